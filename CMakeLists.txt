@@ -1,0 +1,48 @@
+cmake_minimum_required(VERSION 3.25)
+project(stoa VERSION 0.1.0 LANGUAGES CXX)
+
+option(STOA_TESTS "Build the unit tests and the kernel benchmarks" ON)
+set(STOA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+
+# A layer is every source file under src/NAME. It links only to layers that come before it.
+function(stoa_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+  if(sources)
+    add_library(stoa_${name} STATIC ${sources})
+    target_include_directories(stoa_${name} PUBLIC include PRIVATE src)
+    target_link_libraries(stoa_${name} PUBLIC ${ARGN})
+  else()
+    add_library(stoa_${name} INTERFACE)
+    target_link_libraries(stoa_${name} INTERFACE ${ARGN})
+  endif()
+endfunction()
+
+stoa_layer(base fmt::fmt spdlog::spdlog Threads::Threads Boost::headers PkgConfig::xxhash PkgConfig::lz4
+           PkgConfig::zstd ZLIB::ZLIB PkgConfig::brotli LibLZMA::LibLZMA BZip2::BZip2 ${CCTZ})
+stoa_layer(columns stoa_base hwy::hwy FastFloat::fast_float dragonbox::dragonbox)
+stoa_layer(encoding stoa_columns)
+stoa_layer(formats stoa_columns simdjson::simdjson PkgConfig::utf8proc)
+stoa_layer(sql stoa_base)
+stoa_layer(functions stoa_columns PkgConfig::re2 PkgConfig::utf8proc simdjson::simdjson OpenSSL::Crypto)
+stoa_layer(storage stoa_encoding stoa_functions)
+stoa_layer(catalog stoa_storage stoa_sql)
+stoa_layer(planner stoa_catalog stoa_formats)
+stoa_layer(execution stoa_planner)
+stoa_layer(engine stoa_execution)
+stoa_layer(server stoa_engine)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+if(cli_sources)
+  add_executable(stoa ${cli_sources})
+  target_include_directories(stoa PRIVATE src)
+  target_link_libraries(stoa PRIVATE stoa_server CLI11::CLI11 ${STOA_ALLOCATOR})
+  install(TARGETS stoa)
+endif()
+
+if(STOA_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

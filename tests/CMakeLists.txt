@@ -1,0 +1,15 @@
+find_package(GTest REQUIRED)
+
+# One test program for each layer, from the files under unit/LAYER.
+add_custom_target(unit_tests)
+file(GLOB layers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
+foreach(layer ${layers})
+  file(GLOB sources CONFIGURE_DEPENDS unit/${layer}/*.cpp)
+  if(sources AND TARGET stoa_${layer})
+    add_executable(test_${layer} EXCLUDE_FROM_ALL ${sources})
+    target_include_directories(test_${layer} PRIVATE ${PROJECT_SOURCE_DIR}/src unit)
+    target_link_libraries(test_${layer} PRIVATE stoa_${layer} GTest::gmock_main)
+    add_dependencies(unit_tests test_${layer})
+    add_test(NAME ${layer} COMMAND test_${layer} --gtest_brief=1)
+  endif()
+endforeach()
