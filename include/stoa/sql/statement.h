@@ -1,0 +1,250 @@
+#pragma once
+
+#include "stoa/sql/query.h"
+
+namespace stoa::sql {
+
+/// A name with optional arguments: an engine, a codec or the type of an index.
+struct NamedCall {
+  std::string name;
+  ExprList arguments;
+  size_t offset = 0;
+};
+
+struct ColumnDefinition {
+  enum class DefaultKind : uint8_t { none, default_, materialized, alias, ephemeral };
+  std::string name;
+  /// Canonical text such as "Array(Nullable(String))"; empty if it is to come from the default.
+  /// The modifier NULL is already folded in as Nullable(...).
+  std::string type;
+  bool not_null = false;
+  DefaultKind default_kind = DefaultKind::none;
+  ExprPtr default_expr;  ///< May be null for EPHEMERAL.
+  std::string comment;
+  std::vector<NamedCall> codecs;
+  ExprPtr ttl;
+  SettingList settings;
+  size_t offset = 0;
+};
+
+struct IndexDefinition {
+  std::string name;
+  ExprPtr expr;
+  NamedCall type;
+  ExprPtr granularity;  ///< May be null.
+  size_t offset = 0;
+};
+
+struct ProjectionDefinition {
+  std::string name;
+  QueryPtr query;
+  size_t offset = 0;
+};
+
+struct ConstraintDefinition {
+  std::string name;
+  bool assumed = false;  ///< ASSUME rather than CHECK.
+  ExprPtr expr;
+  size_t offset = 0;
+};
+
+struct Assignment {
+  std::string column;
+  ExprPtr value;
+};
+
+struct TtlRule {
+  enum class Action : uint8_t { remove, to_disk, to_volume, recompress, group_by };
+  ExprPtr expiry;
+  Action action = Action::remove;
+  std::string destination;
+  std::vector<NamedCall> codecs;
+  ExprList group_by;
+  std::vector<Assignment> assignments;
+  ExprPtr where;
+};
+
+/// The engine and its clauses. A key of several columns is a `tuple` call; one left out is null.
+struct StorageDefinition {
+  std::optional<NamedCall> engine;
+  ExprPtr partition_by;
+  ExprPtr primary_key;  ///< Also when it was declared among the columns.
+  ExprPtr order_by;
+  ExprPtr sample_by;
+  std::vector<TtlRule> ttl;
+  SettingList settings;
+};
+
+enum class CreateMode : uint8_t { create, if_not_exists, or_replace, replace };
+
+struct CreateTable {
+  CreateMode mode = CreateMode::create;
+  bool temporary = false;
+  TableName name;
+  std::vector<ColumnDefinition> columns;
+  std::vector<IndexDefinition> indexes;
+  std::vector<ProjectionDefinition> projections;
+  std::vector<ConstraintDefinition> constraints;
+  StorageDefinition storage;
+  std::optional<TableName> as_table;
+  std::optional<TableFunction> as_function;
+  QueryPtr as_select;
+  bool empty = false;  ///< EMPTY AS SELECT: take the columns but not the rows.
+  std::string comment;
+};
+
+struct CreateView {
+  CreateMode mode = CreateMode::create;
+  TableName name;
+  std::vector<ColumnDefinition> columns;
+  QueryPtr query;
+  std::string comment;
+};
+
+struct CreateDatabase {
+  bool if_not_exists = false;
+  std::string name;
+  std::optional<NamedCall> engine;
+  std::string comment;
+};
+
+/// What a statement is about. For a database, TableName::database is its name and `table` is empty.
+enum class ObjectKind : uint8_t { table, view, dictionary, database };
+
+struct Drop {
+  ObjectKind kind = ObjectKind::table;
+  bool if_exists = false;
+  bool if_empty = false;
+  bool temporary = false;
+  std::vector<TableName> names;
+};
+
+struct Truncate {
+  bool if_exists = false;
+  bool temporary = false;
+  TableName name;
+};
+
+struct Rename {
+  struct Pair {
+    TableName from;
+    TableName to;
+    bool if_exists = false;
+  };
+  ObjectKind kind = ObjectKind::table;
+  bool exchange = false;  ///< EXCHANGE TABLES from AND to.
+  std::vector<Pair> pairs;
+};
+
+/// A SHOW that lists things.
+struct Show {
+  enum class Kind : uint8_t { databases, tables, dictionaries, columns, settings, processlist };
+  struct Like {
+    std::string pattern;
+    bool negated = false;
+    bool ignore_case = false;
+  };
+  Kind kind = Kind::tables;
+  bool full = false;
+  bool temporary = false;
+  bool changed = false;  ///< SHOW CHANGED SETTINGS
+  TableName from;        ///< A database for tables, a table for columns.
+  std::optional<Like> like;
+  ExprPtr where;
+  ExprPtr limit;
+};
+
+struct ShowCreate {
+  ObjectKind kind = ObjectKind::table;
+  bool temporary = false;
+  TableName name;
+};
+
+struct Describe {
+  TableSource source;
+};
+
+struct Exists {
+  ObjectKind kind = ObjectKind::table;
+  bool temporary = false;
+  TableName name;
+};
+
+struct Use {
+  std::string database;
+};
+
+struct Set {
+  SettingList settings;  ///< Those named `param_x` set the query parameter x.
+};
+
+/// PARTITION value, PARTITION ID 'id', PARTITION ALL or PART 'name'.
+struct PartitionRef {
+  enum class Kind : uint8_t { value, id, all, part };
+  Kind kind = Kind::value;
+  ExprPtr expr;  ///< Null for `all`.
+};
+
+struct Optimize {
+  TableName name;
+  std::optional<PartitionRef> partition;
+  bool final = false;
+  bool cleanup = false;
+  bool deduplicate = false;
+  ExprList deduplicate_by;
+};
+
+struct System {
+  enum class Kind : uint8_t { stop_merges, start_merges };
+  Kind kind = Kind::stop_merges;
+  std::optional<TableName> table;
+};
+
+struct DropPartition {
+  PartitionRef partition;
+};
+using AlterCommand = std::variant<DropPartition>;
+
+struct Alter {
+  TableName name;
+  std::vector<AlterCommand> commands;
+};
+
+struct Statement;
+
+struct Explain {
+  enum class Kind : uint8_t { plan, ast, syntax, query_tree, pipeline, estimate };
+  Kind kind = Kind::plan;
+  SettingList options;
+  std::shared_ptr<const Statement> statement;
+};
+
+/// Rows come from `select`, or as data in `format`, or both when the query reads `input()`.
+struct Insert {
+  std::variant<TableName, TableFunction> target;
+  ExprList columns;  ///< Identifiers, or asterisks with transformers. Empty for all.
+  QueryPtr select;
+  std::string format;      ///< "Values" for VALUES.
+  size_t data_offset = 0;  ///< Where the data starts in the parsed text, if there is a `format`.
+};
+
+struct Statement {
+  using Node = std::variant<QueryPtr, Insert, CreateTable, CreateView, CreateDatabase, Drop, Truncate, Rename, Show,
+                            ShowCreate, Describe, Exists, Use, Set, Optimize, System, Alter, Explain>;
+  Node node;
+  std::string cluster;  ///< ON CLUSTER
+  std::string format;   ///< The format of the result.
+  /// SETTINGS for the whole statement. Those that end a SELECT before any FORMAT are in Select::settings instead.
+  SettingList settings;
+  size_t offset = 0;
+
+  template <typename T>
+  [[nodiscard]] const T* as() const {
+    return std::get_if<T>(&node);
+  }
+};
+
+/// The settings to run `statement` under: those of its outermost SELECTs, then its own. Later ones win.
+[[nodiscard]] SettingList statement_settings(const Statement& statement);
+
+}  // namespace stoa::sql
