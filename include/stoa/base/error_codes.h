@@ -55,6 +55,7 @@
   X(database_already_exists, 82) \
   X(unknown_compression_method, 89) \
   X(empty_list_of_columns_passed, 90) \
+  X(cannot_fsync, 94) \
   X(file_doesnt_exist, 107) \
   X(unknown_setting, 115) \
   X(incorrect_data, 117) \
@@ -104,6 +105,7 @@
   X(invalid_partition_value, 248) \
   X(too_many_parts, 252) \
   X(cannot_decompress, 271) \
+  X(unknown_format_version, 287) \
   X(database_access_denied, 291) \
   X(too_deep_recursion, 306) \
   X(too_many_bytes, 307) \
@@ -127,6 +129,7 @@
   X(too_many_rows_or_bytes, 396) \
   X(format_is_not_suitable_for_output, 399) \
   X(decimal_overflow, 407) \
+  X(system_error, 425) \
   X(cannot_compile_regexp, 427) \
   X(illegal_syntax_for_codec_type, 431) \
   X(unknown_codec, 432) \
