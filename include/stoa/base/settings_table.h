@@ -1,0 +1,67 @@
+#pragma once
+
+// The honoured settings, as (type, name, default, description). A type is bool, uint64_t, int64_t, double, char or
+// std::string. A line here wins over the lists in src/base/settings_inert.cpp and src/base/settings_fixed.cpp.
+// clang-format off
+#define STOA_SETTINGS(X) \
+  /* Limits */ \
+  X(uint64_t, max_threads, 0, "The most threads that one statement uses; 0 is one for each core.") \
+  X(uint64_t, max_block_size, 65409, "The most rows in one block of a result.") \
+  X(uint64_t, max_memory_usage, 0, "The most bytes of memory that one statement may hold; 0 is no limit.") \
+  X(double, max_execution_time, 0, "The most seconds that one statement may run; 0 is no limit.") \
+  X(uint64_t, max_query_size, 262144, "The most bytes of SQL in one statement, not counting the data of an INSERT.") \
+  X(uint64_t, max_parser_depth, 1000, "The deepest nesting of a statement.") \
+  X(uint64_t, max_result_rows, 0, "A result with more rows is an error; 0 is no limit.") \
+  X(uint64_t, max_rows_to_read, 0, "Reading more rows is an error; 0 is no limit.") \
+  X(uint64_t, readonly, 0, "1 forbids writes and changes of settings; 2 forbids writes only.") \
+  /* Queries */ \
+  X(std::string, session_timezone, "", "The time zone of values that name none; empty is the server's.") \
+  X(uint64_t, limit, 0, "The most rows that a SELECT returns; 0 is no limit.") \
+  X(uint64_t, offset, 0, "The rows to skip at the start of a SELECT's result.") \
+  X(bool, prefer_column_name_to_alias, false, "A name that is both a column and an alias means the column.") \
+  X(bool, enable_positional_arguments, true, "A number in GROUP BY or ORDER BY means that column of the SELECT.") \
+  X(bool, empty_result_for_aggregation_by_empty_set, false, "Aggregating no rows without keys gives no row.") \
+  X(bool, cast_keep_nullable, false, "CAST of a Nullable value stays Nullable.") \
+  X(bool, transform_null_in, false, "IN takes NULL as equal to NULL.") \
+  /* Shortcuts, which never change an answer */ \
+  X(bool, use_primary_key, true, "Skip granules by the primary index.") \
+  X(bool, use_skip_indexes, true, "Skip granules by the minimum and maximum of their columns.") \
+  X(bool, use_partition_pruning, true, "Skip parts by their partition.") \
+  X(bool, optimize_move_to_prewhere, true, "Filter inside the scan, before decoding the other columns.") \
+  X(bool, query_plan_enable_optimizations, true, "Run the optimizer's passes.") \
+  /* Inserts */ \
+  X(uint64_t, max_insert_block_size, 1048449, "The most rows that an insert sorts and encodes at a time.") \
+  X(uint64_t, max_partitions_per_insert_block, 100, "The most partitions in one block of an insert; 0 is no limit.") \
+  X(bool, insert_null_as_default, true, "INSERT SELECT stores the default for a NULL in a column that is not Nullable.") \
+  /* HTTP */ \
+  X(bool, enable_http_compression, true, "Compress a response as its request's Accept-Encoding allows.") \
+  X(int64_t, http_zlib_compression_level, 3, "The level of compression of a response, from 1 to 9.") \
+  X(bool, http_wait_end_of_query, false, "Send no part of a response before its statement has ended.") \
+  X(uint64_t, http_response_buffer_size, 0, "The bytes of a response to hold back for a true status; 0 is 1 MiB.") \
+  X(bool, add_http_cors_header, false, "Let pages of any origin read the response.") \
+  /* Formats */ \
+  X(char, format_csv_delimiter, ',', "The character between CSV fields.") \
+  X(bool, format_csv_allow_single_quotes, false, "A CSV field may be in single quotes.") \
+  X(std::string, format_csv_null_representation, "\\N", "The text of NULL in CSV.") \
+  X(std::string, format_tsv_null_representation, "\\N", "The text of NULL in TabSeparated.") \
+  X(std::string, date_time_input_format, "best_effort", "How times are read: basic, best_effort or best_effort_us.") \
+  X(std::string, date_time_output_format, "simple", "How times are written: simple, iso or unix_timestamp.") \
+  X(bool, input_format_skip_unknown_fields, true, "Input fields that name no column are skipped.") \
+  X(bool, input_format_with_names_use_header, true, "A header of names decides which field is which column.") \
+  X(bool, input_format_null_as_default, true, "NULL in a column that is not Nullable is read as its default.") \
+  X(bool, input_format_defaults_for_omitted_fields, true, "An omitted field takes its column's DEFAULT expression.") \
+  X(bool, input_format_csv_empty_as_default, true, "An empty CSV field is read as its column's default.") \
+  X(bool, input_format_csv_detect_header, true, "A first CSV row of column names is taken as a header.") \
+  X(bool, input_format_tsv_detect_header, true, "A first TabSeparated row of column names is taken as a header.") \
+  X(uint64_t, input_format_csv_skip_first_lines, 0, "The lines to skip at the start of CSV.") \
+  X(uint64_t, input_format_tsv_skip_first_lines, 0, "The lines to skip at the start of TabSeparated.") \
+  X(bool, output_format_csv_crlf_end_of_line, false, "CSV rows end in CR LF.") \
+  X(bool, output_format_decimal_trailing_zeros, false, "Decimals are written with all the digits of their scale.") \
+  X(bool, output_format_json_quote_64bit_integers, false, "64-bit integers are written as JSON strings.") \
+  X(bool, output_format_json_quote_decimals, false, "Decimals are written as JSON strings.") \
+  X(bool, output_format_json_quote_denormals, false, "NaN and infinities are written as JSON strings, not as null.") \
+  X(bool, output_format_json_escape_forward_slashes, true, "A slash in a JSON string is escaped.") \
+  X(bool, output_format_write_statistics, true, "JSON results end with the time taken and the rows read.") \
+  X(uint64_t, output_format_pretty_max_rows, 1000, "The most rows that the Pretty formats show.") \
+  X(bool, output_format_pretty_row_numbers, true, "The Pretty formats number their rows.")
+// clang-format on

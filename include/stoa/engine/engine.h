@@ -1,0 +1,109 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stoa/base/query_control.h"
+#include "stoa/base/settings.h"
+#include "stoa/base/stream.h"
+
+namespace stoa {
+
+/// The ClickHouse release that Stoa answers as: clients turn features on by it.
+inline constexpr std::string_view compatible_version = "26.7.2.1";
+
+struct EngineOptions {
+  /// Where tables live; made if missing. Without it they last only as long as the engine.
+  std::optional<std::filesystem::path> data_folder;
+  /// The folder that file() reads from and cannot leave. Without it, file() reads any path.
+  std::optional<std::filesystem::path> user_files_folder;
+};
+
+/// SQL and how to run it. What it points to must last until the call that takes it returns.
+struct Request {
+  std::string_view sql;
+  /// Read as if it came straight after `sql`: the rest of the statement, the data of an INSERT, or both.
+  ByteSource* body = nullptr;
+  std::string query_id;
+  /// The values of {name:Type}, escaped as in TabSeparated.
+  std::map<std::string, std::string, std::less<>> parameters;
+  /// Applied as one batch, for this request only.
+  std::vector<SettingChange> settings;
+  /// For this request only; empty is the session's.
+  std::string database;
+  /// For a statement without a FORMAT clause.
+  std::string default_format = "TabSeparated";
+  /// Refuses statements that write, whatever the settings say.
+  bool read_only = false;
+};
+
+struct ResultInfo {
+  std::string_view format;
+  std::string_view content_type;
+  std::string_view time_zone;
+  const Settings& settings;  ///< The statement's own, with its SETTINGS clause applied.
+};
+
+/// Takes a formatted result. Calls come from one thread at a time; what they throw fails the statement.
+class ResultSink : public ByteSink {
+ public:
+  /// Called once before the bytes of each result, and not at all for a statement that has none.
+  virtual void begin(const ResultInfo& info) = 0;
+};
+
+/// Where an INSERT of a script finds its rows when the script does not hold them.
+struct ScriptInput {
+  ByteSource* data = nullptr;
+  /// With either of these, `data` can also be read, once, as the table named `table`.
+  std::string format;     ///< Empty is TabSeparated.
+  std::string structure;  ///< Such as "id UInt64, name String"; empty is inferred from the data.
+};
+
+struct EngineState;
+struct SessionState;
+
+/// Settings and a current database that last from one statement to the next. Cheap to open.
+/// Used by one thread at a time, and destroyed before its engine.
+class Session {
+ public:
+  explicit Session(EngineState& engine);
+  ~Session();
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  /// Runs one statement to its end on the calling thread, with the engine's workers helping. Throws Error.
+  /// An INSERT reads the body to its end before it commits, so a body that throws leaves nothing behind.
+  /// Other threads may use `control` meanwhile; it serves one call only.
+  void execute(const Request& request, ResultSink& result, const std::shared_ptr<QueryControl>& control);
+
+  /// Runs the statements of `request.sql`, separated by semicolons, and stops at the first that throws.
+  /// Requires: `request.body` is null.
+  void execute_script(const Request& request, const ScriptInput& input, ResultSink& results);
+
+ private:
+  std::unique_ptr<SessionState> state_;
+};
+
+/// The database: its catalog, storage and workers. Thread-safe.
+class Engine {
+ public:
+  /// Locks the data folder and recovers what it holds. Throws Error if another process has it.
+  explicit Engine(const EngineOptions& options);
+  /// Stops background work and unlocks the folder. Requires: no session is left.
+  ~Engine();
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+
+  [[nodiscard]] std::unique_ptr<Session> open_session();
+
+ private:
+  std::unique_ptr<EngineState> state_;
+};
+
+}  // namespace stoa
