@@ -55,7 +55,6 @@
   X(database_already_exists, 82) \
   X(unknown_compression_method, 89) \
   X(empty_list_of_columns_passed, 90) \
-  X(cannot_fsync, 94) \
   X(file_doesnt_exist, 107) \
   X(unknown_setting, 115) \
   X(incorrect_data, 117) \
@@ -87,6 +86,7 @@
   X(wrong_password, 193) \
   X(required_password, 194) \
   X(too_many_simultaneous_queries, 202) \
+  X(cannot_fsync, 204) \
   X(ambiguous_identifier, 207) \
   X(empty_nested_table, 208) \
   X(socket_timeout, 209) \

@@ -65,11 +65,11 @@ class CommitLog {
 
     CommitLog& log_;
     std::unique_lock<std::mutex> only_checkpoint_;
-    uint64_t number_;
+    uint64_t number_ = 0;
     std::unique_ptr<LogFileWriter> next_segment_;  ///< Handed to the log by cut().
     std::unique_ptr<LogFileWriter> file_;
     std::string batch_;
-    uint64_t replaced_bytes_ = 0;
+    std::optional<uint64_t> replaced_bytes_;  ///< Set from cut() to finish().
   };
 
   /// Opens or creates the log in `folder`, and replays the newest checkpoint's records and then all later ones.
@@ -99,7 +99,7 @@ class CommitLog {
   void recover(const Replay& replay);
   void make_room(uint64_t bytes, Space space);
   void write_queue(std::unique_lock<std::mutex>& lock);
-  void switch_segment(std::unique_ptr<LogFileWriter>& next);
+  void switch_segment(std::unique_ptr<LogFileWriter> next, std::unique_lock<std::mutex>& lock);
   void poison();
   void throw_if_poisoned() const;
 
