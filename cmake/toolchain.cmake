@@ -20,3 +20,4 @@ if(STOA_SANITIZE)
   add_compile_options(-fsanitize=${STOA_SANITIZE} -fno-omit-frame-pointer -g)
   add_link_options(-fsanitize=${STOA_SANITIZE})
 endif()
+add_compile_definitions(HWY_WANT_AVX3_DL) # Lets Highway pick byte compression on CPUs that have it.

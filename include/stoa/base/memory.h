@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+namespace stoa {
+
+/// The memory that one query holds. Threads report to it in steps, so it may lag by a little for each. Thread-safe.
+class MemoryAccount {
+ public:
+  /// 0 means no limit.
+  void set_limit(uint64_t bytes) { limit_ = static_cast<int64_t>(bytes); }
+
+  void add(int64_t bytes) noexcept;
+
+  /// Whether `bytes` more would stay within the limit.
+  [[nodiscard]] bool has_room(size_t bytes) const;
+
+  /// Throws unless has_room(bytes).
+  void require_room(size_t bytes) const;
+
+  [[nodiscard]] uint64_t peak() const { return static_cast<uint64_t>(peak_.load(std::memory_order_relaxed)); }
+
+ private:
+  std::atomic<int64_t> used_ = 0;
+  std::atomic<int64_t> peak_ = 0;
+  std::atomic<int64_t> limit_ = 0;
+};
+
+/// While it lives, what this thread allocates and frees is counted against `account`, which may be null.
+class MemoryScope {
+ public:
+  explicit MemoryScope(MemoryAccount* account);
+  ~MemoryScope();
+  MemoryScope(const MemoryScope&) = delete;
+  MemoryScope& operator=(const MemoryScope&) = delete;
+
+  [[nodiscard]] static MemoryAccount* current();
+
+ private:
+  MemoryAccount* outer_;
+};
+
+/// Counts an allocation, or with a negative size a release, that has been made already.
+void count_memory(int64_t bytes) noexcept;
+
+/// Counted memory for bulk data. Throws memory_limit_exceeded instead of passing the current account's limit.
+[[nodiscard]] void* allocate(size_t bytes);
+void deallocate(void* memory, size_t bytes) noexcept;
+
+}  // namespace stoa

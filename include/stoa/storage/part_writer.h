@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+
+#include "stoa/base/query_control.h"
+#include "stoa/base/stream.h"
+#include "stoa/base/task_pool.h"
+#include "stoa/encoding/effort.h"
+#include "stoa/storage/layout.h"
+#include "stoa/storage/part.h"
+
+namespace stoa {
+
+/// Where a new part goes, and the means to write it.
+struct PartTarget {
+  const PartLayout& layout;
+  ByteSink& out;
+  Effort effort = Effort::light;
+  Workers workers;
+
+  /// Checked often, so that the work can be cancelled.
+  QueryControl& control;
+};
+
+/// Sorts and encodes the rows of `batches`, which have the layout's columns, as one part. Rows with equal keys keep
+/// their order. Requires: at least one row, and no more than a few million.
+PartSize write_part(std::span<const Batch> batches, const PartTarget& target);
+
+/// Merges `parts`, oldest first, into one, in memory that does not grow with their size.
+/// Of rows with equal keys, the older come first.
+PartSize merge_parts(std::span<const PartPtr> parts, const PartTarget& target);
+
+}  // namespace stoa

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "stoa/base/query_control.h"
+#include "stoa/columns/batch_source.h"
+#include "stoa/storage/layout.h"
+#include "stoa/storage/part.h"
+
+namespace stoa {
+
+class SortBound;
+
+/// The shortcuts that a scan may take. None changes an answer.
+struct ScanShortcuts {
+  bool partition_key = true;
+  bool primary_key = true;
+  bool min_max = true;
+
+  /// Tests the cheapest and most selective condition first, instead of the first.
+  bool reorder_conditions = true;
+};
+
+/// A read of one table's parts.
+struct ScanRequest {
+  std::shared_ptr<const PartLayout> layout;
+  std::vector<PartPtr> parts;
+
+  /// The columns of the output, by their place in the layout. May be empty.
+  std::vector<size_t> columns;
+
+  /// Only rows for which all are true come out. They read the layout's columns. One that can fail sees only the rows
+  /// that passed those before it.
+  std::vector<ExpressionPtr> conditions;
+  ScanShortcuts shortcuts;
+
+  /// Set by a sort with a limit: rows whose `bounded_column` of the layout is past `bound` may be left out,
+  /// and rows may come in any order.
+  std::shared_ptr<const SortBound> bound;
+  size_t bounded_column = 0;
+};
+
+/// The rows, part after part in stored order. Reports progress to `control`, which must outlive the source.
+[[nodiscard]] std::unique_ptr<BatchSource> make_scan(ScanRequest request, QueryControl& control);
+
+/// What one index leaves of the parts and granules that the one before it left.
+struct PruningStep {
+  /// "Partition", "PrimaryKey" or "MinMax".
+  std::string index;
+  size_t parts_before = 0;
+  size_t parts_after = 0;
+  size_t granules_before = 0;
+  size_t granules_after = 0;
+};
+
+[[nodiscard]] std::vector<PruningStep> explain_pruning(const ScanRequest& request);
+
+}  // namespace stoa
