@@ -126,8 +126,11 @@ class RowSorter {
   /// Moves the `special` rows to their end of `span` as a tie, and returns the places of the others.
   template <typename Special>
   Span set_aside(Span span, SortOrder order, const Special& special) {
-    const auto* middle = std::stable_partition(&rows_[span.begin], &rows_[span.end],
-                                               [&](uint32_t row) { return special(row) == order.nulls_first; });
+    uint32_t* middle = &rows_[span.begin];
+    uint32_t* later = moved_rows_.data();
+    for (uint32_t i = span.begin; i < span.end; ++i)
+      *(special(rows_[i]) == order.nulls_first ? middle : later)++ = rows_[i];
+    std::copy(moved_rows_.data(), later, middle);
     const Span front{.begin = span.begin, .end = static_cast<uint32_t>(middle - rows_.data())};
     const Span back{.begin = front.end, .end = span.end};
     note_tie(order.nulls_first ? front : back, ties_);

@@ -2,6 +2,7 @@
 #include <cctype>
 #include <charconv>
 #include <optional>
+#include <utility>
 
 #include "columns/type_names.h"
 #include "stoa/base/text.h"
