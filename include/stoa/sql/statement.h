@@ -244,7 +244,7 @@ struct Statement {
   }
 };
 
-/// The settings to run `statement` under: those of its outermost SELECTs, then its own. Later ones win.
+/// The settings to run `statement` under: those of its last outermost SELECT, then its own. Later ones win.
 [[nodiscard]] SettingList statement_settings(const Statement& statement);
 
 }  // namespace stoa::sql

@@ -1,0 +1,277 @@
+// CREATE TABLE, VIEW and DATABASE.
+
+#include <fmt/core.h>
+
+#include "sql/grammar.h"
+
+namespace stoa::sql {
+namespace {
+
+using Kind = Token::Kind;
+
+NamedCall parse_named_call(TokenStream& in) {
+  NamedCall call{.offset = in.offset()};
+  call.name = in.take_name();
+  if (in.at("(")) call.arguments = parse_arguments(in);
+  return call;
+}
+
+std::vector<NamedCall> parse_codecs(TokenStream& in) {
+  in.expect("(");
+  auto codecs = parse_list(in, parse_named_call);
+  in.expect(")");
+  return codecs;
+}
+
+bool at_end_of_column(const TokenStream& in) {
+  return in.token().kind == Kind::end || in.token().is_any({",", ")", "COMMENT", "CODEC", "TTL", "PRIMARY"});
+}
+
+/// Takes one clause of a column, if there is one. They may come in any order.
+bool accept_column_clause(TokenStream& in, ColumnDefinition& column) {
+  using DefaultKind = ColumnDefinition::DefaultKind;
+  if (const auto kind = column.default_kind == DefaultKind::none ? in.accept_one_of(default_kinds) : std::nullopt) {
+    column.default_kind = *kind;
+    if (kind != DefaultKind::ephemeral || !at_end_of_column(in)) column.default_expr = parse_expr(in);
+  } else if (!column.type.empty() && !column.not_null && in.accept("NULL")) {
+    column.type = fmt::format("Nullable({})", column.type);
+    if (in.token().is_any({"NULL", "NOT"})) in.fail_at(in.offset(), "a column is either NULL or NOT NULL, once");
+  } else if (in.accept("NOT NULL")) {
+    column.not_null = true;
+  } else if (in.accept("COMMENT")) {
+    column.comment = in.take_string();
+  } else if (column.codecs.empty() && in.accept("CODEC")) {
+    column.codecs = parse_codecs(in);
+  } else if (!column.ttl && in.accept("TTL")) {
+    column.ttl = parse_expr(in);
+  } else if (in.skip("SETTINGS (")) {
+    column.settings = parse_settings(in);
+    in.expect(")");
+  } else {
+    refuse_any(in, "In a column,", {"STATISTICS", "AUTO_INCREMENT", "COLLATE"});
+    return false;
+  }
+  return true;
+}
+
+ColumnDefinition parse_column_with_optional_type(TokenStream& in) {
+  ColumnDefinition column{.offset = in.offset()};
+  column.name = in.take_name("the name of a column");
+  while (in.skip(".")) column.name += '.' + in.take_name();
+  if (!at_end_of_column(in) && !in.token().is_any({"DEFAULT", "MATERIALIZED", "ALIAS", "EPHEMERAL", "NULL", "NOT"})) {
+    column.type = parse_type(in);
+  }
+  while (accept_column_clause(in, column)) {
+  }
+  return column;
+}
+
+/// A column may be named `index`, but then no TYPE follows in its definition.
+bool at_index(const TokenStream& in) {
+  if (!in.at("INDEX")) return false;
+  int depth = 0;
+  for (Token token = in.peek(2); token.kind != Kind::end && depth >= 0; token = in.after(token)) {
+    if (depth == 0 && token.is(",")) break;
+    if (depth == 0 && token.is("TYPE") && in.after(token).is_name()) return true;
+    if (token.is_any({"(", "["})) ++depth;
+    if (token.is_any({")", "]"})) --depth;
+  }
+  return false;
+}
+
+IndexDefinition parse_index(TokenStream& in) {
+  IndexDefinition index{.offset = in.take().offset};
+  index.name = in.take_name();
+  index.expr = parse_expr(in);
+  in.expect("TYPE");
+  index.type = parse_named_call(in);
+  if (in.accept("GRANULARITY")) index.granularity = parse_expr(in);
+  return index;
+}
+
+ProjectionDefinition parse_projection(TokenStream& in) {
+  ProjectionDefinition projection{.offset = in.take().offset};
+  projection.name = in.take_name();
+  in.expect("(");
+  projection.query = parse_query(in);
+  in.expect(")");
+  return projection;
+}
+
+ConstraintDefinition parse_constraint(TokenStream& in) {
+  ConstraintDefinition constraint{.offset = in.take().offset};
+  constraint.name = in.take_name();
+  constraint.assumed = in.take().is("ASSUME");
+  constraint.expr = parse_expr(in);
+  return constraint;
+}
+
+void set_once(const TokenStream& in, ExprPtr& clause, ExprPtr value) {
+  if (clause) in.fail_at(value->offset, "this key is already defined");
+  clause = std::move(value);
+}
+
+void parse_table_elements(TokenStream& in, CreateTable& table) {
+  ExprList key_columns;
+  for (bool more = true; more; more = in.accept(",") && !in.at(")")) {
+    if (at_index(in)) {
+      table.indexes.push_back(parse_index(in));
+    } else if (in.at("PROJECTION") && in.peek(2).is("(") && in.peek(3).is_any({"SELECT", "WITH"})) {
+      table.projections.push_back(parse_projection(in));
+    } else if (in.at("CONSTRAINT") && in.peek(2).is_any({"CHECK", "ASSUME"})) {
+      table.constraints.push_back(parse_constraint(in));
+    } else if (in.skip("PRIMARY KEY")) {
+      set_once(in, table.storage.primary_key, parse_expr(in));
+    } else {
+      refuse_any(in, "In a table,", {"FOREIGN KEY"});
+      ColumnDefinition& column = table.columns.emplace_back(parse_column_definition(in));
+      if (in.accept("PRIMARY KEY")) key_columns.push_back(make_identifier(column.name, column.offset));
+      while (accept_column_clause(in, column)) {
+      }
+    }
+  }
+  in.expect(")");
+  if (key_columns.empty()) return;
+  const size_t offset = key_columns[0]->offset;
+  set_once(in, table.storage.primary_key,
+           key_columns.size() == 1 ? key_columns[0] : in.make_operator("tuple", std::move(key_columns), offset));
+}
+
+void parse_ttl_aggregation(TokenStream& in, TtlRule& rule) {
+  rule.action = TtlRule::Action::group_by;
+  rule.group_by = parse_list(in, parse_expr);
+  // A comma may also begin the next rule.
+  for (bool more = in.accept("SET"); more; more = in.at(",") && in.peek(2).is("=") && in.skip(",")) {
+    std::string column = in.take_name("a column");
+    in.expect("=");
+    rule.assignments.push_back({std::move(column), parse_expr(in)});
+  }
+}
+
+TtlRule parse_ttl_rule(TokenStream& in) {
+  TtlRule rule{.expiry = parse_expr(in)};
+  if (const auto move = in.accept_one_of(ttl_moves)) {
+    rule.action = *move;
+    rule.destination = in.take_string();
+  } else if (in.accept("RECOMPRESS CODEC")) {
+    rule.action = TtlRule::Action::recompress;
+    rule.codecs = parse_codecs(in);
+  } else if (in.accept("GROUP BY")) {
+    parse_ttl_aggregation(in, rule);
+  } else {
+    in.accept("DELETE");
+  }
+  if (in.accept("WHERE")) rule.where = parse_expr(in);
+  return rule;
+}
+
+NamedCall parse_engine(TokenStream& in) {
+  in.accept("=");
+  return parse_named_call(in);
+}
+
+void parse_storage(TokenStream& in, CreateTable& table) {
+  StorageDefinition& storage = table.storage;
+  while (true) {
+    if (!storage.engine && in.accept("ENGINE")) {
+      storage.engine = parse_engine(in);
+    } else if (const auto key = in.accept_one_of(storage_keys)) {
+      set_once(in, storage.**key, parse_expr(in));
+      in.skip("ASC");
+      refuse_any(in, "In a table's key,", {"DESC"});
+    } else if (storage.ttl.empty() && in.accept("TTL")) {
+      storage.ttl = parse_list(in, parse_ttl_rule);
+    } else if (storage.settings.empty() && in.accept("SETTINGS")) {
+      storage.settings = parse_settings(in);
+    } else if (in.accept("COMMENT")) {
+      table.comment = in.take_string();
+    } else {
+      return;
+    }
+  }
+}
+
+/// What follows AS.
+void parse_table_origin(TokenStream& in, CreateTable& table) {
+  if (at_query(in) || in.at("(")) {
+    table.as_select = parse_query(in);
+    if (in.accept("COMMENT")) table.comment = in.take_string();
+    return;
+  }
+  if (in.peek().is("(")) {
+    table.as_function = parse_table_function(in);
+  } else {
+    table.as_table = parse_table_name(in);
+  }
+  parse_storage(in, table);
+}
+
+CreateMode parse_if_not_exists(TokenStream& in, CreateMode mode) {
+  return mode == CreateMode::create && in.accept("IF NOT EXISTS") ? CreateMode::if_not_exists : mode;
+}
+
+CreateTable parse_create_table(TokenStream& in, Statement& statement, CreateMode mode, bool temporary) {
+  CreateTable table{.mode = parse_if_not_exists(in, mode), .temporary = temporary, .name = parse_table_name(in)};
+  refuse_any(in, "CREATE TABLE ...", {"UUID", "CLONE AS"});
+  parse_on_cluster(in, statement);
+  if (in.accept("(")) parse_table_elements(in, table);
+  parse_storage(in, table);
+  while (!table.as_select) {
+    table.empty = in.skip("EMPTY");
+    if (!in.accept("AS")) break;
+    if ((table.as_table || table.as_function) && !at_query(in) && !in.at("(")) in.fail("a query");
+    parse_table_origin(in, table);
+  }
+  if (table.empty && !table.as_select) in.fail("AS SELECT");
+  return table;
+}
+
+CreateView parse_create_view(TokenStream& in, Statement& statement, CreateMode mode) {
+  CreateView view{.mode = parse_if_not_exists(in, mode), .name = parse_table_name(in)};
+  parse_on_cluster(in, statement);
+  if (in.at("(")) view.columns = parse_parenthesized_list(in, parse_column_with_optional_type);
+  refuse_any(in, "CREATE VIEW ...", {"DEFINER", "SQL SECURITY"});
+  if (in.accept("COMMENT")) view.comment = in.take_string();
+  in.expect("AS");
+  in.allows_unset_parameters = true;
+  view.query = parse_query(in);
+  in.allows_unset_parameters = false;
+  if (in.accept("COMMENT")) view.comment = in.take_string();
+  return view;
+}
+
+CreateDatabase parse_create_database(TokenStream& in, Statement& statement) {
+  CreateDatabase database{.if_not_exists = in.accept("IF NOT EXISTS"), .name = in.take_name("the name of a database")};
+  parse_on_cluster(in, statement);
+  if (in.accept("ENGINE")) database.engine = parse_engine(in);
+  if (in.accept("COMMENT")) database.comment = in.take_string();
+  return database;
+}
+
+}  // namespace
+
+ColumnDefinition parse_column_definition(TokenStream& in) {
+  ColumnDefinition column = parse_column_with_optional_type(in);
+  if (column.type.empty() && !column.default_expr) in.fail_at(column.offset, "a column needs a type or a default");
+  return column;
+}
+
+void parse_create(TokenStream& in, Statement& statement) {
+  CreateMode mode = CreateMode::replace;
+  if (in.take().is("CREATE")) mode = in.accept("OR REPLACE") ? CreateMode::or_replace : CreateMode::create;
+  const bool temporary = in.accept("TEMPORARY");
+  if (in.accept("TABLE")) {
+    statement.node = parse_create_table(in, statement, mode, temporary);
+  } else if (!temporary && in.accept("VIEW")) {
+    statement.node = parse_create_view(in, statement, mode);
+  } else if (!temporary && mode == CreateMode::create && in.accept("DATABASE")) {
+    statement.node = parse_create_database(in, statement);
+  } else {
+    refuse_any(in, temporary ? "CREATE TEMPORARY" : "CREATE",
+               {"MATERIALIZED VIEW", "LIVE VIEW", "WINDOW VIEW", "VIEW", "DICTIONARY"});
+    refuse_other_objects(in, "CREATE");
+    in.fail();
+  }
+}
+
+}  // namespace stoa::sql
