@@ -14,6 +14,8 @@ ExprPtr parse_expr_from(TokenStream& in, Precedence loosest);
 ExprPtr parse_aliased(TokenStream& in);
 /// The alias, with or without AS, that comes next; empty if none does.
 std::string parse_alias(TokenStream& in);
+/// `expr` under that alias.
+ExprPtr accept_alias(TokenStream& in, const ExprPtr& expr);
 
 // parse_operands.cpp
 ExprPtr parse_operand(TokenStream& in);
@@ -34,8 +36,6 @@ Window parse_window(TokenStream& in);
 // parse_special_forms.cpp
 /// CASE, INTERVAL, DATE '...', CAST, EXTRACT, TRIM and the like; null if the current word begins none of them.
 ExprPtr accept_special_form(TokenStream& in);
-/// Turns dateAdd(DAY, n, d) and its kin into the calls they stand for.
-void resolve_date_arithmetic(TokenStream& in, Function& call);
 
 // parse_type.cpp
 std::string parse_type(TokenStream& in);
@@ -46,6 +46,8 @@ bool at_query(const TokenStream& in);
 QueryPtr parse_query(TokenStream& in);
 /// Goes on with a query whose first operand is already parsed.
 QueryPtr parse_set_operations(TokenStream& in, QueryPtr first);
+/// What follows WITH.
+void parse_with(TokenStream& in, Select& select);
 OrderItem parse_order_item(TokenStream& in);
 SettingList parse_settings(TokenStream& in);
 

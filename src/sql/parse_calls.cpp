@@ -102,7 +102,7 @@ ExprPtr parse_call(TokenStream& in, std::string name, size_t offset) {
   }
   if (distinct) call.name += "Distinct";
   if (counts_all_rows(call)) call.arguments.clear();
-  resolve_date_arithmetic(in, call);
+
   parse_call_suffixes(in, call);
   return in.make(std::move(node), offset);
 }

@@ -49,6 +49,7 @@ bool accept_column_clause(TokenStream& in, ColumnDefinition& column) {
     in.expect(")");
   } else {
     refuse_any(in, "In a column,", {"STATISTICS", "AUTO_INCREMENT", "COLLATE"});
+    if (column.type.empty()) refuse_any(in, "In a column without a type,", {"NULL"});
     return false;
   }
   return true;
@@ -165,6 +166,34 @@ TtlRule parse_ttl_rule(TokenStream& in) {
   return rule;
 }
 
+/// Whether the parentheses that come next have a column with a direction.
+bool at_directed_columns(const TokenStream& in) {
+  if (!in.at("(")) return false;
+  Token previous = in.token();
+  for (int depth = 1; depth > 0 && previous.kind != Kind::end;) {
+    const Token token = in.after(previous);
+    if (token.is("(")) ++depth;
+    if (token.is(")")) --depth;
+    if (token.is_any({"ASC", "DESC"}) && (previous.kind != Kind::symbol || previous.is(")"))) return true;
+    previous = token;
+  }
+  return false;
+}
+
+ExprPtr parse_key_column(TokenStream& in) {
+  ExprPtr expr = parse_expr(in);
+  refuse_any(in, "In a table's key,", {"DESC"});
+  in.skip("ASC");
+  return expr;
+}
+
+ExprPtr parse_key(TokenStream& in) {
+  if (!at_directed_columns(in)) return parse_key_column(in);
+  const size_t offset = in.offset();
+  ExprList columns = parse_parenthesized_list(in, parse_key_column);
+  return columns.size() == 1 ? columns[0] : in.make_operator("tuple", std::move(columns), offset);
+}
+
 NamedCall parse_engine(TokenStream& in) {
   in.accept("=");
   return parse_named_call(in);
@@ -176,9 +205,7 @@ void parse_storage(TokenStream& in, CreateTable& table) {
     if (!storage.engine && in.accept("ENGINE")) {
       storage.engine = parse_engine(in);
     } else if (const auto key = in.accept_one_of(storage_keys)) {
-      set_once(in, storage.**key, parse_expr(in));
-      in.skip("ASC");
-      refuse_any(in, "In a table's key,", {"DESC"});
+      set_once(in, storage.**key, parse_key(in));
     } else if (storage.ttl.empty() && in.accept("TTL")) {
       storage.ttl = parse_list(in, parse_ttl_rule);
     } else if (storage.settings.empty() && in.accept("SETTINGS")) {

@@ -64,8 +64,12 @@ ExprPtr parse_parenthesized(TokenStream& in) {
 
 /// A lambda, `name` or `name(parameters)`.
 ExprPtr parse_applied(TokenStream& in) {
-  if (in.peek().is("->")) return parse_expr(in);
   const size_t start = in.offset();
+  if (in.at("(") || in.at("LAMBDA (") || in.peek().is("->")) {
+    ExprPtr lambda = parse_expr(in);
+    if (lambda->as_call("lambda") == nullptr) in.fail_at(start, "expected a lambda or the name of a function");
+    return lambda;
+  }
   Function call{.name = in.take_name("a function")};
   if (in.at("(")) call.parameters = parse_arguments(in);
   return in.make(std::move(call), start);
@@ -83,6 +87,7 @@ ColumnTransformer parse_transformer(TokenStream& in, ColumnTransformer::Kind kin
   const bool parenthesized = in.accept("(");
   if (kind == ColumnTransformer::Kind::apply) {
     transformer.expressions = {parse_applied(in)};
+
   } else if (kind == ColumnTransformer::Kind::replace) {
     transformer.expressions = parenthesized ? parse_list(in, parse_replacement) : ExprList{parse_replacement(in)};
   } else if (in.token().kind == Kind::string) {
@@ -136,7 +141,7 @@ std::string parse_name_part(TokenStream& in) {
   if (in.at("(")) return parse_call(in, std::move(name), start);
   std::vector<std::string> parts;
   parts.push_back(std::move(name));
-  while (in.at(".") && in.peek().kind != Kind::number) {
+  while (in.at(".") && in.peek().kind != Kind::number && !in.peek().is("-")) {
     in.take();
     if (at_asterisk(in)) return parse_asterisk(in, std::move(parts), start);
     parts.push_back(parse_name_part(in));
@@ -182,9 +187,10 @@ Parameter parse_parameter(TokenStream& in) {
 
 bool starts_operand(const TokenStream& in, const Token& token) {
   if (token.kind == Kind::symbol) return token.is_any({"(", "[", "{", "-", "+", "*"});
-  if (!is_reserved(token)) return token.kind != Kind::end;
-  if (token.is("NOT")) return true;
-  return in.after(token).is("(") && !token.is_any({"FROM", "WHERE", "IN", "AND", "OR"});
+  if (token.is_any({"LIKE", "ILIKE"})) return in.after(token).is("(");
+  if (token.is_any({"GROUP", "ORDER"})) return !in.after(token).is("BY");
+  if (token.is("NOT")) return !in.after(token).is_any({"IN", "LIKE", "ILIKE", "BETWEEN"});
+  return token.kind != Kind::end && !token.is_any({"AS", "AND", "OR", "IN", "IS", "BETWEEN", "FROM", "WHERE", "UNION"});
 }
 
 ExprPtr parse_element(TokenStream& in) {
@@ -204,7 +210,7 @@ ExprPtr parse_operand(TokenStream& in) {
   if (in.at("{") && !in.at_name()) return parse_parameter_expr(in);
   if (in.token().kind == Kind::word) {
     if (ExprPtr form = accept_special_form(in)) return form;
-    if (at_query(in)) in.fail("an expression");
+    if (in.at("SELECT") && at_query(in)) in.fail("an expression");
   }
   return parse_name_or_call(in);
 }

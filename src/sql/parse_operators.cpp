@@ -45,8 +45,9 @@ ExprPtr cast_source(TokenStream& in, ExprPtr operand, size_t start) {
 
 ExprPtr parse_element_access(TokenStream& in, ExprPtr tuple, size_t start) {
   const size_t offset = in.offset();
-  if (in.token().kind == Kind::number) {
-    return in.make_operator("tupleElement", {std::move(tuple), in.make(*accept_literal(in), offset)}, start);
+  if (in.skip("*")) return in.make_call("untuple", {std::move(tuple)}, start);
+  if (auto index = in.at_name() ? std::nullopt : accept_literal(in)) {
+    return in.make_operator("tupleElement", {std::move(tuple), in.make(*std::move(index), offset)}, start);
   }
   ExprPtr name = in.make_literal(Literal::Kind::string, in.take_name("the name or number of an element"), offset);
   return in.make_call("tupleElement", {std::move(tuple), std::move(name)}, start);
@@ -208,7 +209,13 @@ ExprPtr parse_aliased(TokenStream& in) {
   return in.skip("AS") ? with_alias(expr, in.take_name("an alias")) : expr;
 }
 
+ExprPtr accept_alias(TokenStream& in, const ExprPtr& expr) {
+  std::string alias = in.token().is_any({"FOR", "PLACING"}) ? std::string() : parse_alias(in);
+  return alias.empty() ? expr : with_alias(expr, std::move(alias));
+}
+
 std::string parse_alias(TokenStream& in) {
+  if (in.at("PARALLEL WITH")) return {};
   if (in.skip("AS") || (in.token().is_name() && !is_reserved(in.token()))) return in.take_name("an alias");
   return {};
 }

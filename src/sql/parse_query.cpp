@@ -41,17 +41,6 @@ CommonTable parse_common_table(TokenStream& in) {
   return table;
 }
 
-[[gnu::noinline]] void parse_with(TokenStream& in, Select& select) {
-  select.recursive = in.at("RECURSIVE") && !in.peek().is("AS") && in.skip("RECURSIVE");
-  for (bool more = true; more; more = in.accept(",") && !in.at("SELECT")) {
-    if (at_common_table(in)) {
-      select.with_tables.push_back(parse_common_table(in));
-    } else {
-      select.with_expressions.push_back(parse_aliased(in));
-    }
-  }
-}
-
 bool accept_modifier(TokenStream& in, std::string_view keyword) {
   return in.at(keyword) && starts_operand(in, in.peek()) && in.skip(keyword);
 }
@@ -76,11 +65,11 @@ bool accept_modifier(TokenStream& in, std::string_view keyword) {
 }
 
 ExprList parse_select_list(TokenStream& in) {
+  if (at_from_clause(in)) in.fail("an expression");
   ExprList columns;
   while (true) {
     ExprPtr expr = parse_expr(in);
-    std::string alias = expr->as<Asterisk>() == nullptr ? parse_alias(in) : std::string();
-    columns.push_back(alias.empty() ? std::move(expr) : with_alias(expr, std::move(alias)));
+    columns.push_back(expr->as<Asterisk>() == nullptr ? accept_alias(in, expr) : std::move(expr));
     if (!in.accept(",") || at_from_clause(in) || in.token().kind == Kind::end || in.token().is_any({";", ")"})) {
       return columns;
     }
@@ -285,6 +274,17 @@ Setting parse_setting(TokenStream& in) {
 }
 
 }  // namespace
+
+void parse_with(TokenStream& in, Select& select) {
+  select.recursive = in.at("RECURSIVE") && !in.peek().is("AS") && in.skip("RECURSIVE");
+  for (bool more = true; more; more = in.accept(",") && !in.at("SELECT")) {
+    if (at_common_table(in)) {
+      select.with_tables.push_back(parse_common_table(in));
+    } else {
+      select.with_expressions.push_back(parse_aliased(in));
+    }
+  }
+}
 
 bool at_query(const TokenStream& in) {
   if (in.at("SELECT") || in.at("WITH")) return !in.peek().is_any({",", ")", "=", "."});

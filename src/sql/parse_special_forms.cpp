@@ -76,7 +76,7 @@ ExprPtr parse_interval_text(TokenStream& in, size_t start) {
 bool at_interval(const TokenStream& in) {
   constexpr int max_lookahead = 256;
   Token token = in.peek();
-  if (token.kind == Kind::string || token.kind == Kind::number) return true;
+  if (token.kind == Kind::string || token.kind == Kind::number || token.is("CASE")) return true;
   if (!starts_operand(in, token) || token.is("*")) return false;
   int depth = 0;
   for (int i = 0; i < max_lookahead; ++i) {
@@ -96,9 +96,10 @@ ExprPtr parse_interval(TokenStream& in) {
   const size_t start = in.take().offset;
   if (in.token().kind == Kind::string) {
     const bool has_own_unit = token_value(in.token()).find(' ') != std::string::npos;
-    if (has_own_unit || find_time_unit(in.peek().text) == nullptr) return parse_interval_text(in, start);
+    const Token unit = in.peek(in.peek().is("AS") ? 3 : 1);
+    if (has_own_unit || find_time_unit(unit.text) == nullptr) return parse_interval_text(in, start);
   }
-  ExprPtr count = parse_expr(in);
+  ExprPtr count = parse_aliased(in);
   const TimeUnit* unit = find_time_unit(in.token().text);
   if (unit == nullptr) in.fail("a unit of time such as SECOND, HOUR or DAY");
   in.take();
@@ -129,6 +130,9 @@ ExprPtr parse_typed_literal(TokenStream& in) {
   return in.make_call(keyword.is("DATE") ? "toDate" : "toDateTime", {std::move(text)}, keyword.offset);
 }
 
+/// In these forms an alias needs no AS.
+ExprPtr parse_argument(TokenStream& in) { return accept_alias(in, parse_expr(in)); }
+
 /// Takes the name and the opening parenthesis, and returns where they began.
 size_t open_call(TokenStream& in) {
   const size_t start = in.take().offset;
@@ -137,7 +141,7 @@ size_t open_call(TokenStream& in) {
 }
 
 ExprPtr close_call(TokenStream& in, std::string_view name, ExprList arguments, size_t start) {
-  while (in.accept(",")) arguments.push_back(parse_aliased(in));
+  while (in.accept(",")) arguments.push_back(parse_argument(in));
   in.expect(")");
   return in.make_call(name, std::move(arguments), start);
 }
@@ -145,30 +149,30 @@ ExprPtr close_call(TokenStream& in, std::string_view name, ExprList arguments, s
 ExprPtr parse_cast(TokenStream& in) {
   const size_t start = open_call(in);
   ExprList arguments{parse_expr(in)};
-  if (!in.at("AS") || in.peek(2).is_any({"AS", ","})) {
-    if (std::string alias = parse_alias(in); !alias.empty()) arguments[0] = with_alias(arguments[0], std::move(alias));
-  }
+  if (!in.at("AS") || in.peek(2).is_any({"AS", ","})) arguments[0] = accept_alias(in, arguments[0]);
   if (in.accept("AS")) {
     const size_t offset = in.offset();
     arguments.push_back(in.make_literal(Literal::Kind::string, parse_type(in), offset));
   } else {
     in.expect(",");
-    arguments.push_back(parse_aliased(in));
+    arguments.push_back(parse_argument(in));
   }
   in.expect(")");
   return in.make_call("CAST", std::move(arguments), start);
 }
 
 ExprPtr parse_extract(TokenStream& in) {
-  if (!in.peek(3).is("FROM") || in.peek(2).kind != Kind::word) return nullptr;
+  if (in.peek(2).is(")")) return nullptr;
   const size_t start = open_call(in);
+  if (in.token().kind != Kind::word || !in.peek().is("FROM"))
+    return close_call(in, "extract", {parse_argument(in)}, start);
   const bool sunday_is_zero = in.at("DOW");
   const TimeUnit* unit = find_time_unit(in.token().text);
   if (unit != nullptr) in.take();
   const auto function = unit != nullptr ? unit->extractor : in.accept_one_of(other_extractors);
   if (!function) in.fail("a unit of time");
   in.expect("FROM");
-  ExprList arguments{parse_aliased(in)};
+  ExprList arguments{parse_argument(in)};
   if (sunday_is_zero) arguments.push_back(in.make_literal(Literal::Kind::integer, "2", start));
   in.expect(")");
   return in.make_call(*function, std::move(arguments), start);
@@ -184,8 +188,8 @@ ExprPtr parse_trim(TokenStream& in) {
   in.take();
   if (!function && !in.peek().is_any({")", ","})) function = in.accept_one_of(sides);
   ExprList arguments;
-  if (!in.at("FROM")) arguments.push_back(parse_aliased(in));
-  if (in.accept("FROM")) arguments.insert(arguments.begin(), parse_aliased(in));
+  if (!in.at("FROM")) arguments.push_back(parse_argument(in));
+  if (in.accept("FROM")) arguments.insert(arguments.begin(), parse_argument(in));
   return close_call(in, function.value_or("trimBoth"), std::move(arguments), start);
 }
 
@@ -195,21 +199,50 @@ ExprPtr parse_slice(TokenStream& in) {
   const std::string_view written = in.token().text;
   const std::string_view name = in.at("SUBSTRING") ? "substring" : written;
   const size_t start = open_call(in);
-  ExprList arguments{parse_aliased(in)};
+  ExprList arguments{parse_argument(in)};
   for (const std::string_view keyword : {"PLACING", "FROM", "FOR"}) {
-    if (in.skip(keyword) || in.accept(",")) arguments.push_back(parse_aliased(in));
+    if (in.skip(keyword) || in.accept(",")) arguments.push_back(parse_argument(in));
   }
   return close_call(in, name, std::move(arguments), start);
 }
 
 /// POSITION(needle IN haystack) is first read as the operator IN.
 ExprPtr parse_position(TokenStream& in) {
-  const size_t start = in.take().offset;
-  ExprList arguments = parse_arguments(in);
+  if (in.peek(2).is(")")) return nullptr;
+  const size_t start = open_call(in);
+  ExprList arguments = parse_list(in, parse_argument);
   if (const Function* call = arguments.size() == 1 ? arguments[0]->as_call("in") : nullptr; call && call->is_operator) {
     arguments = ExprList{call->arguments[1], call->arguments[0]};
   }
-  return in.make_call("position", std::move(arguments), start);
+  return close_call(in, "position", std::move(arguments), start);
+}
+
+const TimeUnit* unit_named_by(const Expr& expr) {
+  if (const auto* name = expr.as<Identifier>())
+    return name->parts.size() == 1 ? find_time_unit(name->parts[0]) : nullptr;
+  const auto* literal = expr.as<Literal>();
+  return literal != nullptr ? find_time_unit(literal->text) : nullptr;
+}
+
+ExprPtr parse_date_difference(TokenStream& in) {
+  const size_t start = open_call(in);
+  ExprPtr first = parse_argument(in);
+  const TimeUnit* unit = first->as<Identifier>() != nullptr ? unit_named_by(*first) : nullptr;
+  if (unit != nullptr) first = in.make_literal(Literal::Kind::string, to_lower(unit->name), first->offset);
+  return close_call(in, "dateDiff", {std::move(first)}, start);
+}
+
+/// dateAdd(unit, count, date) or dateAdd(date, interval), and the same for dateSub.
+ExprPtr parse_date_shift(TokenStream& in) {
+  const bool adds = to_upper(in.token().text).ends_with("ADD");
+  const size_t start = open_call(in);
+  ExprList arguments = parse_list(in, parse_argument);
+  if (arguments.size() == 3) {
+    const TimeUnit* unit = unit_named_by(*arguments[0]);
+    if (unit == nullptr) in.fail_at(arguments[0]->offset, "expected a unit of time");
+    arguments = ExprList{arguments[2], make_interval(in, *unit, arguments[1], start)};
+  }
+  return close_call(in, adds ? "plus" : "minus", std::move(arguments), start);
 }
 
 struct SpecialForm {
@@ -231,14 +264,19 @@ constexpr auto special_forms = std::to_array<SpecialForm>({
     {"OVERLAY (", parse_slice},
     {"OVERLAYUTF8 (", parse_slice},
     {"POSITION (", parse_position},
+    {"DATEDIFF (", parse_date_difference},
+    {"DATE_DIFF (", parse_date_difference},
+    {"TIMESTAMPDIFF (", parse_date_difference},
+    {"TIMESTAMP_DIFF (", parse_date_difference},
+    {"DATEADD (", parse_date_shift},
+    {"DATE_ADD (", parse_date_shift},
+    {"TIMESTAMPADD (", parse_date_shift},
+    {"TIMESTAMP_ADD (", parse_date_shift},
+    {"DATESUB (", parse_date_shift},
+    {"DATE_SUB (", parse_date_shift},
+    {"TIMESTAMPSUB (", parse_date_shift},
+    {"TIMESTAMP_SUB (", parse_date_shift},
 });
-
-const TimeUnit* unit_named_by(const Expr& expr) {
-  if (const auto* name = expr.as<Identifier>())
-    return name->parts.size() == 1 ? find_time_unit(name->parts[0]) : nullptr;
-  const auto* literal = expr.as<Literal>();
-  return literal != nullptr ? find_time_unit(literal->text) : nullptr;
-}
 
 }  // namespace
 
@@ -247,27 +285,6 @@ ExprPtr accept_special_form(TokenStream& in) {
     if (in.at(form.opening)) return form.parse(in);
   }
   return nullptr;
-}
-
-void resolve_date_arithmetic(TokenStream& in, Function& call) {
-  ExprList& arguments = call.arguments;
-  if (arguments.size() < 2) return;
-  const Token name{.text = call.name};
-  const size_t offset = arguments[0]->offset;
-  if (name.is_any({"DATEDIFF", "DATE_DIFF", "TIMESTAMPDIFF", "TIMESTAMP_DIFF"})) {
-    call.name = "dateDiff";
-    const TimeUnit* unit = arguments[0]->as<Identifier>() != nullptr ? unit_named_by(*arguments[0]) : nullptr;
-    if (unit != nullptr) arguments[0] = in.make_literal(Literal::Kind::string, to_lower(unit->name), offset);
-    return;
-  }
-  const bool adds = name.is_any({"DATEADD", "DATE_ADD", "TIMESTAMPADD", "TIMESTAMP_ADD"});
-  if (!adds && !name.is_any({"DATESUB", "DATE_SUB", "TIMESTAMPSUB", "TIMESTAMP_SUB"})) return;
-  if (arguments.size() > 2) {
-    const TimeUnit* unit = unit_named_by(*arguments[0]);
-    if (unit == nullptr || arguments.size() > 3) in.fail_at(offset, "expected a unit of time, a count and a date");
-    arguments = ExprList{arguments[2], make_interval(in, *unit, arguments[1], offset)};
-  }
-  call.name = adds ? "plus" : "minus";
 }
 
 }  // namespace stoa::sql

@@ -320,6 +320,49 @@ void parse_insert(TokenStream& in, Statement& statement) {
   statement.node = std::move(insert);
 }
 
+bool at_with_before_insert(const TokenStream& in) {
+  if (!in.at("WITH")) return false;
+  int depth = 0;
+  for (Token token = in.peek(); token.kind != Kind::end && !token.is(";"); token = in.after(token)) {
+    if (token.is("(")) ++depth;
+    if (token.is(")")) --depth;
+    if (depth == 0 && token.is("SELECT")) break;
+    if (depth == 0 && token.is("INSERT") && in.after(token).is("INTO")) return true;
+  }
+  return false;
+}
+
+/// `query` with the WITH clause of `with` in its first SELECT.
+QueryPtr prepend_with(TokenStream& in, const Query& query, Select& with, uint32_t with_height) {
+  Query::Node node = query.node;
+  uint32_t height = std::max(query.height, with_height);
+  if (auto* select = std::get_if<Select>(&node)) {
+    if (!select->with_tables.empty() || !select->with_expressions.empty()) {
+      in.fail_at(query.offset, "WITH may stand before INSERT or before SELECT, but not both");
+    }
+    select->recursive = with.recursive;
+    select->with_tables = std::move(with.with_tables);
+    select->with_expressions = std::move(with.with_expressions);
+  } else {
+    QueryPtr& first = std::get<SetOperation>(node).operands[0];
+    first = prepend_with(in, *first, with, with_height);
+    height = std::max(height, first->height);
+  }
+  return in.make_query(std::move(node), query.offset, height);
+}
+
+void parse_with_and_insert(TokenStream& in, Statement& statement) {
+  Select with;
+  in.take();
+  parse_with(in, with);
+  const uint32_t with_height = in.exchange_tallest(0);
+  in.expect("INSERT");
+  parse_insert(in, statement);
+  QueryPtr& query = std::get<Insert>(statement.node).select;
+  if (!query) in.fail("SELECT, to go with the WITH clause");
+  query = prepend_with(in, *query, with, with_height);
+}
+
 using ParseRest = void (*)(TokenStream&, Statement&);
 
 constexpr auto statement_openings = std::to_array<Keyword<ParseRest>>({
@@ -373,7 +416,9 @@ bool has_inline_data(const Statement& statement) {
 
 Statement parse_one_statement(TokenStream& in) {
   Statement statement{.offset = in.offset()};
-  if (in.token().is_any({"SELECT", "WITH", "FROM", "("})) {
+  if (at_with_before_insert(in)) {
+    parse_with_and_insert(in, statement);
+  } else if (in.token().is_any({"SELECT", "WITH", "FROM", "("})) {
     statement.node = parse_query(in);
   } else if (in.token().is_any({"CREATE", "REPLACE"})) {
     parse_create(in, statement);

@@ -11,7 +11,7 @@ void parse_table_expr(TokenStream& in, TableExpr& table) {
   table.offset = in.offset();
   table.source = parse_table_source(in);
   if (!in.at("LOCAL") || !is_reserved(in.peek())) table.alias = parse_alias(in);
-  if (!table.alias.empty() && in.at("(")) table.column_aliases = parse_parenthesized_list(in, parse_name);
+  if (in.at("(")) table.column_aliases = parse_parenthesized_list(in, parse_name);
   table.final = in.accept("FINAL");
   if (in.accept("SAMPLE")) {
     table.sample = parse_sample_ratio(in);

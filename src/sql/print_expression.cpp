@@ -112,7 +112,7 @@ void write_node(Writer& out, const Function& call) {
 
 void write_applied(Writer& out, const ExprPtr& function) {
   const Function& call = *function->as<Function>();
-  if (call.is_operator) return write_expr(out, function);
+  if (call.name == "lambda") return write_expr(out, function);
   out << quoted_name(call.name);
   if (!call.parameters.empty()) write_arguments(out, call.parameters);
 }

@@ -18,7 +18,7 @@ struct ParseOptions {
   size_t max_query_size = 0;                    ///< Bytes of one statement, without INSERT data (error 62).
 };
 
-/// Neither depth can be raised past this, which keeps recursion within a thread's stack.
+/// Neither depth can be raised past this, which keeps the parser and the printer within 4 MiB of stack.
 inline constexpr size_t depth_ceiling = 2000;
 
 // Every function here throws Error: 62 for bad syntax, 48 for a statement that Stoa knows but does not run.

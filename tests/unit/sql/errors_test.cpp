@@ -8,6 +8,7 @@ TEST(Errors, SyntaxErrorsNameThePlaceAndTheNearKeyword) {
            {"SELECT 1,\n  'é' + )", "line 2, column 9 (near ')'): expected an expression"},
            {"SELCT 1", "Maybe you meant SELECT"},
            {"SELECT a FROM t WERE a = 1", "Maybe you meant WHERE"},
+           {"SELECT a FORM t", "Maybe you meant FROM"},
            {"SELECT * FORM t", "Maybe you meant FROM"},
            {"SELECT 'a", "the quote is not closed"},
            {"SELECT 1; SELECT 2", "Multi-statements are not allowed"},
@@ -32,6 +33,12 @@ TEST(Limits, NestingIsRefusedBeforeTheStackRunsOut) {
     EXPECT_EQ(error_of("SELECT " + repeated(opening, 10'000), highest).code(), ErrorCode::too_deep_recursion)
         << opening;
   }
+}
+
+TEST(Limits, TheTallestTreeCanBePrinted) {
+  const std::string text =
+      repeated("SELECT 1 FROM (", depth_ceiling - 2) + "SELECT 1" + repeated(")", depth_ceiling - 2);
+  EXPECT_EQ(to_sql(parse_statement(text, {.max_parser_depth = 0, .max_ast_depth = 0})), text);
 }
 
 TEST(Limits, ChainsCountAsDepth) {

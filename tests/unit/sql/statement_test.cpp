@@ -37,6 +37,9 @@ TEST(Statement, OtherSpellingsMeanTheSame) {
            {"SELECT ((SELECT 1) EXCEPT (SELECT 2))", "SELECT (SELECT 1 EXCEPT SELECT 2)"},
            {"SELECT a > ALL (SELECT 1)", "SELECT a > (SELECT max(*) FROM (SELECT 1))"},
            {"CREATE TABLE t (index int NULL PRIMARY KEY)", "CREATE TABLE t (`index` Nullable(int)) PRIMARY KEY index"},
+           {"WITH 1 AS x INSERT INTO t SELECT x", "INSERT INTO t WITH 1 AS x SELECT x"},
+           {"SELECT DISTINCT format, from FROM t ORDER BY from DESC",
+            "SELECT DISTINCT format, `from` FROM t ORDER BY `from` DESC"},
            {"desc t", "DESCRIBE TABLE t"},
        }) {
     EXPECT_EQ(to_sql(parse_statement(text)), canonical);
