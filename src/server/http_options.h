@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "server/http_request.h"
+#include "server/session_table.h"
+#include "stoa/base/compression.h"
+#include "stoa/engine/engine.h"
+
+namespace stoa {
+
+/// What the URL and the headers of a request ask for.
+struct HttpOptions {
+  std::string query;
+  Request request;  ///< All but `sql` and `body`.
+  SessionOptions session;
+  std::string user = "default";
+  std::string password;
+  size_t buffer_bytes = 0;
+  bool wait_end_of_query = false;
+  bool allow_any_origin = false;
+};
+
+/// Throws Error for a bad value, and for what is not supported.
+[[nodiscard]] HttpOptions read_options(const HttpRequest& http);
+
+/// The best of the methods that an Accept-Encoding header allows.
+[[nodiscard]] Compression choose_encoding(std::string_view accept_encoding);
+
+}  // namespace stoa

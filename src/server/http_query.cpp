@@ -1,0 +1,187 @@
+#include "server/http_query.h"
+
+#include <spdlog/spdlog.h>
+
+#include <boost/asio/ip/host_name.hpp>
+#include <random>
+
+#include "server/http_options.h"
+#include "server/http_status.h"
+#include "stoa/base/text.h"
+#include "stoa/base/time_zone.h"
+#include "stoa/server/error_text.h"
+
+namespace stoa {
+namespace {
+
+uint64_t random_bits() {
+  thread_local std::mt19937_64 generator = [] {
+    std::random_device device;
+    std::seed_seq seed{device(), device(), device(), device()};
+    return std::mt19937_64(seed);
+  }();
+  return generator();
+}
+
+std::string random_uuid() {
+  const uint64_t high = random_bits();
+  const uint64_t low = random_bits();
+  return fmt::format("{:08x}-{:04x}-4{:03x}-{:04x}-{:012x}", high >> 32, (high >> 16) & 0xffff, high & 0xfff,
+                     0x8000 | (low >> 50), low & 0xffff'ffff'ffff);
+}
+
+/// Marks an error at the end of a response, where no row can be mistaken for it.
+std::string random_tag() {
+  std::string tag(16, 'a');
+  for (char& letter : tag) letter = static_cast<char>('a' + (random_bits() % 26));
+  return tag;
+}
+
+std::string summary(const QueryControl& control) {
+  return fmt::format(R"({{"read_rows":"{}","read_bytes":"{}","written_rows":"{}","written_bytes":"{}",)"
+                     R"("total_rows_to_read":"{}","result_rows":"{}","result_bytes":"{}","elapsed_ns":"{}",)"
+                     R"("memory_usage":"{}"}})",
+                     control.read_rows.load(), control.read_bytes.load(), control.written_rows.load(),
+                     control.written_bytes.load(), control.total_rows_to_read.load(), control.result_rows.load(),
+                     control.result_bytes.load(), control.elapsed_ns(), control.peak_memory());
+}
+
+void authenticate(const HttpOptions& options) {
+  if (options.user != "default" || !options.password.empty()) {
+    throw Error(ErrorCode::authentication_failed,
+                "{}: Authentication failed: the password is incorrect, or there is no user with this name",
+                options.user);
+  }
+}
+
+/// One statement, from its request to the last byte of its response.
+class HttpQuery final : public ResultSink {
+ public:
+  HttpQuery(Connection& connection, HttpRequest& request, HttpResponse& response)
+      : request_(request), response_(response), control_(connection.start_query()) {
+    response_.before_head([this] { add_headers(); });
+  }
+
+  void answer(SessionTable& sessions) {
+    try {
+      run(sessions);
+      if (body_) body_->finish();
+    } catch (...) {
+      return fail(current_error());
+    }
+    drain_request();
+    response_.finish();
+  }
+
+  void begin(const ResultInfo& info) override {
+    const Settings& settings = info.settings;
+    format_ = info.format;
+    content_type_ = info.content_type;
+    time_zone_ = info.time_zone;
+    allow_any_origin_ |= settings.add_http_cors_header;
+    response_.hold(settings.http_wait_end_of_query ? HttpResponse::hold_everything
+                                                   : settings.http_response_buffer_size);
+    if (settings.enable_http_compression) encoding_ = choose_encoding(request_.header("Accept-Encoding"));
+    body_ = compressing(encoding_, response_, settings.http_zlib_compression_level);
+  }
+
+  void write(std::string_view bytes) override {
+    STOA_ASSERT(body_ != nullptr);
+    body_->write(bytes);
+  }
+
+ private:
+  /// The session is free again on return, before the end of the response lets the client ask for it.
+  void run(SessionTable& sessions) {
+    HttpOptions options = read_options(request_);
+    Request& statement = options.request;
+    if (statement.query_id.empty()) statement.query_id = random_uuid();
+    query_id_ = statement.query_id;
+    allow_any_origin_ = options.allow_any_origin;
+    authenticate(options);
+    response_.hold(options.wait_end_of_query ? HttpResponse::hold_everything : options.buffer_bytes);
+
+    std::unique_ptr<ByteSource> body;
+    if (request_.has_body()) {
+      body = decompressing(compression_by_name(request_.header("Content-Encoding")), request_);
+      if (!options.query.empty()) options.query += '\n';
+    }
+    statement.sql = options.query;
+    statement.body = body.get();
+    sessions.use(options.session, [&](Session& session) { session.execute(statement, *this, control_); });
+  }
+
+  /// Many clients read nothing until they have sent everything.
+  void drain_request() {
+    if (!request_.drain()) response_.set_keep_alive(false);
+  }
+
+  void fail(const Error& error) {
+    const bool our_fault = error.code() == ErrorCode::logical_error;
+    spdlog::log(our_fault ? spdlog::level::err : spdlog::level::debug, "Query {} failed: {}", stoa::quoted(query_id_),
+                stoa::quoted(error.what()));
+    if (response_.committed()) return break_off(error);
+    encoding_ = Compression::none;
+    content_type_.clear();
+    drain_request();
+    answer_error(response_, error);
+  }
+
+  /// The status has gone out as a success. The error follows the rows, and the last chunk never comes.
+  void break_off(const Error& error) {
+    response_.set_keep_alive(false);
+    const std::string message = error_text(error) + '\n';
+    body_->write(
+        fmt::format("\r\n__exception__\r\n{0}\r\n{1}{2} {0}\r\n__exception__\r\n", tag_, message, message.size()));
+    body_->finish();
+  }
+
+  void add_headers() {
+    static const std::string host_name = boost::asio::ip::host_name();
+    const auto add_if_set = [this](std::string_view name, std::string_view value) {
+      if (!value.empty()) response_.add_header(name, value);
+    };
+    add_if_set("Content-Type", content_type_);
+    if (encoding_ != Compression::none) response_.add_header("Content-Encoding", compression_name(encoding_));
+    add_if_set("X-ClickHouse-Server-Display-Name", host_name);
+    add_if_set("X-ClickHouse-Query-Id", query_id_);
+    add_if_set("X-ClickHouse-Format", format_);
+    response_.add_header("X-ClickHouse-Timezone", time_zone_);
+    response_.add_header("X-ClickHouse-Exception-Tag", tag_);
+    response_.add_header("X-ClickHouse-Summary", summary(*control_));
+    if (allow_any_origin_) {
+      response_.add_header("Access-Control-Allow-Origin", "*");
+      response_.add_header("Access-Control-Expose-Headers", "*");
+    }
+  }
+
+  HttpRequest& request_;
+  HttpResponse& response_;
+  std::shared_ptr<QueryControl> control_;
+  std::string tag_ = random_tag();
+  std::string query_id_;
+  std::string format_;
+  std::string content_type_;
+  std::string time_zone_ = TimeZone::system().name();
+  bool allow_any_origin_ = false;
+  Compression encoding_ = Compression::none;
+  std::unique_ptr<CompressingSink> body_;  // Null until there is a result.
+};
+
+}  // namespace
+
+void answer_query(Connection& connection, HttpRequest& request, HttpResponse& response, SessionTable& sessions) {
+  HttpQuery(connection, request, response).answer(sessions);
+}
+
+void answer_error(HttpResponse& response, const Error& error) {
+  response.discard_body();
+  response.hold(HttpResponse::hold_everything);
+  response.set_status(http_status(error.code()));
+  response.add_header("Content-Type", "text/plain; charset=UTF-8");
+  response.add_header("X-ClickHouse-Exception-Code", std::to_string(static_cast<int>(error.code())));
+  response.write(error_text(error) + '\n');
+  response.finish();
+}
+
+}  // namespace stoa

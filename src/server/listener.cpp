@@ -1,0 +1,150 @@
+#include "server/listener.h"
+
+#include <pthread.h>
+#include <spdlog/spdlog.h>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ip/v6_only.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <list>
+#include <thread>
+
+#include "stoa/base/error.h"
+
+namespace stoa {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+
+/// All but `Worker::run` happens on the thread of `context_`, or before that starts, so nothing is locked.
+class Listener::State {
+ public:
+  State(const std::vector<std::string>& hosts, uint16_t port, Serve serve) : serve_(std::move(serve)) {
+    for (const std::string& host : hosts) listen(host, port);
+    for (Port& open : ports_) accept(open);
+    thread_ = std::jthread([this] { context_.run(); });
+  }
+
+  /// `thread_` then runs out of work, and is joined, once the last worker has been.
+  ~State() {
+    asio::post(context_, [this] { stop(); });
+  }
+
+ private:
+  /// Statements are parsed and planned by recursion on a connection's thread.
+  static constexpr size_t stack_bytes = size_t{32} << 20;
+  /// How long a cancelled statement has to send its error when the server stops.
+  static constexpr std::chrono::seconds grace_period{1};
+  static constexpr std::chrono::milliseconds retry_period{50};
+
+  struct Port {
+    tcp::acceptor acceptor;
+    asio::steady_timer retry;
+  };
+
+  struct Worker {
+    Worker(State& owner, int socket) : owner(owner), connection(socket), work(owner.context_.get_executor()) {}
+
+    void run() {
+      try {
+        owner.serve_(connection);
+      } catch (...) {
+        spdlog::debug("A connection ended: {}", current_error().what());
+      }
+      asio::post(work.get_executor(), [this] { owner.retire(*this); });
+    }
+
+    State& owner;
+    Connection connection;
+    asio::executor_work_guard<asio::io_context::executor_type> work;
+    pthread_t thread{};
+    std::list<Worker>::iterator place;
+  };
+
+  void listen(const std::string& host, uint16_t port) try {
+    for (const auto& entry : tcp::resolver(context_).resolve(host, std::to_string(port), tcp::resolver::passive)) {
+      const tcp::endpoint address = entry.endpoint();
+      const auto taken = [&](const Port& open) { return open.acceptor.local_endpoint() == address; };
+      if (std::ranges::any_of(ports_, taken)) continue;
+      tcp::acceptor acceptor(context_, address.protocol());
+      acceptor.set_option(tcp::acceptor::reuse_address(true));
+      if (address.address().is_v6()) acceptor.set_option(asio::ip::v6_only(true));
+      acceptor.bind(address);
+      acceptor.listen();
+      spdlog::info("Listening on {} port {}", address.address().to_string(), acceptor.local_endpoint().port());
+      ports_.push_back({std::move(acceptor), asio::steady_timer(context_)});
+    }
+  } catch (const boost::system::system_error& error) {
+    throw Error(ErrorCode::network_error, "Cannot listen on {} port {}: {}", host, port, error.code().message());
+  }
+
+  void accept(Port& port) {
+    if (stopping_) return;
+    if (workers_.size() >= max_connections) return accept_later(port);
+    port.acceptor.async_accept([this, &port](error_code error, tcp::socket socket) {
+      if (stopping_) return;
+      // Being out of descriptors or threads passes when other connections end.
+      if (error || !start_worker(socket.release())) return accept_later(port);
+      accept(port);
+    });
+  }
+
+  void accept_later(Port& port) {
+    port.retry.expires_after(retry_period);
+    port.retry.async_wait([this, &port](error_code) { accept(port); });
+  }
+
+  bool start_worker(int socket) {
+    Worker& worker = workers_.emplace_front(*this, socket);
+    worker.place = workers_.begin();
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_bytes);
+    const auto entry = [](void* self) -> void* {
+      static_cast<Worker*>(self)->run();
+      return nullptr;
+    };
+    const bool started = pthread_create(&worker.thread, &attributes, entry, &worker) == 0;
+    pthread_attr_destroy(&attributes);
+    if (!started) {
+      spdlog::warn("Dropped a connection: cannot start a thread for it");
+      workers_.pop_front();
+    }
+    return started;
+  }
+
+  void retire(Worker& worker) {
+    pthread_join(worker.thread, nullptr);
+    workers_.erase(worker.place);
+    if (workers_.empty()) grace_.cancel();
+  }
+
+  void stop() {
+    stopping_ = true;
+    for (Port& port : ports_) port.acceptor.close();
+    if (workers_.empty()) return;
+    for (Worker& worker : workers_) worker.connection.stop();
+    grace_.expires_after(grace_period);
+    grace_.async_wait([this](error_code) {
+      for (const Worker& worker : workers_) worker.connection.sever();
+    });
+  }
+
+  Serve serve_;
+  asio::io_context context_;
+  asio::steady_timer grace_{context_};
+  std::list<Port> ports_;
+  std::list<Worker> workers_;
+  bool stopping_ = false;
+  std::jthread thread_;
+};
+
+Listener::Listener(const std::vector<std::string>& hosts, uint16_t port, Serve serve)
+    : state_(std::make_unique<State>(hosts, port, std::move(serve))) {}
+
+Listener::~Listener() = default;
+
+}  // namespace stoa
