@@ -13,3 +13,13 @@ foreach(layer ${layers})
     add_test(NAME ${layer} COMMAND test_${layer} --gtest_brief=1)
   endif()
 endforeach()
+
+# Each file of integration/ drives the real program.
+find_package(Python3 3.11 REQUIRED)
+file(GLOB scripts CONFIGURE_DEPENDS integration/test_*.py)
+foreach(script ${scripts})
+  cmake_path(GET script STEM module)
+  add_test(NAME integration.${module} COMMAND Python3::Interpreter -m unittest tests.integration.${module}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(integration.${module} PROPERTIES ENVIRONMENT STOA_BINARY=${PROJECT_BINARY_DIR}/stoa)
+endforeach()

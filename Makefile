@@ -1,0 +1,42 @@
+# Shortcuts over CMake's presets. `make test PRESET=asan` (or tsan) runs the tests under a sanitizer.
+PRESET ?= release
+CMAKE_FLAGS ?=
+SERVER_FLAGS ?=
+BENCH_FLAGS ?=
+
+.PHONY: build configure run test bench bench-kernels lint format clean
+
+build: configure
+	cmake --build --preset $(PRESET) --target stoa
+
+configure:
+	@tools/install-packages build
+	cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_FLAGS) > /dev/null
+
+run bench bench-kernels lint: override PRESET = release
+
+run: build
+	build/stoa server --path data $(SERVER_FLAGS)
+
+test: configure
+	cmake --build --preset $(PRESET) --target stoa unit_tests
+	ctest --preset $(PRESET) --parallel $$(nproc)
+
+bench: build
+	@command -v npm > /dev/null || tools/install-packages bench
+	python3 -m benchmarks.race $(BENCH_FLAGS)
+
+bench-kernels: configure
+	cmake --build --preset release --target kernel_benchmarks
+	build/benchmarks/kernel_benchmarks $(BENCH_FLAGS)
+
+lint: configure
+	@tools/install-packages lint
+	python3 -m tools.lint
+
+format:
+	@tools/install-packages lint
+	python3 -m tools.lint --fix
+
+clean:
+	rm -rf build build-asan build-tsan

@@ -1,0 +1,1 @@
+"""Times Stoa beside its peers: `make bench`."""

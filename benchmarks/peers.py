@@ -1,0 +1,94 @@
+"""The engines that Stoa is timed against, embedded through their C libraries, which npm fetches on first use."""
+
+import ctypes
+import os
+import platform
+import re
+import subprocess
+from pathlib import Path
+
+from tools import CACHE
+from tools.harness import QueryError
+
+CHDB_VERSION = "26.7.3-stable.1"
+DUCKDB_VERSION = "1.5.6-r.1"
+ARCH = "arm64" if platform.machine() == "aarch64" else "x64"
+
+
+def load_library(package: str, version: str, file_name: str) -> ctypes.CDLL:
+    prefix = CACHE / "peers" / re.sub(r"\W+", "-", f"{package}-{version}").strip("-")
+    file = prefix / "node_modules" / package / file_name
+    if not file.exists():
+        print(f"Installing {package} {version} from npm into {prefix}", flush=True)
+        prefix.mkdir(parents=True, exist_ok=True)
+        install = ["npm", "install", "--silent", "--ignore-scripts", "--prefix", str(prefix)]
+        subprocess.run([*install, f"{package}@{version}"], check=True)
+    return ctypes.CDLL(str(file))
+
+
+class ClickHouse:
+    """ClickHouse 26.7, through chDB."""
+
+    def __init__(self, path: Path) -> None:
+        # The first keeps its AWS library from looking for a metadata service.
+        os.environ.update(AWS_EC2_METADATA_DISABLED="true", TZ="UTC")
+        self.lib = load_library(f"@chdb/lib-linux-{ARCH}-gnu", CHDB_VERSION, "libchdb.so")
+        pointer, text, size = ctypes.c_void_p, ctypes.c_char_p, ctypes.c_size_t
+        self._declare("connect", ctypes.POINTER(pointer), ctypes.c_int, pointer)
+        self._declare("close_conn", None, pointer)
+        self._declare("query_n", pointer, pointer, text, size, text, size)
+        self._declare("result_buffer", pointer, pointer)
+        self._declare("result_length", size, pointer)
+        self._declare("result_error", text, pointer)
+        self._declare("destroy_query_result", None, pointer)
+        arguments = [b"clickhouse", b"--path=" + bytes(path)]
+        self.handle = self.lib.chdb_connect(len(arguments), (text * len(arguments))(*arguments))
+        if not self.handle:
+            raise RuntimeError(f"ClickHouse could not open {path}")
+
+    def execute(self, sql: str) -> bytes:
+        query, form = sql.encode(), b"TabSeparated"
+        result = self.lib.chdb_query_n(self.handle[0], query, len(query), form, len(form))
+        try:
+            if error := self.lib.chdb_result_error(result):
+                raise QueryError(error.decode("utf-8", "replace"))
+            length = self.lib.chdb_result_length(result)
+            return ctypes.string_at(self.lib.chdb_result_buffer(result), length) if length else b""
+        finally:
+            self.lib.chdb_destroy_query_result(result)
+
+    def load(self, table: str, file: Path) -> None:
+        self.execute(f"INSERT INTO {table} FROM INFILE '{file}' FORMAT Native")
+
+    def close(self) -> None:
+        self.lib.chdb_close_conn(self.handle)
+
+    def _declare(self, name: str, result: type | None, *arguments: type) -> None:
+        function = getattr(self.lib, f"chdb_{name}")
+        function.restype, function.argtypes = result, arguments
+
+
+class DuckDB:
+    """DuckDB 1.5. It runs statements for their time alone: a result is computed in full, then dropped."""
+
+    def __init__(self, file: Path) -> None:
+        self.lib = load_library(f"@duckdb/node-bindings-linux-{ARCH}", DUCKDB_VERSION, "libduckdb.so")
+        self.lib.duckdb_result_error.restype = ctypes.c_char_p
+        self.database, self.connection = ctypes.c_void_p(), ctypes.c_void_p()
+        if self.lib.duckdb_open(bytes(file), ctypes.byref(self.database)):
+            raise RuntimeError(f"DuckDB could not open {file}")
+        self.lib.duckdb_connect(self.database, ctypes.byref(self.connection))
+        self.execute("SET autoinstall_known_extensions = false; SET TimeZone = 'UTC'")
+
+    def execute(self, sql: str) -> bytes:
+        result = ctypes.create_string_buffer(64)  # room for a duckdb_result
+        try:
+            if self.lib.duckdb_query(self.connection, sql.encode(), result):
+                raise QueryError(self.lib.duckdb_result_error(result).decode())
+            return b""
+        finally:
+            self.lib.duckdb_destroy_result(result)
+
+    def close(self) -> None:
+        self.lib.duckdb_disconnect(ctypes.byref(self.connection))
+        self.lib.duckdb_close(ctypes.byref(self.database))

@@ -1,0 +1,180 @@
+"""Times Stoa beside ClickHouse 26.7 and DuckDB 1.5, in one run, and checks Stoa's answers against ClickHouse's.
+
+    make bench                                          every workload
+    make bench BENCH_FLAGS='web --scale 0.2'            one workload, smaller
+    make bench BENCH_FLAGS='web -k like --keep DIR'     some queries; the loaded tables stay in DIR
+
+A query's time is the median of 3 runs after a warm-up, with the engines taking turns. Every engine has its
+default settings. The peers are embedded, so only Stoa pays for HTTP. A ratio of times is
+(peer + 1 ms) / (Stoa + 1 ms); above 1, Stoa is ahead. `best` takes the faster peer line by line.
+"""
+
+import argparse
+import contextlib
+import math
+import re
+import statistics
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchmarks.peers import ClickHouse, DuckDB
+from benchmarks.workload import DUCKDB_MACROS, Query, Table, Workload, for_duckdb, read_workload
+from tools.harness import Client, QueryError, Server
+
+WORKLOADS = Path(__file__).parent / "workloads"
+PEERS = ["clickhouse", "duckdb"]
+ENGINES = ["stoa", *PEERS]
+RUNS = 3
+
+
+@dataclass
+class Line:
+    """Measurements of one thing on each engine: milliseconds or, in the group `size`, megabytes."""
+
+    group: str
+    name: str
+    samples: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    fault: str = ""
+
+    @contextlib.contextmanager
+    def timing(self, engine: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.samples[engine].append(1000 * (time.perf_counter() - start))
+
+    def cost(self, engine: str) -> float:
+        return statistics.median(self.samples[engine])
+
+    def ratio(self, peers: list[str]) -> float:
+        floor = 0 if self.group == "size" else 1
+        return (min(self.cost(peer) for peer in peers if peer in self.samples) + floor) / (self.cost("stoa") + floor)
+
+    def __str__(self) -> str:
+        costs = "".join(f"{self.cost(name):>12.1f}" if name in self.samples else f"{'-':>12}" for name in ENGINES)
+        verdict = self.fault or f"{self.ratio(['clickhouse']):>7.2f}x{self.ratio(PEERS):>7.2f}x"
+        return f"{self.group + '/' + self.name:<32}{costs}  {verdict}"
+
+
+def same_answer(want: bytes, got: bytes, approximate: bool) -> bool:
+    def same(a: bytes, b: bytes) -> bool:
+        with contextlib.suppress(ValueError):
+            if a != b and (approximate or b"." in a):
+                return math.isclose(float(a), float(b), rel_tol=0.1 if approximate else 1e-9)
+        return a == b
+
+    left, right = re.split(rb"[\t\n]", want), re.split(rb"[\t\n]", got)
+    return len(left) == len(right) and all(map(same, left, right))
+
+
+class Race:
+    def __init__(self, folder: Path, stack: contextlib.ExitStack) -> None:
+        self.folder = folder
+        server = Server(folder / "stoa")
+        stack.callback(server.stop)
+        self.stoa = stack.enter_context(contextlib.closing(Client(server.port, database="race")))
+        self.clickhouse = stack.enter_context(contextlib.closing(ClickHouse(folder / "clickhouse")))
+        self.duckdb = stack.enter_context(contextlib.closing(DuckDB(folder / "duckdb.db")))
+        server.execute("CREATE DATABASE IF NOT EXISTS race")
+        self.clickhouse.execute("CREATE DATABASE IF NOT EXISTS race")
+        self.clickhouse.execute("USE race")
+        self.duckdb.execute(DUCKDB_MACROS)
+
+    def run(self, workload: Workload, pattern: str) -> Iterator[Line]:
+        if queries := [query for query in workload.queries if re.search(pattern, query.name)]:
+            for table in workload.tables.values():
+                yield from self.load(table)
+            for query in queries:
+                yield self.ask(workload.name, query)
+
+    def load(self, table: Table) -> Iterator[Line]:
+        file = table.file(self.clickhouse)
+        marker = self.folder / f"{table.name}.loaded"
+        if marker.exists() and marker.read_text() == file.name:
+            return
+        marker.unlink(missing_ok=True)
+        load, size = Line("load+merge", table.name), Line("size", table.name)
+        engines: dict[str, Client | ClickHouse] = {"clickhouse": self.clickhouse, "stoa": self.stoa}
+        for name, engine in engines.items():
+            engine.execute(f"DROP TABLE IF EXISTS {table.name} SYNC")
+            engine.execute(table.create)
+            with load.timing(name):
+                engine.load(table.name, file)
+                engine.execute(f"OPTIMIZE TABLE {table.name} FINAL")
+            parts = f"system.parts WHERE active AND database = 'race' AND table = '{table.name}'"
+            size.samples[name].append(int(engine.execute(f"SELECT sum(bytes_on_disk) FROM {parts}")) / 1e6)
+        self.copy_to_duckdb(table)
+        marker.write_text(file.name)
+        yield from (load, size)
+
+    def copy_to_duckdb(self, table: Table) -> None:
+        """The same rows in the same order, so that DuckDB's zone maps work as well as they can."""
+        file = self.folder / "copy.parquet"
+        file.unlink(missing_ok=True)
+        self.clickhouse.execute(f"INSERT INTO FUNCTION file('{file}', Parquet) SELECT * FROM {table.name}")
+        casts = [f"CAST({name} AS TIMESTAMP) AS {name}" for name in re.findall(r"(\w+) DateTime", table.create)]
+        columns = f"* REPLACE ({', '.join(casts)})" if casts else "*"
+        rows = f"SELECT {columns} FROM '{file}' ORDER BY {table.sorting_key()}"
+        self.duckdb.execute(for_duckdb(f"CREATE OR REPLACE TABLE {table.name} AS {rows}; CHECKPOINT"))
+        file.unlink()
+
+    def ask(self, group: str, query: Query) -> Line:
+        line = Line(group, query.name)
+        for run in range(RUNS + 1):
+            timed = line if run > 0 else Line(group, "warm-up")
+            sql = query.text(run)
+            with timed.timing("clickhouse"):
+                want = self.clickhouse.execute(sql)
+            try:
+                with timed.timing("stoa"):
+                    got = self.stoa.execute(sql)
+                if not same_answer(want, got, "approximate" in query.flags):
+                    line.fault = f"wrong answer at run {run}"
+            except QueryError as error:
+                line.fault = str(error)[:160]
+            if "no-duckdb" not in query.flags:
+                translated = for_duckdb(sql)
+                with timed.timing("duckdb"):
+                    self.duckdb.execute(translated)
+        return line
+
+
+def print_summary(lines: list[Line]) -> None:
+    print(f"\n{'geometric mean':<16}{'vs ClickHouse':>14}{'vs best':>9}{'faults':>8}  worst line")
+    for group in dict.fromkeys(line.group for line in lines if not line.fault):
+        good = [line for line in lines if line.group == group and not line.fault]
+        faults = sum(line.group == group for line in lines) - len(good)
+        clickhouse = statistics.geometric_mean(line.ratio(["clickhouse"]) for line in good)
+        best = statistics.geometric_mean(line.ratio(PEERS) for line in good)
+        worst = min(good, key=lambda line: line.ratio(PEERS))
+        print(f"{group:<16}{clickhouse:>13.2f}x{best:>8.2f}x{faults:>8}  {worst.name} {worst.ratio(PEERS):.2f}x")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("workloads", nargs="*", default=sorted(file.stem for file in WORKLOADS.glob("*.sql")))
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the number of rows")
+    parser.add_argument("--seed", type=int, default=1, help="of the generated data")
+    parser.add_argument("-k", default="", metavar="REGEX", help="only queries whose name matches")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keeps the loaded tables for the next run")
+    options = parser.parse_args()
+
+    lines = []
+    with contextlib.ExitStack() as stack:
+        folder = options.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        race = Race(folder.resolve(), stack)
+        print(f"{'ms (size: MB)':<32}" + "".join(f"{name:>12}" for name in ENGINES) + "     vs CH vs best")
+        for name in options.workloads:
+            for line in race.run(read_workload(WORKLOADS / f"{name}.sql", options.scale, options.seed), options.k):
+                print(line, flush=True)
+                lines.append(line)
+    print_summary(lines)
+    return int(any(line.fault for line in lines))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

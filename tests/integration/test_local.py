@@ -1,0 +1,52 @@
+"""`stoa local`: SQL without a server."""
+
+import gzip
+import subprocess
+
+from tests.integration.fixtures import FolderTest
+from tools.harness import BINARY
+
+CREATE = "CREATE TABLE t (x UInt8) ENGINE = MergeTree ORDER BY x"
+
+
+class LocalTest(FolderTest):
+    def run_local(self, sql: str, *flags: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
+        command = [BINARY, "local", "-q", sql, *flags]
+        return subprocess.run(command, input=stdin, cwd=self.folder, capture_output=True, text=True, timeout=120)
+
+    def output(self, sql: str, *flags: str, stdin: str = "") -> str:
+        result = self.run_local(sql, *flags, stdin=stdin)
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
+        return result.stdout
+
+    def test_statements_run_in_order_and_leave_no_files(self):
+        self.assertEqual(
+            self.output(f"{CREATE}; INSERT INTO t VALUES (1), (2); SELECT sum(x) FROM t; SELECT ';'"), "3\n;\n"
+        )
+        self.assertEqual(list(self.folder.iterdir()), [])
+
+    def test_formats_settings_and_parameters(self):
+        self.assertEqual(self.output("SELECT 1 AS a", "--format", "JSONEachRow"), '{"a":1}\n')
+        flags = ["--output-format=CSV", "--format_csv_delimiter", "|", "--param_n=-5"]
+        self.assertEqual(self.output("SELECT {n:Int8}, 2", *flags), "-5|2\n")
+
+    def test_standard_input_is_a_table(self):
+        flags = ["--input-format", "CSV", "--structure", "name String, n UInt8"]
+        self.assertEqual(self.output("SELECT max(name), sum(n) FROM table", *flags, stdin="a,1\nb,2\n"), "b\t3\n")
+
+    def test_standard_input_feeds_an_insert(self):
+        self.assertEqual(self.output(f"{CREATE}; INSERT INTO t FORMAT CSV", "--path", "db", stdin="4\n5\n"), "")
+        self.assertEqual(self.output("SELECT sum(x) FROM t", "--path", "db"), "9\n")
+
+    def test_file_reads_plain_and_compressed_files(self):
+        (self.folder / "rows.csv").write_text("1\n2\n")
+        (self.folder / "rows.csv.gz").write_bytes(gzip.compress(b"1\n2\n"))
+        for name in ("rows.csv", "rows.csv.gz"):
+            self.assertEqual(self.output(f"SELECT sum(x) FROM file('{name}', CSV, 'x UInt8')"), "3\n")
+
+    def test_an_error_ends_the_run_with_its_code(self):
+        result = self.run_local("SELECT 1; SELECT * FROM missing; SELECT 2")
+        self.assertEqual((result.returncode, result.stdout), (60, "1\n"))
+        self.assertIn("(UNKNOWN_TABLE)", result.stderr)
+        self.assertEqual(self.run_local("SELECT 1", "--max_thread=1").returncode, 115)
+        self.assertEqual(self.run_local("SELECT 1", "stray").returncode, 36)

@@ -1,0 +1,112 @@
+"""Checks the format and the lint of all C++ and Python: `make lint`. With --fix it formats them: `make format`.
+
+clang-tidy is slow, so a pass is remembered under a hash of all that it depended on.
+"""
+
+import argparse
+import functools
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tools import CACHE, ROOT
+
+INCLUDE_FOLDERS = [ROOT / "include", ROOT / "src", ROOT / "tests" / "unit"]
+TIDY_PASSES = CACHE / "tidy"
+RUFF_VERSION = "0.16.9"
+
+
+def succeeds(*command: str | Path) -> bool:
+    return subprocess.run(command, cwd=ROOT).returncode == 0
+
+
+def cpp_files() -> list[Path]:
+    folders = ["benchmarks", "include", "src", "tests"]
+    return sorted(file for folder in folders for file in (ROOT / folder).rglob("*") if file.suffix in {".cpp", ".h"})
+
+
+def find_ruff() -> Path:
+    """Debian 12 has no ruff. One on the PATH is used, or else conda-forge's is installed into the cache."""
+    if installed := shutil.which("ruff"):
+        return Path(installed)
+    prefix = CACHE / f"ruff-{RUFF_VERSION}"
+    ruff = prefix / "bin" / "ruff"
+    if not ruff.exists():
+        if not shutil.which("micromamba"):
+            sys.exit(f"ruff is missing. Install it, for example with `pipx install ruff=={RUFF_VERSION}`.")
+        print(f"Installing ruff {RUFF_VERSION} from conda-forge into {prefix}", flush=True)
+        create = ["micromamba", "create", "--yes", "--quiet", "--prefix", str(prefix), "--channel", "conda-forge"]
+        subprocess.run([*create, f"ruff={RUFF_VERSION}"], check=True)
+    return ruff
+
+
+@functools.cache
+def direct_includes(file: Path) -> list[Path]:
+    names = re.findall(r'^#\s*include "(.+?)"', file.read_text(), re.MULTILINE)
+    return [folder / name for name in names for folder in [file.parent, *INCLUDE_FOLDERS] if (folder / name).is_file()]
+
+
+def with_includes(file: Path) -> set[Path]:
+    found, unvisited = {file}, [file]
+    while unvisited:
+        new = set(direct_includes(unvisited.pop())) - found
+        found |= new
+        unvisited += new
+    return found
+
+
+def tidy(file: Path, command: str) -> bool:
+    digest = hashlib.sha256(command.replace(str(ROOT), "").encode())
+    for source in [ROOT / ".clang-tidy", *sorted(with_includes(file))]:
+        digest.update(source.read_bytes())
+    passed = TIDY_PASSES / digest.hexdigest()
+    if passed.exists():
+        return True
+    result = subprocess.run(["clang-tidy-19", "--quiet", "-p", ROOT / "build", file], capture_output=True, text=True)
+    if result.returncode == 0:
+        passed.touch()
+    else:
+        print(result.stdout + result.stderr, flush=True)
+    return result.returncode == 0
+
+
+def tidy_all() -> bool:
+    TIDY_PASSES.mkdir(parents=True, exist_ok=True)
+    units = json.loads((ROOT / "build" / "compile_commands.json").read_text())
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = list(pool.map(lambda unit: tidy(Path(unit["file"]), unit["command"]), units))
+    return all(results)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--fix", action="store_true", help="rewrite files instead of checking them")
+    fix = parser.parse_args().fix
+    ruff = find_ruff()
+    if fix:
+        results = {
+            "clang-format": succeeds("clang-format-19", "-i", *cpp_files()),
+            "ruff format": succeeds(ruff, "format"),
+            "ruff check": succeeds(ruff, "check", "--fix"),
+        }
+    else:
+        results = {
+            "clang-format": succeeds("clang-format-19", "--dry-run", "-Werror", *cpp_files()),
+            "ruff format": succeeds(ruff, "format", "--check"),
+            "ruff check": succeeds(ruff, "check"),
+            "mypy": succeeds("mypy"),
+            "clang-tidy": tidy_all(),
+        }
+    for name, passed in results.items():
+        print(f"{name}: {'passed' if passed else 'FAILED'}")
+    return 0 if all(results.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
