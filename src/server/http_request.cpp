@@ -3,7 +3,6 @@
 #include <array>
 #include <boost/beast/http/buffer_body.hpp>
 #include <boost/beast/http/parser.hpp>
-#include <cstring>
 #include <limits>
 
 #include "stoa/base/error.h"
@@ -30,8 +29,7 @@ constexpr size_t first_buffer_bytes = size_t{64} << 10;
 
 struct HttpRequest::Parser : http::request_parser<http::buffer_body> {};
 
-HttpRequest::HttpRequest(const Connection& connection)
-    : connection_(connection), buffer_(first_buffer_bytes, '\0'), unread_(buffer_.data(), 0) {}
+HttpRequest::HttpRequest(const Connection& connection) : connection_(connection), buffer_(first_buffer_bytes, '\0') {}
 
 HttpRequest::~HttpRequest() = default;
 
@@ -120,7 +118,7 @@ void HttpRequest::parse_some() {
 void HttpRequest::receive_more() {
   const size_t kept = unread_.size();
   if (kept > max_head_bytes) fail_too_large();
-  if (unread_.data() != buffer_.data()) std::memmove(buffer_.data(), unread_.data(), kept);
+  if (unread_.data() != buffer_.data()) std::ranges::copy(unread_, buffer_.begin());
   if (kept == buffer_.size()) buffer_.resize(2 * kept);
   unread_ = {buffer_.data(), kept};
   const size_t size = connection_.receive(std::span(buffer_).subspan(kept));
