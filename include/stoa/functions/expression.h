@@ -11,9 +11,9 @@
 
 namespace stoa {
 
+class Settings;
 class TimeZone;
 struct Expression;
-struct Settings;
 
 using ExpressionPtr = std::shared_ptr<const Expression>;
 
@@ -35,12 +35,19 @@ struct Expression {
   std::shared_ptr<const BoundFunction> function;
   std::vector<ExpressionPtr> arguments;
 
+  /// The session's zone, if the function was bound to it.
+  const TimeZone* zone = nullptr;
+
   /// Equal for expressions that are the same_expression().
   uint64_t hash = 0;
 
   /// Of the whole subtree.
   bool can_fail = false;
   bool is_deterministic = true;
+
+  /// The levels, and the nodes with shared ones counted each time. Both are limited, so walks may recurse.
+  uint32_t depth = 1;
+  uint32_t size = 1;
 };
 
 /// What functions may know of the query while they are bound. They keep no reference to it.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -39,6 +40,16 @@ class BoundFunction {
   [[nodiscard]] virtual bool is_deterministic() const { return true; }
 
   [[nodiscard]] virtual LogicalRole logical_role() const { return LogicalRole::none; }
+
+  /// How many leading arguments execute() looks at, at most. The others are constants that it has taken in already.
+  [[nodiscard]] virtual size_t input_count() const { return SIZE_MAX; }
+
+  /// Whether it can work on a coded argument without reading the dictionary.
+  [[nodiscard]] virtual bool takes_codes() const { return false; }
+
+  /// Whether the arguments are pairs of a condition and a result, then one more result, of which a row needs only
+  /// the conditions up to the first true one and the result that goes with it.
+  [[nodiscard]] virtual bool is_conditional() const { return false; }
 
   // The next two are proofs that let a scan skip rows. They are asked only of a call whose arguments are all constant
   // but one, and speak of that one. Whoever answers also promises a NULL result for a NULL argument and for no other.
