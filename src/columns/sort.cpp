@@ -47,11 +47,6 @@ uint64_t string_key(std::string_view text, size_t depth) {
   return (std::byteswap(bytes) & ~uint64_t{0xFF}) | std::min<size_t>(left, 8);
 }
 
-void sort_words(uint64_t* words, size_t count) {
-  thread_local const hwy::Sorter sorter;
-  if (!std::is_sorted(words, words + count)) sorter(words, count, hwy::SortAscending());
-}
-
 /// Sorts one column at a time: each orders the spans of rows that the columns before it left tied. Rows are sorted
 /// as 64-bit words that hold the leading bits of a key above the row's place, which keeps equal rows in order.
 class RowSorter {
@@ -206,7 +201,7 @@ class RowSorter {
       words[i] = ((keys_[span.begin + i] - min) >> dropped_bits << place_bits) | i;
 
     const Span sorted = discard_unwanted(span, place_bits);
-    sort_words(&words_[sorted.begin], sorted.size());
+    sort_words({&words_[sorted.begin], sorted.size()});
     const auto origin = [&](uint32_t i) { return span.begin + (words_[i] & ((uint64_t{1} << place_bits) - 1)); };
     for (uint32_t i = sorted.begin; i < sorted.end; ++i) moved_rows_[i] = rows_[origin(i)];
     std::copy(&moved_rows_[sorted.begin], &moved_rows_[sorted.end], &rows_[sorted.begin]);
@@ -268,6 +263,11 @@ class RowSorter {
 int compare_ranks(Rank a, Rank b, SortOrder order) { return order.nulls_first ? three_way(b, a) : three_way(a, b); }
 
 }  // namespace
+
+void sort_words(std::span<uint64_t> words) {
+  thread_local const hwy::Sorter sorter;
+  sorter(words.data(), words.size(), hwy::SortAscending());
+}
 
 Buffer<uint32_t> sort_rows(std::span<const SortColumn> columns, size_t rows, size_t begin, size_t end) {
   constexpr size_t most_rows = std::numeric_limits<uint32_t>::max();

@@ -60,20 +60,6 @@ Vector take_arrays(const Vector& arrays, std::span<const uint32_t> rows) {
   return Vector::array(std::move(offsets), arrays.elements().take(elements));
 }
 
-Vector concat_child(std::span<const Vector> pieces, size_t index) {
-  return Vector::concat(each(pieces, [&](const Vector& piece) { return piece.children()[index]; }));
-}
-
-Vector concat_arrays(std::span<const Vector> pieces) {
-  Buffer<uint32_t> offsets(1, 0);
-  for (const Vector& piece : pieces) {
-    const uint32_t shift = array_offset(offsets.back() + piece.elements().size()) - piece.offsets().back();
-    std::ranges::transform(piece.offsets().subspan(1), offsets.extend(piece.size()),
-                           [&](uint32_t offset) { return offset + shift; });
-  }
-  return Vector::array(std::move(offsets), concat_child(pieces, 0));
-}
-
 Vector concat_strings(std::span<const Vector> pieces, size_t rows) {
   Buffer<std::string_view> views;
   views.reserve(rows);
@@ -85,16 +71,10 @@ Vector concat_strings(std::span<const Vector> pieces, size_t rows) {
   return {std::move(views), owners->size() == 1 ? owners->front() : owners};
 }
 
-/// Requires: the pieces are flat. Leaves out their NULL marks.
+/// Requires: the pieces are flat numbers or strings. Leaves out their NULL marks.
 Vector concat_flat(std::span<const Vector> pieces, size_t rows) {
   const Physical physical = pieces[0].physical();
   if (physical == Physical::string) return concat_strings(pieces, rows);
-  if (physical == Physical::array) return concat_arrays(pieces);
-  if (physical == Physical::tuple) {
-    Children members;
-    for (size_t i = 0; i < pieces[0].children().size(); ++i) members.push_back(concat_child(pieces, i));
-    return Vector::tuple(std::move(members), rows);
-  }
   return visit_width(byte_width(physical), [&]<typename T>() {
     Buffer<T> values;
     values.reserve(rows);
@@ -350,6 +330,7 @@ Vector Vector::concat(std::span<const Vector> pieces) {
   if (filled.size() <= 1) return filled.empty() ? pieces[0] : filled[0];
 
   const Vector& first = filled[0];
+  if (!is_scalar(first.physical_)) return concat_nested(filled, concat);
   if (std::ranges::all_of(filled, [&](const Vector& v) { return v.is_coded() && v.extra_ == first.extra_; })) {
     return coded(concat(each(filled, std::mem_fn(&Vector::code_vector))), first.shared_dictionary());
   }
@@ -362,6 +343,26 @@ Vector Vector::concat(std::span<const Vector> pieces) {
   Vector result = concat_flat(filled, rows);
   if (std::ranges::none_of(filled, &Vector::nulls)) return result;
   return result.with_nulls(concat(each(filled, std::mem_fn(&Vector::null_marks))));
+}
+
+Vector Vector::concat_nested(std::span<const Vector> pieces, Vector (*join)(std::span<const Vector>)) {
+  const Children flat = each(pieces, std::mem_fn(&Vector::flatten));
+  Children joined;
+  for (size_t i = 0; i < flat[0].children().size(); ++i) {
+    joined.push_back(join(each(flat, [&](const Vector& piece) { return piece.children()[i]; })));
+  }
+  if (flat[0].physical_ == Physical::tuple) {
+    size_t rows = 0;
+    for (const Vector& piece : flat) rows += piece.size_;
+    return tuple(std::move(joined), rows);
+  }
+  Buffer<uint32_t> offsets(1, 0);
+  for (const Vector& piece : flat) {
+    const uint32_t shift = array_offset(offsets.back() + piece.elements().size()) - piece.offsets().back();
+    std::ranges::transform(piece.offsets().subspan(1), offsets.extend(piece.size_),
+                           [&](uint32_t offset) { return offset + shift; });
+  }
+  return array(std::move(offsets), std::move(joined[0]));
 }
 
 Batch Batch::slice(size_t begin, size_t count) const {

@@ -32,6 +32,11 @@ class Selection {
   /// Bit i % 64 of word i / 64 is set if row i is chosen. Bits past size() are clear.
   [[nodiscard]] std::span<const uint64_t> words() const { return words_; }
 
+  /// False only if no row from `begin` up to `end` is chosen.
+  [[nodiscard]] bool may_have_any(size_t begin, size_t end) const {
+    return std::any_of(&words_[begin / 64], &words_[(end + 63) / 64], [](uint64_t word) { return word != 0; });
+  }
+
   /// The other rows.
   [[nodiscard]] Selection inverted() const;
 

@@ -24,6 +24,9 @@ struct SortColumn {
 [[nodiscard]] Buffer<uint32_t> sort_rows(std::span<const SortColumn> columns, size_t rows, size_t begin = 0,
                                          size_t end = std::numeric_limits<size_t>::max());
 
+/// Sorts in place, with SIMD.
+void sort_words(std::span<uint64_t> words);
+
 /// Negative, zero or positive as row `i` of `a` sorts before, with or after row `j` of `b`.
 /// Requires: both are flat all the way down.
 [[nodiscard]] int compare_rows(const Vector& a, size_t i, const Vector& b, size_t j, SortOrder order = {});

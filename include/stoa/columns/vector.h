@@ -133,6 +133,9 @@ class Vector {
   /// The rows of all `pieces` in turn. Codes survive if all share one dictionary. Requires: at least one piece.
   [[nodiscard]] static Vector concat(std::span<const Vector> pieces);
 
+  /// As concat, for arrays or tuples whose children `join` puts together.
+  [[nodiscard]] static Vector concat_nested(std::span<const Vector> pieces, Vector (*join)(std::span<const Vector>));
+
  private:
   template <typename T>
   static Owner share(Buffer<T> buffer) {

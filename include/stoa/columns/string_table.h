@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "stoa/columns/hash.h"
+
+namespace stoa {
+
+/// Numbers distinct strings from 0, in order of arrival. It keeps views, not bytes.
+class StringTable {
+ public:
+  StringTable() : slots_(16, 0) {}
+
+  [[nodiscard]] size_t size() const { return strings_.size(); }
+  [[nodiscard]] std::span<const std::string_view> strings() const { return strings_; }
+
+  /// Makes room for `more` strings, which insert() requires.
+  void reserve(size_t more);
+
+  void prefetch(uint64_t hash) const { __builtin_prefetch(&slots_[first_slot(hash)]); }
+
+  /// The number of `text`, whose hash_bytes() is `hash`. Of a new string, the view that `keep(text)` gives is kept.
+  template <typename Keep>
+  uint32_t insert(std::string_view text, uint64_t hash, const Keep& keep) {
+    const uint64_t tag = hash >> 32;
+    for (size_t at = first_slot(hash);; at = (at + 1) & (slots_.size() - 1)) {
+      const uint64_t slot = slots_[at];
+      const uint32_t number = static_cast<uint32_t>(slot) - 1;
+      if (slot >> 32 == tag && slot != 0 && strings_[number] == text) return number;
+      if (slot != 0) continue;
+      strings_.push_back(keep(text));
+      slots_[at] = (tag << 32) | strings_.size();
+      return static_cast<uint32_t>(strings_.size() - 1);
+    }
+  }
+
+ private:
+  [[nodiscard]] size_t first_slot(uint64_t hash) const { return (hash >> 32) & (slots_.size() - 1); }
+
+  /// The high half of a hash above the string's number plus one; 0 if free.
+  Buffer<uint64_t> slots_;
+  Buffer<std::string_view> strings_;
+};
+
+}  // namespace stoa

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+
+#include "stoa/columns/dictionary.h"
+#include "stoa/columns/selection.h"
+#include "stoa/encoding/checked_bytes.h"
+
+namespace stoa {
+
+/// What write_column wrote.
+struct EncodedColumn {
+  Region bytes;
+
+  /// Keeps the bytes alive.
+  Owner owner;
+  size_t rows = 0;
+
+  /// About how many rows will be read.
+  size_t scanned_rows = 0;
+};
+
+/// Decodes any rows of a column, touching only their blocks. Thread-safe.
+class ColumnReader {
+ public:
+  virtual ~ColumnReader() = default;
+
+  [[nodiscard]] static std::unique_ptr<ColumnReader> open(const Type& type, EncodedColumn column);
+
+  /// The `count` rows from `begin` on or, if `selection` is not null, those of them that it chooses.
+  /// Strings that were stored with a dictionary stay coded.
+  [[nodiscard]] virtual Vector read(size_t begin, size_t count, const Selection* selection) const = 0;
+
+  /// Null unless this is a column of coded strings.
+  [[nodiscard]] virtual std::shared_ptr<const Dictionary> dictionary() const { return nullptr; }
+};
+
+}  // namespace stoa

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+#include "stoa/columns/physical.h"
+
+namespace stoa {
+
+/// The first byte of a column of strings.
+enum class StringForm : uint8_t { plain, dictionary };
+
+/// Visits the C++ type that numbers are encoded as: a float, or the unsigned integer of their width.
+template <typename Visitor>
+decltype(auto) visit_encoded(Physical physical, Visitor&& visitor) {
+  if (physical == Physical::f32) return visitor.template operator()<float>();
+  if (physical == Physical::f64) return visitor.template operator()<double>();
+  return visit_width(byte_width(physical), visitor);
+}
+
+}  // namespace stoa

@@ -1,0 +1,223 @@
+#include "stoa/encoding/column_reader.h"
+
+#include <numeric>
+
+#include "encoding/block_list.h"
+#include "encoding/column_format.h"
+#include "encoding/number_block.h"
+#include "encoding/number_scheme.h"
+#include "encoding/stored_dictionary.h"
+#include "encoding/text_codec.h"
+
+namespace stoa {
+namespace {
+
+Vector chosen(const Vector& values, const Selection* selection) {
+  return selection == nullptr ? values : values.filter(*selection);
+}
+
+/// The part of a block that a read wants.
+struct BlockShare {
+  size_t index;
+  size_t block_size;
+  size_t first;  ///< Within the block.
+  size_t count;
+  size_t place;  ///< Within the read.
+};
+
+/// Visits the share of each block in a read, but for those without a selected row.
+template <typename Visit>
+void for_each_block(size_t rows, size_t begin, size_t count, const Selection* selection, const Visit& visit) {
+  STOA_ASSERT(begin + count <= rows);
+  for (size_t place = 0; place < count;) {
+    const size_t index = (begin + place) / block_values;
+    const size_t first = (begin + place) % block_values;
+    const size_t taken = std::min(block_values - first, count - place);
+    if (selection == nullptr || selection->may_have_any(place, place + taken)) {
+      visit(BlockShare{index, std::min(block_values, rows - (index * block_values)), first, taken, place});
+    }
+    place += taken;
+  }
+}
+
+template <typename T>
+class NumberReader final : public ColumnReader {
+ public:
+  NumberReader(Physical physical, Region bytes, size_t rows, Owner owner)
+      : physical_(physical), rows_(rows), blocks_(bytes, count_blocks(rows)), owner_(std::move(owner)) {}
+
+  [[nodiscard]] Vector read(size_t begin, size_t count, const Selection* selection) const override {
+    if (count > 1 && is_constant(begin, count)) {
+      return read(begin, 1, nullptr).repeat(0, selection == nullptr ? count : selection->count());
+    }
+    Buffer<T> values(count);
+    for_each_block(rows_, begin, count, selection, [&](const BlockShare& share) {
+      const std::string_view block = blocks_[share.index];
+      ByteReader in(block);
+      if (share.count == share.block_size || is_constant_block(block)) {
+        decode_block(in, share.count, &values[share.place]);
+        return;
+      }
+      alignas(64) Scratch<T> whole;
+      decode_block(in, share.block_size, whole.data());
+      std::copy_n(&whole[share.first], share.count, &values[share.place]);
+    });
+    return chosen(Vector(std::move(values)).reinterpret(physical_), selection);
+  }
+
+ private:
+  [[nodiscard]] bool is_constant(size_t begin, size_t count) const {
+    const std::string_view first = blocks_[begin / block_values];
+    bool same = is_constant_block(first);
+    for (size_t index = (begin / block_values) + 1; same && index < count_blocks(begin + count); ++index) {
+      same = blocks_[index] == first;
+    }
+    return same;
+  }
+
+  Physical physical_;
+  size_t rows_;
+  BlockList blocks_;
+  Owner owner_;
+};
+
+class PlainStringReader final : public ColumnReader {
+ public:
+  explicit PlainStringReader(EncodedColumn column)
+      : rows_(column.rows),
+        text_(column.bytes),
+        blocks_(column.bytes, count_blocks(rows_)),
+        owner_(std::move(column.owner)) {}
+
+  [[nodiscard]] Vector read(size_t begin, size_t count, const Selection* selection) const override {
+    Buffer<uint32_t> sizes;
+    std::vector<std::pair<BlockShare, std::string_view>> shares;
+    for_each_block(rows_, begin, count, selection, [&](const BlockShare& share) {
+      ByteReader in(blocks_[share.index]);
+      decode_block(in, share.block_size, sizes.extend(share.block_size));
+      shares.emplace_back(share, in.rest());
+    });
+
+    auto bytes = std::make_shared<Buffer<char>>(std::accumulate(sizes.begin(), sizes.end(), size_t{0}));
+    Buffer<std::string_view> views(count);
+    char* block = bytes->data();
+    const uint32_t* size = sizes.data();
+    for (const auto& [share, encoded] : shares) {
+      const size_t block_bytes = std::accumulate(size, size + share.block_size, size_t{0});
+      text_.decode(encoded, block_bytes, block);
+      const char* text = std::accumulate(size, size + share.first, block);
+      for (size_t i = 0; i < share.count; text += size[share.first + i++]) {
+        views[share.place + i] = {text, size[share.first + i]};
+      }
+      block += block_bytes;
+      size += share.block_size;
+    }
+    return chosen(Vector(std::move(views), std::move(bytes)), selection);
+  }
+
+ private:
+  size_t rows_;
+  TextDecoder text_;
+  BlockList blocks_;
+  Owner owner_;
+};
+
+class CodedStringReader final : public ColumnReader {
+ public:
+  explicit CodedStringReader(EncodedColumn column)
+      : dictionary_(open_dictionary(column.bytes.take_section(), column.owner, column.scanned_rows)),
+        codes_(Physical::u32, column.bytes, column.rows, column.owner) {}
+
+  [[nodiscard]] Vector read(size_t begin, size_t count, const Selection* selection) const override {
+    return Vector::coded(codes_.read(begin, count, selection).flatten(), dictionary_);
+  }
+
+  [[nodiscard]] std::shared_ptr<const Dictionary> dictionary() const override { return dictionary_; }
+
+ private:
+  std::shared_ptr<const Dictionary> dictionary_;
+  NumberReader<uint32_t> codes_;
+};
+
+class NullableReader final : public ColumnReader {
+ public:
+  NullableReader(const Type& type, Region marks, const EncodedColumn& values)
+      : marks_(Physical::u8, marks, values.rows, values.owner), values_(open(type.with_nullable(false), values)) {}
+
+  [[nodiscard]] Vector read(size_t begin, size_t count, const Selection* selection) const override {
+    return values_->read(begin, count, selection).with_nulls(marks_.read(begin, count, selection));
+  }
+
+  [[nodiscard]] std::shared_ptr<const Dictionary> dictionary() const override { return values_->dictionary(); }
+
+ private:
+  NumberReader<uint8_t> marks_;
+  std::unique_ptr<ColumnReader> values_;
+};
+
+class ArrayReader final : public ColumnReader {
+ public:
+  ArrayReader(const Type& type, EncodedColumn column)
+      : element_count_(column.bytes.take_varint()),
+        offsets_(Physical::u32, column.bytes.take_section(), column.rows + 1, column.owner) {
+    column.scanned_rows = column.scanned_rows * element_count_ / std::max<size_t>(column.rows, 1);
+    column.rows = element_count_;
+    elements_ = open(type.element(), std::move(column));
+  }
+
+  [[nodiscard]] Vector read(size_t begin, size_t count, const Selection* selection) const override {
+    const Vector stored = offsets_.read(begin, count + 1, nullptr).flatten();
+    Buffer<uint32_t> offsets(stored.values<uint32_t>());
+    const uint32_t first = offsets[0];
+    for (uint32_t& offset : offsets) offset -= first;
+    Vector elements = elements_->read(first, offsets.back(), nullptr);
+    return chosen(Vector::array(std::move(offsets), std::move(elements)), selection);
+  }
+
+ private:
+  size_t element_count_;
+  NumberReader<uint32_t> offsets_;
+  std::unique_ptr<ColumnReader> elements_;
+};
+
+class TupleReader final : public ColumnReader {
+ public:
+  TupleReader(const Type& type, EncodedColumn column) {
+    Region members = column.bytes;
+    for (const Type& member : type.children()) {
+      column.bytes = members.take_section();
+      members_.push_back(open(member, column));
+    }
+  }
+
+  [[nodiscard]] Vector read(size_t begin, size_t count, const Selection* selection) const override {
+    std::vector<Vector> members;
+    members.reserve(members_.size());
+    for (const auto& member : members_) members.push_back(member->read(begin, count, selection));
+    return Vector::tuple(std::move(members), selection == nullptr ? count : selection->count());
+  }
+
+ private:
+  std::vector<std::unique_ptr<ColumnReader>> members_;
+};
+
+}  // namespace
+
+std::unique_ptr<ColumnReader> ColumnReader::open(const Type& type, EncodedColumn column) {
+  if (type.nullable()) {
+    const Region marks = column.bytes.take_section();
+    if (marks.size() > 0) return std::make_unique<NullableReader>(type, marks, column);
+  }
+  if (type.physical() == Physical::array) return std::make_unique<ArrayReader>(type, std::move(column));
+  if (type.physical() == Physical::tuple) return std::make_unique<TupleReader>(type, std::move(column));
+  if (type.is_string()) {
+    const auto form = static_cast<StringForm>(column.bytes.take(1).view()[0]);
+    if (form == StringForm::dictionary) return std::make_unique<CodedStringReader>(std::move(column));
+    return std::make_unique<PlainStringReader>(std::move(column));
+  }
+  return visit_encoded(type.physical(), [&]<typename T>() -> std::unique_ptr<ColumnReader> {
+    return std::make_unique<NumberReader<T>>(type.physical(), column.bytes, column.rows, std::move(column.owner));
+  });
+}
+
+}  // namespace stoa

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "stoa/columns/dictionary.h"
+#include "stoa/encoding/checked_bytes.h"
+#include "stoa/encoding/column_writer.h"
+
+// Sorted strings in buckets of 32, each without the start that it shares with the one before, and compressed.
+namespace stoa {
+
+/// Requires: `entries` rise strictly.
+void write_dictionary(std::span<const std::string_view> entries, const EncodingOptions& options, std::string& out);
+
+/// `owner` keeps `bytes` alive.
+[[nodiscard]] std::shared_ptr<const Dictionary> open_dictionary(Region bytes, Owner owner, size_t scanned_rows);
+
+}  // namespace stoa
