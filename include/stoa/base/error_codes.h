@@ -72,6 +72,7 @@
   X(illegal_division, 153) \
   X(too_many_rows, 158) \
   X(timeout_exceeded, 159) \
+  X(too_slow, 160) \
   X(too_deep_subqueries, 162) \
   X(readonly, 164) \
   X(too_deep_ast, 167) \
