@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stoa/sql/statement.h"
+#include "stoa/storage/layout.h"
+
+namespace stoa {
+
+using DefaultKind = sql::ColumnDefinition::DefaultKind;
+
+struct TableColumn {
+  std::string name;
+  Type type;
+  DefaultKind default_kind = DefaultKind::none;
+
+  /// Null if there is none. It names other columns of the table, never in a cycle, and holds no subquery or
+  /// parameter. Its value is still to be converted to `type`.
+  sql::ExprPtr default_expr;
+  std::vector<sql::NamedCall> codecs;
+  std::string comment;
+
+  /// The column's place in the table's PartLayout. ALIAS and EPHEMERAL columns have none.
+  std::optional<size_t> stored_at;
+
+  /// Whether `SELECT *` and an INSERT without a list of columns include it.
+  [[nodiscard]] bool is_ordinary() const {
+    return default_kind == DefaultKind::none || default_kind == DefaultKind::default_;
+  }
+};
+
+/// The definition of a MergeTree table, checked and bound. Immutable once shared. It does not know the table's name,
+/// which belongs to the catalog.
+struct Table {
+  /// Names the table in the store. Never reused.
+  uint64_t id = 0;
+  std::vector<TableColumn> columns;
+
+  /// The engine, the keys as they were written, and the settings.
+  sql::StorageDefinition storage;
+  std::string comment;
+
+  /// The zone in which the keys and the columns' expressions are bound.
+  const TimeZone* zone = nullptr;
+  std::shared_ptr<const PartLayout> layout;
+
+  /// Null if there is none.
+  [[nodiscard]] const TableColumn* find_column(std::string_view name) const {
+    for (const TableColumn& column : columns) {
+      if (column.name == name) return &column;
+    }
+    return nullptr;
+  }
+
+  /// The statement that creates such a table under `name`, as SHOW CREATE TABLE gives it.
+  [[nodiscard]] sql::Statement create_statement(const sql::TableName& name) const;
+};
+
+using TablePtr = std::shared_ptr<const Table>;
+
+}  // namespace stoa

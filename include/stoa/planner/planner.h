@@ -1,0 +1,82 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "stoa/base/stream.h"
+#include "stoa/catalog/table.h"
+#include "stoa/planner/plan.h"
+
+namespace stoa {
+
+/// A MergeTree table as one snapshot has it.
+struct StoredTable {
+  /// As "database.table".
+  std::string name;
+  TablePtr definition;
+
+  /// Oldest first.
+  std::vector<PartPtr> parts;
+};
+
+/// Any other rows with a name: a system table, or the standard input of `stoa local`.
+struct ReadTable {
+  Schema schema;
+  step::Read read;
+};
+
+using ResolvedTable = std::variant<StoredTable, ReadTable>;
+
+/// All that a query may reach outside its own text. For one statement, on its own thread; it outlives the plans.
+class QueryEnvironment {
+ public:
+  virtual ~QueryEnvironment() = default;
+
+  /// An empty database is the current one. Every call sees the same snapshot.
+  /// Throws unknown_table or unknown_database, with the nearest name.
+  [[nodiscard]] virtual ResolvedTable resolve_table(const sql::TableName& name) = 0;
+
+  /// The bytes of a file that file() names, as they are on disk. Throws if it is missing or out of bounds.
+  [[nodiscard]] virtual std::unique_ptr<ByteSource> open_file(const std::string& path) = 0;
+
+  /// The whole result of a scalar or IN subquery, computed now and within the statement's limits.
+  [[nodiscard]] virtual std::vector<Batch> run(const Plan& plan) = 0;
+};
+
+struct PlanContext {
+  /// Its settings have sql::statement_settings() applied already; those of inner SELECTs are left to the planner.
+  const BindContext& bind;
+  QueryEnvironment& environment;
+};
+
+/// The optimized plan of `query`, whose schema names the result's columns. Does not apply the settings `limit` and
+/// `offset`, which are for a statement's result only.
+[[nodiscard]] Plan plan_query(const sql::Query& query, const PlanContext& context);
+
+/// Binds an expression that stands outside any query: a default, a key, or with no `columns` a constant of Values.
+/// Names stand for `columns`, which the result reads by position. An unknown name is unknown_identifier, and an
+/// aggregate is illegal_aggregation. Without an `environment`, a subquery is refused.
+[[nodiscard]] ExpressionPtr bind_expression(const sql::Expr& expr, const Schema& columns, const BindContext& context,
+                                            QueryEnvironment* environment = nullptr);
+
+/// The columns of a table function, for DESCRIBE and CREATE TABLE AS.
+[[nodiscard]] Schema describe_table_function(const sql::TableFunction& function, const PlanContext& context);
+
+/// The rows of system.numbers: numbers() without an end.
+[[nodiscard]] ReadTable endless_numbers();
+
+struct ExplainOptions {
+  bool indexes = false;  ///< What each index leaves of a scan's parts and granules.
+  bool actions = false;  ///< The expressions of each step.
+  bool header = false;   ///< The columns of each step.
+};
+
+/// The lines of EXPLAIN.
+[[nodiscard]] std::vector<std::string> explain_plan(const Plan& plan, const ExplainOptions& options);
+
+/// The constant that `{name:Type}` stands for. Throws bad_query_parameter if its text is no value of the type.
+[[nodiscard]] ExpressionPtr bind_parameter(const sql::Parameter& parameter, const BindContext& context);
+
+}  // namespace stoa
