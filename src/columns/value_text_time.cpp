@@ -1,0 +1,167 @@
+#include "columns/value_text_time.h"
+
+#include <array>
+
+#include "stoa/base/text.h"
+
+namespace stoa {
+namespace {
+
+constexpr std::array<std::string_view, 12> month_names = {"january",   "february", "march",    "april",
+                                                          "may",       "june",     "july",     "august",
+                                                          "september", "october",  "november", "december"};
+constexpr std::array<std::string_view, 7> day_names = {"monday", "tuesday",  "wednesday", "thursday",
+                                                       "friday", "saturday", "sunday"};
+
+/// The usual spelling, 2025-12-31 with or without 23:59:59, in straight-line code.
+bool read_usual(std::string_view text, WrittenTime& time) {
+  if ((text.size() != 10 && text.size() != 19) || text[4] != '-' || text[7] != '-') return false;
+  bool digits = true;
+  const auto pair = [&](size_t at) {
+    digits &= is_decimal_digit(text[at]) && is_decimal_digit(text[at + 1]);
+    return ((text[at] - '0') * 10) + (text[at + 1] - '0');
+  };
+  time.date = {.year = (pair(0) * 100) + pair(2), .month = pair(5), .day = pair(8)};
+  if (text.size() == 10) return digits;
+  time.hour = pair(11);
+  time.minute = pair(14);
+  time.second = pair(17);
+  return digits && (text[10] == ' ' || text[10] == 'T') && text[13] == ':' && text[16] == ':';
+}
+
+class TimeReader {
+ public:
+  TimeReader(std::string_view text, TimeInput form, WrittenTime& time) : rest_(text), form_(form), time_(&time) {}
+
+  bool read() {
+    if (!(year_first() || (form_ != TimeInput::basic && year_last()))) return false;
+    if (rest_.empty()) return true;
+    if (!take("T_")) skip(", ");
+    return (digits() == 0 || clock()) && zone() && rest_.empty();
+  }
+
+  [[nodiscard]] bool ambiguous() const { return ambiguous_; }
+
+ private:
+  [[nodiscard]] size_t digits() const { return std::ranges::find_if_not(rest_, is_decimal_digit) - rest_.begin(); }
+
+  bool take(std::string_view choices) {
+    if (rest_.empty() || !choices.contains(rest_[0])) return false;
+    rest_.remove_prefix(1);
+    return true;
+  }
+
+  void skip(std::string_view choices) { rest_.remove_prefix(std::min(rest_.find_first_not_of(choices), rest_.size())); }
+
+  bool take_word(std::string_view word) {
+    if (!equals_ignoring_case(rest_.substr(0, word.size()), word)) return false;
+    rest_.remove_prefix(word.size());
+    return true;
+  }
+
+  /// Reads up to `most` digits, and fails if there are none.
+  bool number(size_t most, int32_t& value) {
+    const size_t count = std::min(most, digits());
+    value = 0;
+    for (const char c : rest_.substr(0, count)) value = (value * 10) + (c - '0');
+    rest_.remove_prefix(count);
+    return count != 0;
+  }
+
+  /// The position from 1 of a name that is written in full or as three letters, or else 0.
+  int32_t name(std::span<const std::string_view> names) {
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (take_word(names[i]) || take_word(names[i].substr(0, 3))) return static_cast<int32_t>(i + 1);
+    }
+    return 0;
+  }
+
+  bool month() { return number(2, time_->date.month) || (time_->date.month = name(month_names)) != 0; }
+
+  bool year_first() {
+    const size_t count = digits();
+    CivilDate& date = time_->date;
+    if (count == 8 || count == 14) return number(4, date.year) && number(2, date.month) && number(2, date.day);
+    if (count != 4 && (count != 6 || rest_.size() != 6)) return false;
+    number(4, date.year);
+    const bool may_end = form_ != TimeInput::basic;
+    if (rest_.empty()) return may_end;
+    if ((count == 4 && !take("-/. ")) || !month()) return false;
+    return rest_.empty() ? may_end : take("-/. ") && number(2, date.day);
+  }
+
+  bool year_last() {
+    CivilDate& date = time_->date;
+    if (name(day_names) != 0) skip(", ");
+    const bool day_first = number(2, date.day);
+    if (day_first && !take("-/. ")) return false;
+    const bool numeric = digits() != 0;
+    if (!month() || !take("-/. ") || (!day_first && !number(2, date.day))) return false;
+    skip(", ");
+    if (numeric) {
+      ambiguous_ = form_ == TimeInput::best_effort && date.day <= 12 && date.month <= 12 && date.day != date.month;
+      if (date.month > 12 || (form_ == TimeInput::best_effort_us && date.day <= 12)) std::swap(date.day, date.month);
+    }
+    return digits() == 4 && number(4, date.year);
+  }
+
+  bool clock() {
+    if (digits() == 6) {
+      number(2, time_->hour);
+      number(2, time_->minute);
+      number(2, time_->second);
+    } else {
+      number(2, time_->hour);
+      if (take(":") && !number(2, time_->minute)) return false;
+      if (take(":") && !number(2, time_->second)) return false;
+    }
+    if (take(".,")) {
+      const auto kept = static_cast<unsigned>(std::min<size_t>(digits(), 9));
+      if (!number(kept, time_->nanosecond)) return false;
+      time_->nanosecond *= static_cast<int32_t>(power_of_ten(9 - kept));
+      rest_.remove_prefix(digits());
+    }
+    skip(" ");
+    if (take_word("pm")) {
+      if (time_->hour < 12) time_->hour += 12;
+    } else if (take_word("am") && time_->hour == 12) {
+      time_->hour = 0;
+    }
+    skip(" ");
+    return true;
+  }
+
+  bool zone() {
+    if (take("Zz") || take_word("utc") || take_word("gmt")) time_->offset = 0;
+    const bool west = rest_.starts_with('-');
+    if (!take("+-")) return true;
+    int32_t hours = 0;
+    int32_t minutes = 0;
+    if (!number(digits() == 3 ? 1 : 2, hours)) return false;
+    if ((take(":") || digits() != 0) && !number(2, minutes)) return false;
+    time_->offset = ((hours * 3600) + (minutes * 60)) * (west ? -1 : 1);
+    return hours < 24 && minutes < 60;
+  }
+
+  std::string_view rest_;
+  TimeInput form_;
+  WrittenTime* time_;
+  bool ambiguous_ = false;
+};
+
+}  // namespace
+
+ParseStatus read_written_time(std::string_view text, TimeInput form, bool refuse_ambiguous, WrittenTime& time) {
+  if (!read_usual(text, time)) {
+    time = {};
+    TimeReader reader(text, form, time);
+    if (!reader.read()) return ParseStatus::malformed;
+    if (refuse_ambiguous && reader.ambiguous()) return ParseStatus::ambiguous;
+  }
+  if (time.exists()) return ParseStatus::ok;
+  if (text != "0000-00-00" && text != "0000-00-00 00:00:00") return ParseStatus::malformed;
+  time = {.offset = 0};  // MySQL's way to write no date.
+  return ParseStatus::ok;
+}
+
+}  // namespace stoa
