@@ -10,11 +10,6 @@ namespace {
 
 bool is_variable(const ExpressionPtr& expression) { return expression->kind != Expression::Kind::constant; }
 
-bool fits_low_cardinality(const Type& type) {
-  return is_scalar(type.physical()) && !type.is_decimal() && !type.is_enum() && type.id() != TypeId::datetime64 &&
-         type.id() != TypeId::nothing;
-}
-
 ExpressionPtr fold(const Expression& call) {
   std::vector<Vector> inputs;
   for (size_t i = 0; i < std::min(call.arguments.size(), call.function->input_count()); ++i) {
@@ -24,6 +19,11 @@ ExpressionPtr fold(const Expression& call) {
 }
 
 }  // namespace
+
+bool fits_low_cardinality(const Type& type) {
+  return is_scalar(type.physical()) && !type.is_decimal() && !type.is_enum() && type.id() != TypeId::datetime64 &&
+         type.id() != TypeId::nothing;
+}
 
 Kernel identity_kernel(Type type) {
   return {.type = std::move(type),

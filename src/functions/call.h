@@ -46,6 +46,9 @@ inline Monotonicity always_rising(const Value& /*low*/, const Value& /*high*/) {
 /// A kernel that gives its first argument as `type`, which has the same physical form.
 [[nodiscard]] Kernel identity_kernel(Type type);
 
+/// Whether a result of this type stays LowCardinality if its argument is.
+[[nodiscard]] bool fits_low_cardinality(const Type& type);
+
 /// What a Binder returns: a kernel, or another expression that the call stands for.
 struct Binding : std::variant<Kernel, ExpressionPtr> {
   using variant::variant;
@@ -104,6 +107,11 @@ class Call {
   [[nodiscard]] const Settings& settings() const { return context_.settings; }
   [[nodiscard]] const std::string& database() const { return context_.database; }
   [[nodiscard]] int64_t now_ns() const { return context_.now_ns; }
+
+  /// Another call in the same query, for a binder that is not in the registry.
+  [[nodiscard]] Call sibling(std::string_view name, std::vector<ExpressionPtr> arguments, NullHandling nulls) const {
+    return {name, std::move(arguments), nulls, context_};
+  }
 
   /// Runs `binder` and makes the expression: a constant if all that it depends on is.
   [[nodiscard]] ExpressionPtr bind(const Binder& binder) &&;

@@ -49,7 +49,9 @@ constexpr size_t entries_per_search = 200;
 bool worth_searching(const Node& node, const Dictionary& dictionary) {
   constexpr size_t few = 8;
   const size_t ranges = node.function().accepted_ranges()->ranges.size();
-  return dictionary.sorted() && (ranges <= few || ranges * 2 * entries_per_search <= dictionary.size());
+  // Ranges say nothing of NaN.
+  return dictionary.sorted() && !is_float(dictionary.traits().physical) &&
+         (ranges <= few || ranges * 2 * entries_per_search <= dictionary.size());
 }
 
 /// Computes nodes for some rows: those of a batch, those of a parent that a branch needs, or entries of a dictionary.

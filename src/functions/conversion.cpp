@@ -1,0 +1,156 @@
+#include "functions/conversion.h"
+
+#include "functions/kernel_function.h"
+#include "functions/lift.h"
+#include "functions/scalar/choose.h"
+#include "functions/vector_tools.h"
+#include "stoa/columns/selection.h"
+
+namespace stoa {
+namespace {
+
+Kernel any_conversion(const Type& from, const Type& to, Misfit misfit, Call& call);
+
+std::string_view without_padding(std::string_view text) { return text.substr(0, text.find_last_not_of('\0') + 1); }
+
+Vector strip_padding(Arguments arguments, size_t rows) {
+  Buffer<std::string_view> views(rows);
+  std::ranges::transform(arguments[0].values<std::string_view>(), views.begin(), without_padding);
+  return {std::move(views), arguments[0].bytes_owner()};
+}
+
+Kernel padding(const Type& to) {
+  const auto run = [size = to.fixed_size()](Arguments arguments, size_t rows) {
+    const std::span<const std::string_view> texts = arguments[0].values<std::string_view>();
+    return build_strings(rows, [&](Buffer<char>& out, size_t row) {
+      if (texts[row].size() > size) {
+        throw Error(ErrorCode::too_large_string_size, "A string of {} bytes is too long for FixedString({})",
+                    texts[row].size(), size);
+      }
+      out.append(texts[row]);
+      out.resize(out.size() + size - texts[row].size(), '\0');
+    });
+  };
+  return {.type = to, .run = run, .can_fail = true};
+}
+
+Kernel chained(const Kernel& first, const Kernel& second) {
+  const auto run = [before = first.run, after = second.run](Arguments arguments, size_t rows) {
+    const Vector between = before(arguments, rows).flatten();
+    return after({&between, 1}, rows);
+  };
+  return {.type = second.type, .run = run, .can_fail = first.can_fail || second.can_fail};
+}
+
+Kernel to_string_type(const Type& from, const Type& to, Call& call) {
+  if (to.id() == TypeId::fixed_string)
+    return from.is_string() ? padding(to) : chained(text_writer(from, call), padding(to));
+  return from.is_string() ? Kernel{.type = to, .run = strip_padding} : text_writer(from, call);
+}
+
+/// The member of the tuple `from` that member `index` of `to` comes from: the one of its name, or else of its place.
+size_t source_member(const Type& from, const Type& to, size_t index) {
+  const std::span<const std::string> names = from.member_names();
+  if (names.empty() || !std::ranges::is_permutation(names, to.member_names())) return index;
+  return std::ranges::find(names, to.member_names()[index]) - names.begin();
+}
+
+Kernel nested_conversion(const Type& from, const Type& to, Misfit misfit, Call& call) {
+  if (from.physical() != to.physical() || from.children().size() != to.children().size()) {
+    fail_conversion(is_scalar(to.physical()) ? ErrorCode::illegal_type_of_argument : ErrorCode::type_mismatch, from,
+                    to);
+  }
+  std::vector<std::pair<size_t, std::shared_ptr<const BoundFunction>>> parts;
+  bool can_fail = false;
+  for (size_t i = 0; i < to.children().size(); ++i) {
+    const size_t source = source_member(from, to, i);
+    const Type& type = to.children()[i];
+    Kernel kernel = any_conversion(from.children()[source], type, misfit, call);
+    can_fail |= kernel.can_fail;
+    parts.emplace_back(source, make_kernel_function(std::move(kernel), type, NullHandling::by_kernel));
+  }
+  const auto run = [parts](Arguments arguments, size_t rows) {
+    const Vector& whole = arguments[0];
+    std::vector<Vector> children;
+    for (const auto& [source, function] : parts) {
+      children.push_back(function->execute(whole.children().subspan(source, 1), whole.children()[source].size()));
+    }
+    if (whole.physical() == Physical::tuple) return Vector::tuple(std::move(children), rows);
+    return Vector::array(Buffer<uint32_t>(whole.offsets()), children[0]);
+  };
+  return {.type = to, .run = run, .can_fail = can_fail};
+}
+
+/// Requires: `from` is bare. `to` may be Nullable.
+Kernel value_conversion(const Type& from, const Type& to, Misfit misfit, Call& call) {
+  const Type bare = to.bare();
+  if (from == bare) return identity_kernel(bare);
+  if (bare.id() == TypeId::nothing) fail_conversion(ErrorCode::cannot_convert_type, from, to);
+  if (to.is_string()) return to_string_type(from, bare, call);
+  if (from.is_string()) {
+    const Kernel reader = text_reader(bare.with_nullable(to.nullable() && misfit == Misfit::wrap), misfit, call);
+    return from.id() == TypeId::string ? reader : chained({.run = strip_padding}, reader);
+  }
+  if (!is_scalar(from.physical()) || !is_scalar(to.physical())) return nested_conversion(from, bare, misfit, call);
+  return number_conversion(from, bare, misfit, call);
+}
+
+/// For the elements of [], which there never are, and for NULL.
+Kernel nothing_conversion(const Type& from, const Type& to, Misfit misfit) {
+  const bool fails = from.nullable() && !to.nullable() && misfit != Misfit::fail;
+  const auto run = [from, to, fails](Arguments, size_t rows) {
+    if (fails) fail_conversion(ErrorCode::cannot_convert_type, from, to);
+    return Vector::constant(to, Value::default_of(to), rows);
+  };
+  return {.type = to, .run = run, .can_fail = fails};
+}
+
+/// A kernel that handles NULLs itself.
+Kernel any_conversion(const Type& from, const Type& to, Misfit misfit, Call& call) {
+  if (from.id() == TypeId::nothing) return nothing_conversion(from, to, misfit);
+  Kernel kernel = value_conversion(from.bare(), to, misfit, call);
+  const bool drops_nulls = from.nullable() && !to.nullable();
+  if (drops_nulls && !is_scalar(to.physical())) fail_conversion(ErrorCode::illegal_type_of_argument, from, to);
+  const auto values =
+      make_kernel_function(kernel, to.with_nullable(from.nullable() || to.nullable()), NullHandling::propagate);
+  kernel.type = to;
+  kernel.keeps_low_cardinality = false;
+  if (!drops_nulls) {
+    kernel.run = [values](Arguments arguments, size_t rows) { return values->execute(arguments, rows); };
+    return kernel;
+  }
+  kernel.can_fail |= misfit != Misfit::fail;
+  kernel.monotonicity = nullptr;
+  kernel.takes_codes = false;
+  kernel.run = [values, to, misfit](Arguments arguments, size_t rows) {
+    const Vector marks = arguments[0].null_marks();
+    if (misfit != Misfit::fail && Selection::where(marks).count() > 0) {
+      throw Error(ErrorCode::cannot_insert_null_in_ordinary_column, "Cannot convert NULL value to non-Nullable type {}",
+                  to.name());
+    }
+    return choose(marks, Vector::constant(to, Value::default_of(to), rows),
+                  values->execute(arguments, rows).without_nulls());
+  };
+  return kernel;
+}
+
+}  // namespace
+
+void fail_conversion(ErrorCode code, const Type& from, const Type& to) {
+  throw Error(code, "Cannot convert {} to {}", from.name(), to.name());
+}
+
+ExpressionPtr convert(const Call& call, ExpressionPtr expression, const Type& type, Misfit misfit) {
+  if (expression->type == type) return expression;
+  constexpr std::array names = {"CAST", "store", "accurateCast"};
+  return call.sibling(names.at(static_cast<size_t>(misfit)), {std::move(expression)}, NullHandling::by_kernel)
+      .bind([&](Call& own) -> Binding { return any_conversion(own.type(0), type, misfit, own); });
+}
+
+ExpressionPtr make_conversion(ExpressionPtr expression, const Type& type, Conversion conversion,
+                              const BindContext& context) {
+  const Call call({}, {}, NullHandling::by_kernel, context);
+  return convert(call, std::move(expression), type, conversion == Conversion::cast ? Misfit::wrap : Misfit::fail);
+}
+
+}  // namespace stoa

@@ -1,0 +1,152 @@
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <climits>
+#include <thread>
+
+#include "functions/call.h"
+#include "functions/families.h"
+#include "functions/vector_tools.h"
+#include "stoa/base/time_zone.h"
+#include "stoa/columns/selection.h"
+
+namespace stoa {
+namespace {
+
+/// The release of ClickHouse whose behaviour Stoa follows. Clients choose their SQL by it.
+constexpr std::string_view compatible_version = "26.7.2.1";
+
+/// A sleep cannot be cancelled, so it is kept short.
+constexpr double most_sleep_seconds = 3;
+
+Binder text_of(std::function<std::string(Call&)> get) {
+  return [get = std::move(get)](Call& call) -> Binding {
+    call.expect_count(0);
+    return make_constant(get(call), TypeId::string);
+  };
+}
+
+std::string host_name(Call& /*call*/) {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  if (gethostname(name.data(), HOST_NAME_MAX) != 0) throw Error(ErrorCode::system_error, "Cannot get the host name");
+  return name.data();
+}
+
+Binding bind_type_name(Call& call) {
+  call.expect_count(1);
+  return make_constant(call.argument(0)->type.name(), TypeId::string);
+}
+
+Binding bind_materialize(Call& call) {
+  call.expect_count(1);
+  return Kernel{.type = call.argument(0)->type,
+                .run = [](Arguments arguments, size_t) { return arguments[0].flatten(); },
+                .is_deterministic = false};
+}
+
+Binding bind_identity(Call& call) {
+  call.expect_count(1);
+  return call.argument(0);
+}
+
+Binding bind_ignore(Call& /*call*/) {
+  return Kernel{.type = TypeId::uint8,
+                .run = [](Arguments, size_t rows) { return constant_number<uint8_t>(0, rows); },
+                .keeps_low_cardinality = false};
+}
+
+Binding bind_throw_if(Call& call) {
+  call.expect_count(1, 2);
+  call.expect(0, call.type(0).is_number(), "a number");
+  const std::string message =
+      call.size() == 2 ? call.constant_string(1) : "Value passed to 'throwIf' function is non-zero";
+  const auto run = [message](Arguments arguments, size_t rows) {
+    if (Selection::where(arguments[0]).count() > 0)
+      throw Error(ErrorCode::function_throw_if_value_is_non_zero, "{}", message);
+    return constant_number<uint8_t>(0, rows);
+  };
+  // Folded, it would throw also in a branch that is never taken.
+  return Kernel{.type = TypeId::uint8, .run = run, .can_fail = true, .is_deterministic = false};
+}
+
+template <bool for_each_row>
+Binding bind_sleep(Call& call) {
+  call.expect_count(1);
+  call.expect(0, (call.type(0).is_integer() || call.type(0).is_float()) && !call.constant(0).is_null(), "a number");
+  const auto run = [each = call.constant(0).as<double>()](Arguments, size_t rows) {
+    const double seconds = for_each_row ? each * static_cast<double>(rows) : each;
+    if (!(seconds >= 0)) throw Error(ErrorCode::bad_arguments, "Cannot sleep for {} seconds", seconds);
+    if (seconds > most_sleep_seconds) {
+      throw Error(ErrorCode::too_slow, "The maximum sleep time is {} seconds. Requested: {}", most_sleep_seconds,
+                  seconds);
+    }
+    std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+    return constant_number<uint8_t>(0, rows);
+  };
+  return Kernel{.type = TypeId::uint8, .run = run, .can_fail = true, .is_deterministic = false};
+}
+
+}  // namespace
+
+void register_utilities(FunctionRegistry& registry) {
+  registry.add({.name = "toTypeName",
+                .doc = "The name of the argument's type.",
+                .example = {.sql = "toTypeName(256)", .result = "UInt16"},
+                .nulls = NullHandling::by_kernel,
+                .kernel = bind_type_name});
+  registry.add({.name = "materialize",
+                .doc = "The argument as an ordinary column, even if it is a constant.",
+                .example = {.sql = "materialize(1)", .result = "1"},
+                .nulls = NullHandling::by_kernel,
+                .kernel = bind_materialize});
+  registry.add({.name = "identity",
+                .doc = "The argument.",
+                .example = {.sql = "identity(1)", .result = "1"},
+                .nulls = NullHandling::by_kernel,
+                .kernel = bind_identity});
+  registry.add({.name = "ignore",
+                .doc = "Computes its arguments and gives 0.",
+                .example = {.sql = "ignore(1, 'a')", .result = "0"},
+                .nulls = NullHandling::by_kernel,
+                .kernel = bind_ignore});
+  registry.add({.name = "throwIf",
+                .doc = "`throwIf(condition[, message])`: fails if the condition is true, and else gives 0.",
+                .example = {.sql = "throwIf(1 > 2)", .result = "0"},
+                .kernel = bind_throw_if});
+  registry.add({.name = "sleep",
+                .doc = "Waits that many seconds, at most 3, for each batch of rows, and gives 0.",
+                .example = {.sql = "sleep(0)", .result = "0"},
+                .kernel = bind_sleep<false>});
+  registry.add({.name = "sleepEachRow",
+                .doc = "Waits that many seconds for each row, at most 3 for a batch, and gives 0.",
+                .example = {.sql = "sleepEachRow(0)", .result = "0"},
+                .kernel = bind_sleep<true>});
+  registry.add({.name = "currentDatabase",
+                .aliases = {"database", "current_database", "schema"},
+                .doc = "The session's database.",
+                .example = {.sql = "toTypeName(currentDatabase())", .result = "String"},
+                .kernel = text_of([](Call& call) { return call.database(); })});
+  registry.add({.name = "version",
+                .any_case = true,
+                .doc = "The version of ClickHouse that the server is compatible with.",
+                .example = {.sql = "version()", .result = std::string(compatible_version)},
+                .kernel = text_of([](Call&) { return std::string(compatible_version); })});
+  registry.add({.name = "timezone",
+                .any_case = true,
+                .doc = "The name of the session's time zone.",
+                .example = {.sql = "toTypeName(timezone())", .result = "String"},
+                .kernel = text_of([](Call& call) { return call.session_zone().name(); })});
+  registry.add({.name = "serverTimezone",
+                .any_case = true,
+                .doc = "The name of the server's time zone.",
+                .example = {.sql = "toTypeName(serverTimezone())", .result = "String"},
+                .kernel = text_of([](Call&) { return TimeZone::system().name(); })});
+  registry.add({.name = "hostName",
+                .any_case = true,
+                .doc = "The name of the server's machine.",
+                .example = {.sql = "toTypeName(hostName())", .result = "String"},
+                .kernel = text_of(host_name)});
+}
+
+}  // namespace stoa
