@@ -19,5 +19,6 @@ endif()
 if(STOA_SANITIZE)
   add_compile_options(-fsanitize=${STOA_SANITIZE} -fno-omit-frame-pointer -g)
   add_link_options(-fsanitize=${STOA_SANITIZE})
+  add_compile_definitions(STOA_SANITIZED)
 endif()
 add_compile_definitions(HWY_WANT_AVX3_DL) # Lets Highway pick byte compression on CPUs that have it.

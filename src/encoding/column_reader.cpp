@@ -125,7 +125,7 @@ class PlainStringReader final : public ColumnReader {
 class CodedStringReader final : public ColumnReader {
  public:
   explicit CodedStringReader(EncodedColumn column)
-      : dictionary_(open_dictionary(column.bytes.take_section(), column.owner, column.scanned_rows)),
+      : dictionary_(open_dictionary(column.bytes.take_section(), column.owner, column.forecast)),
         codes_(Physical::u32, column.bytes, column.rows, column.owner) {}
 
   [[nodiscard]] Vector read(size_t begin, size_t count, const Selection* selection) const override {
@@ -160,7 +160,7 @@ class ArrayReader final : public ColumnReader {
   ArrayReader(const Type& type, EncodedColumn column)
       : element_count_(column.bytes.take_varint()),
         offsets_(Physical::u32, column.bytes.take_section(), column.rows + 1, column.owner) {
-    column.scanned_rows = column.scanned_rows * element_count_ / std::max<size_t>(column.rows, 1);
+    column.forecast.rows = column.forecast.rows * element_count_ / std::max<size_t>(column.rows, 1);
     column.rows = element_count_;
     elements_ = open(type.element(), std::move(column));
   }

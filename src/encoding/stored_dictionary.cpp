@@ -228,8 +228,9 @@ void write_dictionary(std::span<const std::string_view> entries, const EncodingO
   });
 }
 
-std::shared_ptr<const Dictionary> open_dictionary(Region bytes, Owner owner, size_t scanned_rows) {
-  const Dictionary::Traits traits{.size = bytes.take_varint(), .sorted = true, .scanned_rows = scanned_rows};
+std::shared_ptr<const Dictionary> open_dictionary(Region bytes, Owner owner, ReadForecast forecast) {
+  const Dictionary::Traits traits{
+      .size = bytes.take_varint(), .sorted = true, .scanned_rows = forecast.rows, .alone = forecast.alone};
   return std::make_shared<StoredDictionary>(traits, bytes, std::move(owner));
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "stoa/columns/dictionary.h"
-#include "stoa/encoding/checked_bytes.h"
+#include "stoa/encoding/column_reader.h"
 #include "stoa/encoding/column_writer.h"
 
 // Sorted strings in buckets of 32, each without the start that it shares with the one before, and compressed.
@@ -15,6 +15,6 @@ namespace stoa {
 void write_dictionary(std::span<const std::string_view> entries, const EncodingOptions& options, std::string& out);
 
 /// `owner` keeps `bytes` alive.
-[[nodiscard]] std::shared_ptr<const Dictionary> open_dictionary(Region bytes, Owner owner, size_t scanned_rows);
+[[nodiscard]] std::shared_ptr<const Dictionary> open_dictionary(Region bytes, Owner owner, ReadForecast forecast);
 
 }  // namespace stoa

@@ -28,6 +28,9 @@ class Dictionary {
 
     /// About how many rows the query reads with this dictionary, before any filter.
     size_t scanned_rows = 0;
+
+    /// The query is unlikely to meet another dictionary in this column.
+    bool alone = false;
   };
 
   explicit Dictionary(const Traits& traits) : traits_(traits) {}

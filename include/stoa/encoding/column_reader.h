@@ -8,6 +8,12 @@
 
 namespace stoa {
 
+/// What a query is going to read of a column: see Dictionary::Traits.
+struct ReadForecast {
+  size_t rows = 0;
+  bool alone = false;
+};
+
 /// What write_column wrote.
 struct EncodedColumn {
   Region bytes;
@@ -15,9 +21,7 @@ struct EncodedColumn {
   /// Keeps the bytes alive.
   Owner owner;
   size_t rows = 0;
-
-  /// About how many rows will be read.
-  size_t scanned_rows = 0;
+  ReadForecast forecast;
 };
 
 /// Decodes any rows of a column, touching only their blocks. Thread-safe.

@@ -30,6 +30,9 @@ class AggregateFunction {
   /// A multiple of 8.
   [[nodiscard]] virtual size_t state_size() const = 0;
 
+  /// Whether users count on it to see the rows of a sorted subquery in their order, as with groupArray and any.
+  [[nodiscard]] virtual bool depends_on_order() const { return false; }
+
   /// Adds `rows` rows to one state.
   virtual void add_all(char* state, std::span<const Vector> arguments, size_t rows) const = 0;
 

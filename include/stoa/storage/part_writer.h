@@ -11,6 +11,12 @@
 
 namespace stoa {
 
+/// Where a merge ends a row group. Larger groups share their dictionaries more widely, and take more memory to write.
+struct RowGroupLimit {
+  uint64_t rows = 16 << 20;
+  uint64_t column_bytes = 640 << 20;
+};
+
 /// Where a new part goes, and the means to write it.
 struct PartTarget {
   const PartLayout& layout;
@@ -20,6 +26,7 @@ struct PartTarget {
 
   /// Checked often, so that the work can be cancelled.
   QueryControl& control;
+  RowGroupLimit group_limit;
 };
 
 /// Sorts and encodes the rows of `batches`, which have the layout's columns, as one part. Rows with equal keys keep

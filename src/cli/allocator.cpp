@@ -1,0 +1,41 @@
+// How the program gets its memory. Sanitizers bring their own allocator, and keep it.
+#ifndef STOA_SANITIZED
+
+#include <jemalloc/jemalloc.h>
+
+#include <new>
+
+#include "stoa/base/memory.h"
+
+// Fresh small pages are the main cost of a large query, so memory comes in huge pages, and what is freed is kept for
+// a few seconds, whatever its size. Threads cache blocks as large as the vectors of a batch.
+const char* malloc_conf =
+    "thp:always,oversize_threshold:0,dirty_decay_ms:20000,muzzy_decay_ms:0,background_thread:true,"
+    "max_background_threads:1,tcache_max:262144,lg_extent_max_active_fit:12";
+
+namespace {
+
+void* counted(void* memory) {
+  if (memory == nullptr) throw std::bad_alloc();
+  stoa::count_memory(static_cast<int64_t>(sallocx(memory, 0)));
+  return memory;
+}
+
+}  // namespace
+
+// Containers and strings count against the query too. Its limit is checked between batches, as these are called where
+// no error can be handled.
+
+void* operator new(size_t size) { return counted(malloc(size)); }
+void* operator new[](size_t size) { return operator new(size); }
+
+void operator delete(void* memory) noexcept {
+  if (memory != nullptr) stoa::count_memory(-static_cast<int64_t>(sallocx(memory, 0)));
+  free(memory);
+}
+
+void operator delete(void* memory, size_t /*size*/) noexcept { operator delete(memory); }
+void operator delete[](void* memory) noexcept { operator delete(memory); }
+void operator delete[](void* memory, size_t /*size*/) noexcept { operator delete(memory); }
+
+#endif

@@ -1,0 +1,183 @@
+#include "execution/group_table.h"
+
+#include <bit>
+#include <numeric>
+
+#include "stoa/base/bytes.h"
+
+namespace stoa {
+namespace {
+
+/// Keys are hashed, and their slots prefetched, this many at a time.
+constexpr size_t probe_step = 256;
+
+/// Slots for each group, at least. Collisions cost more in mispredicted branches than slots do in cache.
+constexpr size_t slots_per_group = 3;
+
+/// A table with more slots than this is taken not to fit in the core's own cache.
+constexpr size_t cached_slots = 1 << 16;
+
+size_t slot_bits_of(uint64_t hash) { return hash >> 24; }
+
+}  // namespace
+
+GroupLayout::GroupLayout(std::span<const size_t> part_widths, std::vector<const AggregateFunction*> functions)
+    : parts_(part_widths.size()), functions_(std::move(functions)) {
+  // Widest first, so that no part spans two words.
+  size_t bytes = 0;
+  for (const size_t width : {8, 4, 2, 1}) {
+    for (size_t i = 0; i < part_widths.size(); ++i) {
+      if (part_widths[i] == width) parts_[i] = {.width = width, .byte = std::exchange(bytes, bytes + width)};
+    }
+  }
+  row_words_ = key_words_ = std::max<size_t>(1, (bytes + 7) / 8);
+  for (const AggregateFunction* function : functions_) {
+    state_words_.push_back(std::exchange(row_words_, row_words_ + (function->state_size() / 8)));
+  }
+}
+
+Buffer<uint64_t> GroupLayout::pack(std::span<const Vector> parts, size_t rows) const {
+  Buffer<uint64_t> keys(rows * key_words_, 0);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const Vector flat = parts[i].slice(0, rows).flatten();
+    visit_width(parts_[i].width, [&]<typename T>() {
+      with_key_words([&]<size_t Words>() {
+        const size_t words = Words == 0 ? key_words_ : Words;
+        const size_t shift = parts_[i].byte % 8 * 8;
+        const T* __restrict from = flat.values<T>().data();
+        uint64_t* __restrict to = keys.data() + (parts_[i].byte / 8);
+        for (size_t row = 0, end = rows; row < end; ++row) to[row * words] |= static_cast<uint64_t>(from[row]) << shift;
+      });
+    });
+  }
+  return keys;
+}
+
+KeyParts GroupLayout::unpack(const uint64_t* rows, size_t count) const {
+  KeyParts parts;
+  for (const Place& place : parts_) {
+    visit_width(place.width, [&]<typename T>() {
+      Buffer<T> values(count);
+      const char* from = reinterpret_cast<const char*>(rows) + place.byte;
+      const size_t stride = row_words_ * sizeof(uint64_t);
+      for (T& value : values) value = load<T>(std::exchange(from, from + stride));
+      parts.emplace_back(std::move(values));
+    });
+  }
+  return parts;
+}
+
+void GroupRows::clear() {
+  for (size_t i = 0; size_ > 0 && i < layout_->functions().size(); ++i)
+    layout_->functions()[i]->destroy(states(i), size_);
+  size_ = 0;
+  words_.clear();
+}
+
+GroupRows GroupRows::scatter(std::span<const uint32_t> places) {
+  const size_t words = layout_->row_words();
+  GroupRows result(*layout_);
+  result.words_.resize(size_ * words);
+  const uint64_t* from = words_.data();
+  uint64_t* const rows = result.words_.data();
+  for (const uint32_t place : places) {
+    uint64_t* to = rows + (place * words);
+    size_t i = 0;
+#pragma GCC unroll 1
+    for (; i + 2 <= words; i += 2) store(to + i, load<UInt128>(from + i));
+    if (i < words) to[i] = from[i];
+    from += words;
+  }
+  result.size_ = std::exchange(size_, 0);
+  words_.clear();
+  return result;
+}
+
+void GroupTable::reserve(size_t groups) {
+  rows_.reserve(groups + probe_step);
+  reserve_slots(groups + probe_step);
+}
+
+void GroupTable::reserve_slots(size_t groups) {
+  if (groups * slots_per_group <= slots_.size()) return;
+  if (groups >= UINT32_MAX / 4) throw Error(ErrorCode::too_many_rows, "Too many groups in one table: {}", groups);
+  slots_ = Buffer<uint32_t>(std::bit_ceil(groups * slots_per_group), 0);
+  const size_t mask = slots_.size() - 1;
+  for (uint32_t group = 0; group < size(); ++group) {
+    size_t at = slot_bits_of(GroupLayout::hash(rows_.row(group), layout_.key_words()));
+    while (slots_[at & mask] != 0) ++at;
+    slots_[at & mask] = group + 1;
+  }
+}
+
+template <size_t Words>
+void GroupTable::probe(const uint64_t* keys, size_t stride, std::span<uint32_t> groups) {
+  const size_t words = Words == 0 ? layout_.key_words() : Words;
+  const size_t row_words = layout_.row_words();
+  const size_t mask = slots_.size() - 1;
+  uint32_t* const slots = slots_.data();
+  uint64_t* const rows = rows_.row(0);
+
+  std::array<uint32_t, probe_step> starts;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    starts[i] = slot_bits_of(GroupLayout::hash(keys + (i * stride), words)) & mask;
+    __builtin_prefetch(slots + starts[i]);
+  }
+  if (slots_.size() > cached_slots) {
+    for (size_t i = 0; i < groups.size(); ++i) __builtin_prefetch(rows + (slots[starts[i]] * row_words) - row_words);
+  }
+
+  auto size = static_cast<uint32_t>(rows_.size());
+  for (size_t i = 0; i < groups.size(); ++i, keys += stride) {
+    for (size_t at = starts[i];; at = (at + 1) & mask) {
+      if (slots[at] == 0) {
+        for (size_t word = 0; word < words; ++word) rows[(size * row_words) + word] = keys[word];
+        groups[i] = size;
+        slots[at] = ++size;
+        break;
+      }
+      const uint32_t group = groups[i] = slots[at] - 1;
+      uint64_t difference = 0;
+      for (size_t word = 0; word < words; ++word) difference |= rows[(group * row_words) + word] ^ keys[word];
+      if (difference == 0) break;
+    }
+  }
+  rows_.grow_to(size);
+}
+
+void GroupTable::find_or_add(const uint64_t* keys, size_t stride, std::span<uint32_t> groups) {
+  for (size_t begin = 0; begin < groups.size(); begin += probe_step) {
+    const std::span<uint32_t> step = groups.subspan(begin, std::min(probe_step, groups.size() - begin));
+    reserve_slots(size() + step.size());
+    rows_.prepare(step.size());
+    layout_.with_key_words([&]<size_t Words>() { probe<Words>(keys + (begin * stride), stride, step); });
+  }
+}
+
+void GroupTable::add_unchecked(const uint64_t* keys, std::span<uint32_t> groups) {
+  rows_.prepare(groups.size());
+  layout_.with_key_words([&]<size_t Words>() {
+    const size_t words = Words == 0 ? layout_.key_words() : Words;
+    const size_t row_words = layout_.row_words();
+    uint64_t* row = rows_.row(size());
+    for (const uint64_t* key = keys; key < keys + (groups.size() * words); key += words, row += row_words) {
+      std::memcpy(row, key, words * sizeof(uint64_t));
+    }
+  });
+  std::iota(groups.begin(), groups.end(), static_cast<uint32_t>(size()));
+  rows_.grow_to(size() + groups.size());
+}
+
+void GroupTable::merge(uint64_t* rows, size_t count) {
+  std::array<uint32_t, probe_step> found;
+  for (size_t begin = 0; begin < count; begin += probe_step) {
+    const std::span<uint32_t> groups(found.data(), std::min(probe_step, count - begin));
+    uint64_t* step = rows + (begin * layout_.row_words());
+    find_or_add(step, layout_.row_words(), groups);
+    for (size_t i = 0; i < layout_.functions().size(); ++i) {
+      layout_.functions()[i]->merge(rows_.states(i), groups, layout_.states(step, i));
+    }
+  }
+}
+
+}  // namespace stoa

@@ -1,0 +1,174 @@
+#include "execution/partial_groups.h"
+
+#include <numeric>
+
+namespace stoa {
+namespace {
+
+/// Runs of equal keys this long, on average, are each aggregated with SIMD.
+constexpr size_t long_run_rows = 256;
+
+/// The groups of a table that is emptied often.
+constexpr size_t small_table_limit = 1 << 14;
+constexpr size_t largest_table_limit = 1 << 21;
+
+/// Rows set aside are merged with each other only once they take this much, or memory is short.
+constexpr size_t idle_bytes_aside = size_t{512} << 20;
+
+/// 1 for each row whose key differs from that of the row before.
+Buffer<uint8_t> flag_run_starts(std::span<const Vector> keys, size_t rows) {
+  Buffer<uint8_t> flags(rows, 0);
+  flags[0] = 1;
+  for (const Vector& part : keys) {
+    if (part.is_constant()) continue;
+    visit_width(byte_width(part.physical()), [&]<typename T>() {
+      const T* __restrict values = part.values<T>().data();
+      uint8_t* __restrict out = flags.data();
+      for (size_t i = 1, end = rows; i < end; ++i) out[i] |= static_cast<uint8_t>(values[i] != values[i - 1]);
+    });
+  }
+  return flags;
+}
+
+KeyParts filter_parts(std::span<const Vector> parts, const Selection& selection) {
+  KeyParts kept;
+  kept.reserve(parts.size());
+  for (const Vector& part : parts) kept.push_back(part.filter(selection));
+  return kept;
+}
+
+}  // namespace
+
+void PartialGroups::find_groups(std::span<const Vector> keys, std::span<uint32_t> groups) {
+  const Buffer<uint64_t> packed = layout_.pack(keys, groups.size());
+  if (unchecked_fills_ > 0) {
+    table_.add_unchecked(packed.data(), groups);
+  } else {
+    table_.find_or_add(packed.data(), layout_.key_words(), groups);
+  }
+}
+
+void PartialGroups::add_runs(std::span<const Vector> keys, const Selection& run_starts,
+                             std::span<const AggregateInput> inputs) {
+  const std::span<const uint32_t> starts = run_starts.rows();
+  Buffer<uint32_t> groups(starts.size());
+  find_groups(filter_parts(keys, run_starts), groups);
+  std::vector<Vector> slices;
+  for (size_t run = 0; run < starts.size(); ++run) {
+    const size_t rows = (run + 1 < starts.size() ? starts[run + 1] : run_starts.size()) - starts[run];
+    for (const AggregateInput& input : inputs) {
+      slices.clear();
+      for (const Vector& argument : input.arguments) slices.push_back(argument.slice(starts[run], rows));
+      layout_.functions()[input.function]->add_all(table_.rows().states(input.function)[groups[run]], slices, rows);
+    }
+  }
+}
+
+void PartialGroups::add(std::span<const Vector> keys, size_t rows, std::span<const AggregateInput> inputs) {
+  if (table_.size() >= table_limit_) make_room();
+  if (keys.empty() && table_.size() == 1) {
+    for (const auto& [function, arguments] : inputs)
+      layout_.functions()[function]->add_all(table_.rows().states(function)[0], arguments, rows);
+    return;
+  }
+  const Buffer<uint8_t> flags = flag_run_starts(keys, rows);
+  const Selection run_starts{std::span<const uint8_t>(flags)};
+  const size_t runs = run_starts.count();
+  lookups_ += runs;
+  if (runs == 1 || runs * long_run_rows <= rows) {
+    add_runs(keys, run_starts, inputs);
+    return;
+  }
+
+  Buffer<uint32_t> groups(rows);
+  if (unchecked_fills_ > 0 || !cache_.find_or_add(keys, layout_, table_, groups)) {
+    if (runs > rows * 3 / 4) {
+      find_groups(keys, groups);
+    } else {
+      Buffer<uint32_t> of_runs(runs);
+      find_groups(filter_parts(keys, run_starts), of_runs);
+      if (inputs.empty()) return;
+      std::ranges::transform(flags, groups.begin(),
+                             [at = of_runs.data() - 1](uint8_t flag) mutable { return *(at += flag); });
+    }
+  }
+  for (const auto& [function, arguments] : inputs)
+    layout_.functions()[function]->add(table_.rows().states(function), groups, arguments);
+}
+
+void PartialGroups::make_room() {
+  const double lookups_per_group = static_cast<double>(lookups_) / static_cast<double>(table_.size());
+  if (unchecked_fills_ == 0 && lookups_per_group > 3 && table_limit_ < largest_table_limit) {
+    table_limit_ *= 2;
+    return;
+  }
+  set_aside();
+  if (unchecked_fills_ > 0) {
+    --unchecked_fills_;
+  } else if (lookups_per_group < 1.4) {
+    unchecked_fills_ = 32;
+    table_limit_ = small_table_limit;
+  }
+
+  const size_t bytes = rows_aside_ * layout_.row_words() * sizeof(uint64_t);
+  const MemoryAccount* account = MemoryScope::current();
+  const bool pressed = bytes > idle_bytes_aside || (account != nullptr && !account->has_room(2 * bytes));
+  if (pressed && rows_aside_ > 2 * rows_after_merge_) merge_aside();
+}
+
+void PartialGroups::set_aside() {
+  GroupRows& rows = table_.rows();
+  if (rows.size() == 0) return;
+  Buffer<uint32_t> places(rows.size());
+  std::array<uint32_t, partition_count + 1> starts{};
+  layout_.with_key_words([&]<size_t Words>() {
+    const size_t row_words = layout_.row_words();
+    const uint64_t* row = rows.row(0);
+    for (uint32_t& place : places) {
+      place = GroupLayout::hash(row, Words == 0 ? layout_.key_words() : Words) / (UINT64_MAX / partition_count + 1);
+      ++starts[place + 1];
+      row += row_words;
+    }
+  });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  auto next = starts;
+  for (uint32_t& place : places) place = next[place]++;
+
+  chunks_.push_back({.rows = rows.scatter(places), .starts = starts});
+  rows_aside_ += places.size();
+  if (unchecked_fills_ == 0) table_.forget_keys();
+  cache_.clear();
+  lookups_ = 0;
+}
+
+void PartialGroups::merge_aside() {
+  std::vector<Chunk> merged;
+  rows_aside_ = 0;
+  for (size_t partition = 0; partition < partition_count; ++partition) {
+    GroupTable table(layout_);
+    merge_into(table, partition);
+    rows_aside_ += table.size();
+    std::array<uint32_t, partition_count + 1> starts{};
+    std::fill(&starts[partition + 1], starts.end(), table.size());
+    merged.push_back({.rows = std::move(table.rows()), .starts = starts});
+  }
+  chunks_ = std::move(merged);
+  rows_after_merge_ = rows_aside_;
+}
+
+void PartialGroups::merge_into(GroupTable& into, size_t partition) {
+  constexpr size_t prefetched_words = 512;
+  for (size_t i = 0; i < chunks_.size(); ++i) {
+    if (i + 1 < chunks_.size()) {
+      Chunk& next = chunks_[i + 1];
+      const uint64_t* first = next.rows.row(next.starts[partition]);
+      const uint64_t* end =
+          std::min<const uint64_t*>(next.rows.row(next.starts[partition + 1]), first + prefetched_words);
+      for (; first < end; first += 8) __builtin_prefetch(first);
+    }
+    Chunk& chunk = chunks_[i];
+    into.merge(chunk.rows.row(chunk.starts[partition]), chunk.starts[partition + 1] - chunk.starts[partition]);
+  }
+}
+
+}  // namespace stoa

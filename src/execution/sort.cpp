@@ -1,0 +1,113 @@
+#include "execution/operators.h"
+
+namespace stoa {
+namespace {
+
+Buffer<uint32_t> sorted_rows(const Batch& batch, std::span<const step::SortKey> keys, size_t begin, size_t end) {
+  std::vector<SortColumn> columns;
+  for (const step::SortKey& key : keys) columns.push_back({.values = batch.columns[key.column], .order = key.order});
+  return sort_rows(columns, batch.rows, begin, end);
+}
+
+/// The rows of one worker that may be among the first `wanted`.
+class alignas(64) Candidates {
+ public:
+  Candidates(std::span<const step::SortKey> keys, uint64_t wanted, SortBound* bound)
+      : keys_(keys), wanted_(wanted), bound_(bound) {}
+
+  [[nodiscard]] std::vector<Batch>& batches() { return batches_; }
+
+  void add(Batch batch) {
+    batch = within_bound(std::move(batch));
+    if (batch.rows == 0) return;
+    // Cutting a batch by itself leaves the strings of its dropped rows undecoded.
+    if (batch.rows / 2 > wanted_) batch = cut(batch);
+    rows_ += batch.rows;
+    batches_.push_back(std::move(batch));
+    if (rows_ / 2 < wanted_) return;
+    batches_ = {cut(Batch::concat(batches_))};
+    rows_ = batches_[0].rows;
+  }
+
+  /// Drops the rows that the bound has since excluded.
+  void trim() {
+    for (Batch& batch : batches_) batch = within_bound(std::move(batch));
+  }
+
+ private:
+  /// Up to this many rows, sorting them costs little more than finding the last.
+  static constexpr size_t few_rows = 1024;
+
+  [[nodiscard]] Batch within_bound(Batch batch) const {
+    if (bound_ == nullptr || !bound_->is_set()) return batch;
+    return batch.filter(bound_->admit(batch.columns[keys_[0].column]));
+  }
+
+  /// The first `wanted_` of the rows, and perhaps a few more, in any order.
+  Batch cut(Batch batch) {
+    const auto tighten = [&](size_t row) {
+      if (bound_ != nullptr) bound_->tighten(batch.columns[keys_[0].column].value(row));
+    };
+    if (wanted_ > few_rows) {
+      tighten(sorted_rows(batch, keys_.first(1), wanted_ - 1, wanted_)[0]);
+      batch = within_bound(std::move(batch));
+    }
+    if (wanted_ <= few_rows || batch.rows > wanted_ + (wanted_ / 2)) {
+      batch = batch.take(sorted_rows(batch, keys_, 0, wanted_));
+      tighten(wanted_ - 1);
+    }
+    for (Vector& column : batch.columns) {
+      if (!is_number(column.physical())) column = column.compact();
+    }
+    return batch;
+  }
+
+  std::span<const step::SortKey> keys_;
+  uint64_t wanted_;
+  SortBound* bound_;
+  std::vector<Batch> batches_;
+  size_t rows_ = 0;
+};
+
+/// The rows of a batch in a given order.
+class Reordered final : public BatchSource {
+ public:
+  Reordered(Batch batch, Buffer<uint32_t> order) : batch_(std::move(batch)), order_(std::move(order)) {}
+
+  Morsel next() override {
+    const std::span<const uint32_t> rows(&order_[given_], std::min(batch_rows, order_.size() - given_));
+    if (rows.empty()) return {};
+    given_ += rows.size();
+    return [this, rows](const BatchConsumer& consume) { consume(batch_.take(rows)); };
+  }
+
+  [[nodiscard]] bool is_streaming() const override { return false; }
+
+ private:
+  Batch batch_;
+  Buffer<uint32_t> order_;
+  size_t given_ = 0;
+};
+
+}  // namespace
+
+Source sort(Source input, const step::Sort& step, SortBound* bound, const Resources& resources) {
+  if (step.limit == 0) return source_of({});
+  const uint64_t wanted = step.offset + std::min(step.limit, no_limit - step.offset);
+  std::vector<Candidates> workers(resources.workers.count(), Candidates(step.keys, wanted, bound));
+  drain(*input, resources, [&](Batch batch, size_t worker) { workers[worker].add(std::move(batch)); });
+  input.reset();
+
+  std::vector<Batch> batches;
+  for (Candidates& candidates : workers) {
+    candidates.trim();
+    std::ranges::move(candidates.batches(), std::back_inserter(batches));
+  }
+  if (batches.empty()) return source_of({});
+  Batch all = Batch::concat(std::exchange(batches, {}));
+  Buffer<uint32_t> order = sorted_rows(all, step.keys, step.offset, wanted);
+  if (order.empty()) return source_of({});
+  return std::make_unique<Reordered>(std::move(all), std::move(order));
+}
+
+}  // namespace stoa

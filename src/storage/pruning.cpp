@@ -1,0 +1,201 @@
+#include "storage/pruning.h"
+
+#include <algorithm>
+
+namespace stoa {
+namespace {
+
+constexpr uint8_t yes = Outcomes::may_be_true;
+constexpr uint8_t no = Outcomes::may_be_false;
+constexpr uint8_t null = Outcomes::may_be_null;
+
+/// Up to this many ranges are looked up in a dictionary. For more, decoding the zones is cheaper.
+constexpr size_t most_coded_ranges = 32;
+
+uint8_t negate(uint8_t outcomes) { return (outcomes & null) | ((outcomes & yes) << 1) | ((outcomes & no) >> 1); }
+
+uint8_t conjoin(uint8_t a, uint8_t b) {
+  const bool neither_false = (a & (yes | null)) != 0 && (b & (yes | null)) != 0;
+  return (a & b & yes) | ((a | b) & no) | (neither_false ? (a | b) & null : 0);
+}
+
+uint8_t disjoin(uint8_t a, uint8_t b) { return negate(conjoin(negate(a), negate(b))); }
+
+/// The outcomes on each zone's values of being in `ranges`.
+template <typename T>
+void test_ranges(const AcceptedRanges& accepted, std::span<const T> min, std::span<const T> max, uint8_t* outcomes) {
+  const auto ends_before = [](const ValueRange& range, T value) {
+    return !range.high.is_null() && (range.high_included ? range.high.as<T>() < value : range.high.as<T>() <= value);
+  };
+  const auto starts_after = [](const ValueRange& range, T value) {
+    return !range.low.is_null() && (range.low_included ? range.low.as<T>() > value : range.low.as<T>() >= value);
+  };
+  for (size_t i = 0; i < min.size(); ++i) {
+    const auto range =
+        std::ranges::partition_point(accepted.ranges, [&](const ValueRange& r) { return ends_before(r, min[i]); });
+    const bool overlaps = range != accepted.ranges.end() && !starts_after(*range, max[i]);
+    const bool inside = overlaps && accepted.exact && !starts_after(*range, min[i]) && !ends_before(*range, max[i]);
+    outcomes[i] = (overlaps ? yes : 0) | (inside ? 0 : no);
+  }
+}
+
+AcceptedRanges as_codes(const AcceptedRanges& accepted, const Dictionary& dictionary) {
+  AcceptedRanges coded{.exact = accepted.exact};
+  for (const ValueRange& range : accepted.ranges) {
+    const CodeRange codes = dictionary.find(range);
+    if (codes.begin < codes.end) coded.ranges.push_back({.low = codes.begin, .high = codes.end - 1});
+  }
+  return coded;
+}
+
+void test_zones(const AcceptedRanges& accepted, const Zones& zones, uint8_t* outcomes) {
+  if (zones.min.is_coded() && accepted.ranges.size() <= most_coded_ranges) {
+    test_ranges(as_codes(accepted, zones.min.dictionary()), zones.min.codes(), zones.max.codes(), outcomes);
+  } else {
+    const Vector min = zones.min.flatten();
+    const Vector max = zones.max.flatten();
+    visit_scalar(min.physical(),
+                 [&]<typename T>() { test_ranges(accepted, min.values<T>(), max.values<T>(), outcomes); });
+  }
+  for (const uint8_t contents : zones.contents.values<uint8_t>()) {
+    if ((contents & Zones::has_value) == 0) *outcomes = 0;
+    if ((contents & Zones::has_null) != 0) *outcomes |= null;
+    if ((contents & Zones::has_nan) != 0) *outcomes = Outcomes::unknown;
+    ++outcomes;
+  }
+}
+
+void test_nulls(const Zones& zones, uint8_t if_null, uint8_t* outcomes) {
+  for (const uint8_t contents : zones.contents.values<uint8_t>()) {
+    *outcomes =
+        ((contents & Zones::has_null) != 0 ? if_null : 0) | ((contents & Zones::has_value) != 0 ? negate(if_null) : 0);
+    // What a function makes of NaN is not known.
+    if ((contents & Zones::has_nan) != 0) *outcomes = yes | no;
+    ++outcomes;
+  }
+}
+
+/// The zones of `call`, given those of its one variable argument, if it is monotonic over all of them.
+std::optional<Zones> map_zones(const Expression& call, const ExpressionPtr& variable, const Zones& zones) {
+  if (!is_number(zones.min.physical()) || !is_scalar(call.type.physical())) return std::nullopt;
+  const Monotonicity monotonicity = visit_number(zones.min.physical(), [&]<typename T>() {
+    return call.function->monotonicity(std::ranges::min(zones.min.values<T>()),
+                                       std::ranges::max(zones.max.values<T>()));
+  });
+  if (monotonicity == Monotonicity::unknown) return std::nullopt;
+
+  const auto apply = [&](const Vector& values) {
+    std::vector<Vector> arguments;
+    for (const ExpressionPtr& argument : call.arguments) {
+      arguments.push_back(argument == variable ? values
+                                               : Vector::constant(argument->type, argument->value, values.size()));
+    }
+    return call.function->execute(arguments, values.size()).flatten();
+  };
+  try {
+    const bool rising = monotonicity == Monotonicity::rising;
+    return Zones{.min = apply(rising ? zones.min : zones.max),
+                 .max = apply(rising ? zones.max : zones.min),
+                 .contents = zones.contents};
+  } catch (const Error&) {
+    return std::nullopt;  // If the query comes to the value that failed, it fails then.
+  }
+}
+
+}  // namespace
+
+Pruner::Pruner(const PartLayout& layout, const ScanShortcuts& shortcuts)
+    : usable_columns_(layout.columns.size(), shortcuts.min_max), keys_(computed_keys(layout)) {
+  const auto allowed = [&](const ExpressionPtr& key) {
+    return (shortcuts.primary_key && std::ranges::count(layout.sorting_key, key) > 0) ||
+           (shortcuts.partition_key && std::ranges::count(layout.partition_key, key) > 0);
+  };
+  for (const auto* key : {&layout.sorting_key, &layout.partition_key}) {
+    for (const ExpressionPtr& part : *key) {
+      for (const size_t column : used_columns(*part))
+        usable_columns_[column] = usable_columns_[column] || allowed(part);
+    }
+  }
+  std::ranges::replace_if(keys_, std::not_fn(allowed), nullptr);
+}
+
+std::optional<Zones> Pruner::zones_of(const Expression& expression, const GroupReader& group) const {
+  if (expression.kind == Expression::Kind::column) {
+    return may_use_column(expression.column) ? group.column_zones(expression.column) : std::nullopt;
+  }
+  if (expression.kind != Expression::Kind::call) return std::nullopt;
+  for (size_t i = 0; i < keys_.size(); ++i) {
+    if (keys_[i] && same_expression(*keys_[i], expression)) return group.key_zones(i, expression.type);
+  }
+  const ExpressionPtr* variable = only_variable_argument(expression);
+  const std::optional<Zones> inner = variable == nullptr ? std::nullopt : zones_of(**variable, group);
+  return inner ? map_zones(expression, *variable, *inner) : std::nullopt;
+}
+
+Buffer<uint8_t> Pruner::outcomes(const Expression& condition, const GroupReader& group) const {
+  Buffer<uint8_t> result(group.granules(), Outcomes::unknown);
+  if (condition.kind != Expression::Kind::call) return result;
+
+  const LogicalRole role = condition.function->logical_role();
+  if (role == LogicalRole::conjunction || role == LogicalRole::disjunction) {
+    const auto join = role == LogicalRole::conjunction ? conjoin : disjoin;
+    std::ranges::fill(result, role == LogicalRole::conjunction ? yes : no);
+    for (const ExpressionPtr& operand : condition.arguments) {
+      std::ranges::transform(result, outcomes(*operand, group), result.begin(), join);
+    }
+    return result;
+  }
+  const ExpressionPtr* variable = only_variable_argument(condition);
+  if (variable == nullptr) return result;
+  if (role == LogicalRole::negation) {
+    std::ranges::transform(outcomes(**variable, group), result.begin(), negate);
+    return result;
+  }
+  const AcceptedRanges* accepted = condition.function->accepted_ranges();
+  const std::optional<Zones> zones =
+      accepted != nullptr || role != LogicalRole::none ? zones_of(**variable, group) : std::nullopt;
+  if (zones && role != LogicalRole::none) {
+    test_nulls(*zones, role == LogicalRole::is_null ? yes : no, result.data());
+  } else if (zones) {
+    test_zones(*accepted, *zones, result.data());
+  }
+  return result;
+}
+
+std::vector<PruningStep> explain_pruning(const ScanRequest& request) {
+  const auto count_left = [&](const ScanShortcuts& shortcuts) {
+    const Pruner pruner(*request.layout, shortcuts);
+    std::pair<size_t, size_t> left;
+    for (const PartPtr& part : request.parts) {
+      const std::shared_ptr<const PartFile> file = part->file();
+      size_t granules = 0;
+      for (const RowGroup& group : file->footer().groups) {
+        const GroupReader reader(file, group, *request.layout, {});
+        Buffer<uint8_t> all(reader.granules(), yes);
+        for (const ExpressionPtr& condition : request.conditions) {
+          std::ranges::transform(all, pruner.outcomes(*condition, reader), all.begin(), std::bit_and());
+        }
+        granules += std::ranges::count(all, yes);
+      }
+      left = {left.first + (granules > 0 ? 1 : 0), left.second + granules};
+    }
+    return left;
+  };
+
+  ScanShortcuts allowed{.partition_key = false, .primary_key = false, .min_max = false};
+  std::pair<size_t, size_t> before = count_left(allowed);
+  std::vector<PruningStep> steps;
+  const auto add_step = [&](const char* index, bool ScanShortcuts::* shortcut) {
+    if (!(request.shortcuts.*shortcut)) return;
+    allowed.*shortcut = true;
+    const std::pair<size_t, size_t> after = count_left(allowed);
+    steps.push_back({index, before.first, after.first, before.second, after.second});
+    before = after;
+  };
+  if (!request.layout->partition_key.empty()) add_step("Partition", &ScanShortcuts::partition_key);
+  if (!request.layout->sorting_key.empty()) add_step("PrimaryKey", &ScanShortcuts::primary_key);
+  add_step("MinMax", &ScanShortcuts::min_max);
+  return steps;
+}
+
+}  // namespace stoa

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "stoa/storage/scan.h"
+#include "storage/group_reader.h"
+
+namespace stoa {
+
+/// The results that a condition may have on the rows of a granule, as bits.
+struct Outcomes {
+  static constexpr uint8_t may_be_true = 1;
+  static constexpr uint8_t may_be_false = 2;
+  static constexpr uint8_t may_be_null = 4;
+  static constexpr uint8_t unknown = may_be_true | may_be_false | may_be_null;
+};
+
+/// Proves what it can of conditions from the zones of columns and of key expressions. Thread-safe.
+class Pruner {
+ public:
+  /// Uses only the zones that `shortcuts` allows.
+  Pruner(const PartLayout& layout, const ScanShortcuts& shortcuts);
+
+  /// The Outcomes of `condition` for each granule of `group`.
+  [[nodiscard]] Buffer<uint8_t> outcomes(const Expression& condition, const GroupReader& group) const;
+
+  [[nodiscard]] bool may_use_column(size_t column) const { return usable_columns_[column]; }
+
+ private:
+  /// Nothing if nothing is known.
+  [[nodiscard]] std::optional<Zones> zones_of(const Expression& expression, const GroupReader& group) const;
+
+  std::vector<bool> usable_columns_;
+
+  /// As computed_keys(), with null for those that may not be used.
+  std::vector<ExpressionPtr> keys_;
+};
+
+}  // namespace stoa

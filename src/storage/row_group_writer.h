@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <optional>
+
+#include "stoa/storage/part_writer.h"
+#include "storage/part_file.h"
+
+namespace stoa {
+
+/// Rows in no particular order, fetched a column at a time so that few are in memory at once.
+struct UnsortedRows {
+  size_t rows = 0;
+
+  /// The pieces of a column of the layout, which make `rows` rows. Called on any thread.
+  std::function<std::vector<Vector>(size_t column)> fetch;
+
+  /// If set, this row and those that sort after it are left out.
+  std::optional<uint32_t> stop_row;
+};
+
+/// Writes a part, one row group after another.
+class RowGroupWriter {
+ public:
+  explicit RowGroupWriter(const PartTarget& target);
+
+  /// Sorts `input` and writes it as the next row group. Returns the rows written, in their order.
+  Buffer<uint32_t> write(const UnsortedRows& input);
+
+  [[nodiscard]] PartSize finish();
+
+ private:
+  void write_keys(const Batch& keys, std::span<const uint32_t> order, RowGroup& group);
+  [[nodiscard]] ColumnChunk write_chunk(const StoredColumn& column, const Vector& values);
+  [[nodiscard]] Extent append(std::string_view bytes);
+
+  const PartTarget& target_;
+  PartFooter footer_;
+  std::mutex mutex_;
+  ChecksumSink body_;
+  std::atomic<uint64_t> plain_bytes_ = 0;
+};
+
+}  // namespace stoa

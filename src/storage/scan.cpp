@@ -1,0 +1,198 @@
+#include "stoa/storage/scan.h"
+
+#include <boost/container/small_vector.hpp>
+#include <deque>
+
+#include "stoa/columns/sort_bound.h"
+#include "stoa/functions/evaluator.h"
+#include "storage/scan_plan.h"
+
+namespace stoa {
+namespace {
+
+constexpr size_t morsel_rows = 4 * batch_rows;
+
+/// One test that rows must pass: a condition of the request, or its bound.
+struct RowTest {
+  enum class Cost : uint8_t {
+    on_numbers,  ///< Or on the codes of strings.
+    on_strings,
+    can_fail,  ///< Goes last, so as to see no row that another test would have removed.
+  };
+
+  std::optional<size_t> condition;
+  std::optional<Evaluator> evaluator;
+  std::vector<size_t> columns;
+  Cost cost = Cost::on_numbers;
+
+  std::atomic<uint64_t> rows_tested = 0;
+  std::atomic<uint64_t> rows_passed = 0;
+
+  /// A test that has not run yet counts as selective, so that it gets its turn.
+  [[nodiscard]] double pass_rate() const {
+    return static_cast<double>(rows_passed.load(std::memory_order_relaxed)) /
+           static_cast<double>(rows_tested.load(std::memory_order_relaxed) + 1);
+  }
+};
+
+RowTest::Cost cost_of(const Expression& condition, std::span<const size_t> columns, const PartLayout& layout) {
+  if (condition.can_fail) return RowTest::Cost::can_fail;
+  if (std::ranges::all_of(columns, [&](size_t column) { return is_number(layout.columns[column].type.physical()); })) {
+    return RowTest::Cost::on_numbers;
+  }
+  const ExpressionPtr* variable =
+      condition.kind == Expression::Kind::call ? only_variable_argument(condition) : nullptr;
+  const AcceptedRanges* ranges = variable == nullptr ? nullptr : condition.function->accepted_ranges();
+  const bool on_codes = ranges != nullptr && ranges->exact && (*variable)->kind == Expression::Kind::column;
+  return on_codes ? RowTest::Cost::on_numbers : RowTest::Cost::on_strings;
+}
+
+/// The rows of a piece that are still in the running, with the columns read so far.
+class Survivors {
+ public:
+  Survivors(const ScanPiece& piece, size_t layout_columns)
+      : piece_(piece), batch_{.columns = std::vector<Vector>(layout_columns), .rows = piece.rows} {}
+
+  /// Has the columns of the layout, of which those not read are empty.
+  [[nodiscard]] const Batch& batch() const { return batch_; }
+  [[nodiscard]] size_t bytes_read() const { return bytes_read_; }
+
+  const Vector& read(size_t column) {
+    Vector& values = batch_.columns[column];
+    if (values.size() > 0) return values;
+    values = piece_.group->column(column).read(piece_.begin, piece_.rows, selection_ ? &*selection_ : nullptr);
+    bytes_read_ += values.size() * byte_width(is_scalar(values.physical()) ? values.physical() : Physical::string);
+    return values;
+  }
+
+  /// Keeps the rows in `passed`, and of the columns read, those that are `needed`.
+  template <typename Needed>
+  void keep(Selection passed, const Needed& needed) {
+    if (passed.is_all()) return;
+    batch_.rows = passed.count();
+    if (batch_.rows == 0) return;
+    for (size_t column = 0; column < batch_.columns.size(); ++column) {
+      Vector& values = batch_.columns[column];
+      if (values.size() > 0) values = needed(column) ? values.filter(passed) : Vector();
+    }
+    if (selection_) {
+      selection_->narrow(passed);
+    } else {
+      selection_ = std::move(passed);
+    }
+  }
+
+ private:
+  const ScanPiece& piece_;
+  Batch batch_;
+  std::optional<Selection> selection_;
+  size_t bytes_read_ = 0;
+};
+
+class Scan final : public BatchSource {
+ public:
+  Scan(ScanRequest request, QueryControl& control)
+      : request_(std::move(request)), control_(control), plan_(plan_scan(request_)) {
+    if (request_.bound) tests_.emplace_back().columns = {request_.bounded_column};
+    for (size_t i = 0; i < request_.conditions.size(); ++i) {
+      const ExpressionPtr& condition = request_.conditions[i];
+      RowTest& test = tests_.emplace_back();
+      test.condition = i;
+      test.evaluator.emplace(std::vector{condition});
+      test.columns = used_columns(*condition);
+      test.cost = cost_of(*condition, test.columns, *request_.layout);
+    }
+    uint64_t rows = 0;
+    for (const ScanPiece& piece : plan_.pieces) rows += piece.rows;
+    control.total_rows_to_read += rows;
+  }
+
+  Morsel next() override {
+    const size_t begin = next_piece_;
+    for (size_t rows = 0; rows < morsel_rows && next_piece_ < plan_.pieces.size();)
+      rows += plan_.pieces[next_piece_++].rows;
+    if (begin == next_piece_) return {};
+    return [this, begin, end = next_piece_](const BatchConsumer& consume) { read(begin, end, consume); };
+  }
+
+  [[nodiscard]] bool is_streaming() const override { return false; }
+
+ private:
+  using Tests = boost::container::small_vector<RowTest*, 8>;
+
+  [[nodiscard]] Tests ordered_tests() {
+    boost::container::small_vector<std::tuple<RowTest::Cost, double, size_t>, 8> ranks;
+    for (size_t i = 0; i < tests_.size(); ++i) {
+      const RowTest& test = tests_[i];
+      ranks.emplace_back(test.cost, test.cost == RowTest::Cost::can_fail ? 0 : test.pass_rate(), i);
+    }
+    if (request_.shortcuts.reorder_conditions) std::ranges::sort(ranks);
+    Tests tests;
+    for (const auto& rank : ranks) tests.push_back(&tests_[std::get<size_t>(rank)]);
+    return tests;
+  }
+
+  [[nodiscard]] bool is_past_bound(size_t piece) {
+    if (plan_.earliest.size() == 0 || !request_.bound->is_set()) return false;
+    if (piece >= first_excluded_) return true;
+    if (request_.bound->admit(plan_.earliest.slice(piece, 1)).is_all()) return false;
+    first_excluded_ = piece;
+    return true;
+  }
+
+  void read(size_t begin, size_t end, const BatchConsumer& consume) {
+    const Tests tests = ordered_tests();
+    for (size_t index = begin; index < end && !is_past_bound(index); ++index) {
+      // Taking the piece lets go of a row group, and of what was decoded from it, after its last rows.
+      const ScanPiece piece = std::move(plan_.pieces[index]);
+      Survivors survivors(piece, request_.layout->columns.size());
+      apply({tests.data(), tests.size()}, piece, survivors);
+      Batch batch{.rows = survivors.batch().rows};
+      batch.columns.reserve(request_.columns.size());
+      for (size_t i = 0; batch.rows > 0 && i < request_.columns.size(); ++i) {
+        batch.columns.push_back(survivors.read(request_.columns[i]));
+      }
+      control_.read_rows.fetch_add(piece.rows, std::memory_order_relaxed);
+      control_.read_bytes.fetch_add(survivors.bytes_read(), std::memory_order_relaxed);
+      if (batch.rows > 0) consume(std::move(batch));
+    }
+  }
+
+  void apply(std::span<RowTest* const> tests, const ScanPiece& piece, Survivors& survivors) const {
+    while (!tests.empty() && survivors.batch().rows > 0) {
+      RowTest& test = *tests.front();
+      tests = tests.subspan(1);
+      if (test.condition ? piece.is_proven(*test.condition) : !request_.bound->is_set()) continue;
+
+      for (const size_t column : test.columns) survivors.read(column);
+      Selection passed = test.evaluator ? Selection::where(test.evaluator->evaluate(survivors.batch()).columns[0])
+                                        : request_.bound->admit(survivors.read(request_.bounded_column));
+      if (tests_.size() > 1) {
+        test.rows_tested.fetch_add(passed.size(), std::memory_order_relaxed);
+        test.rows_passed.fetch_add(passed.count(), std::memory_order_relaxed);
+      }
+      survivors.keep(std::move(passed), [&](size_t column) {
+        return std::ranges::count(request_.columns, column) > 0 ||
+               std::ranges::any_of(
+                   tests, [&](const RowTest* later) { return std::ranges::binary_search(later->columns, column); });
+      });
+    }
+  }
+
+  ScanRequest request_;
+  QueryControl& control_;
+  ScanPlan plan_;
+  std::deque<RowTest> tests_;
+  size_t next_piece_ = 0;
+
+  /// The bound excludes this piece, and so all later ones.
+  std::atomic<size_t> first_excluded_ = SIZE_MAX;
+};
+
+}  // namespace
+
+std::unique_ptr<BatchSource> make_scan(ScanRequest request, QueryControl& control) {
+  return std::make_unique<Scan>(std::move(request), control);
+}
+
+}  // namespace stoa

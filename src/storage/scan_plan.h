@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "stoa/storage/scan.h"
+#include "storage/group_reader.h"
+
+namespace stoa {
+
+/// At most batch_rows neighbouring rows that pruning has left.
+struct ScanPiece {
+  std::shared_ptr<const GroupReader> group;
+  uint32_t begin = 0;
+  uint32_t rows = 0;
+
+  /// Bit i is set if condition i is known to hold for every row.
+  uint64_t proven = 0;
+
+  [[nodiscard]] bool is_proven(size_t condition) const { return condition < 64 && ((proven >> condition) & 1) != 0; }
+};
+
+struct ScanPlan {
+  /// In the order to read them.
+  std::vector<ScanPiece> pieces;
+
+  /// If the scan has a bound that zones can serve: for each piece, a value that no row of it sorts before.
+  Vector earliest;
+};
+
+/// Requires: `request` outlives the result.
+[[nodiscard]] ScanPlan plan_scan(const ScanRequest& request);
+
+}  // namespace stoa
