@@ -15,7 +15,7 @@ namespace stoa {
 /// though it lies just below; those beyond the scale are cut off. Throws decimal_overflow.
 [[nodiscard]] Vector floats_to_decimal(const Vector& floats, const Type& type);
 
-/// Whether all of the flat `integers` lie from `lowest` to `highest`.
+/// Whether all `integers`, flat or constant, lie from `lowest` to `highest`.
 [[nodiscard]] bool all_within(const Vector& integers, Int128 lowest, Int128 highest);
 
 }  // namespace stoa

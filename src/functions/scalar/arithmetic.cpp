@@ -118,8 +118,8 @@ Binding bind_moved_time(Call& call) {
     return call.call(fmt::format("{}{}s", verb, interval_unit_name(step.interval_unit())), call.arguments());
   }
   call.expect(1, step.is_integer() || step.is_float(), "a number or an interval");
+  if (step.is_float()) call.convert(1, TypeId::int64);
   if (time.id() == TypeId::datetime64) call.convert(1, Type::decimal(decimal_precision(8), time.scale()));
-  if (call.type(1).is_float()) call.convert(1, TypeId::int64);
   return wrapping_kernel<Operation>(call, time);
 }
 

@@ -1,5 +1,6 @@
 #include <array>
 
+#include "functions/decimals.h"
 #include "functions/families.h"
 #include "functions/lift.h"
 #include "functions/number_types.h"
@@ -47,8 +48,17 @@ Vector compare_scalars(Relation relation, const Vector& a, const Vector& b) {
   return visit_scalar(a.physical(), [&]<typename T>() { return compare_as<T>(relation, a, b); });
 }
 
+bool is_exact_as_float(const Vector& numbers) {
+  constexpr Int128 limit = Int128{1} << std::numeric_limits<double>::digits;
+  return is_float(numbers.physical()) || all_within(numbers, -limit, limit);
+}
+
 /// For numbers that no one physical type holds both of, such as Int64 and Float64.
 Vector compare_unlike(Relation relation, const Vector& a, const Vector& b) {
+  if (is_exact_as_float(a) && is_exact_as_float(b)) {
+    const Physical common = is_float(a.physical()) || is_float(b.physical()) ? Physical::f64 : Physical::i64;
+    return compare_scalars(relation, cast_numbers(a, common), cast_numbers(b, common));
+  }
   const auto widen = [](const Vector& numbers) {
     const Vector flat = numbers.flatten();
     Buffer<long double> wide(flat.size());
@@ -116,7 +126,9 @@ std::optional<Physical> covering(const Type& a, const Type& b) {
   const bool needs_sign = has_sign(a) || has_sign(b);
   const auto needed = [&](const Type& type) { return width_of(type) * (has_sign(type) == needs_sign ? 1 : 2); };
   const size_t bytes = std::max(needed(a), needed(b));
-  return bytes <= sizeof(Int128) ? std::optional(integer_type(bytes, needs_sign).physical()) : std::nullopt;
+  // UInt64 against a signed number would need 128 bits, which compare_unlike() mostly does without.
+  const size_t most_bytes = std::max({sizeof(int64_t), width_of(a), width_of(b)});
+  return bytes <= most_bytes ? std::optional(integer_type(bytes, needs_sign).physical()) : std::nullopt;
 }
 
 Kernel between_numbers(Relation relation, Call& call) {
