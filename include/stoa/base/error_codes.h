@@ -57,6 +57,7 @@
   X(empty_list_of_columns_passed, 90) \
   X(file_doesnt_exist, 107) \
   X(unknown_setting, 115) \
+  X(there_is_no_default_value, 116) \
   X(incorrect_data, 117) \
   X(engine_required, 119) \
   X(incompatible_columns, 122) \
@@ -98,6 +99,7 @@
   X(unexpected_ast_structure, 223) \
   X(no_file_in_data_part, 226) \
   X(query_is_too_large, 229) \
+  X(no_such_data_part, 232) \
   X(bad_data_part_name, 233) \
   X(aborted, 236) \
   X(memory_limit_exceeded, 241) \
@@ -116,11 +118,13 @@
   X(cannot_insert_null_in_ordinary_column, 349) \
   X(ambiguous_column_name, 352) \
   X(zlib_inflate_failed, 354) \
+  X(data_type_cannot_be_used_in_tables, 370) \
   X(session_not_found, 372) \
   X(session_is_locked, 373) \
   X(invalid_session_timeout, 374) \
   X(cannot_parse_uuid, 376) \
   X(illegal_syntax_for_data_type, 377) \
+  X(data_type_cannot_have_arguments, 378) \
   X(http_length_required, 381) \
   X(no_common_type, 386) \
   X(cannot_assign_optimize, 388) \
@@ -134,6 +138,7 @@
   X(cannot_compile_regexp, 427) \
   X(illegal_syntax_for_codec_type, 431) \
   X(unknown_codec, 432) \
+  X(illegal_codec_parameter, 433) \
   X(cannot_schedule_task, 439) \
   X(invalid_limit_expression, 440) \
   X(cannot_parse_domain_value_from_string, 441) \
@@ -152,6 +157,7 @@
   X(cannot_parse_ipv4, 675) \
   X(cannot_parse_ipv6, 676) \
   X(unknown_element_of_enum, 691) \
+  X(table_not_empty, 705) \
   X(std_exception, 1001) \
   X(unknown_exception, 1002)
 // clang-format on
