@@ -17,7 +17,7 @@ struct StoredTable {
   std::string name;
   TablePtr definition;
 
-  /// Oldest first.
+  /// Partition after partition, each with its oldest first.
   std::vector<PartPtr> parts;
 };
 
