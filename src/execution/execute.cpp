@@ -11,12 +11,6 @@ struct BoundOffer {
   size_t column = 0;
 };
 
-/// Whether a user can know in which order the rows of `plan` come.
-bool has_known_order(const Plan& plan) {
-  if (plan.as<step::Scan>() != nullptr || plan.as<step::Aggregate>() != nullptr) return false;
-  return plan.inputs.empty() || plan.as<step::Sort>() != nullptr || std::ranges::any_of(plan.inputs, has_known_order);
-}
-
 /// Turns each step of a plan into a source.
 struct Opener {
   const Plan& plan;
@@ -52,7 +46,7 @@ struct Opener {
 
   Source operator()(const step::Aggregate& step) const {
     const bool in_order =
-        has_known_order(plan.input()) && std::ranges::any_of(step.aggregates, [](const AggregateCall& call) {
+        plan.input().has_known_order() && std::ranges::any_of(step.aggregates, [](const AggregateCall& call) {
           return call.function->depends_on_order();
         });
     return aggregate(input(), step, in_order ? Workers() : resources.workers, resources);

@@ -153,6 +153,7 @@
   X(authentication_failed, 516) \
   X(alter_of_column_is_forbidden, 524) \
   X(data_type_cannot_be_used_in_key, 549) \
+  X(expected_all_or_distinct, 558) \
   X(cannot_extract_table_structure, 636) \
   X(cannot_parse_ipv4, 675) \
   X(cannot_parse_ipv6, 676) \

@@ -101,6 +101,9 @@ struct Plan {
 
   [[nodiscard]] Plan& input() { return inputs.front(); }
   [[nodiscard]] const Plan& input() const { return inputs.front(); }
+
+  /// Whether a user can know in which order the rows come.
+  [[nodiscard]] bool has_known_order() const;
 };
 
 }  // namespace stoa

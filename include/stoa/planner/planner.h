@@ -49,6 +49,9 @@ struct PlanContext {
   /// Its settings have sql::statement_settings() applied already; those of inner SELECTs are left to the planner.
   const BindContext& bind;
   QueryEnvironment& environment;
+
+  /// What was parsed, for errors to point into. May be empty.
+  std::string_view text;
 };
 
 /// The optimized plan of `query`, whose schema names the result's columns. Does not apply the settings `limit` and

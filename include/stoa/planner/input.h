@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "stoa/formats/format.h"
+#include "stoa/planner/planner.h"
+#include "stoa/sql/parser.h"
+
+// Formatted data as the input of a plan.
+namespace stoa {
+
+/// The options to read a format with, able to evaluate the expressions of Values and to convert columns.
+/// They keep their own copy of `context`. Requires: `parameters`, which may be null, outlives them.
+[[nodiscard]] InputOptions input_options(const BindContext& context, const sql::ParameterValues* parameters = nullptr);
+
+/// A table of the rows in `bytes`. `structure` is as parse_structure takes it, or "auto" to infer it now.
+[[nodiscard]] ReadTable formatted_table(std::string name, std::shared_ptr<ByteSource> bytes, const Format& format,
+                                        std::string_view structure, const BindContext& context);
+
+/// The columns that a text such as "a UInt8, b String" lists.
+[[nodiscard]] Schema parse_structure(std::string_view text);
+
+/// What `expression`, which reads no column, becomes on its way into a column of `type`.
+[[nodiscard]] Value stored_value(const ExpressionPtr& expression, const Type& type, const BindContext& context);
+
+}  // namespace stoa

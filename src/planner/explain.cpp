@@ -1,0 +1,104 @@
+#include <fmt/format.h>
+
+#include "stoa/planner/planner.h"
+
+namespace stoa {
+namespace {
+
+std::string list_of(std::span<const ExpressionPtr> expressions) {
+  std::vector<std::string> texts;
+  for (const ExpressionPtr& expression : expressions) texts.push_back(to_string(*expression));
+  return fmt::format("{}", fmt::join(texts, ", "));
+}
+
+/// Writes the lines of one step.
+struct Explainer {
+  const Plan& plan;
+  const ExplainOptions& options;
+  std::vector<std::string>& lines;
+  size_t depth = 0;
+
+  void run() const {
+    std::visit(*this, plan.step);
+    for (size_t i = 0; options.header && i < plan.schema.size(); ++i) {
+      line(0, fmt::format("{} {} {}", i == 0 ? "Header:" : "       ", plan.schema[i].name, plan.schema[i].type.name()));
+    }
+    for (const Plan& input : plan.inputs) Explainer{input, options, lines, depth + 1}.run();
+  }
+
+  void line(size_t indent, std::string_view text) const {
+    lines.push_back(std::string(2 * (depth + indent), ' ').append(text));
+  }
+
+  void action(std::string_view label, const std::string& text) const {
+    if (options.actions && !text.empty()) line(0, fmt::format("{}: {}", label, text));
+  }
+
+  void rows_action(uint64_t offset, uint64_t limit) const {
+    if (limit != no_limit) action("Limit", std::to_string(limit));
+    if (offset != 0) action("Offset", std::to_string(offset));
+  }
+
+  void indexes(const ScanRequest& request) const {
+    line(0, "Indexes:");
+    for (const PruningStep& step : explain_pruning(request)) {
+      line(1, step.index);
+      if (step.index != "MinMax") {
+        line(2, "Keys: " +
+                    list_of(step.index == "Partition" ? request.layout->partition_key : request.layout->sorting_key));
+      }
+      line(2, "Condition: " + (request.conditions.empty() ? "true" : list_of(request.conditions)));
+      line(2, fmt::format("Parts: {}/{}", step.parts_after, step.parts_before));
+      line(2, fmt::format("Granules: {}/{}", step.granules_after, step.granules_before));
+    }
+  }
+
+  void operator()(const step::Scan& step) const {
+    line(0, fmt::format("ReadFromMergeTree ({})", step.table));
+    action("Conditions", list_of(step.request.conditions));
+    if (options.indexes) indexes(step.request);
+  }
+
+  void operator()(const step::Read& step) const { line(0, fmt::format("ReadFrom ({})", step.name)); }
+  void operator()(const step::Distinct& /*step*/) const { line(0, "Distinct"); }
+  void operator()(const step::UnionAll& /*step*/) const { line(0, "Union"); }
+
+  void operator()(const step::Filter& step) const {
+    line(0, "Filter");
+    action("Condition", to_string(*step.condition));
+  }
+
+  void operator()(const step::Project& step) const {
+    line(0, "Expression");
+    action("Actions", list_of(step.expressions));
+  }
+
+  void operator()(const step::Aggregate& step) const {
+    line(0, "Aggregating");
+    action("Keys", list_of(step.keys));
+    for (const AggregateCall& call : step.aggregates)
+      action("Aggregate", fmt::format("{}({})", call.name, list_of(call.arguments)));
+  }
+
+  void operator()(const step::Sort& step) const {
+    line(0, "Sorting");
+    for (const step::SortKey& key : step.keys)
+      action("Key", plan.input().schema[key.column].name + (key.order.descending ? " DESC" : " ASC"));
+    rows_action(step.offset, step.limit);
+  }
+
+  void operator()(const step::Limit& step) const {
+    line(0, "Limit");
+    rows_action(step.offset, step.limit);
+  }
+};
+
+}  // namespace
+
+std::vector<std::string> explain_plan(const Plan& plan, const ExplainOptions& options) {
+  std::vector<std::string> lines;
+  Explainer{plan, options, lines}.run();
+  return lines;
+}
+
+}  // namespace stoa

@@ -1,0 +1,130 @@
+#include <numeric>
+
+#include "planner/optimizer/optimizer.h"
+#include "planner/steps.h"
+
+namespace stoa {
+namespace {
+
+/// For each column of a step, whether the steps above use it.
+using Usage = std::vector<bool>;
+
+/// For each column that a step had, its new place. Those of dropped columns mean nothing.
+using Places = std::vector<size_t>;
+
+template <typename T>
+void keep_used(std::vector<T>& items, const Usage& used, size_t first = 0) {
+  std::vector<T> kept;
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (used[first + i]) kept.push_back(std::move(items[i]));
+  }
+  items = std::move(kept);
+}
+
+/// Drops the unused fields from the schema of `plan`.
+Places narrow(Plan& plan, const Usage& used) {
+  keep_used(plan.schema, used);
+  Places places(used.size());
+  std::exclusive_scan(used.begin(), used.end(), places.begin(), size_t{0});
+  return places;
+}
+
+/// Drops what it can of the unused columns of each kind of step.
+struct Dropper {
+  Plan& plan;
+  Usage used;
+
+  [[nodiscard]] Places run() { return std::visit(*this, plan.step); }
+
+  /// Narrows the input to the columns in `input_used` and those that `expressions` read, and updates the latter.
+  Places narrow_input(Usage input_used, std::span<ExpressionPtr* const> expressions) {
+    input_used.resize(plan.input().schema.size());
+    for (const ExpressionPtr* expression : expressions) {
+      for (const size_t column : used_columns(**expression)) input_used[column] = true;
+    }
+    Places places = Dropper{plan.input(), std::move(input_used)}.run();
+    for (ExpressionPtr* expression : expressions) {
+      *expression = replace_columns(*expression, [&](const Expression& column) {
+        return places[column.column] == column.column ? nullptr
+                                                      : make_column(places[column.column], column.type, column.name);
+      });
+    }
+    return places;
+  }
+
+  /// For a step that gives the columns that it gets, and reads `expressions` and `columns` of them.
+  Places pass_through(std::span<ExpressionPtr* const> expressions, std::span<size_t* const> columns) {
+    for (const size_t* column : columns) used[*column] = true;
+    Places places = narrow_input(used, expressions);
+    for (size_t* column : columns) *column = places[*column];
+    plan.schema = plan.input().schema;
+    return places;
+  }
+
+  template <typename T>
+  static void point_at(std::vector<T>& items, std::vector<T*>& pointers) {
+    for (T& item : items) pointers.push_back(&item);
+  }
+
+  Places operator()(step::Scan& step) {
+    keep_used(step.request.columns, used);
+    return narrow(plan, used);
+  }
+
+  Places operator()(step::Read& /*step*/) { return narrow(plan, Usage(used.size(), true)); }
+  Places operator()(step::Filter& step) { return pass_through(std::array{&step.condition}, {}); }
+  Places operator()(step::Limit& /*step*/) { return pass_through({}, {}); }
+
+  Places operator()(step::Distinct& step) {
+    std::vector<size_t*> columns;
+    point_at(step.columns, columns);
+    return pass_through({}, columns);
+  }
+
+  Places operator()(step::Sort& step) {
+    std::vector<size_t*> columns;
+    for (step::SortKey& key : step.keys) columns.push_back(&key.column);
+    return pass_through({}, columns);
+  }
+
+  Places operator()(step::Project& step) {
+    keep_used(step.expressions, used);
+    std::vector<ExpressionPtr*> expressions;
+    point_at(step.expressions, expressions);
+    narrow_input({}, expressions);
+    Places places = narrow(plan, used);
+
+    bool changes_nothing = step.expressions.size() == plan.input().schema.size();
+    for (size_t i = 0; changes_nothing && i < step.expressions.size(); ++i) {
+      changes_nothing = step.expressions[i]->kind == Expression::Kind::column && step.expressions[i]->column == i;
+    }
+    if (changes_nothing) plan = Plan(std::move(plan.input()));
+    return places;
+  }
+
+  Places operator()(step::Aggregate& step) {
+    std::fill_n(used.begin(), step.keys.size(), true);
+    keep_used(step.aggregates, used, step.keys.size());
+    std::vector<ExpressionPtr*> expressions;
+    point_at(step.keys, expressions);
+    for (AggregateCall& call : step.aggregates) point_at(call.arguments, expressions);
+    narrow_input({}, expressions);
+    return narrow(plan, used);
+  }
+
+  /// A projection on each input leaves it exactly the used columns.
+  Places operator()(step::UnionAll& /*step*/) {
+    for (Plan& input : plan.inputs) {
+      const std::vector<NamedExpression> columns = columns_of(input.schema);
+      input = add_projection(std::move(input), columns);
+      std::ignore = Dropper{input, used}.run();
+    }
+    return narrow(plan, used);
+  }
+};
+
+}  // namespace
+
+void drop_unused_columns(Plan& plan) { std::ignore = Dropper{plan, Usage(plan.schema.size(), true)}.run(); }
+
+}  // namespace stoa

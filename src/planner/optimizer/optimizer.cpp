@@ -1,0 +1,27 @@
+#include "planner/optimizer/optimizer.h"
+
+#include "stoa/base/settings.h"
+
+namespace stoa {
+namespace {
+
+/// Applies `pass` to each step, inputs first.
+void bottom_up(Plan& plan, void (*pass)(Plan&)) {
+  for (Plan& input : plan.inputs) bottom_up(input, pass);
+  pass(plan);
+}
+
+}  // namespace
+
+void optimize(Plan& plan, const Settings& settings) {
+  const Schema schema = plan.schema;
+  if (settings.query_plan_enable_optimizations) {
+    bottom_up(plan, drop_dependent_keys);
+    bottom_up(plan, push_filters_down);
+  }
+  drop_unused_columns(plan);
+  STOA_ASSERT(std::ranges::equal(plan.schema, schema, {}, &Field::type, &Field::type));
+  plan.schema = schema;
+}
+
+}  // namespace stoa

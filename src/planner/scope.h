@@ -1,0 +1,68 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "stoa/planner/planner.h"
+
+namespace stoa {
+
+/// A column that a query can name.
+struct SourceColumn {
+  std::string name;
+  Type type;
+
+  /// Its place in the relation's rows; or for an ALIAS column, how to compute it from the others.
+  size_t position = 0;
+  sql::ExprPtr computed;
+  bool in_asterisk = true;
+};
+
+/// The rows that a SELECT reads, and their names.
+struct Relation {
+  Plan plan;
+  std::vector<SourceColumn> columns;
+
+  /// What may stand before a column's name: `t`, `db.t` or an alias.
+  std::vector<std::string> qualifiers;
+
+  [[nodiscard]] static Relation of(Plan plan);
+};
+
+/// What planning a query can draw on, with the WITH clauses around it. A scope lives on the stack, below those
+/// of the queries inside it.
+struct Scope {
+  const BindContext& bind;
+
+  /// Null where no subquery is allowed.
+  QueryEnvironment* environment = nullptr;
+  std::string_view text;
+
+  const Scope* outer = nullptr;
+  std::span<const sql::CommonTable> tables;
+  std::span<const sql::ExprPtr> expressions;
+
+  /// How many more SELECTs the statement may plan. A named query is planned at each use, so they can multiply.
+  size_t* selects_left = nullptr;
+  size_t depth = 0;
+
+  /// The scope inside a SELECT with the WITH clause of `select`.
+  [[nodiscard]] Scope inside(const sql::Select& select, const BindContext& context) const;
+
+  /// The expression with this alias in the nearest WITH clause, or null.
+  [[nodiscard]] const sql::Expr* find_expression(std::string_view alias) const;
+
+  /// `error` with the place of `offset` in the text.
+  [[nodiscard]] Error locate(const Error& error, size_t offset) const;
+};
+
+/// Not optimized yet.
+[[nodiscard]] Plan plan_subquery(const sql::Query& query, const Scope& scope);
+
+/// Opens a table, a named query, a subquery or a table function.
+[[nodiscard]] Relation open_relation(const sql::TableExpr& table, const Scope& scope);
+
+/// Optimizes and runs `plan` now. Its rows, as one batch of flat columns.
+[[nodiscard]] Batch run_now(Plan plan, const Scope& scope);
+
+}  // namespace stoa

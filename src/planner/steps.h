@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "stoa/planner/plan.h"
+
+// Putting steps on top of a plan.
+namespace stoa {
+
+struct NamedExpression {
+  std::string name;
+  ExpressionPtr expression;
+};
+
+/// An expression for each column of `schema`.
+[[nodiscard]] std::vector<NamedExpression> columns_of(const Schema& schema);
+
+/// `step`, which gives the columns that it gets, on top of `input`.
+[[nodiscard]] Plan add_step(Plan input, decltype(Plan::step) step);
+[[nodiscard]] Plan add_projection(Plan input, std::span<const NamedExpression> columns);
+[[nodiscard]] Plan add_aggregation(Plan input, step::Aggregate step);
+
+/// Keeps the first of each set of equal rows. With `any_order` their order need not be kept.
+[[nodiscard]] Plan add_distinct(Plan input, bool any_order);
+
+/// `expression` with each column replaced by what `replace` gives for it.
+[[nodiscard]] ExpressionPtr replace_columns(const ExpressionPtr& expression,
+                                            const std::function<ExpressionPtr(const Expression& column)>& replace);
+
+/// The place in `expressions` of the same expression as `wanted`; it is added if there is none.
+size_t find_or_add(std::vector<ExpressionPtr>& expressions, const ExpressionPtr& wanted);
+
+[[nodiscard]] Error unsupported(std::string_view what);
+
+}  // namespace stoa
