@@ -1,0 +1,21 @@
+#pragma once
+
+#include "stoa/base/bytes.h"
+#include "stoa/columns/vector.h"
+
+// The data of one column in a block of the Native format and the native protocol: what follows its name and type.
+// No rows take no bytes.
+
+namespace stoa {
+
+/// `values` may have any shape.
+void write_native_column(const Type& type, const Vector& values, Buffer<char>& out);
+
+/// Strings point into the input, which `owner` keeps alive. Throws corrupted_data if the input ends early, and
+/// another code if it is wrong.
+[[nodiscard]] Vector read_native_column(const Type& type, size_t rows, ByteReader& input, const Owner& owner);
+
+/// Passes over what read_native_column would read.
+void skip_native_column(const Type& type, size_t rows, ByteReader& input);
+
+}  // namespace stoa

@@ -1,0 +1,260 @@
+#include <numeric>
+
+#include "formats/binary.h"
+#include "formats/inference.h"
+#include "formats/reader.h"
+#include "stoa/base/text.h"
+#include "stoa/formats/native.h"
+
+namespace stoa {
+namespace {
+
+/// The bytes that `read` takes of `text`, or 0 if it needs more.
+template <typename Read>
+size_t measure(std::string_view text, const Read& read) {
+  ByteReader input(text);
+  try {
+    read(input);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::corrupted_data) return 0;
+    throw;
+  }
+  return text.size() - input.remaining();
+}
+
+/// The error being handled, with the code of truncated input if that is what it is.
+Error input_error(std::string_view place) {
+  const Error error = current_error();
+  const bool truncated = error.code() == ErrorCode::corrupted_data;
+  return (truncated ? Error(ErrorCode::cannot_read_all_data, "{}", error.what()) : error).at(place);
+}
+
+Vector converted(const Vector& values, const Type& from, const Type& to, const InputOptions& options) {
+  const bool same_values = from.bare() == to.bare() || (from.id() == TypeId::datetime && to.id() == TypeId::datetime);
+  if (same_values && (to.nullable() || values.nulls() == nullptr)) return values;
+  if (!options.convert)
+    throw Error(ErrorCode::type_mismatch, "The input has {} where {} is expected", from.name(), to.name());
+  return options.convert(values, from, to);
+}
+
+/// `values` with the default of `type` for each NULL.
+Vector with_defaults(const Vector& values, const Type& type) {
+  const Vector pieces[] = {values.without_nulls().flatten(),
+                           Vector::constant(type, Value::default_of(type), 1).flatten()};
+  Buffer<uint32_t> rows(values.size());
+  for (size_t row = 0; row < rows.size(); ++row)
+    rows[row] = static_cast<uint32_t>(values.is_null(row) ? rows.size() : row);
+  return Vector::concat(pieces).take(rows);
+}
+
+/// Turns a batch with the input's own `fields` into one with the target's. `columns` is the place of each field.
+Batch conform(const Batch& batch, const Schema& fields, std::span<const size_t> columns, const Target& target) {
+  const auto flag = [&](bool value) { return Vector(Buffer<uint8_t>(batch.rows, value ? 1 : 0)); };
+  Batch result{.columns = std::vector<Vector>(target.schema.size()), .rows = batch.rows};
+  std::vector<Vector> nulls(target.schema.size());
+  std::vector<bool> given(target.schema.size());
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const size_t column = columns[i];
+    if (column == no_column) continue;
+    const Vector& values = batch.columns[i];
+    const Type& type = target.schema[column].type;
+    const bool fill =
+        values.nulls() != nullptr && !type.nullable() && target.text.null_as_default && is_scalar(type.physical());
+    try {
+      const Vector cast = converted(values, fields[i].type, fill ? type.with_nullable() : type, target.options);
+      result.columns[column] = fill ? with_defaults(cast, type) : cast;
+    } catch (const Error& error) {
+      throw error.at("Column " + quoted_name(fields[i].name));
+    }
+    if (fill) nulls[column] = values.null_marks();
+    given[column] = true;
+  }
+  for (size_t column = 0; column < given.size(); ++column) {
+    const Type& type = target.schema[column].type;
+    if (!given[column]) result.columns[column] = Vector::constant(type, Value::default_of(type), batch.rows);
+  }
+  for (const size_t column : target.options.track_omitted) {
+    const bool omitted = !given[column] && target.options.settings.input_format_defaults_for_omitted_fields;
+    result.columns.push_back(nulls[column].size() != 0 ? nulls[column] : flag(omitted));
+  }
+  return result;
+}
+
+/// Reads one value of RowBinary or, with a null `out`, passes over it.
+void read_value(const Type& type, ByteReader& input, VectorBuilder* out) {
+  if (type.nullable() && input.get<bool>()) {
+    if (out != nullptr) out->push_default();
+  } else if (type.is_string()) {
+    const std::string_view text = get_string_value(type, input);
+    if (out != nullptr) out->strings().push(text);
+  } else if (is_scalar(type.physical())) {
+    const std::string_view bytes = input.get_bytes(byte_width(type.physical()));
+    if (out != nullptr) visit_width(bytes.size(), [&]<typename T>() { out->push_number(load<T>(bytes.data())); });
+  } else {
+    const bool is_tuple = type.physical() == Physical::tuple;
+    const size_t count = is_tuple ? type.children().size() : input.get_varint();
+    if (!is_tuple) std::ignore = checked_count(count, input);
+    for (size_t i = 0; i < count; ++i) {
+      const size_t child = is_tuple ? i : 0;
+      read_value(type.children()[child], input, out == nullptr ? nullptr : &out->child(child));
+    }
+    if (out != nullptr) out->end_row();
+  }
+}
+
+Vector from_wire_deep(const Type& type, const Vector& values) {
+  if (is_scalar(type.physical())) return from_wire(type, values);
+  if (type.physical() == Physical::array) {
+    return Vector::array(Buffer<uint32_t>(values.offsets()), from_wire_deep(type.element(), values.elements()));
+  }
+  std::vector<Vector> members;
+  std::ranges::transform(type.children(), values.children(), std::back_inserter(members), from_wire_deep);
+  return Vector::tuple(std::move(members), values.size());
+}
+
+class RowBinaryReader final : public Reader {
+ public:
+  RowBinaryReader(Header header, const Target& target) : header_(header), target_(&target) {}
+
+  void open(InputBuffer& input) override {
+    read_header(input);
+    const bool by_name = !names_.empty() && target_->options.settings.input_format_with_names_use_header;
+    columns_ = by_name ? target_->match_header(names_) : target_->in_order();
+    if (by_name && !types_.empty()) {
+      fields_ = declared_schema(names_, types_);
+      return;
+    }
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      if (columns_[i] == no_column) {
+        throw Error(ErrorCode::incorrect_data, "The field {} names no column, and its type is not given",
+                    excerpt(names_[i]));
+      }
+      fields_.push_back(target_->schema[columns_[i]]);
+    }
+  }
+
+  [[nodiscard]] size_t row_length(std::string_view text) const override {
+    return measure(text, [&](ByteReader& input) {
+      for (const Field& field : fields_) read_value(field.type, input, nullptr);
+    });
+  }
+
+  void parse(const Chunk& chunk, const BatchConsumer& consume) const override {
+    std::vector<VectorBuilder> builders;
+    for (const Field& field : fields_) builders.emplace_back(field.type);
+    Batch batch;
+    size_t at = 0;
+    try {
+      for (ByteReader input(chunk.text); !input.at_end(); ++batch.rows) {
+        for (at = 0; at < fields_.size(); ++at) read_value(fields_[at].type, input, &builders[at]);
+        if (input.remaining() == chunk.text.size())
+          throw Error(ErrorCode::incorrect_data, "Rows of these types take no bytes");
+      }
+    } catch (const Error&) {
+      const std::string& name = fields_[std::min(at, fields_.size() - 1)].name;
+      throw input_error(fmt::format("Row {}, column {}", chunk.rows_before + batch.rows + 1, quoted_name(name)));
+    }
+    for (VectorBuilder& builder : builders) batch.columns.push_back(from_wire_deep(builder.type(), builder.finish()));
+    if (batch.rows != 0) consume(conform(batch, fields_, columns_, *target_));
+  }
+
+  Schema infer(InputBuffer& input) override {
+    if (header_ != Header::names_and_types) throw Error(ErrorCode::bad_arguments, "the format holds no types");
+    read_header(input);
+    return declared_schema(names_, types_);
+  }
+
+ private:
+  void read_header(InputBuffer& input) {
+    if (header_ == Header::none) return;
+    const auto read = [&](ByteReader& bytes) {
+      const size_t count = bytes.get_varint();
+      names_.clear();
+      types_.clear();
+      while (names_.size() < count) names_.emplace_back(bytes.get_string());
+      while (header_ == Header::names_and_types && types_.size() < count) types_.emplace_back(bytes.get_string());
+    };
+    const std::string_view header = input.peek([&](std::string_view text) { return measure(text, read); });
+    if (measure(header, read) != header.size())
+      throw Error(ErrorCode::cannot_read_all_data, "The input ends inside its header");
+    input.drop(header.size());
+  }
+
+  Header header_;
+  const Target* target_;
+  std::vector<std::string> names_;
+  std::vector<std::string> types_;
+  Schema fields_;
+  std::vector<size_t> columns_;
+};
+
+/// Calls `column(field, rows)` at the data of each column of a block.
+template <typename Column>
+void for_each_column(ByteReader& input, const Column& column) {
+  const size_t count = input.get_varint();
+  const size_t rows = input.get_varint();
+  for (size_t i = 0; i < count; ++i)
+    column(Field{std::string(input.get_string()), Type::parse(input.get_string())}, rows);
+}
+
+/// Its "rows" are blocks.
+class NativeReader final : public Reader {
+ public:
+  explicit NativeReader(const Target& target) : target_(&target) {}
+
+  void open(InputBuffer& /*input*/) override {}
+
+  [[nodiscard]] size_t row_length(std::string_view text) const override {
+    return measure(text, [](ByteReader& input) {
+      for_each_column(input, [&](const Field& field, size_t rows) { skip_native_column(field.type, rows, input); });
+    });
+  }
+
+  void parse(const Chunk& chunk, const BatchConsumer& consume) const override {
+    size_t number = chunk.rows_before;
+    for (ByteReader input(chunk.text); !input.at_end();) {
+      if (Batch batch = read_block(input, chunk.owner, ++number); batch.rows != 0) consume(std::move(batch));
+    }
+  }
+
+  Schema infer(InputBuffer& input) override {
+    ByteReader block(input.peek([&](std::string_view text) { return row_length(text); }));
+    Schema schema;
+    for_each_column(block, [&](const Field& field, size_t rows) {
+      skip_native_column(field.type, rows, block);
+      schema.push_back(field);
+    });
+    return schema;
+  }
+
+ private:
+  [[nodiscard]] Batch read_block(ByteReader& input, const Owner& owner, size_t number) const {
+    Batch batch;
+    Schema fields;
+    std::vector<std::string> names;
+    try {
+      for_each_column(input, [&](const Field& field, size_t rows) {
+        fields.push_back(field);
+        names.push_back(field.name);
+        batch.columns.push_back(read_native_column(field.type, rows, input, owner));
+        batch.rows = rows;
+      });
+      return conform(batch, fields, target_->match_header(names), *target_);
+    } catch (const Error&) {
+      const bool in_column = batch.columns.size() < names.size();
+      throw input_error(fmt::format("Block {}{}", number, in_column ? ", column " + quoted_name(names.back()) : ""));
+    }
+  }
+
+  const Target* target_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> row_binary_reader(const Format& format, const Target& target) {
+  return std::make_unique<RowBinaryReader>(format.header, target);
+}
+
+std::unique_ptr<Reader> native_reader(const Target& target) { return std::make_unique<NativeReader>(target); }
+
+}  // namespace stoa

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "formats/reader.h"
+#include "formats/scan.h"
+
+namespace stoa {
+
+/// One field of CSV or TabSeparated.
+struct DelimitedField {
+  std::string_view text;     ///< Without quotes and escapes. It may lie in the scratch buffer.
+  std::string_view written;  ///< With its backslash escapes, if it has any: a composite resolves them itself.
+  bool quoted = false;
+  bool null = false;
+  bool ends_row = false;
+};
+
+/// Splits CSV or TabSeparated, in padded memory, into rows and fields. Thread-safe.
+class FieldSplitter {
+ public:
+  FieldSplitter(Syntax syntax, const Settings& settings);
+
+  [[nodiscard]] char delimiter() const { return delimiter_; }
+
+  /// As Reader::row_length.
+  [[nodiscard]] size_t row_length(std::string_view text) const;
+
+  /// Takes a field and the separator after it.
+  [[nodiscard]] DelimitedField take_field(std::string_view& rest, Buffer<char>& scratch) const {
+    return syntax_ == Syntax::csv ? take_csv(rest, scratch) : take_tsv(rest, scratch);
+  }
+
+  /// Takes a line if it has nothing but spaces.
+  [[nodiscard]] static bool take_blank_line(std::string_view& rest);
+
+ private:
+  [[nodiscard]] bool is_padding(char c) const { return (c == ' ' || c == '\t') && c != delimiter_; }
+  [[nodiscard]] DelimitedField take_csv(std::string_view& rest, Buffer<char>& scratch) const;
+  [[nodiscard]] DelimitedField take_tsv(std::string_view& rest, Buffer<char>& scratch) const;
+  [[nodiscard]] bool take_csv_separator(std::string_view& rest) const;
+
+  Syntax syntax_;
+  char delimiter_;
+  char other_quote_;  ///< The apostrophe if it quotes CSV fields, else the double quote again.
+  std::string null_text_;
+};
+
+}  // namespace stoa

@@ -1,0 +1,42 @@
+#include "formats/json_scanner.h"
+#include "formats/writer.h"
+
+namespace stoa {
+namespace {
+
+void indent(const Type& type, std::string_view& rest, std::string_view step, size_t depth, Buffer<char>& out) {
+  const bool flat_array = type.id() == TypeId::array && is_scalar(type.element().physical());
+  if (is_scalar(type.physical()) || flat_array || rest[1] == ']' || rest[1] == '}')
+    return out.append(take_json_value(rest));
+  const auto new_line = [&](size_t steps) {
+    out.push_back('\n');
+    for (size_t i = 0; i < steps; ++i) out.append(step);
+  };
+  const bool has_keys = rest[0] == '{';
+  for (size_t i = 0; i == 0 || rest[0] == ','; ++i) {
+    out.append(take_prefix(rest, 1));
+    new_line(depth + 1);
+    if (has_keys) {
+      out.append(take_json_value(rest));
+      out.append(take_prefix(rest, 1));
+      out.push_back(' ');
+    }
+    const Type& child = type.children()[type.id() == TypeId::tuple ? i : 0];
+    indent(type.id() == TypeId::map ? child.children()[1] : child, rest, step, depth + 1, out);
+  }
+  new_line(depth);
+  out.append(take_prefix(rest, 1));
+}
+
+}  // namespace
+
+void write_indented_json(const Type& type, const TextWriter& writer, size_t row, std::string_view step, size_t depth,
+                         Buffer<char>& out) {
+  if (is_scalar(type.physical())) return writer.write(row, out);
+  Buffer<char> compact;
+  writer.write(row, compact);
+  std::string_view rest(compact.data(), compact.size());
+  indent(type, rest, step, depth, out);
+}
+
+}  // namespace stoa
