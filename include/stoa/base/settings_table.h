@@ -7,7 +7,7 @@
   /* Limits */ \
   X(uint64_t, max_threads, 0, "The most threads that one statement uses; 0 is one for each core.") \
   X(uint64_t, max_block_size, 65409, "The most rows in one block of a result.") \
-  X(uint64_t, max_memory_usage, 0, "The most bytes of memory that one statement may hold; 0 is no limit.") \
+  X(uint64_t, max_memory_usage, 0, "The most bytes of memory that one statement may hold; 0 is 80% of all there is.") \
   X(double, max_execution_time, 0, "The most seconds that one statement may run; 0 is no limit.") \
   X(uint64_t, max_query_size, 262144, "The most bytes of SQL in one statement, not counting the data of an INSERT.") \
   X(uint64_t, max_parser_depth, 1000, "The deepest nesting of a statement.") \
@@ -30,7 +30,7 @@
   X(bool, optimize_move_to_prewhere, true, "Filter inside the scan, before decoding the other columns.") \
   X(bool, query_plan_enable_optimizations, true, "Run the optimizer's passes.") \
   /* Inserts */ \
-  X(uint64_t, max_insert_block_size, 1048449, "The most rows that an insert sorts and encodes at a time.") \
+  X(uint64_t, max_insert_block_size, 1048449, "About the rows that an insert sorts at a time, from 65536 to 1048576.") \
   X(uint64_t, max_partitions_per_insert_block, 100, "The most partitions in one block of an insert; 0 is no limit.") \
   X(bool, insert_null_as_default, true, "INSERT SELECT stores the default for a NULL in a column that is not Nullable.") \
   /* HTTP */ \

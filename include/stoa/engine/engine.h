@@ -83,7 +83,7 @@ class Session {
   void execute(const Request& request, ResultSink& result, const std::shared_ptr<QueryControl>& control);
 
   /// Runs the statements of `request.sql`, separated by semicolons, and stops at the first that throws.
-  /// Requires: `request.body` is null.
+  /// The request's settings and database become the session's. Requires: `request.body` is null.
   void execute_script(const Request& request, const ScriptInput& input, ResultSink& results);
 
  private:
