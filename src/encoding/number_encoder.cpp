@@ -81,7 +81,7 @@ Packing<T> plan_packing(std::span<const T> values, bool with_outliers) {
   packing.width = std::bit_width(static_cast<T>(range / packing.divisor));
   packing.bytes = static_cast<double>(packed_size<T>(values.size(), packing.width));
   // Measured from the unsigned minimum, a few negative values are outliers like any other.
-  if (with_outliers && packing.width > 1) consider_outliers(values, min, packing);
+  if (with_outliers && packing.width > 0) consider_outliers(values, min, packing);
   return packing;
 }
 
