@@ -47,11 +47,38 @@ uint64_t string_key(std::string_view text, size_t depth) {
   return (std::byteswap(bytes) & ~uint64_t{0xFF}) | std::min<size_t>(left, 8);
 }
 
+/// Less work than this many rows is not handed to another thread.
+constexpr size_t task_rows = 1 << 15;
+
+/// Sorts distinct words: halves are split off around a sampled median until each worker has a few.
+void sort_in_parallel(std::span<uint64_t> words, const Workers& workers, size_t shares) {
+  if (shares <= 1 || words.size() < 4 * task_rows) {
+    sort_words(words);
+    return;
+  }
+  std::array<uint64_t, 255> sample;
+  for (size_t i = 0; i < sample.size(); ++i) sample[i] = words[i * words.size() / sample.size()];
+  sort_words(sample);
+  size_t below = 0;
+  for (uint64_t& word : words) {
+    const bool is_below = word < sample[sample.size() / 2];
+    std::swap(word, words[below]);
+    below += static_cast<size_t>(is_below);
+  }
+  workers.run(2, [&](size_t half, size_t) {
+    sort_in_parallel(half == 0 ? words.first(below) : words.subspan(below), workers, (shares + 1) / 2);
+  });
+}
+
+using Spans = Buffer<Span>;
+
 /// Sorts one column at a time: each orders the spans of rows that the columns before it left tied. Rows are sorted
 /// as 64-bit words that hold the leading bits of a key above the row's place, which keeps equal rows in order.
+/// The work on a span touches only its own places in each array, so spans are sorted in parallel.
 class RowSorter {
  public:
-  RowSorter(size_t rows, Span wanted) : wanted_(wanted), rows_(rows), moved_rows_(rows), keys_(rows), words_(rows) {
+  RowSorter(size_t rows, Span wanted, Workers workers)
+      : wanted_(wanted), workers_(workers), rows_(rows), moved_rows_(rows), keys_(rows), words_(rows) {
     std::iota(rows_.begin(), rows_.end(), 0);
     note_tie({.begin = 0, .end = static_cast<uint32_t>(rows)}, ties_);
   }
@@ -64,24 +91,7 @@ class RowSorter {
     }
     Vector values = column.is_coded() && column.dictionary().sorted() ? column.code_vector() : column;
     values = values.is_coded() ? decode_tied(values) : values.flatten_deep();
-    const Buffer<Span> spans = std::move(ties_);
-    if (values.physical() == Physical::array) {
-      for (const Span span : spans) {
-        sort_by_comparing(span, [&](uint32_t a, uint32_t b) { return compare_rows(values, a, values, b, order); });
-      }
-      return;
-    }
-    visit_scalar(values.physical(), [&]<typename T>() {
-      const T* data = values.values<T>().data();
-      for (Span span : spans) {
-        if (const uint8_t* nulls = values.nulls())
-          span = set_aside(span, order, [&](uint32_t r) { return nulls[r] != 0; });
-        if constexpr (std::is_floating_point_v<T>) {
-          span = set_aside(span, order, [&](uint32_t row) { return std::isnan(data[row]); });
-        }
-        if (matters(span)) sort_values(span, data, order.descending);
-      }
-    });
+    ties_ = refine_each(ties_, [&](Span span, Spans& ties) { sort_span(span, values, order, ties); });
   }
 
   [[nodiscard]] Buffer<uint32_t> finish() && {
@@ -96,17 +106,44 @@ class RowSorter {
     return span.size() > 1 && span.begin < wanted_.end && span.end > wanted_.begin;
   }
 
-  void note_tie(Span span, Buffer<Span>& ties) const {
+  void note_tie(Span span, Spans& ties) const {
     if (matters(span)) ties.push_back(span);
   }
 
   /// Notes each run of places in `span` that are `equal` to the one before.
   template <typename Equal>
-  void note_runs(Span span, Buffer<Span>& ties, const Equal& equal) const {
+  void note_runs(Span span, Spans& ties, const Equal& equal) const {
     for (uint32_t begin = span.begin, end = begin; begin < span.end; begin = end) {
       for (++end; end < span.end && equal(end - 1, end);) ++end;
       note_tie({.begin = begin, .end = end}, ties);
     }
+  }
+
+  /// Calls `sort(span, ties)` for each of `spans`, and returns all the ties.
+  Spans refine_each(const Spans& spans, const std::function<void(Span, Spans&)>& sort) const {
+    std::vector<size_t> starts = {0};
+    for (size_t i = 0, rows = 0; i < spans.size(); rows += spans[i++].size()) {
+      if (rows < task_rows) continue;
+      starts.push_back(i);
+      rows = 0;
+    }
+    starts.push_back(spans.size());
+    std::vector<Spans> ties(starts.size() - 1);
+    workers_.run(ties.size(), [&](size_t task, size_t) {
+      for (size_t i = starts[task]; i < starts[task + 1]; ++i) sort(spans[i], ties[task]);
+    });
+    for (size_t task = 1; task < ties.size(); ++task) ties[0].append(ties[task]);
+    return std::move(ties[0]);
+  }
+
+  /// Calls `work(place)` for each place of `span`.
+  template <typename Work>
+  void for_places(Span span, const Work& work) const {
+    const auto run = [&](size_t task, size_t) {
+      const size_t begin = span.begin + (task * task_rows);
+      for (size_t i = begin, end = std::min<size_t>(span.end, begin + task_rows); i < end; ++i) work(i);
+    };
+    span.size() <= task_rows ? run(0, 0) : workers_.run((span.size() + task_rows - 1) / task_rows, run);
   }
 
   /// `coded` as a flat vector that is right for the rows still tied.
@@ -118,146 +155,168 @@ class RowSorter {
     return coded.take(tied).flatten().take(places);
   }
 
+  void sort_span(Span span, const Vector& values, SortOrder order, Spans& ties) {
+    if (values.physical() == Physical::array) {
+      sort_by_comparing(span, ties, [&](uint32_t a, uint32_t b) { return compare_rows(values, a, values, b, order); });
+      return;
+    }
+    if (const uint8_t* nulls = values.nulls())
+      span = set_aside(span, order, ties, [&](uint32_t row) { return nulls[row] != 0; });
+    visit_scalar(values.physical(), [&]<typename T>() {
+      const T* data = values.values<T>().data();
+      if constexpr (std::is_floating_point_v<T>)
+        span = set_aside(span, order, ties, [&](uint32_t row) { return std::isnan(data[row]); });
+      if (matters(span)) sort_values(span, data, order.descending ? ~uint64_t{0} : 0, ties);
+    });
+  }
+
   /// Moves the `special` rows to their end of `span` as a tie, and returns the places of the others.
   template <typename Special>
-  Span set_aside(Span span, SortOrder order, const Special& special) {
+  Span set_aside(Span span, SortOrder order, Spans& ties, const Special& special) {
     uint32_t* middle = &rows_[span.begin];
-    uint32_t* later = moved_rows_.data();
-    for (uint32_t i = span.begin; i < span.end; ++i)
-      *(special(rows_[i]) == order.nulls_first ? middle : later)++ = rows_[i];
-    std::copy(moved_rows_.data(), later, middle);
+    uint32_t* later = &moved_rows_[span.begin];
+    for (uint32_t i = span.begin; i < span.end; ++i) {
+      const uint32_t row = rows_[i];
+      *(special(row) == order.nulls_first ? middle : later)++ = row;
+    }
+    std::copy(&moved_rows_[span.begin], later, middle);
     const Span front{.begin = span.begin, .end = static_cast<uint32_t>(middle - rows_.data())};
     const Span back{.begin = front.end, .end = span.end};
-    note_tie(order.nulls_first ? front : back, ties_);
+    note_tie(order.nulls_first ? front : back, ties);
     return order.nulls_first ? back : front;
   }
 
   template <typename Compare>
-  void sort_by_comparing(Span span, const Compare& compare) {
+  void sort_by_comparing(Span span, Spans& ties, const Compare& compare) {
     std::sort(&rows_[span.begin], &rows_[span.end], [&](uint32_t a, uint32_t b) {
       const int order = compare(a, b);
       return order < 0 || (order == 0 && a < b);
     });
-    note_runs(span, ties_, [&](uint32_t a, uint32_t b) { return compare(rows_[a], rows_[b]) == 0; });
+    note_runs(span, ties, [&](uint32_t a, uint32_t b) { return compare(rows_[a], rows_[b]) == 0; });
   }
 
+  /// `flip` has all bits set for a descending order.
   template <typename T>
-  void sort_values(Span span, const T* values, bool descending) {
-    const uint64_t flip = descending ? ~uint64_t{0} : 0;
+  void sort_values(Span span, const T* values, uint64_t flip, Spans& ties) {
     if constexpr (sizeof(T) <= 8) {
-      sort_by_key(span, ties_, [&](uint32_t row) { return order_key(values[row]) ^ flip; });
+      sort_by_key(span, ties, [=](uint32_t row) { return order_key(values[row]) ^ flip; });
     } else {
-      Buffer<Span> halves;
+      Spans halves;
       sort_by_key(span, halves,
-                  [&](uint32_t row) { return static_cast<uint64_t>(order_key(values[row]) >> 64) ^ flip; });
-      for (const Span half : halves) {
-        sort_by_key(half, ties_, [&](uint32_t row) { return static_cast<uint64_t>(values[row]) ^ flip; });
-      }
+                  [=](uint32_t row) { return static_cast<uint64_t>(order_key(values[row]) >> 64) ^ flip; });
+      for (const Span half : halves)
+        sort_by_key(half, ties, [=](uint32_t row) { return static_cast<uint64_t>(values[row]) ^ flip; });
     }
   }
 
-  void sort_values(Span whole, const std::string_view* strings, bool descending) {
-    const uint64_t flip = descending ? ~uint64_t{0} : 0;
-    std::vector<std::pair<Span, size_t>> pending = {{whole, 0}};
-    Buffer<Span> tied;
-    while (!pending.empty()) {
-      const auto [span, depth] = pending.back();
-      pending.pop_back();
-      if (span.size() <= few_rows) {
-        sort_by_comparing(span, [&](uint32_t a, uint32_t b) {
-          return strings[descending ? b : a].substr(depth).compare(strings[descending ? a : b].substr(depth));
-        });
-        continue;
-      }
-      tied.clear();
-      sort_by_key(span, tied, [&](uint32_t row) { return string_key(strings[row], depth) ^ flip; });
-      for (const Span tie : tied) {
-        if (strings[rows_[tie.begin]].size() < depth + 8) {
-          ties_.push_back(tie);
-        } else {
-          pending.emplace_back(tie, depth + 7);
+  /// Goes through the strings seven bytes at a time, for as long as rows are tied.
+  void sort_values(Span whole, const std::string_view* strings, uint64_t flip, Spans& ties) {
+    Spans pending(1, whole);
+    for (size_t depth = 0; !pending.empty(); depth += 7) {
+      const Spans tied = refine_each(pending, [&](Span span, Spans& out) {
+        if (span.size() > few_rows) {
+          sort_by_key(span, out, [=](uint32_t row) { return string_key(strings[row], depth) ^ flip; });
+          return;
         }
+        sort_by_comparing(span, out, [=](uint32_t a, uint32_t b) {
+          return strings[flip == 0 ? a : b].substr(depth).compare(strings[flip == 0 ? b : a].substr(depth));
+        });
+      });
+      pending.clear();
+      for (const Span tie : tied) {
+        const std::string_view first = strings[rows_[tie.begin]];
+        const auto is_first = [&](uint32_t row) { return strings[row] == first; };
+        const bool settled = first.size() < depth + 8 ||
+                             (tie.size() <= few_rows && std::all_of(&rows_[tie.begin + 1], &rows_[tie.end], is_first));
+        (settled ? ties : pending).push_back(tie);
       }
     }
   }
 
   /// Orders `span` by the 64-bit `key` of each row, and notes in `ties` where keys are equal.
   template <typename Key>
-  void sort_by_key(Span span, Buffer<Span>& ties, const Key& key) {
-    for (uint32_t i = span.begin; i < span.end; ++i) keys_[i] = key(rows_[i]);
+  void sort_by_key(Span span, Spans& ties, const Key& key) {
+    for_places(span, [key, keys = keys_.data(), rows = rows_.data()](size_t i) { keys[i] = key(rows[i]); });
     sort_keys(span, ties);
   }
 
-  void sort_keys(Span span, Buffer<Span>& ties) {
-    if (std::is_sorted(&keys_[span.begin], &keys_[span.end])) {
-      note_runs(span, ties, [&](uint32_t a, uint32_t b) { return keys_[a] == keys_[b]; });
+  void sort_keys(Span span, Spans& ties) {
+    uint64_t* const keys = keys_.data();
+    uint64_t* const words = words_.data();
+    if (std::is_sorted(keys + span.begin, keys + span.end)) {
+      note_runs(span, ties, [=](uint32_t a, uint32_t b) { return keys[a] == keys[b]; });
       return;
     }
-    const auto [min, max] = extremes_of(&keys_[span.begin], span.size());
+    const auto [min, max] = extremes_of(keys + span.begin, span.size());
     const int place_bits = std::bit_width(span.size() - 1);
-    const int dropped_bits = std::max(0, static_cast<int>(std::bit_width(max - min)) + place_bits - 64);
-    uint64_t* words = &words_[span.begin];
-    for (size_t i = 0; i < span.size(); ++i)
-      words[i] = ((keys_[span.begin + i] - min) >> dropped_bits << place_bits) | i;
+    const int key_bits = std::bit_width(max - min);
+    const int dropped_bits = std::max(0, key_bits + place_bits - 64);
+    for_places(span, [=](size_t i) { words[i] = ((keys[i] - min) >> dropped_bits << place_bits) | (i - span.begin); });
 
-    const Span sorted = discard_unwanted(span, place_bits);
-    sort_words({&words_[sorted.begin], sorted.size()});
-    const auto origin = [&](uint32_t i) { return span.begin + (words_[i] & ((uint64_t{1} << place_bits) - 1)); };
-    for (uint32_t i = sorted.begin; i < sorted.end; ++i) moved_rows_[i] = rows_[origin(i)];
+    const Span sorted = discard_unwanted(span, place_bits, key_bits - dropped_bits);
+    sort_in_parallel({words + sorted.begin, sorted.size()}, workers_, workers_.count() == 1 ? 1 : 2 * workers_.count());
+    const auto origin = [=](size_t i) { return span.begin + (words[i] & ((uint64_t{1} << place_bits) - 1)); };
+    for_places(sorted,
+               [origin, moved = moved_rows_.data(), rows = rows_.data()](size_t i) { moved[i] = rows[origin(i)]; });
     std::copy(&moved_rows_[sorted.begin], &moved_rows_[sorted.end], &rows_[sorted.begin]);
 
-    const auto same_lead = [&](uint32_t a, uint32_t b) { return (words_[a] ^ words_[b]) >> place_bits == 0; };
+    const auto same_lead = [=](uint32_t a, uint32_t b) { return (words[a] ^ words[b]) >> place_bits == 0; };
     if (dropped_bits == 0) {
       note_runs(sorted, ties, same_lead);
       return;
     }
-    Buffer<Span> unsettled;
+    Spans unsettled;
     note_runs(sorted, unsettled, same_lead);
     for (const Span run : unsettled) {
-      for (uint32_t i = run.begin; i < run.end; ++i) words_[i] = keys_[origin(i)];
+      for (uint32_t i = run.begin; i < run.end; ++i) words[i] = keys[origin(i)];
     }
     for (const Span run : unsettled) {
-      std::copy(&words_[run.begin], &words_[run.end], &keys_[run.begin]);
+      std::copy(words + run.begin, words + run.end, keys + run.begin);
       sort_keys(run, ties);
     }
   }
 
   /// Narrows `span` by histograms to the words that may end up at a wanted place, keeping equal keys together.
-  Span discard_unwanted(Span span, int place_bits) {
+  /// The keys in the words have `key_bits` bits.
+  Span discard_unwanted(Span span, int place_bits, int key_bits) {
     constexpr int bucket_bits = 11;
     const auto overlap = [&] { return std::min(span.end, wanted_.end) - std::max(span.begin, wanted_.begin); };
-    while (span.size() > (size_t{1} << bucket_bits) && span.size() > size_t{2} * overlap()) {
+    uint64_t lowest = 0;
+    while (key_bits > 0 && span.size() > (size_t{1} << bucket_bits) && span.size() > size_t{2} * overlap()) {
       const std::span<uint64_t> words(&words_[span.begin], span.size());
-      const auto [min, max] = extremes_of(words.data(), words.size());
-      const int range_bits = std::bit_width((max >> place_bits) - (min >> place_bits));
-      const int shift = std::max(0, range_bits - bucket_bits);
-      const auto bucket = [&](uint64_t word) { return ((word >> place_bits) - (min >> place_bits)) >> shift; };
+      const int bucket_key_bits = std::max(0, key_bits - bucket_bits);
+      const auto bucket = [lowest, shift = place_bits + bucket_key_bits](uint64_t word) {
+        return (word - lowest) >> shift;
+      };
       std::array<uint32_t, (1 << bucket_bits) + 1> starts{};
       starts[0] = span.begin;
       for (const uint64_t word : words) ++starts[bucket(word) + 1];
       std::partial_sum(starts.begin(), starts.end(), starts.begin());
 
       const size_t first = std::ranges::upper_bound(starts, std::max(span.begin, wanted_.begin)) - starts.begin() - 1;
-      const size_t end = std::ranges::lower_bound(starts, std::min(span.end, wanted_.end)) - starts.begin();
-      const Span kept{.begin = starts[first], .end = starts[end]};
-      if (kept.size() == span.size()) break;
+      const size_t buckets = std::ranges::lower_bound(starts, std::min(span.end, wanted_.end)) - starts.begin() - first;
       size_t count = 0;
       for (const uint64_t word : words) {
         words[count] = word;
-        count += static_cast<size_t>(bucket(word) - first < end - first);
+        count += static_cast<size_t>(bucket(word) - first < buckets);
       }
-      std::memmove(&words_[kept.begin], words.data(), count * sizeof(uint64_t));
-      span = kept;
+      span = {.begin = starts[first], .end = starts[first + buckets]};
+      std::memmove(&words_[span.begin], words.data(), count * sizeof(uint64_t));
+
+      lowest += first << (place_bits + bucket_key_bits);
+      const int bits_left = bucket_key_bits + std::bit_width(buckets - 1);
+      key_bits = bucket_key_bits > 0 && bits_left < key_bits ? bits_left : 0;
     }
     return span;
   }
 
   Span wanted_;
+  Workers workers_;
   Buffer<uint32_t> rows_;
   Buffer<uint32_t> moved_rows_;
   Buffer<uint64_t> keys_;
   Buffer<uint64_t> words_;
-  Buffer<Span> ties_;
+  Spans ties_;
 };
 
 int compare_ranks(Rank a, Rank b, SortOrder order) { return order.nulls_first ? three_way(b, a) : three_way(a, b); }
@@ -269,12 +328,13 @@ void sort_words(std::span<uint64_t> words) {
   sorter(words.data(), words.size(), hwy::SortAscending());
 }
 
-Buffer<uint32_t> sort_rows(std::span<const SortColumn> columns, size_t rows, size_t begin, size_t end) {
+Buffer<uint32_t> sort_rows(std::span<const SortColumn> columns, size_t rows, const Workers& workers, size_t begin,
+                           size_t end) {
   constexpr size_t most_rows = std::numeric_limits<uint32_t>::max();
   if (rows > most_rows) throw Error(ErrorCode::too_many_rows, "Cannot sort {} rows: at most {}", rows, most_rows);
   end = std::min(end, rows);
   if (begin >= end) return {};
-  RowSorter sorter(rows, {.begin = static_cast<uint32_t>(begin), .end = static_cast<uint32_t>(end)});
+  RowSorter sorter(rows, {.begin = static_cast<uint32_t>(begin), .end = static_cast<uint32_t>(end)}, workers);
   for (const SortColumn& column : columns) sorter.refine(column.values, column.order);
   return std::move(sorter).finish();
 }

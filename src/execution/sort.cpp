@@ -3,10 +3,11 @@
 namespace stoa {
 namespace {
 
-Buffer<uint32_t> sorted_rows(const Batch& batch, std::span<const step::SortKey> keys, size_t begin, size_t end) {
+Buffer<uint32_t> sorted_rows(const Batch& batch, std::span<const step::SortKey> keys, size_t begin, size_t end,
+                             const Workers& workers = {}) {
   std::vector<SortColumn> columns;
   for (const step::SortKey& key : keys) columns.push_back({.values = batch.columns[key.column], .order = key.order});
-  return sort_rows(columns, batch.rows, begin, end);
+  return sort_rows(columns, batch.rows, workers, begin, end);
 }
 
 /// The rows of one worker that may be among the first `wanted`.
@@ -105,7 +106,7 @@ Source sort(Source input, const step::Sort& step, SortBound* bound, const Resour
   }
   if (batches.empty()) return source_of({});
   Batch all = Batch::concat(std::exchange(batches, {}));
-  Buffer<uint32_t> order = sorted_rows(all, step.keys, step.offset, wanted);
+  Buffer<uint32_t> order = sorted_rows(all, step.keys, step.offset, wanted, resources.workers);
   if (order.empty()) return source_of({});
   return std::make_unique<Reordered>(std::move(all), std::move(order));
 }

@@ -73,7 +73,7 @@ Buffer<uint32_t> RowGroupWriter::write(const UnsortedRows& input) {
   Batch keys = Evaluator(std::move(key_expressions)).evaluate(fetched);
   std::vector<SortColumn> sort_columns;
   for (size_t i = 0; i < layout.sorting_key.size(); ++i) sort_columns.push_back({.values = keys.columns[i]});
-  Buffer<uint32_t> order = sort_rows(std::exchange(sort_columns, {}), input.rows);
+  Buffer<uint32_t> order = sort_rows(std::exchange(sort_columns, {}), input.rows, workers);
   if (input.stop_row) order.resize(std::ranges::find(order, *input.stop_row) - order.begin());
   const bool reordered = order.size() < input.rows || !std::ranges::is_sorted(order);
 

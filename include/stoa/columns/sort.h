@@ -3,6 +3,7 @@
 #include <limits>
 #include <span>
 
+#include "stoa/base/task_pool.h"
 #include "stoa/columns/vector.h"
 
 namespace stoa {
@@ -21,8 +22,8 @@ struct SortColumn {
 
 /// The rows that sorting `rows` rows by `columns` puts at the places from `begin` up to `end`. Equal rows keep their
 /// order. Asking for few places is much cheaper than asking for all.
-[[nodiscard]] Buffer<uint32_t> sort_rows(std::span<const SortColumn> columns, size_t rows, size_t begin = 0,
-                                         size_t end = std::numeric_limits<size_t>::max());
+[[nodiscard]] Buffer<uint32_t> sort_rows(std::span<const SortColumn> columns, size_t rows, const Workers& workers = {},
+                                         size_t begin = 0, size_t end = std::numeric_limits<size_t>::max());
 
 /// Sorts in place, with SIMD.
 void sort_words(std::span<uint64_t> words);

@@ -73,9 +73,20 @@ TEST(Sort, AnyRangeOfPlacesAgreesWithComparingRows) {
     EXPECT_TRUE(std::ranges::equal(sort_rows(columns, vector.size()), expected));
     const size_t begin = random.below(vector.size());
     const size_t count = std::min(1 + random.below(50), vector.size() - begin);
-    EXPECT_TRUE(std::ranges::equal(sort_rows(columns, vector.size(), begin, begin + count),
+    EXPECT_TRUE(std::ranges::equal(sort_rows(columns, vector.size(), {}, begin, begin + count),
                                    std::span(expected).subspan(begin, count)));
   });
+}
+
+TEST(Sort, SeveralWorkersGiveTheOrderThatOneDoes) {
+  TaskPool pool(4);
+  RandomVectors random(5);
+  constexpr size_t rows = 200'000;
+  for (const char* first : {"UInt64", "Nullable(Int16)", "String", "Float64"}) {
+    const std::array<SortColumn, 2> columns = {
+        {{random.make(Type::parse(first), rows)}, {random.make(TypeId::uint32, rows)}}};
+    EXPECT_TRUE(std::ranges::equal(sort_rows(columns, rows, Workers(pool, 0)), sort_rows(columns, rows))) << first;
+  }
 }
 
 TEST(SortBound, AdmitsEveryRowThatDoesNotSortAfterIt) {
