@@ -1,0 +1,213 @@
+#include "stoa/storage/store.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "storage/part_folder.h"
+#include "storage/store_record.h"
+
+namespace stoa {
+namespace {
+
+template <typename Visit>
+void for_each_added(const Record& record, const Visit& visit) {
+  for (const auto& change : record.changes) {
+    if (const auto* added = std::get_if<change::AddPart>(&change)) visit(*added);
+  }
+}
+
+/// Whether the record only takes things away, so that it may use the log's reserve.
+bool only_removes(const Record& record) {
+  return std::ranges::all_of(record.changes, [](const auto& change) {
+    const auto* set = std::get_if<change::SetEntry>(&change);
+    return std::holds_alternative<change::RemoveParts>(change) || (set != nullptr && !set->entry);
+  });
+}
+
+Record record_of(const Edit& edit, const Snapshot& state) {
+  Record record;
+  for (const auto& [key, entry] : edit.entries) record.changes.emplace_back(change::SetEntry{key, entry});
+  for (const TableId id : edit.truncated) {
+    const TableParts* table = state.tables.find(id);
+    if (table == nullptr) continue;
+    table->partitions.for_each([&](const std::string& partition, const PartitionParts&) {
+      record.changes.emplace_back(change::RemoveParts{.from = {id, partition}});
+    });
+  }
+  for (const PartitionKey& key : edit.dropped) record.changes.emplace_back(change::RemoveParts{.from = key});
+
+  const WallTime now = wall_time_now();
+  std::unordered_map<TableId, uint64_t> last_numbers;
+  for (const NewPart& inserted : edit.inserted) {
+    const TableParts* table = state.tables.find(inserted.table);
+    uint64_t& last = last_numbers.try_emplace(inserted.table, table == nullptr ? 0 : table->last_number).first->second;
+    StoredPart part{inserted.written};
+    part.partition = inserted.partition;
+    part.first_number = part.last_number = ++last;
+    part.written_at = part.oldest_insert_at = now;
+    record.changes.emplace_back(change::AddPart{inserted.table, place_part(std::move(part))});
+  }
+  return record;
+}
+
+StoredPartPtr merged_part(std::span<const StoredPartPtr> inputs, const WrittenPart& written) {
+  StoredPart part{written};
+  part.partition = inputs.front()->partition;
+  part.first_number = inputs.front()->first_number;
+  part.last_number = inputs.back()->last_number;
+  part.written_at = wall_time_now();
+  part.oldest_insert_at = inputs.front()->oldest_insert_at;
+  for (const StoredPartPtr& input : inputs) part.level = std::max(part.level, input->level + 1);
+  return place_part(std::move(part));
+}
+
+}  // namespace
+
+Store::Store(StoreOptions options) : options_(std::move(options)), checkpoint_at_bytes_(options_.checkpoint_bytes) {
+  if (options_.folder) {
+    recover();
+  } else {
+    parts_ = std::make_shared<PartFolder>(*options_.files, std::nullopt);
+    latest_ = std::make_shared<const Snapshot>();
+  }
+  durable_ = latest_;
+  last_table_ = latest_->last_table;
+}
+
+Store::~Store() = default;
+
+void Store::recover() {
+  FileSystem& files = *options_.files;
+  const std::string& folder = options_.folder.value();
+  files.make_folder(folder);
+  lock_ = files.lock_folder(folder);
+  parts_ = std::make_shared<PartFolder>(files, folder + "/parts");
+
+  Snapshot state;
+  log_ = std::make_unique<CommitLog>(files, folder + "/log", [&](std::string_view record) {
+    Record::decode(record, *parts_, options_).apply_to(state);
+  });
+  // Without a log every part would pass for the remains of a failed insert.
+  if (state.version == 0 && !parts_->list().empty()) {
+    throw Error(ErrorCode::corrupted_data, "{} has parts, but its commit log is missing or empty", folder)
+        .with_hint("Restore the folder `log`, or move `parts` away to start afresh.");
+  }
+  std::unordered_set<uint64_t> used;
+  state.tables.for_each([&](TableId, const TableParts& table) {
+    for (const StoredPartPtr& part : table.all()) used.insert(part->data->file());
+  });
+  parts_->remove_others(used);
+  latest_ = std::make_shared<const Snapshot>(std::move(state));
+}
+
+SnapshotPtr Store::snapshot() const {
+  const std::scoped_lock lock(durable_mutex_);
+  return durable_;
+}
+
+WrittenPart Store::write(Effort effort, size_t memory_limit, const std::function<PartSize(ByteSink&)>& encode) {
+  return parts_->write(effort, memory_limit, encode);
+}
+
+uint64_t Store::free_bytes() const { return parts_->free_bytes(); }
+
+void Store::commit(const Edit& edit) {
+  if (std::ranges::any_of(edit.inserted, [](const NewPart& part) { return !part.written.in_memory(); })) parts_->sync();
+  transact([&](const Snapshot& state) { return record_of(edit, state); }, Logging::needed);
+}
+
+bool Store::try_replace(TableId table, std::span<const StoredPartPtr> parts, const std::optional<WrittenPart>& merged) {
+  Record record;
+  if (merged) {
+    if (!merged->in_memory()) parts_->sync();
+    record.changes.emplace_back(change::AddPart{table, merged_part(parts, *merged)});
+  } else {
+    record.changes.emplace_back(change::RemoveParts{
+        {table, parts.front()->partition.id}, parts.front()->first_number, parts.back()->last_number});
+  }
+  const bool within_memory = merged && merged->in_memory() && std::ranges::all_of(parts, &StoredPart::in_memory);
+  return transact(
+      [&](const Snapshot& state) { return state.holds(table, parts) ? std::optional(record) : std::nullopt; },
+      within_memory ? Logging::needless : Logging::needed);
+}
+
+bool Store::transact(const std::function<std::optional<Record>(const Snapshot&)>& prepare, Logging logging) {
+  std::unique_lock lock(commit_mutex_);
+  const std::optional<Record> record = prepare(*latest_);
+  if (!record) return false;
+  const auto next = std::make_shared<Snapshot>(*latest_);
+  const std::vector<change::AddPart> lost = record->apply_to(*next);
+  if (log_ && logging == Logging::needed && !record->changes.empty()) {
+    const auto space = only_removes(*record) ? CommitLog::Space::frees : CommitLog::Space::consumes;
+    last_ticket_ = log_->enqueue(record->encode(), space);
+  }
+  // From here on the record may reach the disk even if the wait fails.
+  for_each_added(*record, [](const change::AddPart& added) { added.part->data->set_needed(true); });
+  const SnapshotPtr released_after_unlocking = std::exchange(latest_, next);
+  const CommitLog::Ticket ticket = last_ticket_;
+  lock.unlock();
+
+  // Even a change without a record waits, as its state includes the commits before it.
+  if (log_) log_->wait(ticket);
+  for (const change::AddPart& gone : lost) gone.part->data->set_needed(false);
+  publish(next);
+
+  if (listener_) {
+    std::set<PartitionKey> shrunk;
+    for (const change::AddPart& gone : lost) shrunk.insert({gone.table, gone.part->partition.id});
+    for_each_added(*record, [&](const change::AddPart& added) {
+      const PartitionKey key{added.table, added.part->partition.id};
+      shrunk.erase(key);
+      listener_(key, false);
+    });
+    for (const PartitionKey& key : shrunk) listener_(key, true);
+  }
+  if (log_) checkpoint_if_due();
+  return true;
+}
+
+void Store::publish(SnapshotPtr state) {
+  // The swap leaves the old state, and the deleting of its files, for after the unlocking.
+  const std::scoped_lock lock(durable_mutex_);
+  if (state->version > durable_->version) durable_.swap(state);
+}
+
+void Store::checkpoint_if_due() {
+  const std::unique_lock lock(checkpoint_mutex_, std::try_to_lock);
+  if (!lock || log_->bytes_since_checkpoint() < checkpoint_at_bytes_) return;
+  try {
+    checkpoint_at_bytes_ = std::max(options_.checkpoint_bytes, write_checkpoint());
+  } catch (...) {
+    // The commit that got here is durable all the same.
+    spdlog::warn("Cannot write a checkpoint: {}", current_error().what());
+    checkpoint_at_bytes_ = log_->bytes_since_checkpoint() + options_.checkpoint_bytes;
+  }
+}
+
+uint64_t Store::write_checkpoint() {
+  CommitLog::Checkpoint checkpoint = log_->prepare_checkpoint();
+  std::unique_lock lock(commit_mutex_);
+  checkpoint.cut();
+  const SnapshotPtr state = latest_;
+  lock.unlock();
+
+  uint64_t bytes = 0;
+  const auto add = [&](auto change) {
+    const std::string record = Record{{std::move(change)}}.encode();
+    checkpoint.add(record);
+    bytes += record.size();
+  };
+  add(change::MarkUsed{.table = state->last_table});
+  state->entries.for_each([&](const EntryKey& key, const EntryPtr& entry) { add(change::SetEntry{key, entry}); });
+  state->tables.for_each([&](TableId id, const TableParts& table) {
+    add(change::MarkUsed{id, table.last_number});
+    for (const StoredPartPtr& part : table.all()) add(change::AddPart{id, part});
+  });
+  checkpoint.finish();
+  return bytes;
+}
+
+}  // namespace stoa

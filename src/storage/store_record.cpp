@@ -1,0 +1,200 @@
+#include "storage/store_record.h"
+
+#include "stoa/base/bytes.h"
+#include "storage/part_folder.h"
+
+namespace stoa {
+namespace {
+
+enum class Tag : uint8_t { set_entry = 1, remove_entry = 2, add_part = 3, remove_parts = 4, mark_used = 5 };
+
+void put(ByteWriter& out, const change::SetEntry& change) {
+  out.put(change.entry ? Tag::set_entry : Tag::remove_entry);
+  out.put_string(change.key.database);
+  out.put_string(change.key.name);
+  if (change.entry) out.put_string(change.entry->bytes);
+}
+
+void put(ByteWriter& out, const change::AddPart& change) {
+  const StoredPart& part = *change.part;
+  out.put(Tag::add_part);
+  out.put_varint(change.table);
+  out.put_string(part.partition.id);
+  out.put_string(part.partition.label);
+  for (const uint64_t number : {part.first_number, part.last_number, uint64_t{part.level}, part.size.rows,
+                                part.size.granules, part.size.bytes, part.size.plain_bytes}) {
+    out.put_varint(number);
+  }
+  out.put(part.effort == Effort::full);
+  out.put(part.written_at);
+  out.put(part.oldest_insert_at);
+  out.put_varint(part.data->file());
+  if (part.in_memory()) out.put_string(part.data->memory());
+}
+
+void put(ByteWriter& out, const change::RemoveParts& change) {
+  out.put(Tag::remove_parts);
+  out.put_varint(change.from.table);
+  out.put_string(change.from.partition);
+  out.put_varint(change.first_number);
+  out.put_varint(change.last_number);
+}
+
+void put(ByteWriter& out, const change::MarkUsed& change) {
+  out.put(Tag::mark_used);
+  out.put_varint(change.table);
+  out.put_varint(change.last_number);
+}
+
+std::string get_text(ByteReader& in) { return std::string(in.get_string()); }
+
+StoredPartPtr get_part(ByteReader& in, PartFolder& folder) {
+  StoredPart part;
+  part.partition = {.id = get_text(in), .label = get_text(in)};
+  part.first_number = in.get_varint();
+  part.last_number = in.get_varint();
+  part.level = static_cast<uint32_t>(in.get_varint());
+  for (uint64_t* number : {&part.size.rows, &part.size.granules, &part.size.bytes, &part.size.plain_bytes}) {
+    *number = in.get_varint();
+  }
+  part.effort = in.get<bool>() ? Effort::full : Effort::light;
+  part.written_at = in.get<WallTime>();
+  part.oldest_insert_at = in.get<WallTime>();
+  const uint64_t file = in.get_varint();
+  part.data = file == 0 ? folder.in_memory(in.get_string()) : folder.in_file(file);
+  return place_part(std::move(part));
+}
+
+/// Makes the changes of one record.
+class Applier {
+ public:
+  explicit Applier(Snapshot& state) : state_(state) {}
+
+  void operator()(const change::SetEntry& change) {
+    if (const EntryPtr* old = state_.entries.find(change.key); old != nullptr && (*old)->table != 0) {
+      edit_table((*old)->table, [](TableParts& table) { --table.entries; });
+      unnamed_.push_back((*old)->table);
+    }
+    if (!change.entry) return state_.entries.erase(change.key);
+    state_.entries.set(change.key, change.entry);
+    const TableId id = change.entry->table;
+    if (id == 0) return;
+    if (state_.tables.find(id) == nullptr) state_.tables.set(id, {.layout = change.entry->layout});
+    edit_table(id, [](TableParts& table) { ++table.entries; });
+    state_.last_table = std::max(state_.last_table, id);
+  }
+
+  void operator()(const change::AddPart& change) {
+    if (state_.tables.find(change.table) == nullptr) {
+      throw Error(ErrorCode::unknown_table, "The table was dropped while rows were being inserted into it");
+    }
+    const StoredPart& part = *change.part;
+    edit_table(change.table, [&](TableParts& table) {
+      const PartitionParts* found = table.partitions.find(part.partition.id);
+      PartitionParts parts = found == nullptr ? PartitionParts() : *found;
+      lose(change.table, parts.extract(part.first_number, part.last_number));
+      parts.set(part.first_number, change.part);
+      table.partitions.set(part.partition.id, std::move(parts));
+      table.last_number = std::max(table.last_number, part.last_number);
+    });
+  }
+
+  void operator()(const change::RemoveParts& change) {
+    const PartitionParts* found = state_.find_partition(change.from.table, change.from.partition);
+    if (found == nullptr) return;
+    PartitionParts parts = *found;
+    lose(change.from.table, parts.extract(change.first_number, change.last_number));
+    edit_table(change.from.table, [&](TableParts& table) {
+      parts.empty() ? table.partitions.erase(change.from.partition)
+                    : table.partitions.set(change.from.partition, parts);
+    });
+  }
+
+  void operator()(const change::MarkUsed& change) {
+    state_.last_table = std::max(state_.last_table, change.table);
+    edit_table(change.table,
+               [&](TableParts& table) { table.last_number = std::max(table.last_number, change.last_number); });
+  }
+
+  /// Tables go only now, as a rename takes one name away before it gives another.
+  std::vector<change::AddPart> finish() {
+    for (const TableId id : unnamed_) {
+      const TableParts* table = state_.tables.find(id);
+      if (table == nullptr || table->entries > 0) continue;
+      table->partitions.for_each([&](const std::string&, const PartitionParts& parts) { lose(id, parts); });
+      state_.tables.erase(id);
+    }
+    return std::move(lost_);
+  }
+
+ private:
+  template <typename Edit>
+  void edit_table(TableId id, const Edit& edit) {
+    const TableParts* found = state_.tables.find(id);
+    if (found == nullptr) return;
+    TableParts table = *found;
+    edit(table);
+    state_.tables.set(id, std::move(table));
+  }
+
+  void lose(TableId table, const PartitionParts& parts) {
+    parts.for_each([&](uint64_t, const StoredPartPtr& part) { lost_.push_back({table, part}); });
+  }
+
+  Snapshot& state_;
+  std::vector<TableId> unnamed_;
+  std::vector<change::AddPart> lost_;
+};
+
+}  // namespace
+
+std::string Record::encode() const {
+  std::string bytes;
+  ByteWriter out(bytes);
+  for (const auto& change : changes) std::visit([&](const auto& one) { put(out, one); }, change);
+  return bytes;
+}
+
+Record Record::decode(std::string_view bytes, PartFolder& folder, const StoreOptions& options) {
+  Record record;
+  const auto add = [&](auto change) { record.changes.emplace_back(std::move(change)); };
+  for (ByteReader in(bytes); !in.at_end();) {
+    switch (const auto tag = in.get<Tag>()) {
+      case Tag::set_entry:
+        add(change::SetEntry{{get_text(in), get_text(in)}, options.decode_entry(in.get_string())});
+        break;
+      case Tag::remove_entry:
+        add(change::SetEntry{{get_text(in), get_text(in)}, nullptr});
+        break;
+      case Tag::add_part:
+        add(change::AddPart{in.get_varint(), get_part(in, folder)});
+        break;
+      case Tag::remove_parts:
+        add(change::RemoveParts{{in.get_varint(), get_text(in)}, in.get_varint(), in.get_varint()});
+        break;
+      case Tag::mark_used:
+        add(change::MarkUsed{in.get_varint(), in.get_varint()});
+        break;
+      default:
+        throw Error(ErrorCode::unknown_format_version, "The commit log has a change of the unknown kind {}",
+                    static_cast<int>(tag))
+            .with_hint("It may have been written by a newer version.");
+    }
+  }
+  return record;
+}
+
+std::vector<change::AddPart> Record::apply_to(Snapshot& state) const {
+  Applier applier(state);
+  for (const auto& change : changes) std::visit(applier, change);
+  ++state.version;
+  return applier.finish();
+}
+
+StoredPartPtr place_part(StoredPart part) {
+  std::string name = part_name(part.partition, part.first_number, part.last_number, part.level);
+  part.part = std::make_shared<const Part>(std::move(name), part.size, [data = part.data] { return data->load(); });
+  return std::make_shared<const StoredPart>(std::move(part));
+}
+
+}  // namespace stoa

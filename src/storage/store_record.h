@@ -1,0 +1,53 @@
+#pragma once
+
+#include <limits>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "stoa/storage/store.h"
+
+// The records that the store keeps in the commit log. docs/storage-format.md describes their bytes.
+namespace stoa {
+
+namespace change {
+
+struct SetEntry {
+  EntryKey key;
+  EntryPtr entry;
+};
+
+/// Takes the place of the parts whose numbers it covers.
+struct AddPart {
+  TableId table = 0;
+  StoredPartPtr part;
+};
+
+struct RemoveParts {
+  PartitionKey from;
+  uint64_t first_number = 0;
+  uint64_t last_number = std::numeric_limits<uint64_t>::max();
+};
+
+/// Says, for a checkpoint, that a table's id and its numbers up to one were used. The table may be gone.
+struct MarkUsed {
+  TableId table = 0;
+  uint64_t last_number = 0;
+};
+
+}  // namespace change
+
+struct Record {
+  std::vector<std::variant<change::SetEntry, change::AddPart, change::RemoveParts, change::MarkUsed>> changes;
+
+  [[nodiscard]] std::string encode() const;
+  [[nodiscard]] static Record decode(std::string_view bytes, PartFolder& folder, const StoreOptions& options);
+
+  /// Returns the parts that `state` lost, with their tables. Throws unknown_table for a part of a table that is gone.
+  std::vector<change::AddPart> apply_to(Snapshot& state) const;
+};
+
+/// Names the part and makes it ready to be read.
+[[nodiscard]] StoredPartPtr place_part(StoredPart part);
+
+}  // namespace stoa
