@@ -1,0 +1,107 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "stoa/catalog/table_definition.h"
+#include "stoa/storage/store.h"
+
+namespace stoa {
+
+inline constexpr std::string_view default_database = "default";
+
+/// Always there. Its tables are the engine's, and none can be added.
+inline constexpr std::string_view system_database = "system";
+
+/// "database.table", quoted as need be.
+[[nodiscard]] std::string full_name(const EntryKey& name);
+
+struct Database {
+  std::string name;
+  std::string comment;
+};
+
+struct NamedTable {
+  EntryKey name;
+  TablePtr table;
+};
+
+/// The databases and tables of one snapshot. Thread-safe.
+class CatalogView {
+ public:
+  explicit CatalogView(SnapshotPtr snapshot) : snapshot_(std::move(snapshot)) {}
+
+  [[nodiscard]] const Snapshot& snapshot() const { return *snapshot_; }
+
+  [[nodiscard]] bool has_database(const std::string& name) const;
+
+  /// Null if there is none.
+  [[nodiscard]] TablePtr find_table(const EntryKey& name) const;
+
+  // These throw unknown_database or unknown_table, with the nearest name.
+  [[nodiscard]] Database database(const std::string& name) const;
+  [[nodiscard]] TablePtr table(const EntryKey& name) const;
+
+  // In the order of their names.
+  [[nodiscard]] std::vector<Database> databases() const;
+  [[nodiscard]] std::vector<NamedTable> tables() const;
+
+  /// Requires: the table is one of this view's.
+  [[nodiscard]] const TableParts& parts(const Table& table) const { return *snapshot_->tables.find(table.id); }
+
+ private:
+  SnapshotPtr snapshot_;
+};
+
+/// The databases and tables, kept as entries of a store that it owns. Each change is one commit, and changes take
+/// turns. Thread-safe.
+class Catalog {
+ public:
+  /// Opens the store in `folder`; see StoreOptions.
+  Catalog(const std::optional<std::string>& folder, ExpressionBinder bind);
+
+  [[nodiscard]] Store& store() { return store_; }
+  [[nodiscard]] CatalogView view() const { return CatalogView(store_.snapshot()); }
+
+  /// A new table with an id and the server's zone, exactly as a restart would find it. Parts may be written for it
+  /// before it is created.
+  [[nodiscard]] TablePtr define(const sql::CreateTable& create);
+
+  /// Whether a CREATE has anything to do. Throws if it cannot be done.
+  [[nodiscard]] static bool should_create(const CatalogView& view, const EntryKey& name, sql::CreateMode mode);
+
+  /// The table appears with its first `parts`.
+  void create_table(const EntryKey& name, const TablePtr& table, sql::CreateMode mode, std::vector<NewPart> parts);
+  void create_database(const Database& database, bool if_not_exists);
+
+  struct DropConditions {
+    bool if_exists = false;
+    bool if_empty = false;
+  };
+
+  void drop_tables(std::span<const EntryKey> names, DropConditions conditions);
+  void drop_database(const std::string& name, DropConditions conditions);
+
+  struct Move {
+    EntryKey from;
+    EntryKey to;
+    bool if_exists = false;
+  };
+
+  // Each of these makes its moves in order, and all of them or none.
+  void rename_tables(std::span<const Move> moves);
+  void exchange_tables(std::span<const Move> moves);
+  void rename_databases(std::span<const Move> moves);
+
+ private:
+  class Change;
+
+  const ExpressionBinder bind_;
+  Store store_;
+  std::mutex change_mutex_;
+};
+
+}  // namespace stoa

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "stoa/catalog/table.h"
+
+namespace stoa {
+
+/// Binds an expression whose names stand for `columns`. The planner, a later layer, provides it.
+using ExpressionBinder = std::function<ExpressionPtr(const sql::Expr&, const Schema& columns, const BindContext&)>;
+
+/// Checks a definition that lists its columns, completes it and binds it in `zone`. The name and any AS clause are
+/// not looked at, and the table has no id yet.
+[[nodiscard]] Table define_table(const sql::CreateTable& create, const TimeZone& zone, const ExpressionBinder& bind);
+
+/// The expressions of a key: the members of a tuple, or the key itself. None for null.
+[[nodiscard]] sql::ExprList key_members(const sql::ExprPtr& key);
+
+/// The places in `table.columns` of those that `expr` names, each once.
+[[nodiscard]] std::vector<size_t> named_columns(const sql::Expr& expr, const Table& table);
+
+/// All of the table's columns, stored or not.
+[[nodiscard]] Schema full_schema(const Table& table);
+
+}  // namespace stoa

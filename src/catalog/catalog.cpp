@@ -1,0 +1,239 @@
+#include "stoa/catalog/catalog.h"
+
+#include "catalog/entries.h"
+#include "stoa/base/text.h"
+#include "stoa/base/time_zone.h"
+
+namespace stoa {
+namespace {
+
+template <typename Entry>
+const Entry* find_entry(const Snapshot& snapshot, const EntryKey& key) {
+  const EntryPtr* entry = snapshot.entries.find(key);
+  return entry == nullptr ? nullptr : dynamic_cast<const Entry*>(entry->get());
+}
+
+void check_not_system(const std::string& database) {
+  if (database == system_database) throw Error(ErrorCode::access_denied, "The database system cannot be changed");
+}
+
+void check_not_empty(const std::string& name) {
+  if (name.empty()) throw Error(ErrorCode::bad_arguments, "The name of a table or database cannot be empty");
+}
+
+void check_free(const CatalogView& view, const EntryKey& name) {
+  if (view.find_table(name)) throw Error(ErrorCode::table_already_exists, "Table {} already exists", full_name(name));
+}
+
+void check_free_database(const CatalogView& view, const std::string& name) {
+  check_not_empty(name);
+  if (!view.has_database(name)) return;
+  throw Error(ErrorCode::database_already_exists, "Database {} already exists", quoted_name(name));
+}
+
+}  // namespace
+
+std::string full_name(const EntryKey& name) { return quoted_name(name.database) + '.' + quoted_name(name.name); }
+
+bool CatalogView::has_database(const std::string& name) const {
+  return snapshot_->entries.find({.database = name}) != nullptr;
+}
+
+TablePtr CatalogView::find_table(const EntryKey& name) const {
+  const auto* entry = find_entry<TableEntry>(*snapshot_, name);
+  return entry == nullptr ? nullptr : entry->definition;
+}
+
+Database CatalogView::database(const std::string& name) const {
+  if (const auto* entry = find_entry<DatabaseEntry>(*snapshot_, {.database = name})) return {name, entry->comment};
+  std::vector<std::string> names;
+  for (const Database& other : databases()) names.push_back(other.name);
+  throw Error(ErrorCode::unknown_database, "Database {} does not exist", quoted_name(name))
+      .with_hint(suggestion(name, names));
+}
+
+TablePtr CatalogView::table(const EntryKey& name) const {
+  if (TablePtr table = find_table(name)) return table;
+  std::ignore = database(name.database);
+  std::vector<std::string> names;
+  std::string hint;
+  for (const NamedTable& other : tables()) {
+    if (other.name.database == name.database) names.push_back(other.name.name);
+    if (other.name.name == name.name) hint = fmt::format("Maybe you meant {}?", full_name(other.name));
+  }
+  throw Error(ErrorCode::unknown_table, "Table {} does not exist", full_name(name))
+      .with_hint(hint.empty() ? suggestion(name.name, names) : hint);
+}
+
+std::vector<Database> CatalogView::databases() const {
+  std::vector<Database> list;
+  snapshot_->entries.for_each([&](const EntryKey& key, const EntryPtr& entry) {
+    if (const auto* found = dynamic_cast<const DatabaseEntry*>(entry.get()))
+      list.push_back({key.database, found->comment});
+  });
+  return list;
+}
+
+std::vector<NamedTable> CatalogView::tables() const {
+  std::vector<NamedTable> list;
+  snapshot_->entries.for_each([&](const EntryKey& key, const EntryPtr& entry) {
+    if (const auto* found = dynamic_cast<const TableEntry*>(entry.get())) list.push_back({key, found->definition});
+  });
+  return list;
+}
+
+/// One change in the making. No other is made meanwhile, and each of its steps sees the names that those before left.
+class Catalog::Change {
+ public:
+  explicit Change(Catalog& catalog)
+      : store_(catalog.store_), lock_(catalog.change_mutex_), state_(std::make_shared<Snapshot>(*store_.snapshot())) {}
+
+  [[nodiscard]] CatalogView view() const { return CatalogView(state_); }
+
+  void set(const EntryKey& key, const EntryPtr& entry) {
+    entry ? state_->entries.set(key, entry) : state_->entries.erase(key);
+    edit_.entries.emplace_back(key, entry);
+  }
+
+  /// Requires: there is such an entry.
+  EntryPtr take(const EntryKey& key) {
+    EntryPtr entry = *state_->entries.find(key);
+    set(key, nullptr);
+    return entry;
+  }
+
+  EntryPtr take_table(const EntryKey& name) {
+    check_not_system(name.database);
+    std::ignore = view().table(name);
+    return take(name);
+  }
+
+  EntryPtr take_database(const std::string& name) {
+    check_not_system(name);
+    std::ignore = view().database(name);
+    return take({.database = name});
+  }
+
+  [[nodiscard]] std::vector<EntryKey> tables_of(const std::string& database) const {
+    std::vector<EntryKey> names;
+    for (NamedTable& table : view().tables()) {
+      if (table.name.database == database) names.push_back(std::move(table.name));
+    }
+    return names;
+  }
+
+  void drop_table(const EntryKey& name, bool if_empty) {
+    const TableId id = take_table(name)->table;
+    if (if_empty && !state_->tables.find(id)->partitions.empty()) {
+      throw Error(ErrorCode::table_not_empty, "Table {} is not empty", full_name(name));
+    }
+  }
+
+  void commit(std::vector<NewPart> parts = {}) {
+    edit_.inserted = std::move(parts);
+    store_.commit(edit_);
+  }
+
+ private:
+  Store& store_;
+  std::scoped_lock<std::mutex> lock_;
+  std::shared_ptr<Snapshot> state_;
+  Edit edit_;
+};
+
+Catalog::Catalog(const std::optional<std::string>& folder, ExpressionBinder bind)
+    : bind_(std::move(bind)),
+      store_(
+          {.folder = folder, .decode_entry = [this](std::string_view bytes) { return decode_entry(bytes, bind_); }}) {
+  // A session starts in the default database, so it comes back even if it was dropped.
+  Change change(*this);
+  for (const std::string_view name : {default_database, system_database}) {
+    const EntryKey key{.database = std::string(name)};
+    if (!change.view().has_database(key.database)) change.set(key, make_database_entry({}));
+  }
+  change.commit();
+}
+
+TablePtr Catalog::define(const sql::CreateTable& create) {
+  Table table = define_table(create, TimeZone::system(), bind_);
+  table.id = store_.new_table_id();
+  const EntryPtr saved = make_table_entry(std::make_shared<const Table>(std::move(table)));
+  return dynamic_cast<const TableEntry&>(*decode_entry(saved->bytes, bind_)).definition;
+}
+
+bool Catalog::should_create(const CatalogView& view, const EntryKey& name, sql::CreateMode mode) {
+  check_not_empty(name.name);
+  check_not_system(name.database);
+  std::ignore = view.database(name.database);
+  if (mode == sql::CreateMode::create) check_free(view, name);
+  if (mode == sql::CreateMode::replace) std::ignore = view.table(name);
+  return mode != sql::CreateMode::if_not_exists || !view.find_table(name);
+}
+
+void Catalog::create_table(const EntryKey& name, const TablePtr& table, sql::CreateMode mode,
+                           std::vector<NewPart> parts) {
+  Change change(*this);
+  if (!should_create(change.view(), name, mode)) return;
+  change.set(name, make_table_entry(table));
+  change.commit(std::move(parts));
+}
+
+void Catalog::create_database(const Database& database, bool if_not_exists) {
+  Change change(*this);
+  if (if_not_exists && change.view().has_database(database.name)) return;
+  check_free_database(change.view(), database.name);
+  change.set({.database = database.name}, make_database_entry(database.comment));
+  change.commit();
+}
+
+void Catalog::drop_tables(std::span<const EntryKey> names, DropConditions conditions) {
+  Change change(*this);
+  for (const EntryKey& name : names) {
+    if (!conditions.if_exists || change.view().find_table(name)) change.drop_table(name, conditions.if_empty);
+  }
+  change.commit();
+}
+
+void Catalog::drop_database(const std::string& name, DropConditions conditions) {
+  Change change(*this);
+  if (conditions.if_exists && !change.view().has_database(name)) return;
+  change.take_database(name);
+  for (const EntryKey& table : change.tables_of(name)) change.drop_table(table, conditions.if_empty);
+  change.commit();
+}
+
+void Catalog::rename_tables(std::span<const Move> moves) {
+  Change change(*this);
+  for (const Move& move : moves) {
+    if (move.if_exists && !change.view().find_table(move.from)) continue;
+    const EntryPtr entry = change.take_table(move.from);
+    if (should_create(change.view(), move.to, sql::CreateMode::create)) change.set(move.to, entry);
+  }
+  change.commit();
+}
+
+void Catalog::exchange_tables(std::span<const Move> moves) {
+  Change change(*this);
+  for (const Move& move : moves) {
+    const EntryPtr first = change.take_table(move.from);
+    if (move.to != move.from) change.set(move.from, change.take_table(move.to));
+    change.set(move.to, first);
+  }
+  change.commit();
+}
+
+void Catalog::rename_databases(std::span<const Move> moves) {
+  Change change(*this);
+  for (const Move& move : moves) {
+    if (move.if_exists && !change.view().has_database(move.from.database)) continue;
+    const EntryPtr entry = change.take_database(move.from.database);
+    check_free_database(change.view(), move.to.database);
+    change.set(move.to, entry);
+    for (const EntryKey& table : change.tables_of(move.from.database)) {
+      change.set({move.to.database, table.name}, change.take(table));
+    }
+  }
+  change.commit();
+}
+
+}  // namespace stoa

@@ -1,0 +1,62 @@
+#include "catalog/entries.h"
+
+#include "stoa/base/bytes.h"
+#include "stoa/base/time_zone.h"
+#include "stoa/sql/parser.h"
+#include "stoa/sql/printer.h"
+
+namespace stoa {
+namespace {
+
+enum class EntryKind : uint8_t { database = 1, table = 2 };
+
+TablePtr decode_table(ByteReader& in, const ExpressionBinder& bind) {
+  const TableId id = in.get_varint();
+  const TimeZone& zone = TimeZone::named(in.get_string());
+  const sql::Statement statement = sql::parse_statement(in.get_string(), {.max_parser_depth = 0, .max_ast_depth = 0});
+  const auto* create = statement.as<sql::CreateTable>();
+  if (create == nullptr) throw Error(ErrorCode::corrupted_data, "The definition of table {} is no CREATE TABLE", id);
+
+  Table table = define_table(*create, zone, bind);
+  table.id = id;
+  PartLayout layout = *table.layout;
+  for (StoredColumn& column : layout.columns) column.id = static_cast<uint32_t>(in.get_varint());
+  table.layout = std::make_shared<const PartLayout>(std::move(layout));
+  return std::make_shared<const Table>(std::move(table));
+}
+
+}  // namespace
+
+EntryPtr make_database_entry(const std::string& comment) {
+  auto entry = std::make_shared<DatabaseEntry>();
+  entry->comment = comment;
+  ByteWriter out(entry->bytes);
+  out.put(EntryKind::database);
+  out.put_string(comment);
+  return entry;
+}
+
+EntryPtr make_table_entry(const TablePtr& table) {
+  auto entry = std::make_shared<TableEntry>();
+  entry->definition = table;
+  entry->table = table->id;
+  entry->layout = table->layout;
+  ByteWriter out(entry->bytes);
+  out.put(EntryKind::table);
+  out.put_varint(table->id);
+  out.put_string(table->zone->name());
+  out.put_string(sql::to_sql(table->create_statement({.table = "_"})));
+  for (const StoredColumn& column : table->layout->columns) out.put_varint(column.id);
+  return entry;
+}
+
+EntryPtr decode_entry(std::string_view bytes, const ExpressionBinder& bind) {
+  ByteReader in(bytes);
+  const auto kind = in.get<EntryKind>();
+  if (kind == EntryKind::database) return make_database_entry(std::string(in.get_string()));
+  if (kind == EntryKind::table) return make_table_entry(decode_table(in, bind));
+  throw Error(ErrorCode::unknown_format_version, "The catalog has an entry of the unknown kind {}",
+              static_cast<int>(kind));
+}
+
+}  // namespace stoa

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "stoa/catalog/table_definition.h"
+#include "stoa/storage/snapshot.h"
+
+// What the catalog keeps in the store. docs/storage-format.md describes the bytes.
+namespace stoa {
+
+struct DatabaseEntry final : CatalogEntry {
+  std::string comment;
+};
+
+struct TableEntry final : CatalogEntry {
+  TablePtr definition;
+};
+
+[[nodiscard]] EntryPtr make_database_entry(const std::string& comment);
+[[nodiscard]] EntryPtr make_table_entry(const TablePtr& table);
+[[nodiscard]] EntryPtr decode_entry(std::string_view bytes, const ExpressionBinder& bind);
+
+}  // namespace stoa

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "stoa/sql/query.h"
+
+namespace stoa {
+
+/// The settings of a MergeTree table that have an effect.
+struct TableSettings {
+  uint64_t index_granularity = 8192;
+  bool allow_nullable_key = false;
+  bool allow_floating_point_partition_key = false;
+
+  /// Passes over a setting that only tunes ClickHouse's internals. Throws for one that is unknown, or that asks for
+  /// behaviour that Stoa lacks.
+  [[nodiscard]] static TableSettings read(const sql::SettingList& list);
+};
+
+}  // namespace stoa

@@ -1,0 +1,40 @@
+#include <unistd.h>
+
+#include <fstream>
+
+#include "engine/state.h"
+#include "stoa/planner/planner.h"
+
+namespace stoa {
+namespace {
+
+/// The memory of the machine, or of the container if that has less.
+uint64_t available_memory() {
+  auto bytes = static_cast<uint64_t>(::sysconf(_SC_PHYS_PAGES)) * static_cast<uint64_t>(::sysconf(_SC_PAGESIZE));
+  for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (uint64_t limit = 0; std::ifstream(path) >> limit) bytes = std::min(bytes, limit);
+  }
+  return bytes;
+}
+
+ExpressionPtr bind_definition(const sql::Expr& expr, const Schema& columns, const BindContext& context) {
+  return bind_expression(expr, columns, context);
+}
+
+}  // namespace
+
+EngineState::EngineState(const EngineOptions& options)
+    : user_files_folder(options.user_files_folder),
+      default_memory_limit(available_memory() / 5 * 4),
+      pool(TaskPool::available_cores()),
+      catalog(options.data_folder.transform([](const std::filesystem::path& path) { return path.string(); }),
+              bind_definition),
+      merges(catalog.store(), std::max<size_t>(1, TaskPool::available_cores() / 2)) {}
+
+Engine::Engine(const EngineOptions& options) : state_(std::make_unique<EngineState>(options)) {}
+
+Engine::~Engine() = default;
+
+std::unique_ptr<Session> Engine::open_session() { return std::make_unique<Session>(*state_); }
+
+}  // namespace stoa

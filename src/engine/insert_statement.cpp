@@ -1,0 +1,79 @@
+#include <algorithm>
+
+#include "engine/loader.h"
+#include "engine/statements.h"
+#include "stoa/base/text.h"
+
+namespace stoa {
+namespace {
+
+size_t insertable_column(const Table& table, const std::string& name) {
+  const TableColumn* column = table.find_column(name);
+  if (column == nullptr) {
+    std::vector<std::string> names;
+    for (const TableColumn& other : table.columns) names.push_back(other.name);
+    throw Error(ErrorCode::no_such_column_in_table, "No such column {} in the table", quoted_name(name))
+        .with_hint(suggestion(name, names));
+  }
+  if (column->default_kind == DefaultKind::alias) {
+    throw Error(ErrorCode::no_such_column_in_table, "Cannot insert column {}, which is an ALIAS", quoted_name(name));
+  }
+  if (column->default_kind == DefaultKind::materialized) {
+    throw Error(ErrorCode::illegal_column, "Cannot insert column {}, which is MATERIALIZED", quoted_name(name));
+  }
+  return static_cast<size_t>(column - table.columns.data());
+}
+
+std::vector<size_t> expand(const sql::Asterisk& asterisk, const Table& table) {
+  const auto is_except_list = [](const sql::ColumnTransformer& transformer) {
+    return transformer.kind == sql::ColumnTransformer::Kind::except && !transformer.pattern;
+  };
+  if (asterisk.pattern || !asterisk.columns.empty() || !std::ranges::all_of(asterisk.transformers, is_except_list)) {
+    throw Error(ErrorCode::not_implemented, "The columns of an INSERT can only be names, * and * EXCEPT (names)");
+  }
+  std::vector<size_t> columns = ordinary_columns(table);
+  for (const sql::ColumnTransformer& except : asterisk.transformers) {
+    for (const std::string& name : except.names) {
+      if (except.strict || table.find_column(name) != nullptr) std::erase(columns, insertable_column(table, name));
+    }
+  }
+  return columns;
+}
+
+std::vector<size_t> listed_columns(const sql::ExprList& list, const Table& table) {
+  std::vector<size_t> columns = list.empty() ? ordinary_columns(table) : std::vector<size_t>();
+  for (const sql::ExprPtr& item : list) {
+    if (const auto* name = item->as<sql::Identifier>()) {
+      columns.push_back(insertable_column(table, name->full_name()));
+    } else {
+      std::ranges::copy(expand(*item->as<sql::Asterisk>(), table), std::back_inserter(columns));
+    }
+  }
+  if (columns.empty()) throw Error(ErrorCode::empty_list_of_columns_passed, "There is no column to insert into");
+  std::vector<size_t> sorted = columns;
+  std::ranges::sort(sorted);
+  if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end()) {
+    throw Error(ErrorCode::duplicate_column, "Column {} is listed twice", quoted_name(table.columns[*twice].name));
+  }
+  return columns;
+}
+
+}  // namespace
+
+void run(const sql::Insert& insert, StatementContext& context) {
+  const auto* name = std::get_if<sql::TableName>(&insert.target);
+  if (name == nullptr) throw Error(ErrorCode::not_implemented, "INSERT INTO FUNCTION is not supported");
+  if (insert.select && !insert.format.empty()) throw Error(ErrorCode::not_implemented, "input() is not supported");
+  const TablePtr table = context.stored_table(*name);
+  const std::vector<size_t> columns = listed_columns(insert.columns, *table);
+
+  const Edit edit{.inserted =
+                      insert.select
+                          ? load_query(*table, columns, plan_query(*insert.select, context.plan_context()), context)
+                          : load_data(*table, columns, Format::named(insert.format), *context.io().data, context)};
+  for (const NewPart& part : edit.inserted) context.merges().help_if_behind({part.table, part.partition.id});
+  context.resources().control.check();
+  context.catalog().store().commit(edit);
+}
+
+}  // namespace stoa

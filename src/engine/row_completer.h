@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "stoa/catalog/table.h"
+#include "stoa/functions/evaluator.h"
+
+namespace stoa {
+
+/// What an insert has of one column. The expressions read the insert's input.
+struct GivenColumn {
+  /// Its place in Table::columns.
+  size_t column = 0;
+
+  /// Of the column's type.
+  ExpressionPtr value;
+
+  /// True for the rows that take the column's default instead. Null if there are none.
+  ExpressionPtr omitted;
+};
+
+/// Turns the input of an insert into rows of the table's layout, by computing what was not given. Thread-safe.
+class RowCompleter {
+ public:
+  RowCompleter(const Table& table, std::vector<GivenColumn> given, const BindContext& statement);
+
+  [[nodiscard]] Batch complete(const Batch& input) const;
+
+ private:
+  /// Computes a column's expression, after the steps for the columns that it reads.
+  struct Step {
+    size_t column = 0;
+    Evaluator value;
+
+    /// Where the input has the marks of the rows to compute; without it, all are.
+    std::optional<size_t> omitted_at;
+  };
+
+  void add_step(size_t column, const Schema& schema, const BindContext& context, std::vector<bool>& planned);
+
+  const Table& table_;
+  std::vector<GivenColumn> given_;
+
+  /// The values of `given_`, and then their marks.
+  Evaluator input_;
+  std::vector<Step> steps_;
+};
+
+}  // namespace stoa

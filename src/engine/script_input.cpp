@@ -1,0 +1,59 @@
+#include "engine/script_input.h"
+
+#include "stoa/sql/parser.h"
+
+namespace stoa {
+namespace {
+
+/// The first semicolon outside quotes and comments, or the end.
+size_t end_of_values(std::string_view text) {
+  size_t at = 0;
+  const auto skip_past = [&](std::string_view end) { at = std::min(text.find(end, at), text.size()) + end.size(); };
+  while (at < text.size() && text[at] != ';') {
+    const std::string_view here = text.substr(at++);
+    if (here.starts_with("--")) {
+      skip_past("\n");
+    } else if (here.starts_with("/*")) {
+      skip_past("*/");
+    } else if (std::string_view("'\"`").contains(here.front())) {
+      while (at < text.size() && text[at] != here.front()) at += text[at] == '\\' ? 2 : 1;
+      ++at;
+    }
+  }
+  return std::min(at, text.size());
+}
+
+}  // namespace
+
+std::string_view data_in_script(std::string_view rest, const Format& format) {
+  if (format.syntax == Syntax::values) return rest.substr(0, end_of_values(rest));
+  if (rest.starts_with(';')) return {};
+  const size_t empty_line = rest.find("\n\n");
+  return empty_line == std::string_view::npos ? rest : rest.substr(0, empty_line + 1);
+}
+
+ByteSource& ScriptInputReader::take() {
+  if (input_.data == nullptr) throw Error(ErrorCode::bad_arguments, "There is no data to insert, and no input to read");
+  if (source_) throw Error(ErrorCode::bad_arguments, "The input can be read only once");
+  return source_.emplace(consumed_, input_.data);
+}
+
+ReadTable ScriptInputReader::table(const InputOptions& options) {
+  const Format format = Format::named(input_.format.empty() ? "TabSeparated" : input_.format);
+  if (!schema_ && input_.structure.empty()) {
+    schema_ = infer_schema(format, *input_.data, consumed_, options);
+  } else if (!schema_) {
+    Schema schema;
+    for (const sql::ColumnDefinition& column : sql::parse_columns(input_.structure)) {
+      if (column.default_expr) throw Error(ErrorCode::not_implemented, "Defaults are not supported for the input");
+      schema.push_back({column.name, Type::parse(column.type)});
+    }
+    schema_ = std::move(schema);
+  }
+  const auto open = [this, format, options, schema = *schema_](QueryControl&) {
+    return read_format(format, take(), schema, options);
+  };
+  return {.schema = *schema_, .read = {.name = "table", .open = open}};
+}
+
+}  // namespace stoa

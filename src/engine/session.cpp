@@ -1,0 +1,142 @@
+#include <algorithm>
+
+#include "engine/script_input.h"
+#include "engine/statements.h"
+
+namespace stoa {
+namespace {
+
+/// What max_query_size = 0 stands for, as that much of an INSERT is held in memory to be parsed.
+constexpr size_t largest_query_bytes = 64 << 20;
+
+template <typename... Kinds>
+bool is_any(const sql::Statement& statement) {
+  return (std::holds_alternative<Kinds>(statement.node) || ...);
+}
+
+bool only_reads(const sql::Statement& statement) {
+  return is_any<sql::QueryPtr, sql::Explain, sql::Show, sql::ShowCreate, sql::Describe, sql::Exists, sql::Use,
+                sql::Set>(statement);
+}
+
+const sql::Insert* insert_with_data(const sql::Statement& statement) {
+  const auto* insert = statement.as<sql::Insert>();
+  return insert != nullptr && !insert->format.empty() ? insert : nullptr;
+}
+
+/// Appends from `body` until `text` is longer than `limit`. Returns whether the body has ended.
+bool read_head(ByteSource& body, size_t limit, std::string& text) {
+  constexpr size_t first_read_bytes = 1024;
+  size_t size = text.size();
+  bool ended = false;
+  while (!ended && size <= limit) {
+    if (size == text.size()) text.resize(std::max(2 * size, first_read_bytes));
+    const size_t count = body.read(std::span(text).subspan(size));
+    size += count;
+    ended = count == 0;
+  }
+  text.resize(size);
+  return ended;
+}
+
+/// A statement from its text to its end.
+class StatementRun {
+ public:
+  StatementRun(SessionState& session, const Request& request)
+      : session_(session), request_(request), settings_(session.settings) {
+    settings_.apply(request.settings);
+    if (!session.parameters.empty()) {
+      parameters_ = request.parameters;
+      parameters_.insert(session.parameters.begin(), session.parameters.end());
+    }
+    parse_options_ = {.parameters = parameters_.empty() ? &request.parameters : &parameters_,
+                      .max_parser_depth = settings_.max_parser_depth,
+                      .max_query_size = settings_.max_query_size == 0 ? largest_query_bytes : settings_.max_query_size};
+  }
+
+  [[nodiscard]] const sql::ParseOptions& parse_options() const { return parse_options_; }
+
+  void execute(const sql::Statement& statement, StatementIo io, QueryControl& control) {
+    apply_settings(sql::statement_settings(statement), settings_);
+    check_allowed(statement);
+    io.result_format = Format::named(statement.format.empty() ? request_.default_format : statement.format);
+
+    // A client that has gone no longer wants an answer, but may well want its writes.
+    if (!only_reads(statement)) control.set_disconnect_probe({});
+    control.set_time_limit(settings_.max_execution_time);
+    control.set_read_limit(settings_.max_rows_to_read);
+    const uint64_t memory_limit = settings_.max_memory_usage;
+    control.memory.set_limit(memory_limit == 0 ? session_.engine.default_memory_limit : memory_limit);
+    const MemoryScope memory(&control.memory);
+
+    StatementContext context(session_, settings_, request_.database, parse_options_, control, io);
+    std::visit([&](const auto& node) { run(node, context); }, statement.node);
+  }
+
+ private:
+  void check_allowed(const sql::Statement& statement) const {
+    if (!statement.cluster.empty()) throw Error(ErrorCode::not_implemented, "ON CLUSTER is not supported");
+    if (only_reads(statement) || (!request_.read_only && settings_.readonly == 0)) return;
+    throw Error(ErrorCode::readonly, "Cannot execute query in readonly mode")
+        .with_hint(request_.read_only ? "Over HTTP, send a statement that writes with POST." : "");
+  }
+
+  SessionState& session_;
+  const Request& request_;
+  Settings settings_;
+  sql::ParameterValues parameters_;
+  sql::ParseOptions parse_options_;
+};
+
+}  // namespace
+
+Session::Session(EngineState& engine) : state_(std::make_unique<SessionState>(engine)) {}
+
+Session::~Session() = default;
+
+void Session::execute(const Request& request, ResultSink& result, const std::shared_ptr<QueryControl>& control) {
+  StatementRun run(*state_, request);
+  const size_t max_size = run.parse_options().max_query_size;
+  std::string text(request.sql);
+  ByteSource* rest = request.body != nullptr && !read_head(*request.body, max_size, text) ? request.body : nullptr;
+  const sql::Statement statement = sql::parse_statement(text, run.parse_options());
+
+  const sql::Insert* insert = insert_with_data(statement);
+  if (char next = 0; insert == nullptr && rest != nullptr && rest->read({&next, 1}) > 0) {
+    throw Error(ErrorCode::syntax_error, "Max query size exceeded: the statement has more than {} bytes", max_size)
+        .with_hint("Raise max_query_size.");
+  }
+  MemorySource data(std::string_view(text).substr(insert == nullptr ? 0 : insert->data_offset), rest);
+  run.execute(statement, {.result = result, .data = &data}, *control);
+}
+
+void Session::execute_script(const Request& request, const ScriptInput& input, ResultSink& results) {
+  // These go to the session, so that the script's own SET and USE can change them.
+  state_->settings.apply(request.settings);
+  if (!request.database.empty()) state_->database = state_->engine.catalog.view().database(request.database).name;
+  Request each = request;
+  each.settings.clear();
+  each.database.clear();
+
+  ScriptInputReader reader(input);
+  for (size_t offset = 0;;) {
+    StatementRun run(*state_, each);
+    const auto parsed = sql::parse_next_statement(request.sql, offset, run.parse_options());
+    if (!parsed) return;
+    offset = parsed->end;
+
+    StatementIo io{.result = results};
+    MemorySource own_data({});
+    if (const sql::Insert* insert = insert_with_data(parsed->value)) {
+      const std::string_view data = data_in_script(request.sql.substr(offset), Format::named(insert->format));
+      offset += data.size();
+      own_data = MemorySource(data);
+      io.data = data.find_first_not_of(" \t\r\n") == std::string_view::npos ? &reader.take() : &own_data;
+    }
+    if (reader.has_table()) io.open_input_table = [&](const InputOptions& options) { return reader.table(options); };
+    QueryControl control;
+    run.execute(parsed->value, std::move(io), control);
+  }
+}
+
+}  // namespace stoa

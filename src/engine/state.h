@@ -1,0 +1,32 @@
+#pragma once
+
+#include "stoa/base/task_pool.h"
+#include "stoa/catalog/catalog.h"
+#include "stoa/engine/engine.h"
+#include "stoa/sql/parser.h"
+#include "stoa/storage/merge_scheduler.h"
+
+namespace stoa {
+
+struct EngineState {
+  explicit EngineState(const EngineOptions& options);
+
+  const std::optional<std::filesystem::path> user_files_folder;
+
+  /// For a statement whose max_memory_usage is 0.
+  const uint64_t default_memory_limit;
+  TaskPool pool;
+  Catalog catalog;
+  MergeScheduler merges;
+};
+
+struct SessionState {
+  EngineState& engine;
+  Settings settings;
+  std::string database{default_database};
+
+  /// From SET param_name. Those of a request win.
+  sql::ParameterValues parameters;
+};
+
+}  // namespace stoa

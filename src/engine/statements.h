@@ -1,0 +1,44 @@
+#pragma once
+
+#include "engine/statement_context.h"
+
+// Running each kind of statement.
+namespace stoa {
+
+// query_statements.cpp
+void run(const sql::QueryPtr& query, StatementContext& context);
+void run(const sql::Explain& explain, StatementContext& context);
+
+/// Answers with a few rows that are at hand.
+void send_rows(Schema schema, std::span<const Value::List> rows, StatementContext& context);
+
+// insert_statement.cpp
+void run(const sql::Insert& insert, StatementContext& context);
+
+// definition_statements.cpp
+void run(const sql::CreateTable& create, StatementContext& context);
+void run(const sql::CreateView& create, StatementContext& context);
+void run(const sql::CreateDatabase& create, StatementContext& context);
+void run(const sql::Drop& drop, StatementContext& context);
+void run(const sql::Rename& rename, StatementContext& context);
+
+// part_statements.cpp
+void run(const sql::Truncate& truncate, StatementContext& context);
+void run(const sql::Alter& alter, StatementContext& context);
+void run(const sql::Optimize& optimize, StatementContext& context);
+void run(const sql::System& system, StatementContext& context);
+
+// show_statements.cpp
+void run(const sql::Show& show, StatementContext& context);
+void run(const sql::ShowCreate& show, StatementContext& context);
+void run(const sql::Describe& describe, StatementContext& context);
+void run(const sql::Exists& exists, StatementContext& context);
+
+// session_statements.cpp
+void run(const sql::Use& use, StatementContext& context);
+void run(const sql::Set& set, StatementContext& context);
+
+/// Makes all the changes of a SET or a SETTINGS clause, or none.
+void apply_settings(const sql::SettingList& list, Settings& settings);
+
+}  // namespace stoa
