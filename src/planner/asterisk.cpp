@@ -17,7 +17,7 @@ void filter_by_pattern(std::vector<NamedExpression>& columns, const std::string&
 
 }  // namespace
 
-std::vector<NamedExpression> Binder::expand(const sql::Asterisk& asterisk, size_t offset) {
+std::vector<NamedExpression> QueryBinder::expand(const sql::Asterisk& asterisk, size_t offset) {
   const std::string qualifier = fmt::format("{}", fmt::join(asterisk.qualifier, "."));
   if (!qualifier.empty() && std::ranges::count(relation_.qualifiers, qualifier) == 0) {
     throw scope_
@@ -35,8 +35,8 @@ std::vector<NamedExpression> Binder::expand(const sql::Asterisk& asterisk, size_
   return columns;
 }
 
-void Binder::transform(const sql::ColumnTransformer& transformer, std::vector<NamedExpression>& columns,
-                       size_t offset) {
+void QueryBinder::transform(const sql::ColumnTransformer& transformer, std::vector<NamedExpression>& columns,
+                            size_t offset) {
   if (transformer.kind == sql::ColumnTransformer::Kind::apply) throw scope_.locate(unsupported("APPLY"), offset);
   const auto find = [&](const std::string& name) {
     const auto column = std::ranges::find(columns, name, &NamedExpression::name);

@@ -31,7 +31,7 @@ std::string_view member_function(const Type& type, std::string_view member) {
 
 }  // namespace
 
-void Binder::declare_aliases(const sql::ExprPtr& expr) {
+void QueryBinder::declare_aliases(const sql::ExprPtr& expr) {
   if (!expr) return;
   if (!expr->alias.empty()) {
     const sql::Expr& first = *aliases_.try_emplace(expr->alias, Alias{.expr = expr.get()}).first->second.expr;
@@ -45,17 +45,17 @@ void Binder::declare_aliases(const sql::ExprPtr& expr) {
   for (const sql::ExprPtr& child : sql::children(*expr)) declare_aliases(child);
 }
 
-bool Binder::has_aggregate(const Expression& expression) {
+bool QueryBinder::has_aggregate(const Expression& expression) {
   const std::vector<size_t> columns = used_columns(expression);
   return !columns.empty() && columns.back() >= first_aggregate_column;
 }
 
-ExpressionPtr Binder::bind(const sql::Expr& expr) {
+ExpressionPtr QueryBinder::bind(const sql::Expr& expr) {
   const auto alias = expr.alias.empty() ? aliases_.end() : aliases_.find(expr.alias);
   return alias == aliases_.end() || alias->second.in_progress ? bind_node(expr) : bind_alias(alias->second);
 }
 
-ExpressionPtr Binder::bind_row_expression(const sql::Expr& expr, std::string_view clause) {
+ExpressionPtr QueryBinder::bind_row_expression(const sql::Expr& expr, std::string_view clause) {
   ExpressionPtr bound = bind(expr);
   if (!has_aggregate(*bound)) return bound;
   throw scope_.locate(
@@ -63,7 +63,7 @@ ExpressionPtr Binder::bind_row_expression(const sql::Expr& expr, std::string_vie
       expr.offset);
 }
 
-std::vector<NamedExpression> Binder::bind_columns(std::span<const sql::ExprPtr> list) {
+std::vector<NamedExpression> QueryBinder::bind_columns(std::span<const sql::ExprPtr> list) {
   std::vector<NamedExpression> columns;
   for (const sql::ExprPtr& expr : list) {
     if (const auto* asterisk = expr->as<sql::Asterisk>()) {
@@ -79,7 +79,7 @@ std::vector<NamedExpression> Binder::bind_columns(std::span<const sql::ExprPtr> 
   return columns;
 }
 
-std::vector<ExpressionPtr> Binder::bind_arguments(std::span<const sql::ExprPtr> list) {
+std::vector<ExpressionPtr> QueryBinder::bind_arguments(std::span<const sql::ExprPtr> list) {
   std::vector<ExpressionPtr> arguments;
   arguments.reserve(list.size());
   for (const sql::ExprPtr& expr : list) {
@@ -92,7 +92,7 @@ std::vector<ExpressionPtr> Binder::bind_arguments(std::span<const sql::ExprPtr> 
   return arguments;
 }
 
-ExpressionPtr Binder::bind_node(const sql::Expr& expr) {
+ExpressionPtr QueryBinder::bind_node(const sql::Expr& expr) {
   if (++depth_ > deepest_binding)
     throw Error(ErrorCode::too_deep_ast, "An expression with its aliases is nested more than {} deep", deepest_binding);
   ExpressionPtr bound;
@@ -113,7 +113,7 @@ ExpressionPtr Binder::bind_node(const sql::Expr& expr) {
   return bound;
 }
 
-ExpressionPtr Binder::bind_alias(Alias& alias) {
+ExpressionPtr QueryBinder::bind_alias(Alias& alias) {
   if (alias.bound) return alias.bound;
   const bool was_in_aggregate = std::exchange(in_aggregate_, false);
   alias.in_progress = true;
@@ -123,29 +123,29 @@ ExpressionPtr Binder::bind_alias(Alias& alias) {
   return alias.bound;
 }
 
-ExpressionPtr Binder::bind_column(const SourceColumn& column) {
+ExpressionPtr QueryBinder::bind_column(const SourceColumn& column) {
   if (!column.computed) return make_column(column.position, column.type, column.name);
   if (const auto known = computed_columns_.find(&column); known != computed_columns_.end()) return known->second;
   // The table's own expression sees neither the query's aliases nor its text.
   const Scope table_scope{.bind = scope_.bind};
-  Binder table_binder(relation_, table_scope);
+  QueryBinder table_binder(relation_, table_scope);
   table_binder.computed_columns_ = std::move(computed_columns_);
   const ExpressionPtr value = table_binder.bind(*column.computed);
   computed_columns_ = std::move(table_binder.computed_columns_);
   return computed_columns_[&column] = make_conversion(value, column.type, Conversion::cast, scope_.bind);
 }
 
-ExpressionPtr Binder::find_column(std::string_view name) {
+ExpressionPtr QueryBinder::find_column(std::string_view name) {
   const auto column = std::ranges::find(relation_.columns, name, &SourceColumn::name);
   return column == relation_.columns.end() ? nullptr : bind_column(*column);
 }
 
-Binder::Alias* Binder::find_outer_alias(const std::string& name) {
+QueryBinder::Alias* QueryBinder::find_outer_alias(const std::string& name) {
   const sql::Expr* expr = scope_.find_expression(name);
   return expr == nullptr ? nullptr : &aliases_.try_emplace(name, Alias{.expr = expr}).first->second;
 }
 
-ExpressionPtr Binder::find_name(const std::string& name) {
+ExpressionPtr QueryBinder::find_name(const std::string& name) {
   ExpressionPtr column = find_column(name);
   const auto own = aliases_.find(name);
   if (column && (own == aliases_.end() || scope_.bind.settings.prefer_column_name_to_alias)) return column;
@@ -157,7 +157,7 @@ ExpressionPtr Binder::find_name(const std::string& name) {
 }
 
 /// Tries each way to split the path into a qualifier, a name that may have dots, and members.
-ExpressionPtr Binder::find_path(std::span<const std::string> parts, size_t offset) {
+ExpressionPtr QueryBinder::find_path(std::span<const std::string> parts, size_t offset) {
   for (size_t first = 0; first < std::min<size_t>(parts.size(), 3); ++first) {
     if (first > 0 && std::ranges::count(relation_.qualifiers, joined_name(parts.first(first))) == 0) continue;
     for (size_t end = parts.size(); end > first; --end) {
@@ -175,7 +175,7 @@ ExpressionPtr Binder::find_path(std::span<const std::string> parts, size_t offse
   return nullptr;
 }
 
-ExpressionPtr Binder::bind_identifier(const sql::Identifier& identifier, size_t offset) {
+ExpressionPtr QueryBinder::bind_identifier(const sql::Identifier& identifier, size_t offset) {
   if (ExpressionPtr value = find_path(identifier.parts, offset)) return value;
   std::vector<std::string> known;
   for (const SourceColumn& column : relation_.columns) known.push_back(column.name);
@@ -187,7 +187,7 @@ ExpressionPtr Binder::bind_identifier(const sql::Identifier& identifier, size_t 
       .with_hint(suggestion(identifier.parts.back(), known));
 }
 
-ExpressionPtr Binder::call(std::string_view name, std::vector<ExpressionPtr> arguments, size_t offset) const {
+ExpressionPtr QueryBinder::call(std::string_view name, std::vector<ExpressionPtr> arguments, size_t offset) const {
   try {
     return make_call(name, std::move(arguments), scope_.bind);
   } catch (const Error& error) {
@@ -196,7 +196,7 @@ ExpressionPtr Binder::call(std::string_view name, std::vector<ExpressionPtr> arg
 }
 
 /// The right side of IN.
-ExpressionPtr Binder::bind_set(const sql::Expr& expr) {
+ExpressionPtr QueryBinder::bind_set(const sql::Expr& expr) {
   if (const auto* subquery = expr.as<sql::Subquery>())
     return set_result(plan_subquery(*subquery->query, scope_), scope_);
   const auto* name = expr.as<sql::Identifier>();
@@ -211,7 +211,7 @@ ExpressionPtr Binder::bind_set(const sql::Expr& expr) {
   return set_result(plan_subquery({.node = all}, scope_), scope_);
 }
 
-ExpressionPtr Binder::bind_function(const sql::Function& function, size_t offset) {
+ExpressionPtr QueryBinder::bind_function(const sql::Function& function, size_t offset) {
   if (function.window) throw scope_.locate(unsupported("OVER"), offset);
   if (function.name == "lambda") throw scope_.locate(unsupported("A lambda"), offset);
   if (function.nulls == sql::Function::Nulls::respect) throw scope_.locate(unsupported("RESPECT NULLS"), offset);
@@ -230,7 +230,7 @@ ExpressionPtr Binder::bind_function(const sql::Function& function, size_t offset
   return call(function.name, bind_arguments(arguments), offset);
 }
 
-ExpressionPtr Binder::bind_aggregate(const sql::Function& function, size_t offset) {
+ExpressionPtr QueryBinder::bind_aggregate(const sql::Function& function, size_t offset) {
   const std::vector<ExpressionPtr> parameters = bind_arguments(function.parameters);
   const bool was_in_aggregate = std::exchange(in_aggregate_, true);
   std::vector<ExpressionPtr> arguments = bind_arguments(function.arguments);
@@ -258,7 +258,7 @@ ExpressionPtr Binder::bind_aggregate(const sql::Function& function, size_t offse
 
 ExpressionPtr bind_constant(const sql::Expr& expr, const Scope& scope, std::string_view what, ErrorCode code) {
   const Relation nothing;
-  ExpressionPtr bound = Binder(nothing, scope).bind_row_expression(expr, what);
+  ExpressionPtr bound = QueryBinder(nothing, scope).bind_row_expression(expr, what);
   if (bound->kind == Expression::Kind::constant) return bound;
   throw scope.locate({code, "{} must be a constant, and {} is not", what, sql::to_sql(expr)}, expr.offset);
 }

@@ -9,15 +9,15 @@
 
 namespace stoa {
 
-/// In what a Binder makes, column `first_aggregate_column + i` stands for the result of its aggregate i.
+/// In what a QueryBinder makes, column `first_aggregate_column + i` stands for the result of its aggregate i.
 inline constexpr size_t first_aggregate_column = size_t{1} << 30;
 
 /// Resolves the names and types in the expressions of one SELECT, by ClickHouse's rules: an alias is visible in every
 /// clause, and hides a column of the same name everywhere but in its own expression.
-class Binder {
+class QueryBinder {
  public:
   /// Both must outlive the binder. It does not look at the relation's plan.
-  Binder(const Relation& relation, const Scope& scope) : relation_(relation), scope_(scope) {}
+  QueryBinder(const Relation& relation, const Scope& scope) : relation_(relation), scope_(scope) {}
 
   /// Learns the aliases in `expr`, which may be null. Call it for all clauses before anything is bound.
   void declare_aliases(const sql::ExprPtr& expr);

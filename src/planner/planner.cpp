@@ -97,7 +97,7 @@ ExpressionPtr bind_expression(const sql::Expr& expr, const Schema& columns, cons
                               QueryEnvironment* environment) {
   const Relation relation = Relation::of({.schema = columns});
   return with_scope(context, environment, {}, [&](const Scope& scope) {
-    return Binder(relation, scope).bind_row_expression(expr, "an expression outside a query");
+    return QueryBinder(relation, scope).bind_row_expression(expr, "an expression outside a query");
   });
 }
 

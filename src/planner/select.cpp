@@ -130,7 +130,7 @@ class ClauseBinder {
 
   /// For GROUP BY ALL: the largest parts of `expression` that hold no aggregate.
   void add_keys_within(const ExpressionPtr& expression) {
-    if (!Binder::has_aggregate(*expression)) {
+    if (!QueryBinder::has_aggregate(*expression)) {
       add_key(expression);
       return;
     }
@@ -144,7 +144,7 @@ class ClauseBinder {
       // GROUP BY (a, b) means GROUP BY a, b.
       const sql::Function* tuple = expr->alias.empty() ? expr->as_call("tuple") : nullptr;
       for (const NamedExpression& key : tuple != nullptr ? binder_.bind_columns(tuple->arguments) : bind_keys(expr)) {
-        if (Binder::has_aggregate(*key.expression)) {
+        if (QueryBinder::has_aggregate(*key.expression)) {
           throw scope_.locate(
               {ErrorCode::illegal_aggregation, "An aggregate function is found in GROUP BY: {}", key.name},
               expr->offset);
@@ -174,7 +174,7 @@ class ClauseBinder {
 
   const sql::Select& select_;
   const Scope& scope_;
-  Binder binder_;
+  QueryBinder binder_;
   Clauses clauses_;
 };
 
