@@ -27,7 +27,7 @@ constexpr milliseconds settling_time = 10s;
 constexpr milliseconds time_in_memory = 30s;
 constexpr milliseconds time_before_recoding = 60s;
 
-/// Large inserts closer together than this are one bulk load, which large merges let run until it has many parts.
+/// Large inserts closer together than this are one bulk load, which large merges let run until there are many parts.
 constexpr milliseconds bulk_load_gap = 3s;
 constexpr ptrdiff_t bulk_load_parts = 32;
 
@@ -74,10 +74,11 @@ class Adviser {
   }
 
   bool bulk_load_is_running() {
-    const auto is_loaded = [](const MergeCandidate& part) { return part.level == 0 && !part.in_memory && !part.busy; };
-    if (std::ranges::count_if(parts_, is_loaded) >= bulk_load_parts) return false;
-    return std::ranges::any_of(
-        parts_, [&](const MergeCandidate& part) { return is_loaded(part) && !has_reached(part.age, bulk_load_gap); });
+    const auto is_waiting = [](const MergeCandidate& part) { return !part.in_memory && !part.busy; };
+    if (std::ranges::count_if(parts_, is_waiting) >= bulk_load_parts) return false;
+    return std::ranges::any_of(parts_, [&](const MergeCandidate& part) {
+      return part.level == 0 && is_waiting(part) && !has_reached(part.age, bulk_load_gap);
+    });
   }
 
   /// The first part that has been in memory long enough, and those in memory after it.
