@@ -142,7 +142,7 @@ void check_choice(std::string_view name, std::string_view text) {
 void assign(Settings& settings, const Field& field, std::string_view name, std::string_view text) {
   check_choice(name, text);
   if (name == "max_threads" && text.starts_with("auto")) text = "0";
-  if (name == "max_block_size" || name == "max_insert_block_size") {
+  if (name == "max_insert_block_size") {
     if (parse_amount(text) == 0) throw Error(ErrorCode::bad_arguments, "Setting {} must be greater than 0", name);
   }
   std::visit(

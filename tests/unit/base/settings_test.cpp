@@ -28,7 +28,7 @@ TEST(Settings, RefusesBadValues) {
   for (const char* text : {"", "-1", "1.5", "many", "nan", "1i", "99999999999999999999"}) {
     EXPECT_THROW(settings.set("max_threads", text), Error) << text;
   }
-  EXPECT_THROW(settings.set("max_block_size", "0"), Error);
+  EXPECT_THROW(settings.set("max_insert_block_size", "0"), Error);
   EXPECT_THROW(settings.set("date_time_input_format", "guess"), Error);
 }
 
