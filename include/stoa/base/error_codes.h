@@ -67,6 +67,7 @@
   X(too_large_array_size, 128) \
   X(cannot_read_array_from_text, 130) \
   X(too_large_string_size, 131) \
+  X(aggregate_function_doesnt_allow_parameters, 133) \
   X(parameters_to_aggregate_functions_must_be_literals, 134) \
   X(zero_array_or_tuple_index, 135) \
   X(unknown_direction_of_sorting, 152) \
