@@ -22,8 +22,11 @@ Plan plan_with_settings(const sql::Select& select, const Scope& outer) {
   if (of_statement(settings) != of_statement(outer.bind.settings)) {
     throw unsupported("Changing limit, offset or session_timezone for a part of a query");
   }
-  const BindContext context{
-      .settings = settings, .zone = outer.bind.zone, .database = outer.bind.database, .now_ns = outer.bind.now_ns};
+  const BindContext context{.settings = settings,
+                            .zone = outer.bind.zone,
+                            .database = outer.bind.database,
+                            .now_ns = outer.bind.now_ns,
+                            .lookup_tables = outer.bind.lookup_tables};
   return plan_select(select, outer.inside(select, context));
 }
 

@@ -66,9 +66,13 @@ Relation open_named(const sql::TableName& name, const Scope& scope) {
   std::optional<Relation> relation = name.database.empty() ? open_named_query(name.table, scope) : std::nullopt;
   if (!relation) {
     ResolvedTable table = scope.environment->resolve_table(name);
-    auto* stored = std::get_if<StoredTable>(&table);
-    relation = stored != nullptr ? open_stored(std::move(*stored), scope.bind.settings)
-                                 : open_read(std::get<ReadTable>(std::move(table)));
+    if (auto* stored = std::get_if<StoredTable>(&table)) {
+      relation = open_stored(std::move(*stored), scope.bind.settings);
+    } else if (auto* read = std::get_if<ReadTable>(&table)) {
+      relation = open_read(std::move(*read));
+    } else {
+      relation = Relation::of(std::get<Plan>(std::move(table)));
+    }
   }
   relation->qualifiers = {name.table, (name.database.empty() ? scope.bind.database : name.database) + "." + name.table};
   return std::move(*relation);

@@ -134,6 +134,7 @@
   X(function_throw_if_value_is_non_zero, 395) \
   X(too_many_rows_or_bytes, 396) \
   X(format_is_not_suitable_for_output, 399) \
+  X(invalid_join_on_expression, 403) \
   X(decimal_overflow, 407) \
   X(system_error, 425) \
   X(cannot_compile_regexp, 427) \
@@ -147,6 +148,7 @@
   X(unknown_query_parameter, 456) \
   X(bad_query_parameter, 457) \
   X(cannot_parse_bool, 467) \
+  X(invalid_with_fill_expression, 475) \
   X(unknown_disk, 479) \
   X(access_denied, 497) \
   X(unknown_role, 511) \

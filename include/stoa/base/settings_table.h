@@ -22,6 +22,11 @@
   X(bool, empty_result_for_aggregation_by_empty_set, false, "Aggregating no rows without keys gives no row.") \
   X(bool, cast_keep_nullable, false, "CAST of a Nullable value stays Nullable.") \
   X(bool, transform_null_in, false, "IN takes NULL as equal to NULL.") \
+  X(bool, join_use_nulls, false, "An outer join fills the missing side with NULL, not with default values.") \
+  X(std::string, join_default_strictness, "ALL", "What a JOIN without ALL or ANY means.") \
+  X(std::string, union_default_mode, "", "What a UNION without ALL or DISTINCT means; empty is an error.") \
+  X(bool, group_by_use_nulls, false, "ROLLUP, CUBE and GROUPING SETS give NULL for a key that they leave out.") \
+  X(bool, aggregate_functions_null_for_empty, false, "Every aggregate of no rows is NULL.") \
   /* Shortcuts, which never change an answer */ \
   X(bool, use_primary_key, true, "Skip granules by the primary index.") \
   X(bool, use_skip_indexes, true, "Skip granules by the minimum and maximum of their columns.") \

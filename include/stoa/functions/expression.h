@@ -11,6 +11,7 @@
 
 namespace stoa {
 
+class LookupTables;
 class Settings;
 class TimeZone;
 struct Expression;
@@ -60,6 +61,9 @@ struct BindContext {
 
   /// The start of the query in nanoseconds since 1970, for now().
   int64_t now_ns = 0;
+
+  /// What CREATE DICTIONARY made, for dictGet. Null where there are none.
+  LookupTables* lookup_tables = nullptr;
 };
 
 [[nodiscard]] ExpressionPtr make_column(size_t column, Type type, std::string name = {});

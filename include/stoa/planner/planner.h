@@ -27,7 +27,8 @@ struct ReadTable {
   step::Read read;
 };
 
-using ResolvedTable = std::variant<StoredTable, ReadTable>;
+/// A Plan is the query of a view.
+using ResolvedTable = std::variant<StoredTable, ReadTable, Plan>;
 
 /// All that a query may reach outside its own text. For one statement, on its own thread; it outlives the plans.
 class QueryEnvironment {
