@@ -1,5 +1,6 @@
 #include "stoa/base/memory.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <new>
 #include <utility>
@@ -30,9 +31,10 @@ void MemoryAccount::add(int64_t bytes) noexcept {
   }
 }
 
-bool MemoryAccount::has_room(size_t bytes) const {
+size_t MemoryAccount::room() const {
   const int64_t limit = limit_.load(std::memory_order_relaxed);
-  return limit <= 0 || std::cmp_less_equal(bytes, limit - used_.load(std::memory_order_relaxed));
+  return limit <= 0 ? SIZE_MAX
+                    : static_cast<size_t>(std::max<int64_t>(0, limit - used_.load(std::memory_order_relaxed)));
 }
 
 void MemoryAccount::require_room(size_t bytes) const {

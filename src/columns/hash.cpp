@@ -3,6 +3,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <numeric>
+
 #include "stoa/base/bytes.h"
 #include "stoa/columns/builder.h"
 
@@ -51,6 +53,34 @@ void deserialize_row(ByteReader& in, VectorBuilder& out) {
 }  // namespace
 
 uint64_t hash_bytes(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+
+Buffer<uint64_t> hash_rows(std::span<const Vector> columns, size_t rows, uint64_t seed) {
+  Buffer<uint64_t> hashes(rows, hash_word(seed));
+  for (const Vector& column : columns) {
+    const Vector flat = column.flatten();
+    const auto mix_in = [&, nulls = flat.nulls()](const auto& word_of) {
+      for (size_t row = 0; row < rows; ++row)
+        hashes[row] = hash_word(nulls != nullptr && nulls[row] != 0 ? 0 : word_of(row), hashes[row]);
+    };
+    if (flat.physical() == Physical::string) {
+      mix_in([strings = flat.values<std::string_view>()](size_t row) { return hash_bytes(strings[row]); });
+    } else if (flat.physical() == Physical::tuple) {
+      mix_in([members = hash_rows(flat.children(), rows)](size_t row) { return members[row]; });
+    } else if (flat.physical() == Physical::array) {
+      mix_in([offsets = flat.offsets(), elements = hash_rows(flat.children(), flat.elements().size())](size_t row) {
+        return std::accumulate(&elements[offsets[row]], &elements[offsets[row + 1]], uint64_t{0}, hash_word);
+      });
+    } else {
+      visit_width(byte_width(flat.physical()), [&]<typename T>() {
+        mix_in([values = flat.values<T>()](size_t row) {
+          const UInt128 bits = values[row];
+          return static_cast<uint64_t>(bits) ^ hash_mix(static_cast<uint64_t>(bits >> 64), 0x9e3779b97f4a7c15);
+        });
+      });
+    }
+  }
+  return hashes;
+}
 
 Vector serialize_rows(const Type& type, const Vector& vector) {
   const Vector flat = vector.flatten_deep();

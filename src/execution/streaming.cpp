@@ -104,17 +104,22 @@ class Concatenation final : public BatchSource {
 
   Morsel next() override {
     while (true) {
-      if (Morsel morsel = opened_.empty() ? Morsel() : opened_.back()->next()) return morsel;
-      if (opened_.size() == inputs_.size()) return {};
-      opened_.push_back(inputs_[opened_.size()]());
+      // An input lives until its last morsel has run, and no longer.
+      if (Morsel morsel = current_ ? current_->next() : Morsel()) {
+        return [input = current_, inner = std::move(morsel)](const BatchConsumer& consume) mutable {
+          std::exchange(inner, {})(consume);
+        };
+      }
+      current_.reset();
+      if (opened_ == inputs_.size()) return {};
+      current_ = inputs_[opened_++]();
     }
   }
 
  private:
   std::vector<std::function<Source()>> inputs_;
-
-  /// Finished ones are kept, as their last morsels may still run.
-  std::vector<Source> opened_;
+  size_t opened_ = 0;
+  std::shared_ptr<BatchSource> current_;
 };
 
 }  // namespace

@@ -14,8 +14,9 @@ class MemoryAccount {
 
   void add(int64_t bytes) noexcept;
 
-  /// Whether `bytes` more would stay within the limit.
-  [[nodiscard]] bool has_room(size_t bytes) const;
+  /// The bytes that are left below the limit.
+  [[nodiscard]] size_t room() const;
+  [[nodiscard]] bool has_room(size_t bytes) const { return bytes < room(); }
 
   /// Throws unless has_room(bytes).
   void require_room(size_t bytes) const;

@@ -22,6 +22,9 @@ namespace stoa {
 
 [[nodiscard]] uint64_t hash_bytes(std::string_view bytes);
 
+/// A hash of each row of `columns` together, whatever their shapes. Another `seed` gives unrelated hashes.
+[[nodiscard]] Buffer<uint64_t> hash_rows(std::span<const Vector> columns, size_t rows, uint64_t seed = 0);
+
 /// Each row as one string, such that rows are equal exactly if their strings are. NULL equals NULL, and floats are
 /// equal by their bits. For keys that are arrays or tuples.
 [[nodiscard]] Vector serialize_rows(const Type& type, const Vector& vector);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <vector>
 
 #include "stoa/base/query_control.h"
@@ -13,6 +14,9 @@ namespace stoa {
 struct Resources {
   Workers workers;
   QueryControl& control;
+
+  /// The folder for what outgrows the memory limit. Asked for only then.
+  std::function<std::string()> spill_folder;
 };
 
 /// The last thing done with a batch of a result, such as sending its bytes: on the query's own thread and in the
