@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "stoa/functions/expression.h"
+#include "stoa/functions/registry.h"
 
 namespace stoa {
 
@@ -61,6 +62,29 @@ struct AggregateCall {
   /// can do so on all cores: count(DISTINCT x) and uniqExact(x) are a count with this set.
   bool distinct = false;
 };
+
+struct AggregateBinding;
+using AggregatePtr = std::shared_ptr<const AggregateFunction>;
+
+/// An aggregate function without combinators.
+struct AggregateDefinition {
+  std::string name;
+
+  /// Other names. They and `name` match in any case.
+  std::vector<std::string> aliases;
+  std::string doc;
+
+  /// To be selected from numbers(10).
+  FunctionExample example;
+
+  /// Whether it gives NULL if its arguments are Nullable and it has seen no value.
+  bool null_if_empty = true;
+  bool takes_parameters = false;
+  std::function<AggregatePtr(AggregateBinding&)> bind;
+};
+
+/// All that Stoa has.
+[[nodiscard]] std::span<const AggregateDefinition> aggregate_functions();
 
 /// Whether `name`, with any combinators such as -If and -Distinct, is an aggregate function.
 [[nodiscard]] bool is_aggregate_function(std::string_view name);

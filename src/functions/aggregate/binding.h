@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "functions/call.h"
+#include "stoa/functions/aggregate.h"
+
+namespace stoa {
+
+/// An aggregate call while it is being bound. The function that a binder returns gets the arguments of `call` in any
+/// shape, but never a row that has a NULL or fails the condition, and never no rows.
+struct AggregateBinding {
+  Call call;
+  Call parameters;
+
+  /// The rows to take, as a UInt8 that is not Nullable; null for all.
+  ExpressionPtr condition;
+  bool distinct = false;
+
+  /// Whether a combinator has to know if any row was taken, so that the binder must leave `condition` in place.
+  bool notes_emptiness = false;
+
+  /// Takes only the rows for which `also` is true as well.
+  void require(ExpressionPtr also);
+};
+
+using AggregateList = std::vector<AggregateDefinition>;
+
+// One for each file in this folder.
+void register_choices(AggregateList& list);
+void register_group_arrays(AggregateList& list);
+void register_quantiles(AggregateList& list);
+void register_sums(AggregateList& list);
+void register_uniques(AggregateList& list);
+
+}  // namespace stoa

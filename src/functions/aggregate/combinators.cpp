@@ -1,0 +1,129 @@
+#include "functions/aggregate/combinators.h"
+
+#include <array>
+
+#include "functions/call.h"
+#include "functions/vector_tools.h"
+#include "stoa/columns/selection.h"
+
+namespace stoa {
+namespace {
+
+/// Passes on to another function what a combinator does not change.
+class Combinator : public AggregateFunction {
+ public:
+  explicit Combinator(AggregatePtr inner) : inner_(std::move(inner)) {}
+
+  [[nodiscard]] Type result_type() const override { return inner_->result_type(); }
+  [[nodiscard]] size_t state_size() const override { return inner_->state_size(); }
+  [[nodiscard]] bool depends_on_order() const final { return inner_->depends_on_order(); }
+  [[nodiscard]] Vector finish(States states, size_t count) const override { return inner_->finish(states, count); }
+  void destroy(States states, size_t count) const noexcept final { inner_->destroy(states, count); }
+
+  void merge(States into, std::span<const uint32_t> groups, States from) const override {
+    inner_->merge(into, groups, from);
+  }
+
+ protected:
+  [[nodiscard]] const AggregateFunction& inner() const { return *inner_; }
+
+ private:
+  AggregatePtr inner_;
+};
+
+class SkipRows final : public Combinator {
+ public:
+  SkipRows(AggregatePtr inner, bool with_condition) : Combinator(std::move(inner)), with_condition_(with_condition) {}
+
+  void add_all(char* state, Arguments arguments, size_t rows) const override {
+    const Selection kept = kept_rows(arguments, rows);
+    if (kept.count() > 0) inner().add_all(state, filtered(arguments, kept), kept.count());
+  }
+
+  void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
+    const Selection kept = kept_rows(arguments, groups.size());
+    if (kept.count() == 0) return;
+    Buffer<uint32_t> kept_groups;
+    if (!kept.is_all()) {
+      kept_groups.resize(kept.count());
+      std::ranges::transform(kept.rows(), kept_groups.begin(), [&](uint32_t row) { return groups[row]; });
+      groups = kept_groups;
+    }
+    inner().add(states, groups, filtered(arguments, kept));
+  }
+
+ private:
+  [[nodiscard]] Selection kept_rows(Arguments arguments, size_t rows) const {
+    Vector condition = with_condition_ ? decoded(arguments.back()) : constant_number<uint8_t>(1, rows);
+    for (const Vector& argument : arguments) {
+      if (argument.nulls() != nullptr) condition = add_nulls(condition, argument.null_marks());
+    }
+    return Selection::where(condition);
+  }
+
+  [[nodiscard]] std::vector<Vector> filtered(Arguments arguments, const Selection& kept) const {
+    return map_vectors(arguments.first(arguments.size() - (with_condition_ ? 1 : 0)),
+                       [&](const Vector& argument) { return argument.without_nulls().filter(kept); });
+  }
+
+  bool with_condition_;
+};
+
+class DefaultIfEmpty final : public Combinator {
+ public:
+  DefaultIfEmpty(AggregatePtr function, Type type)
+      : Combinator(std::move(function)), type_(std::move(type)), seen_at_(inner().state_size()) {}
+
+  [[nodiscard]] Type result_type() const override { return type_; }
+  [[nodiscard]] size_t state_size() const override { return seen_at_ + sizeof(uint64_t); }
+
+  void add_all(char* state, Arguments arguments, size_t rows) const override {
+    state[seen_at_] = 1;
+    inner().add_all(state, arguments, rows);
+  }
+
+  void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
+    const States seen = seen_flags(states);
+    for (const uint32_t group : groups) *seen[group] = 1;
+    inner().add(states, groups, arguments);
+  }
+
+  void merge(States into, std::span<const uint32_t> groups, States from) const override {
+    for (size_t i = 0; i < groups.size(); ++i) {
+      if (from[i][seen_at_] != 0) into[groups[i]][seen_at_] = 1;
+    }
+    inner().merge(into, groups, from);
+  }
+
+  [[nodiscard]] Vector finish(States states, size_t count) const override {
+    Buffer<uint8_t> empty(count);
+    for (size_t i = 0; i < count; ++i) empty[i] = static_cast<uint8_t>(states[i][seen_at_] == 0);
+    Vector results = inner().finish(states, count);
+    if (std::ranges::find(empty, 1) == empty.end()) return results;
+    if (type_.nullable()) return add_nulls(results, Vector(std::move(empty)));
+
+    Buffer<uint32_t> sources(count);
+    for (size_t i = 0; i < count; ++i) sources[i] = empty[i] != 0 ? count : i;
+    return Vector::concat(std::array{results, Vector::constant(type_, Value::default_of(type_), 1)}).take(sources);
+  }
+
+ private:
+  [[nodiscard]] States seen_flags(States states) const {
+    return {.first = states.first + seen_at_, .stride = states.stride};
+  }
+
+  Type type_;
+  size_t seen_at_;
+};
+
+}  // namespace
+
+AggregatePtr skip_rows(AggregatePtr inner, bool with_condition) {
+  return std::make_shared<SkipRows>(std::move(inner), with_condition);
+}
+
+AggregatePtr default_if_empty(AggregatePtr inner, Type type) {
+  return std::make_shared<DefaultIfEmpty>(std::move(inner), std::move(type));
+}
+
+}  // namespace stoa

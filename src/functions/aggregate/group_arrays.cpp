@@ -1,0 +1,120 @@
+#include "functions/aggregate/binding.h"
+#include "functions/aggregate/state.h"
+#include "stoa/base/bytes.h"
+#include "stoa/columns/builder.h"
+#include "stoa/columns/hash.h"
+
+namespace stoa {
+namespace {
+
+/// Numbers back to back, or strings that each follow their size.
+struct Elements {
+  Buffer<char> bytes;
+  size_t count = 0;
+
+  void merge(const Elements& later) {
+    bytes.append(later.bytes);
+    count += later.count;
+  }
+};
+
+class GroupArray final : public AggregateOf<Boxed<Elements>> {
+ public:
+  GroupArray(const Type& element, size_t limit, bool is_ordered)
+      : AggregateOf(Type::array(element)), element_(element), limit_(limit), is_ordered_(is_ordered) {}
+
+  [[nodiscard]] bool depends_on_order() const override { return is_ordered_; }
+
+  void add_all(char* state, Arguments arguments, size_t /*rows*/) const override {
+    append(arguments[0], [&](size_t) { return state; });
+  }
+
+  void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
+    append(arguments[0], [&](size_t row) { return states[groups[row]]; });
+  }
+
+  [[nodiscard]] Vector finish(States states, size_t count) const override {
+    Buffer<uint32_t> offsets(1, 0);
+    Buffer<char> numbers;
+    StringBuilder strings;
+    for (size_t i = 0; i < count; ++i) {
+      Boxed<Elements>& elements = at(states[i]);
+      const size_t size = std::min(elements->count, limit_);
+      ByteReader in({elements->bytes.data(), elements->bytes.size()});
+      if (holds_numbers()) {
+        numbers.append(in.get_bytes(size * byte_width(element_.physical())));
+      } else {
+        for (size_t k = 0; k < size; ++k) strings.push(in.get_bytes(in.get<size_t>()));
+      }
+      offsets.push_back(array_offset(offsets.back() + size));
+      elements.release();
+    }
+    if (holds_numbers()) {
+      return Vector::array(std::move(offsets), Vector::from_bytes(element_.physical(), std::move(numbers)));
+    }
+    return Vector::array(std::move(offsets),
+                         element_.is_string() ? strings.finish() : deserialize_rows(element_, strings.finish()));
+  }
+
+ private:
+  [[nodiscard]] bool holds_numbers() const { return is_number(element_.physical()); }
+
+  template <typename StateOfRow>
+  void append(const Vector& argument, const StateOfRow& state_of) const {
+    const Vector flat = is_scalar(element_.physical()) ? argument.flatten() : serialize_rows(element_, argument);
+    const auto append_all = [&]<typename T>() {
+      const std::span<const T> values = flat.values<T>();
+      for (size_t row = 0; row < values.size(); ++row) {
+        Boxed<Elements>& elements = at(state_of(row));
+        if (elements->count >= limit_) continue;
+        if constexpr (std::is_same_v<T, std::string_view>) {
+          store(elements->bytes.extend(sizeof(size_t)), values[row].size());
+          elements->bytes.append(values[row]);
+        } else {
+          store(elements->bytes.extend(sizeof(T)), values[row]);
+        }
+        ++elements->count;
+      }
+    };
+    if (holds_numbers()) {
+      visit_width(byte_width(flat.physical()), append_all);
+    } else {
+      append_all.template operator()<std::string_view>();
+    }
+  }
+
+  Type element_;
+  size_t limit_;
+  bool is_ordered_;
+};
+
+AggregatePtr bind_group_array(AggregateBinding& binding) {
+  binding.call.expect_count(1);
+  binding.parameters.expect_count(0, 1);
+  const int64_t limit = binding.parameters.size() == 1 ? binding.parameters.constant_integer(0) : INT64_MAX;
+  if (limit <= 0) throw Error(ErrorCode::bad_arguments, "The size limit of {} must be positive", binding.call.name());
+  return std::make_shared<GroupArray>(binding.call.type(0), limit, !binding.distinct);
+}
+
+AggregatePtr bind_group_uniq_array(AggregateBinding& binding) {
+  binding.distinct = true;
+  return bind_group_array(binding);
+}
+
+}  // namespace
+
+void register_group_arrays(AggregateList& list) {
+  list.push_back({.name = "groupArray",
+                  .aliases = {"array_agg"},
+                  .doc = "An array of the values; with a parameter, of at most so many.",
+                  .example = {.sql = "groupArray(3)(number)", .result = "[0,1,2]"},
+                  .takes_parameters = true,
+                  .bind = bind_group_array});
+  list.push_back({.name = "groupUniqArray",
+                  .doc = "An array of the different values, in any order; with a parameter, of at most so many.",
+                  .example = {.sql = "groupUniqArray(intDiv(number, 10))", .result = "[0]"},
+                  .takes_parameters = true,
+                  .bind = bind_group_uniq_array});
+}
+
+}  // namespace stoa

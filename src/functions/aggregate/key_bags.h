@@ -1,0 +1,202 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <span>
+
+#include "stoa/base/buffer.h"
+#include "stoa/columns/hash.h"
+#include "stoa/columns/order_key.h"
+
+// Collections of unsigned integers that can tell which is at a given rank.
+namespace stoa {
+
+/// The key that sorting would put at `rank`. Each round counts keys by their leading bits and keeps one bucket.
+template <typename Key>
+[[nodiscard]] Key select_key(std::span<const Key> keys, size_t rank) {
+  constexpr size_t buckets = 1024;
+  constexpr size_t few = 64;
+  Buffer<Key> kept;
+  while (keys.size() > few) {
+    const auto [low, high] = extremes_of(keys.data(), keys.size());
+    if (low == high) return low;
+    unsigned shift = 0;
+    while ((high - low) >> shift >= buckets) ++shift;
+    std::array<size_t, buckets> counts{};
+    for (const Key key : keys) ++counts[static_cast<size_t>((key - low) >> shift)];
+    size_t bucket = 0;
+    for (; rank >= counts[bucket]; ++bucket) rank -= counts[bucket];
+    if (shift == 0) return low + bucket;
+
+    Buffer<Key> next(counts[bucket] + 1);
+    Key* out = next.data();
+    for (const Key key : keys) {
+      *out = key;
+      out += (key - low) >> shift == bucket ? 1 : 0;
+    }
+    kept = std::move(next);
+    keys = {kept.data(), counts[bucket]};
+  }
+  std::array<Key, few> rest{};
+  const auto end = std::ranges::copy(keys, rest.begin()).out;
+  std::nth_element(rest.begin(), rest.begin() + rank, end);
+  return rest[rank];
+}
+
+/// All keys. Once many lie close together, those are only counted.
+template <typename Key>
+class ExactBag {
+ public:
+  void add(Key key) {
+    if (key - base_ < counts_.size()) {
+      ++counts_[static_cast<size_t>(key - base_)];
+    } else {
+      listed_.push_back(key);
+      if (listed_.size() >= next_review_) [[unlikely]] review();
+    }
+  }
+
+  void add_all(std::span<const Key> keys) {
+    if (counts_.empty()) {
+      listed_.append(keys);
+    } else {
+      count_or_list(keys);
+    }
+    if (listed_.size() >= next_review_) review();
+  }
+
+  void merge(ExactBag& later) {
+    if (later.counts_.size() > counts_.size()) std::swap(*this, later);
+    for (size_t i = 0; i < later.counts_.size(); ++i) {
+      const Key key = later.base_ + i;
+      if (key - base_ < counts_.size()) {
+        counts_[static_cast<size_t>(key - base_)] += later.counts_[i];
+      } else {
+        listed_.resize(listed_.size() + later.counts_[i], key);
+      }
+    }
+    add_all(later.listed_);
+  }
+
+  [[nodiscard]] size_t size() const {
+    size_t size = listed_.size();
+    for (const uint64_t count : counts_) size += count;
+    return size;
+  }
+
+  [[nodiscard]] Key at_rank(size_t rank) const {
+    if (counts_.empty()) return select_key<Key>(listed_, rank);
+    const size_t below = std::ranges::count_if(listed_, [&](Key key) { return key < base_; });
+    for (size_t i = 0; rank >= below && i < counts_.size(); ++i) {
+      if (rank - below < counts_[i]) return base_ + i;
+      rank -= counts_[i];
+    }
+    return select_key<Key>(listed_, rank);
+  }
+
+ private:
+  static constexpr size_t first_review = 4096;
+
+  void count_or_list(std::span<const Key> keys) {
+    uint64_t* counts = counts_.data();
+    const size_t width = counts_.size();
+    const Key base = base_;
+    for (const Key key : keys) {
+      if (key - base < width) [[likely]] {
+        ++counts[static_cast<size_t>(key - base)];
+      } else {
+        listed_.push_back(key);
+      }
+    }
+  }
+
+  /// Counts the keys around the middle half of the listed ones, if that takes little more room than listing them.
+  [[gnu::noinline]] void review() {
+    constexpr size_t widest = 1 << 18;
+    next_review_ = 4 * listed_.size();
+    const std::span<const Key> recent = std::span<const Key>(listed_).last(first_review);
+    const Key low = select_key(recent, recent.size() / 4);
+    const Key spread = select_key(recent, recent.size() * 3 / 4) - low;
+    if (spread >= std::min(widest, listed_.size()) / 4) return;
+
+    const size_t width = std::min(widest, 32 * (static_cast<size_t>(spread) + 8));
+    if (width <= counts_.size()) return;
+    ExactBag counting;
+    counting.counts_.resize(width, 0);
+    counting.base_ = std::min<Key>(low - std::min<Key>(low, width / 4), std::numeric_limits<Key>::max() - width + 1);
+    counting.next_review_ = SIZE_MAX;
+    counting.merge(*this);
+    counting.next_review_ = std::max(first_review, 4 * counting.listed_.size());
+    *this = std::move(counting);
+  }
+
+  Buffer<Key> listed_;
+  Buffer<uint64_t> counts_;  ///< Of the keys from base_ on.
+  Key base_ = 0;
+  size_t next_review_ = first_review;
+};
+
+/// All keys while they are few, and then a random one in 2^level of them.
+template <typename Key>
+class SampleBag {
+ public:
+  void add(Key key) {
+    if (skip_ > 0) {
+      --skip_;
+    } else {
+      keep(key);
+    }
+  }
+
+  void add_all(std::span<const Key> keys) {
+    if (level_ == 0 && keys_.size() + keys.size() <= most_kept) return keys_.append(keys);
+    while (skip_ < keys.size()) {
+      const Key key = keys[skip_];
+      keys = keys.subspan(skip_ + 1);
+      keep(key);
+    }
+    skip_ -= keys.size();
+  }
+
+  void merge(SampleBag& later) {
+    while (level_ < later.level_) halve();
+    while (later.level_ < level_) later.halve();
+    keys_.append(later.keys_);
+    if (keys_.size() > most_kept) halve();
+  }
+
+  [[nodiscard]] size_t size() const { return keys_.size(); }
+  [[nodiscard]] Key at_rank(size_t rank) const { return select_key<Key>(keys_, rank); }
+
+ private:
+  static constexpr size_t most_kept = 1 << 14;
+
+  uint64_t random() { return hash_word(++draws_) >> 16; }
+
+  void keep(Key key) {
+    keys_.push_back(key);
+    if (keys_.size() > most_kept) halve();
+    // The mean of this is 2^level - 1.
+    const uint64_t mask = (uint64_t{1} << level_) - 1;
+    skip_ = level_ == 0 ? 0 : (random() & mask) + (random() & mask);
+  }
+
+  /// Keeps a random one of each two.
+  void halve() {
+    size_t kept = 0;
+    for (size_t pair = 0; pair < keys_.size(); pair += 2) {
+      const size_t chosen = pair + (random() >> 47);
+      if (chosen < keys_.size()) keys_[kept++] = keys_[chosen];
+    }
+    keys_.resize(kept);
+    ++level_;
+  }
+
+  Buffer<Key> keys_;
+  uint64_t skip_ = 0;
+  uint32_t draws_ = 0;
+  uint32_t level_ = 0;
+};
+
+}  // namespace stoa

@@ -1,0 +1,207 @@
+#include <array>
+#include <bit>
+#include <cmath>
+#include <numbers>
+
+#include "functions/aggregate/binding.h"
+#include "functions/aggregate/state.h"
+#include "functions/lift.h"
+#include "stoa/columns/hash.h"
+
+namespace stoa {
+namespace {
+
+/// Counts distinct hashes: exactly while they are few, and then as a HyperLogLog with a standard error of 0.4%.
+/// All zeros is empty. Hashes must not be 0.
+class Sketch {
+ public:
+  void add(uint64_t hash) {
+    if (is_dense()) {
+      raise(registers(), hash);
+    } else {
+      add_exactly(hash);
+    }
+  }
+
+  void add_all(std::span<const uint64_t> hashes) {
+    size_t i = 0;
+    for (; i < hashes.size() && !is_dense(); ++i) add_exactly(hashes[i]);
+    if (i == hashes.size()) return;
+    uint8_t* dense = registers();
+    for (const uint64_t hash : hashes.subspan(i)) raise(dense, hash);
+  }
+
+  void merge(Sketch& later) {
+    if (later.size_ > size_) std::swap(*this, later);
+    if (later.is_dense()) {
+      std::transform(registers(), registers() + register_count, later.registers(), registers(),
+                     [](uint8_t a, uint8_t b) { return std::max(a, b); });
+    } else {
+      add_slots(later);
+    }
+    later.release();
+  }
+
+  [[nodiscard]] uint64_t count() const { return is_dense() ? estimate() : size_; }
+
+  void release() noexcept {
+    if (capacity_ > 0) deallocate(words_, capacity_ * sizeof(uint64_t));
+    *this = Sketch();
+  }
+
+ private:
+  static constexpr unsigned index_bits = 16;
+  static constexpr size_t register_count = size_t{1} << index_bits;
+  static constexpr uint32_t most_exact = 1 << 14;
+  static constexpr uint32_t dense_size = UINT32_MAX;
+
+  [[nodiscard]] bool is_dense() const { return size_ == dense_size; }
+  [[nodiscard]] uint8_t* registers() const { return reinterpret_cast<uint8_t*>(words_); }
+
+  static void raise(uint8_t* registers, uint64_t hash) {
+    uint8_t& slot = registers[hash >> (64 - index_bits)];
+    slot = std::max(slot, static_cast<uint8_t>(std::countl_zero(hash << index_bits) + 1));
+  }
+
+  void add_exactly(uint64_t hash) {
+    if (capacity_ == 0) {
+      if (size_ == 0 || only_ == hash) {
+        only_ = hash;
+        size_ = 1;
+        return;
+      }
+    } else {
+      size_t at = hash >> (std::countl_zero(uint64_t{capacity_}) + 1);
+      while (words_[at] != hash && words_[at] != 0) at = (at + 1) & (capacity_ - 1);
+      size_ += words_[at] == 0 ? 1 : 0;
+      words_[at] = hash;
+      if (size_ <= capacity_ / 2) return;
+    }
+    grow();
+    add(hash);
+  }
+
+  [[gnu::noinline]] void grow() {
+    Sketch grown{};
+    const bool turns_dense = size_ > most_exact;
+    const uint32_t capacity = turns_dense ? register_count / sizeof(uint64_t) : std::max(8U, 4 * capacity_);
+    grown.words_ = static_cast<uint64_t*>(allocate(capacity * sizeof(uint64_t)));
+    grown.capacity_ = capacity;
+    grown.size_ = turns_dense ? dense_size : 0;
+    std::fill_n(grown.words_, capacity, 0);
+    grown.add_slots(*this);
+    release();
+    *this = grown;
+  }
+
+  void add_slots(const Sketch& exact) {
+    if (exact.capacity_ == 0 && exact.size_ == 1) add(exact.only_);
+    for (size_t i = 0; i < exact.capacity_; ++i) {
+      if (exact.words_[i] != 0) add(exact.words_[i]);
+    }
+  }
+
+  /// Ertl's estimator ("New cardinality estimation algorithms for HyperLogLog sketches"), which needs no bias tables.
+  [[nodiscard]] uint64_t estimate() const {
+    std::array<uint32_t, 66> histogram{};
+    for (size_t i = 0; i < register_count; ++i) ++histogram[registers()[i]];
+    double sum = 0;
+    for (size_t rank = histogram.size() - 1; rank > 0; --rank) sum = (sum + histogram[rank]) / 2;
+    double power = static_cast<double>(histogram[0]) / register_count;
+    double sigma = power;
+    for (int k = 0; k < 32; ++k) {
+      power *= power;
+      sigma += std::ldexp(power, k);
+    }
+    const double registers = register_count;
+    return std::llround(registers * registers / (2 * std::numbers::ln2) / (sum + (registers * sigma)));
+  }
+
+  union {
+    uint64_t only_;    ///< While capacity_ is 0.
+    uint64_t* words_;  ///< A hash table, or the registers.
+  };
+  uint32_t size_;
+  uint32_t capacity_;
+};
+
+/// Its arguments are numbers of up to 64 bits.
+class Uniq final : public AggregateOf<Sketch> {
+ public:
+  Uniq() : AggregateOf(TypeId::uint64) {}
+
+  void add_all(char* state, Arguments arguments, size_t rows) const override {
+    at(state).add_all(hash_rows(arguments, std::ranges::all_of(arguments, &Vector::is_constant) ? 1 : rows));
+  }
+
+  void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
+    add_each(states, groups, hash_rows(arguments, groups.size()).data(),
+             [](Sketch& sketch, uint64_t hash) { sketch.add(hash); });
+  }
+
+  [[nodiscard]] Vector finish(States states, size_t count) const override {
+    return finish_each(states, count, [](const Sketch& sketch) { return sketch.count(); });
+  }
+
+ private:
+  static Buffer<uint64_t> hash_rows(Arguments arguments, size_t rows) {
+    Buffer<uint64_t> hashes(rows, 0);
+    for (const Vector& argument : arguments) {
+      const Vector flat = argument.slice(0, rows).flatten();
+      visit_width(byte_width(flat.physical()), [&]<typename T>() {
+        std::ranges::transform(flat.values<T>(), hashes, hashes.begin(),
+                               [](T value, uint64_t seed) { return hash_word(static_cast<uint64_t>(value), seed) | 1; });
+      });
+    }
+    return hashes;
+  }
+};
+
+/// A function of its own, so that the evaluator computes it once for each entry of a dictionary.
+Binding bind_row_hash(Call& call) {
+  return Kernel{.type = TypeId::uint64, .run = [type = call.type(0)](Arguments arguments, size_t) {
+                  return map_rows<std::string_view>(
+                      type.is_string() ? arguments[0] : serialize_rows(type, arguments[0]), &hash_bytes);
+                }};
+}
+
+AggregatePtr bind_uniq(AggregateBinding& binding) {
+  Call& call = binding.call;
+  call.expect_count(1, SIZE_MAX);
+  binding.distinct = false;
+  for (ExpressionPtr& argument : call.arguments()) {
+    const Physical physical = argument->type.physical();
+    if (is_number(physical) && byte_width(physical) <= sizeof(uint64_t)) continue;
+    argument = call.sibling("rowHash", {argument}, NullHandling::propagate).bind(bind_row_hash);
+  }
+  return std::make_shared<Uniq>();
+}
+
+/// The parameter is the base-2 logarithm of the number of registers.
+AggregatePtr bind_uniq_combined(AggregateBinding& binding) {
+  binding.parameters.expect_count(0, 1);
+  if (binding.parameters.size() == 1) {
+    const int64_t precision = binding.parameters.constant_integer(0);
+    if (precision < 12 || precision > 20) {
+      throw Error(ErrorCode::argument_out_of_bound, "The precision of {} must be from 12 to 20", binding.call.name());
+    }
+  }
+  return bind_uniq(binding);
+}
+
+}  // namespace
+
+void register_uniques(AggregateList& list) {
+  for (const std::string_view name : {"uniq", "uniqCombined", "uniqCombined64", "uniqHLL12"}) {
+    const bool is_combined = name.starts_with("uniqCombined");
+    list.push_back({.name = std::string(name),
+                    .doc = "The number of different values, or rows of values: exact up to 16,384, and beyond that an "
+                           "estimate with a standard error of 0.4%.",
+                    .example = {.sql = fmt::format("{}(toString(number % 4))", name), .result = "4"},
+                    .null_if_empty = false,
+                    .takes_parameters = is_combined,
+                    .bind = is_combined ? bind_uniq_combined : bind_uniq});
+  }
+}
+
+}  // namespace stoa
