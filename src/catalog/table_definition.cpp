@@ -19,10 +19,31 @@ constexpr size_t max_default_depth = 500;
 
 /// ClickHouse's engines, apart from MergeTree's own family, which is known by its suffix.
 constexpr auto other_engines = std::to_array<std::string_view>(
-    {"Buffer",         "Dictionary", "Distributed", "EmbeddedRocksDB", "Executable", "File",
-     "GenerateRandom", "Join",       "Kafka",       "KeeperMap",       "Log",        "Memory",
-     "Merge",          "MySQL",      "Null",        "PostgreSQL",      "RabbitMQ",   "S3",
-     "S3Queue",        "Set",        "StripeLog",   "TinyLog",         "URL"});
+    {"Buffer", "Dictionary", "Distributed", "EmbeddedRocksDB", "Executable", "File", "GenerateRandom", "Join", "Kafka",
+     "KeeperMap", "Merge", "MySQL", "PostgreSQL", "RabbitMQ", "S3", "S3Queue", "Set", "URL"});
+
+/// These are kept as a MergeTree table without keys is, and so give their rows in the order of their inserts.
+constexpr auto keyless_engines = std::to_array<std::string_view>({"Log", "Memory", "Null", "StripeLog", "TinyLog"});
+
+bool is_keyless(const sql::StorageDefinition& storage) {
+  return storage.engine && std::ranges::find(keyless_engines, storage.engine->name) != keyless_engines.end();
+}
+
+void check_keyless(const sql::StorageDefinition& storage) {
+  const std::string& name = storage.engine->name;
+  if (!storage.engine->arguments.empty()) {
+    throw Error(ErrorCode::number_of_arguments_doesnt_match, "The engine {} takes no arguments", name);
+  }
+  if (storage.partition_by || storage.primary_key || storage.order_by || storage.sample_by || !storage.ttl.empty()) {
+    throw Error(ErrorCode::bad_arguments,
+                "The engine {} takes no PARTITION BY, PRIMARY KEY, ORDER BY, SAMPLE BY or TTL", name)
+        .with_hint("Use MergeTree.");
+  }
+  for (const sql::Setting& setting : storage.settings) {
+    if (setting.name == "compress") continue;
+    throw Error(ErrorCode::not_implemented, "Setting {} is not supported for the engine {}", setting.name, name);
+  }
+}
 
 void refuse_if(bool used, std::string_view feature) {
   if (used) throw Error(ErrorCode::not_implemented, "{} are not supported", feature);
@@ -42,7 +63,11 @@ void check_engine(const sql::NamedCall& engine) {
 }
 
 void check_features(const sql::CreateTable& create) {
-  if (create.storage.engine) check_engine(*create.storage.engine);
+  if (is_keyless(create.storage)) {
+    check_keyless(create.storage);
+  } else if (create.storage.engine) {
+    check_engine(*create.storage.engine);
+  }
   refuse_if(create.temporary, "Temporary tables");
   refuse_if(!create.indexes.empty(), "Skip indexes");
   refuse_if(!create.projections.empty(), "Projections");
@@ -91,7 +116,7 @@ class TableBuilder {
       : create_(create),
         bind_(bind),
         context_{.settings = default_settings_, .zone = zone},
-        settings_(TableSettings::read(create.storage.settings)),
+        settings_(is_keyless(create.storage) ? TableSettings() : TableSettings::read(create.storage.settings)),
         table_{.storage = create.storage, .comment = create.comment, .zone = &zone} {}
 
   Table build() {
@@ -102,7 +127,7 @@ class TableBuilder {
     if (layout_.columns.empty()) {
       throw Error(ErrorCode::empty_list_of_columns_passed, "A table needs at least one column that is stored");
     }
-    complete_storage();
+    if (!is_keyless(table_.storage)) complete_storage();
     bind_keys();
     layout_.granule_rows = settings_.index_granularity;
     table_.layout = std::make_shared<const PartLayout>(std::move(layout_));
@@ -167,7 +192,7 @@ class TableBuilder {
     try {
       const ExpressionPtr value = bind_(*column.default_expr, schema_, context_);
       if (!state.has_type) schema_[index].type = column.type = value->type;
-      std::ignore = make_conversion(value, column.type, Conversion::store, context_);
+      std::ignore = make_conversion(value, column.type, Conversion::cast, context_);
     } catch (const Error& error) {
       throw error.at(place);
     }

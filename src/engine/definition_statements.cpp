@@ -13,6 +13,8 @@ void copy_definition(const Table& source, sql::CreateTable& create) {
   if (create.columns.empty()) create.columns = model.columns;
   if (create.comment.empty()) create.comment = model.comment;
   sql::StorageDefinition& storage = create.storage;
+  if (!storage.engine) storage.engine = model.storage.engine;
+  if (storage.engine->name != model.storage.engine->name) return;
   if (!storage.partition_by) storage.partition_by = model.storage.partition_by;
   if (!storage.order_by && !storage.primary_key) {
     storage.order_by = model.storage.order_by;

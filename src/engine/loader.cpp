@@ -103,10 +103,12 @@ std::vector<NewPart> load(const Table& table, std::vector<GivenColumn> given, co
   const RowCompleter completer(table, std::move(given), context.bind());
   const Partitioner partitioner(table, context.settings());
   BlockWriter writer(table, partitioner, context);
+  const bool discards = table.storage.engine->name == "Null";
   const bool may_be_filtered = plan.as<step::Read>() == nullptr;
   execute(plan, context.resources(), [&](const Batch& input) -> Delivery {
     if (check) check(input);
     Batch rows = completer.complete(input);
+    if (discards) return [] {};
     if (may_be_filtered && rows.rows < sparse_batch_rows) {
       for (Vector& column : rows.columns) column = column.compact();
     }

@@ -57,7 +57,7 @@ void RowCompleter::add_step(size_t column, const Schema& schema, const BindConte
     omitted_at = given_.size() + static_cast<size_t>(std::count_if(given_.begin(), given, has_marks));
   }
   const ExpressionPtr value = make_conversion(bind_expression(*definition.default_expr, schema, context),
-                                              definition.type, Conversion::store, context);
+                                              definition.type, Conversion::cast, context);
   for (const size_t other : used_columns(*value)) add_step(other, schema, context, planned);
   steps_.push_back({column, Evaluator({value}), omitted_at});
 }
