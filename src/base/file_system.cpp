@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -15,6 +16,7 @@
 #include <utility>
 
 #include "stoa/base/error.h"
+#include "stoa/base/scratch_file.h"
 
 namespace stoa {
 namespace {
@@ -69,6 +71,13 @@ class Descriptor {
     }
   }
 
+  void write_at(uint64_t offset, std::string_view bytes) const {
+    const uint64_t end = offset + bytes.size();
+    write_all(bytes, [&](std::string_view rest) {
+      return ::pwrite(number_, rest.data(), rest.size(), static_cast<off_t>(end - rest.size()));
+    });
+  }
+
  private:
   std::string name_;
   int number_;
@@ -89,12 +98,7 @@ class PosixWritableFile final : public WritableFile {
     }
   }
 
-  void write_at(uint64_t offset, std::string_view bytes) override {
-    const uint64_t end = offset + bytes.size();
-    file_.write_all(bytes, [&](std::string_view rest) {
-      return ::pwrite(file_.number(), rest.data(), rest.size(), static_cast<off_t>(end - rest.size()));
-    });
-  }
+  void write_at(uint64_t offset, std::string_view bytes) override { file_.write_at(offset, bytes); }
 
   void sync() override {
     if (::fdatasync(file_.number()) != 0) fail(ErrorCode::cannot_fsync, "sync", file_.name());
@@ -156,6 +160,30 @@ class PosixMappedFile final : public MappedFile {
  private:
   size_t size_;
   void* start_ = nullptr;
+};
+
+class PosixScratchFile final : public ScratchFile {
+ public:
+  explicit PosixScratchFile(const std::string& folder) : file_(folder, O_RDWR | O_TMPFILE) {}
+
+  uint64_t append(std::string_view bytes) override {
+    const uint64_t offset = size_.fetch_add(bytes.size());
+    file_.write_at(offset, bytes);
+    return offset;
+  }
+
+  void read(uint64_t offset, std::span<char> into) const override {
+    while (!into.empty()) {
+      const ssize_t size = uninterrupted([&] { return ::pread(file_.number(), into.data(), into.size(), static_cast<off_t>(offset)); });
+      if (size <= 0) fail(ErrorCode::cannot_read_from_file_descriptor, "read a temporary file in", file_.name());
+      into = into.subspan(size);
+      offset += size;
+    }
+  }
+
+ private:
+  Descriptor file_;
+  std::atomic<uint64_t> size_ = 0;
 };
 
 class PosixFolderLock final : public FolderLock {
@@ -266,6 +294,8 @@ class DescriptorSink final : public ByteSink {
 };
 
 }  // namespace
+
+std::unique_ptr<ScratchFile> ScratchFile::create(const std::string& folder) { return std::make_unique<PosixScratchFile>(folder); }
 
 FileSystem& posix_file_system() {
   static PosixFileSystem files;

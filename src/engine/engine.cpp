@@ -25,6 +25,7 @@ ExpressionPtr bind_definition(const sql::Expr& expr, const Schema& columns, cons
 
 EngineState::EngineState(const EngineOptions& options)
     : user_files_folder(options.user_files_folder),
+      spill_folder(options.data_folder ? *options.data_folder : std::filesystem::temp_directory_path()),
       default_memory_limit(available_memory() / 5 * 4),
       pool(TaskPool::available_cores()),
       catalog(options.data_folder.transform([](const std::filesystem::path& path) { return path.string(); }),

@@ -13,6 +13,9 @@ struct EngineState {
 
   const std::optional<std::filesystem::path> user_files_folder;
 
+  /// Where queries put what outgrows their memory.
+  const std::string spill_folder;
+
   /// For a statement whose max_memory_usage is 0.
   const uint64_t default_memory_limit;
   TaskPool pool;

@@ -43,7 +43,7 @@ StatementContext::StatementContext(SessionState& session, const Settings& settin
       parse_options_(parse_options),
       view_(session.engine.catalog.view()),
       bind_{settings, session_zone(settings), database.empty() ? session.database : database, now_ns()},
-      resources_{Workers(session.engine.pool, settings.max_threads), control},
+      resources_{Workers(session.engine.pool, settings.max_threads), control, session.engine.spill_folder},
       io_(io) {
   if (!database.empty()) std::ignore = view_.database(database);
 }

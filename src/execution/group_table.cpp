@@ -19,6 +19,29 @@ constexpr size_t cached_slots = 1 << 16;
 
 size_t slot_bits_of(uint64_t hash) { return hash >> 24; }
 
+/// A table's arrays, held where the compiler can keep them in registers.
+template <size_t Words>
+struct Search {
+  const uint32_t* slots;
+  size_t mask;
+  const uint64_t* rows;
+  size_t row_words;
+  size_t key_words;
+
+  [[nodiscard]] size_t words() const { return Words == 0 ? key_words : Words; }
+
+  /// The slot from `at` on that has `key`, or else the free one where it belongs.
+  [[nodiscard]] size_t slot_for(const uint64_t* key, size_t at) const {
+    for (; slots[at] != 0; at = (at + 1) & mask) {
+      const uint64_t* row = rows + ((slots[at] - 1) * row_words);
+      uint64_t difference = 0;
+      for (size_t word = 0; word < words(); ++word) difference |= row[word] ^ key[word];
+      if (difference == 0) break;
+    }
+    return at;
+  }
+};
+
 }  // namespace
 
 GroupLayout::GroupLayout(std::span<const size_t> part_widths, std::vector<const AggregateFunction*> functions)
@@ -111,38 +134,52 @@ void GroupTable::reserve_slots(size_t groups) {
 }
 
 template <size_t Words>
-void GroupTable::probe(const uint64_t* keys, size_t stride, std::span<uint32_t> groups) {
+void GroupTable::start_probes(const uint64_t* keys, size_t stride, std::span<uint32_t> starts) const {
   const size_t words = Words == 0 ? layout_.key_words() : Words;
   const size_t row_words = layout_.row_words();
   const size_t mask = slots_.size() - 1;
+  const uint32_t* const slots = slots_.data();
+  for (uint32_t& start : starts) {
+    start = slot_bits_of(GroupLayout::hash(std::exchange(keys, keys + stride), words)) & mask;
+    __builtin_prefetch(slots + start);
+  }
+  if (slots_.size() <= cached_slots) return;
+  for (const uint32_t start : starts) __builtin_prefetch(rows_.data() + (slots[start] * row_words) - row_words);
+}
+
+template <size_t Words>
+void GroupTable::probe(const uint64_t* keys, size_t stride, std::span<uint32_t> groups) {
+  const Search<Words> search{slots_.data(), slots_.size() - 1, rows_.data(), layout_.row_words(), layout_.key_words()};
   uint32_t* const slots = slots_.data();
   uint64_t* const rows = rows_.row(0);
-
-  std::array<uint32_t, probe_step> starts;
-  for (size_t i = 0; i < groups.size(); ++i) {
-    starts[i] = slot_bits_of(GroupLayout::hash(keys + (i * stride), words)) & mask;
-    __builtin_prefetch(slots + starts[i]);
-  }
-  if (slots_.size() > cached_slots) {
-    for (size_t i = 0; i < groups.size(); ++i) __builtin_prefetch(rows + (slots[starts[i]] * row_words) - row_words);
-  }
-
+  start_probes<Words>(keys, stride, groups);
   auto size = static_cast<uint32_t>(rows_.size());
-  for (size_t i = 0; i < groups.size(); ++i, keys += stride) {
-    for (size_t at = starts[i];; at = (at + 1) & mask) {
-      if (slots[at] == 0) {
-        for (size_t word = 0; word < words; ++word) rows[(size * row_words) + word] = keys[word];
-        groups[i] = size;
-        slots[at] = ++size;
-        break;
-      }
-      const uint32_t group = groups[i] = slots[at] - 1;
-      uint64_t difference = 0;
-      for (size_t word = 0; word < words; ++word) difference |= rows[(group * row_words) + word] ^ keys[word];
-      if (difference == 0) break;
+  for (uint32_t& group : groups) {
+    uint32_t& slot = slots[search.slot_for(keys, group)];
+    if (slot == 0) {
+      for (size_t word = 0; word < search.words(); ++word) rows[(size * search.row_words) + word] = keys[word];
+      slot = ++size;
     }
+    group = slot - 1;
+    keys += stride;
   }
   rows_.grow_to(size);
+}
+
+void GroupTable::find(const uint64_t* keys, std::span<uint32_t> groups) const {
+  if (size() == 0) {
+    std::ranges::fill(groups, no_group);
+    return;
+  }
+  layout_.with_key_words([&]<size_t Words>() {
+    const Search<Words> search{slots_.data(), slots_.size() - 1, rows_.data(), layout_.row_words(), layout_.key_words()};
+    const uint64_t* key = keys;
+    for (size_t begin = 0; begin < groups.size(); begin += probe_step) {
+      const std::span<uint32_t> step = groups.subspan(begin, std::min(probe_step, groups.size() - begin));
+      start_probes<Words>(key, search.words(), step);
+      for (uint32_t& group : step) group = search.slots[search.slot_for(std::exchange(key, key + search.words()), group)] - 1;
+    }
+  });
 }
 
 void GroupTable::find_or_add(const uint64_t* keys, size_t stride, std::span<uint32_t> groups) {

@@ -66,8 +66,9 @@ class GroupRows {
   ~GroupRows() { clear(); }
 
   [[nodiscard]] size_t size() const { return size_; }
-  [[nodiscard]] size_t byte_size() const { return words_.capacity() * sizeof(uint64_t); }
+  
   [[nodiscard]] uint64_t* row(size_t index) { return words_.data() + (index * layout_->row_words()); }
+  [[nodiscard]] const uint64_t* data() const { return words_.data(); }
   [[nodiscard]] States states(size_t function, size_t first_row = 0) {
     return layout_->states(row(first_row), function);
   }
@@ -91,6 +92,8 @@ class GroupRows {
   size_t size_ = 0;
 };
 
+inline constexpr uint32_t no_group = UINT32_MAX;
+
 /// Numbers distinct keys from 0 in order of arrival, with a row for each.
 class GroupTable {
  public:
@@ -102,6 +105,9 @@ class GroupTable {
 
   /// Finds a group for each of the keys, which lie `stride` words apart.
   void find_or_add(const uint64_t* keys, size_t stride, std::span<uint32_t> groups);
+
+  /// Gives no_group for a key that has none. The keys lie next to each other. Thread-safe.
+  void find(const uint64_t* keys, std::span<uint32_t> groups) const;
 
   /// Adds a group for each of the keys, even if it has one. Until forget_keys(), find_or_add() may not be called.
   void add_unchecked(const uint64_t* keys, std::span<uint32_t> groups);
@@ -116,6 +122,10 @@ class GroupTable {
 
  private:
   void reserve_slots(size_t groups);
+
+  /// Where the search for each key starts. What it will read there is prefetched.
+  template <size_t Words>
+  void start_probes(const uint64_t* keys, size_t stride, std::span<uint32_t> starts) const;
 
   template <size_t Words>
   void probe(const uint64_t* keys, size_t stride, std::span<uint32_t> groups);

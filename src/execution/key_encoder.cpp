@@ -62,7 +62,7 @@ KeyParts KeyEncoder::encode(std::span<const Vector> columns) {
     } else {
       values = (column.is_coded() ? column.flatten() : column).without_nulls();
     }
-    values = zero_under_nulls(values, column);
+    if (type.nullable()) values = zero_under_nulls(values, column);
     if (is_wide(type)) {
       split_halves(values, parts);
     } else {
@@ -71,6 +71,12 @@ KeyParts KeyEncoder::encode(std::span<const Vector> columns) {
     if (type.nullable()) parts.push_back(column.null_marks());
   }
   return parts;
+}
+
+void KeyEncoder::freeze() {
+  for (Column& column : columns_) {
+    if (column.ids) column.ids->freeze();
+  }
 }
 
 void KeyEncoder::finish() {

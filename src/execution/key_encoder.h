@@ -21,6 +21,9 @@ class KeyEncoder {
 
   [[nodiscard]] KeyParts encode(std::span<const Vector> columns);
 
+  /// From now on, strings that were not seen before are not told apart, and take no memory.
+  void freeze();
+
   /// Ends encoding, and starts decoding.
   void finish();
 

@@ -1,5 +1,7 @@
 #include "execution/partial_groups.h"
 
+
+
 #include <numeric>
 
 namespace stoa {
@@ -10,10 +12,8 @@ constexpr size_t long_run_rows = 256;
 
 /// The groups of a table that is emptied often.
 constexpr size_t small_table_limit = 1 << 14;
+constexpr size_t first_table_limit = 1 << 17;
 constexpr size_t largest_table_limit = 1 << 21;
-
-/// Rows set aside are merged with each other only once they take this much, or memory is short.
-constexpr size_t idle_bytes_aside = size_t{512} << 20;
 
 /// 1 for each row whose key differs from that of the row before.
 Buffer<uint8_t> flag_run_starts(std::span<const Vector> keys, size_t rows) {
@@ -38,6 +38,19 @@ KeyParts filter_parts(std::span<const Vector> parts, const Selection& selection)
 }
 
 }  // namespace
+
+PartialGroups::PartialGroups(const GroupLayout& layout, size_t idle_bytes)
+    : layout_(layout), table_(layout), idle_bytes_(std::min<size_t>(idle_bytes, 512 << 20)), table_limit_(std::min(first_table_limit, largest_table())) {}
+
+size_t PartialGroups::largest_table() const {
+  return std::clamp<size_t>(idle_bytes_ / 4 / (layout_.row_words() * sizeof(uint64_t)), small_table_limit, largest_table_limit);
+}
+
+void PartialGroups::add_groups(std::span<const Vector> keys, uint64_t* rows, size_t count) {
+  Buffer<uint32_t> groups(count);
+  find_groups(keys, groups);
+  for (size_t i = 0; i < layout_.functions().size(); ++i) layout_.functions()[i]->merge(table_.rows().states(i), groups, layout_.states(rows, i));
+}
 
 void PartialGroups::find_groups(std::span<const Vector> keys, std::span<uint32_t> groups) {
   const Buffer<uint64_t> packed = layout_.pack(keys, groups.size());
@@ -98,7 +111,7 @@ void PartialGroups::add(std::span<const Vector> keys, size_t rows, std::span<con
 
 void PartialGroups::make_room() {
   const double lookups_per_group = static_cast<double>(lookups_) / static_cast<double>(table_.size());
-  if (unchecked_fills_ == 0 && lookups_per_group > 3 && table_limit_ < largest_table_limit) {
+  if (unchecked_fills_ == 0 && lookups_per_group > 3 && 2 * table_limit_ <= largest_table()) {
     table_limit_ *= 2;
     return;
   }
@@ -111,64 +124,74 @@ void PartialGroups::make_room() {
   }
 
   const size_t bytes = rows_aside_ * layout_.row_words() * sizeof(uint64_t);
-  const MemoryAccount* account = MemoryScope::current();
-  const bool pressed = bytes > idle_bytes_aside || (account != nullptr && !account->has_room(2 * bytes));
-  if (pressed && rows_aside_ > 2 * rows_after_merge_) merge_aside();
+  if (bytes > idle_bytes_ && rows_aside_ > 2 * rows_after_merge_) merge_aside();
+}
+
+void PartialGroups::add_chunk(GroupRows& rows, std::span<uint32_t> partitions) {
+  const PartitionStarts starts = place_by_partition(partitions);
+  chunks_.push_back({.rows = rows.scatter(partitions), .starts = starts});
 }
 
 void PartialGroups::set_aside() {
   GroupRows& rows = table_.rows();
   if (rows.size() == 0) return;
-  Buffer<uint32_t> places(rows.size());
-  std::array<uint32_t, partition_count + 1> starts{};
+  Buffer<uint32_t> partitions(rows.size());
   layout_.with_key_words([&]<size_t Words>() {
     const size_t row_words = layout_.row_words();
     const uint64_t* row = rows.row(0);
-    for (uint32_t& place : places) {
-      place = GroupLayout::hash(row, Words == 0 ? layout_.key_words() : Words) / (UINT64_MAX / partition_count + 1);
-      ++starts[place + 1];
+    for (uint32_t& partition : partitions) {
+      partition = GroupLayout::hash(row, Words == 0 ? layout_.key_words() : Words) / (UINT64_MAX / partition_count + 1);
       row += row_words;
     }
   });
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  auto next = starts;
-  for (uint32_t& place : places) place = next[place]++;
-
-  chunks_.push_back({.rows = rows.scatter(places), .starts = starts});
-  rows_aside_ += places.size();
+  add_chunk(rows, partitions);
+  rows_aside_ += partitions.size();
   if (unchecked_fills_ == 0) table_.forget_keys();
   cache_.clear();
   lookups_ = 0;
 }
 
+void PartialGroups::repartition(const std::function<Buffer<uint32_t>(GroupRows&)>& partitions_of) {
+  set_aside();
+  for (size_t left = chunks_.size(); left > 0; --left, chunks_.pop_front()) {
+    Buffer<uint32_t> partitions = partitions_of(chunks_.front().rows);
+    add_chunk(chunks_.front().rows, partitions);
+  }
+}
+
 void PartialGroups::merge_aside() {
-  std::vector<Chunk> merged;
+  std::deque<Chunk> merged;
   rows_aside_ = 0;
+  GroupTable table(layout_);
   for (size_t partition = 0; partition < partition_count; ++partition) {
-    GroupTable table(layout_);
     merge_into(table, partition);
     rows_aside_ += table.size();
-    std::array<uint32_t, partition_count + 1> starts{};
+    PartitionStarts starts{};
     std::fill(&starts[partition + 1], starts.end(), table.size());
-    merged.push_back({.rows = std::move(table.rows()), .starts = starts});
+    Buffer<uint32_t> places(table.size());
+    std::iota(places.begin(), places.end(), 0);
+    merged.push_back({.rows = table.rows().scatter(places), .starts = starts});
+    table.forget_keys();
   }
   chunks_ = std::move(merged);
   rows_after_merge_ = rows_aside_;
 }
 
-void PartialGroups::merge_into(GroupTable& into, size_t partition) {
+void PartialGroups::for_each_slice(size_t partition, const std::function<void(uint64_t* rows, size_t count)>& visit) {
   constexpr size_t prefetched_words = 512;
-  for (size_t i = 0; i < chunks_.size(); ++i) {
-    if (i + 1 < chunks_.size()) {
-      Chunk& next = chunks_[i + 1];
-      const uint64_t* first = next.rows.row(next.starts[partition]);
-      const uint64_t* end =
-          std::min<const uint64_t*>(next.rows.row(next.starts[partition + 1]), first + prefetched_words);
+  for (auto chunk = chunks_.begin(); chunk != chunks_.end(); ++chunk) {
+    if (const auto next = chunk + 1; next != chunks_.end()) {
+      const uint64_t* first = next->rows.row(next->starts[partition]);
+      const uint64_t* end = std::min<const uint64_t*>(next->rows.row(next->starts[partition + 1]), first + prefetched_words);
       for (; first < end; first += 8) __builtin_prefetch(first);
     }
-    Chunk& chunk = chunks_[i];
-    into.merge(chunk.rows.row(chunk.starts[partition]), chunk.starts[partition + 1] - chunk.starts[partition]);
+    const size_t count = chunk->starts[partition + 1] - chunk->starts[partition];
+    if (count > 0) visit(chunk->rows.row(chunk->starts[partition]), count);
   }
+}
+
+void PartialGroups::merge_into(GroupTable& into, size_t partition) {
+  for_each_slice(partition, [&](uint64_t* rows, size_t count) { into.merge(rows, count); });
 }
 
 }  // namespace stoa

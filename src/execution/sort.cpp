@@ -1,13 +1,18 @@
 #include "execution/operators.h"
+#include "execution/sorted_runs.h"
 
 namespace stoa {
 namespace {
 
-Buffer<uint32_t> sorted_rows(const Batch& batch, std::span<const step::SortKey> keys, size_t begin, size_t end,
-                             const Workers& workers = {}) {
-  std::vector<SortColumn> columns;
-  for (const step::SortKey& key : keys) columns.push_back({.values = batch.columns[key.column], .order = key.order});
-  return sort_rows(columns, batch.rows, workers, begin, end);
+/// Of the memory that is left, what may be sorted at once.
+constexpr double memory_share = 0.6;
+
+/// About the memory that `batch` takes while it is joined to others and sorted.
+size_t sorting_bytes(const Batch& batch) {
+  constexpr size_t sorter_row_bytes = 24;
+  constexpr size_t guessed_string_bytes = 32;  // Codes of several dictionaries are decoded when they are joined.
+  const size_t coded = std::ranges::count_if(batch.columns, &Vector::is_coded);
+  return (2 * batch.byte_size()) + (batch.rows * (sorter_row_bytes + (2 * coded * guessed_string_bytes)));
 }
 
 /// The rows of one worker that may be among the first `wanted`.
@@ -16,7 +21,14 @@ class alignas(64) Candidates {
   Candidates(std::span<const step::SortKey> keys, uint64_t wanted, SortBound* bound)
       : keys_(keys), wanted_(wanted), bound_(bound) {}
 
-  [[nodiscard]] std::vector<Batch>& batches() { return batches_; }
+  [[nodiscard]] size_t bytes() const { return bytes_; }
+
+  /// Gives up the rows, but for those that the bound has since excluded.
+  [[nodiscard]] std::vector<Batch> take() {
+    for (Batch& batch : batches_) batch = within_bound(std::move(batch));
+    rows_ = bytes_ = 0;
+    return std::exchange(batches_, {});
+  }
 
   void add(Batch batch) {
     batch = within_bound(std::move(batch));
@@ -24,16 +36,15 @@ class alignas(64) Candidates {
     // Cutting a batch by itself leaves the strings of its dropped rows undecoded.
     if (batch.rows / 2 > wanted_) batch = cut(batch);
     rows_ += batch.rows;
+    bytes_ += sorting_bytes(batch);
     batches_.push_back(std::move(batch));
     if (rows_ / 2 < wanted_) return;
     batches_ = {cut(Batch::concat(batches_))};
     rows_ = batches_[0].rows;
+    bytes_ = sorting_bytes(batches_[0]);
   }
 
-  /// Drops the rows that the bound has since excluded.
-  void trim() {
-    for (Batch& batch : batches_) batch = within_bound(std::move(batch));
-  }
+  
 
  private:
   /// Up to this many rows, sorting them costs little more than finding the last.
@@ -68,6 +79,7 @@ class alignas(64) Candidates {
   SortBound* bound_;
   std::vector<Batch> batches_;
   size_t rows_ = 0;
+  size_t bytes_ = 0;
 };
 
 /// The rows of a batch in a given order.
@@ -96,14 +108,20 @@ Source sort(Source input, const step::Sort& step, SortBound* bound, const Resour
   if (step.limit == 0) return source_of({});
   const uint64_t wanted = step.offset + std::min(step.limit, no_limit - step.offset);
   std::vector<Candidates> workers(resources.workers.count(), Candidates(step.keys, wanted, bound));
-  drain(*input, resources, [&](Batch batch, size_t worker) { workers[worker].add(std::move(batch)); });
+  const size_t worker_bytes = MemoryBudget(resources.control.memory, memory_share).bytes() / workers.size();
+  auto runs = std::make_unique<SortedRuns>(step.keys, resources, worker_bytes);
+  drain(*input, resources, [&](Batch batch, size_t worker) {
+    workers[worker].add(std::move(batch));
+    if (workers[worker].bytes() > worker_bytes) runs->add(workers[worker].take(), wanted);
+  });
   input.reset();
+  if (!runs->empty()) {
+    resources.workers.run(workers.size(), [&](size_t index, size_t) { runs->add(workers[index].take(), wanted); });
+    return limit(std::move(runs), {.offset = step.offset, .limit = step.limit}, resources);
+  }
 
   std::vector<Batch> batches;
-  for (Candidates& candidates : workers) {
-    candidates.trim();
-    std::ranges::move(candidates.batches(), std::back_inserter(batches));
-  }
+  for (Candidates& candidates : workers) std::ranges::move(candidates.take(), std::back_inserter(batches));
   if (batches.empty()) return source_of({});
   Batch all = Batch::concat(std::exchange(batches, {}));
   Buffer<uint32_t> order = sorted_rows(all, step.keys, step.offset, wanted, resources.workers);

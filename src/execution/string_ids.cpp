@@ -66,14 +66,14 @@ Buffer<uint32_t> StringIds::translate(const Vector& coded) {
   const auto entry = [table = translation->data()](uint32_t code) { return std::atomic_ref(table[code]); };
   const std::span<const uint32_t> codes = coded.codes();
   Buffer<uint32_t> ids(codes.size());
-  const auto look_up = [&] {
+  const auto gather = [&] {
     std::ranges::transform(codes, ids.begin(),
                            [entry](uint32_t code) { return entry(code).load(std::memory_order_relaxed) - 1; });
   };
   if (const auto [min, max] = extremes_of(codes.data(), codes.size()); min == max) {
     std::ranges::fill(ids, entry(min).load(std::memory_order_relaxed) - 1);
   } else {
-    look_up();
+    gather();
   }
   if (extremes_of(ids.data(), ids.size()).max != unknown) return ids;
 
@@ -88,13 +88,12 @@ Buffer<uint32_t> StringIds::translate(const Vector& coded) {
   const Vector strings = coded.dictionary().take(missing);
   const Buffer<uint32_t> learnt = intern(strings.values<std::string_view>());
   for (size_t i = 0; i < missing.size(); ++i) entry(missing[i]).store(learnt[i] + 1, std::memory_order_relaxed);
-  look_up();
+  gather();
   return ids;
 }
 
 template <typename NewId>
-void StringIds::insert(std::span<const std::string_view> strings, std::span<const uint64_t> hashes, uint32_t* ids,
-                       const NewId& new_id) {
+void StringIds::look_up(std::span<const std::string_view> strings, std::span<const uint64_t> hashes, uint32_t* ids, bool keep, const NewId& new_id) {
   std::array<uint32_t, shard_count + 1> ends{};
   for (const uint64_t hash : hashes) ++ends[(hash % shard_count) + 1];
   std::partial_sum(ends.begin(), ends.end(), ends.begin());
@@ -108,9 +107,14 @@ void StringIds::insert(std::span<const std::string_view> strings, std::span<cons
     if (members.empty()) continue;
     Shard& shard = (*shards_)[index];
     const std::lock_guard lock(shard.mutex);
-    shard.table.reserve(members.size());
+    if (keep) shard.table.reserve(members.size());
     for (const uint32_t i : members) shard.table.prefetch(hashes[i]);
     for (const uint32_t i : members) {
+      if (!keep) {
+        const std::optional<uint32_t> known = shard.table.find(strings[i], hashes[i]);
+        ids[i] = known ? shard.ids[*known] : new_id(i);
+        continue;
+      }
       const uint32_t number = shard.table.insert(strings[i], hashes[i], [&](std::string_view text) {
         const std::string_view kept = shard.keep(text);
         shard.ids.resize(shard.table.size() + 1);
@@ -127,7 +131,7 @@ void StringIds::index_adopted() {
   for (size_t begin = 0; !adopted_is_indexed_ && begin < adopted_->size(); begin += batch_rows) {
     const Vector entries = adopted_->slice(begin, std::min(batch_rows, adopted_->size() - begin));
     const std::span<const std::string_view> strings = entries.values<std::string_view>();
-    insert(strings, hashes_of(strings), Buffer<uint32_t>(strings.size()).data(),
+    look_up(strings, hashes_of(strings), Buffer<uint32_t>(strings.size()).data(), true,
            [&](size_t i) { return static_cast<uint32_t>(begin + i); });
   }
   adopted_is_indexed_ = true;
@@ -150,12 +154,13 @@ Buffer<uint32_t> StringIds::intern(std::span<const std::string_view> strings) {
   if (must_search() && (searches_ += distinct.size()) * search_cost > adopted_->size()) index_adopted();
 
   Buffer<uint32_t> distinct_ids(distinct.size());
-  insert(distinct.strings(), hashes, distinct_ids.data(), [&](size_t i) {
+  look_up(distinct.strings(), hashes, distinct_ids.data(), !frozen_, [&](size_t i) {
     const std::string_view text = distinct.strings()[i];
     if (const CodeRange found = must_search() ? adopted_->find({.low = text, .high = text}) : CodeRange();
         found.begin < found.end) {
       return found.begin;
     }
+    if (frozen_) return static_cast<uint32_t>(next_id_);
     const uint64_t id = next_id_++;
     if (id >= UINT32_MAX - 1) throw Error(ErrorCode::too_many_rows, "Too many distinct strings in one key: {}", id);
     return static_cast<uint32_t>(id);
@@ -163,6 +168,8 @@ Buffer<uint32_t> StringIds::intern(std::span<const std::string_view> strings) {
   for (uint32_t& id : ids) id = distinct_ids[id];
   return ids;
 }
+
+void StringIds::freeze() { started_ = frozen_ = true; }
 
 std::shared_ptr<const Dictionary> StringIds::finish() {
   if (adopted_ && next_id_ == adopted_->size()) return adopted_;

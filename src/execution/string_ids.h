@@ -18,6 +18,9 @@ class StringIds {
   /// A flat or constant vector of uint32_t. NULL marks are ignored.
   [[nodiscard]] Vector ids_of(const Vector& strings);
 
+  /// From now on, all strings that have no id yet get one id that is no other's. Requires: ids_of() is not running.
+  void freeze();
+
   /// The strings by their ids. Requires: ids_of() is not running, and is not called again.
   [[nodiscard]] std::shared_ptr<const Dictionary> finish();
 
@@ -46,14 +49,15 @@ class StringIds {
   [[nodiscard]] Buffer<uint32_t> intern(std::span<const std::string_view> strings);
   void index_adopted();
 
-  /// Writes the ids of `strings`, whose hashes are given. `new_id(i)` makes one for a string that has none.
+  /// Writes the ids of `strings`, whose hashes are given. `new_id(i)` makes one for a string that has none, which is
+  /// remembered with `keep`.
   template <typename NewId>
-  void insert(std::span<const std::string_view> strings, std::span<const uint64_t> hashes, uint32_t* ids,
-              const NewId& new_id);
+  void look_up(std::span<const std::string_view> strings, std::span<const uint64_t> hashes, uint32_t* ids, bool keep, const NewId& new_id);
 
   std::mutex mutex_;
   std::vector<Translation> translations_;
   bool started_ = false;
+  bool frozen_ = false;
 
   /// The dictionary whose codes are the first ids. Its entries are in the shards only once it is indexed.
   std::shared_ptr<const Dictionary> adopted_;

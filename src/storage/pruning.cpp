@@ -162,6 +162,12 @@ Buffer<uint8_t> Pruner::outcomes(const Expression& condition, const GroupReader&
   return result;
 }
 
+Buffer<uint8_t> Pruner::outcomes(const ColumnHint& hint, const GroupReader& group) const {
+  Buffer<uint8_t> result(group.granules(), Outcomes::unknown);
+  if (const auto zones = may_use_column(hint.column) ? group.column_zones(hint.column) : std::nullopt) test_zones(hint.values, *zones, result.data());
+  return result;
+}
+
 std::vector<PruningStep> explain_pruning(const ScanRequest& request) {
   const auto count_left = [&](const ScanShortcuts& shortcuts) {
     const Pruner pruner(*request.layout, shortcuts);

@@ -25,6 +25,9 @@ class Pruner {
   /// The Outcomes of `condition` for each granule of `group`.
   [[nodiscard]] Buffer<uint8_t> outcomes(const Expression& condition, const GroupReader& group) const;
 
+  /// As for the condition that a row's value is among those of `hint`.
+  [[nodiscard]] Buffer<uint8_t> outcomes(const ColumnHint& hint, const GroupReader& group) const;
+
   [[nodiscard]] bool may_use_column(size_t column) const { return usable_columns_[column]; }
 
  private:

@@ -21,22 +21,32 @@ class StringTable {
 
   void prefetch(uint64_t hash) const { __builtin_prefetch(&slots_[first_slot(hash)]); }
 
+    /// `hash` is the hash_bytes() of `text`.
+  [[nodiscard]] std::optional<uint32_t> find(std::string_view text, uint64_t hash) const {
+    const uint64_t slot = slots_[slot_for(text, hash)];
+    return slot == 0 ? std::nullopt : std::optional(static_cast<uint32_t>(slot) - 1);
+  }
+
   /// The number of `text`, whose hash_bytes() is `hash`. Of a new string, the view that `keep(text)` gives is kept.
   template <typename Keep>
   uint32_t insert(std::string_view text, uint64_t hash, const Keep& keep) {
-    const uint64_t tag = hash >> 32;
-    for (size_t at = first_slot(hash);; at = (at + 1) & (slots_.size() - 1)) {
-      const uint64_t slot = slots_[at];
-      const uint32_t number = static_cast<uint32_t>(slot) - 1;
-      if (slot >> 32 == tag && slot != 0 && strings_[number] == text) return number;
-      if (slot != 0) continue;
+    uint64_t& slot = slots_[slot_for(text, hash)];
+    if (slot == 0) {
       strings_.push_back(keep(text));
-      slots_[at] = (tag << 32) | strings_.size();
-      return static_cast<uint32_t>(strings_.size() - 1);
+      slot = (hash >> 32 << 32) | strings_.size();
     }
+    return static_cast<uint32_t>(slot) - 1;
   }
 
  private:
+  /// The slot that has `text`, or else the free one where it belongs.
+  [[nodiscard]] size_t slot_for(std::string_view text, uint64_t hash) const {
+    for (size_t at = first_slot(hash);; at = (at + 1) & (slots_.size() - 1)) {
+      const uint64_t slot = slots_[at];
+      if (slot == 0 || ((slot ^ hash) >> 32 == 0 && strings_[static_cast<uint32_t>(slot) - 1] == text)) return at;
+    }
+  }
+
   [[nodiscard]] size_t first_slot(uint64_t hash) const { return (hash >> 32) & (slots_.size() - 1); }
 
   /// The high half of a hash above the string's number plus one; 0 if free.

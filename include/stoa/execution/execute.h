@@ -15,8 +15,8 @@ struct Resources {
   Workers workers;
   QueryControl& control;
 
-  /// The folder for what outgrows the memory limit. Asked for only then.
-  std::function<std::string()> spill_folder;
+  /// The folder for what outgrows the memory limit. 
+  std::string_view spill_folder;
 };
 
 /// The last thing done with a batch of a result, such as sending its bytes: on the query's own thread and in the

@@ -23,6 +23,12 @@ struct ScanShortcuts {
   bool reorder_conditions = true;
 };
 
+/// Rows whose `column` is not among `values` are of no use to the query, and may be left out.
+struct ColumnHint {
+  size_t column = 0;
+  AcceptedRanges values;
+};
+
 /// A read of one table's parts.
 struct ScanRequest {
   std::shared_ptr<const PartLayout> layout;
@@ -35,6 +41,9 @@ struct ScanRequest {
   /// that passed those before it.
   std::vector<ExpressionPtr> conditions;
   ScanShortcuts shortcuts;
+
+  /// From joins, on the columns of the layout.
+  std::vector<ColumnHint> hints;
 
   /// Set by a sort with a limit: rows whose `bounded_column` of the layout is past `bound` may be left out,
   /// and rows may come in any order.

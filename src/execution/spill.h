@@ -1,0 +1,96 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "execution/waves.h"
+#include "stoa/base/scratch_file.h"
+
+// Rows that wait on disk because they outgrow the memory limit.
+namespace stoa {
+
+/// An operator's share of the memory that its query has left when the operator starts.
+class MemoryBudget {
+ public:
+  MemoryBudget(const MemoryAccount& account, double share)
+      : account_(account), bytes_(static_cast<size_t>(static_cast<double>(account.room()) * share)), floor_(account.room() - bytes_) {}
+
+  [[nodiscard]] size_t bytes() const { return bytes_; }
+
+  /// Whether the query has since grown by that much.
+  [[nodiscard]] bool is_spent() const { return account_.room() < floor_; }
+
+ private:
+  const MemoryAccount& account_;
+  size_t bytes_;
+  size_t floor_;
+};
+
+/// Batches in a scratch file. Thread-safe.
+class SpillFile {
+ public:
+  struct Entry {
+    uint64_t offset = 0;
+    uint64_t size = 0;
+  };
+
+  explicit SpillFile(const Resources& resources) : file_(ScratchFile::create(std::string(resources.spill_folder))) {}
+
+  [[nodiscard]] Entry write(const Batch& batch);
+  [[nodiscard]] Batch read(Entry entry) const;
+
+ private:
+  std::unique_ptr<ScratchFile> file_;
+};
+
+inline constexpr size_t spill_partitions = 256;
+
+/// What still outgrows the limit after being split this many times cannot be split.
+inline constexpr size_t deepest_spill = 3;
+
+/// The spill partition of each row of `keys`. Each `depth` splits rows another way.
+[[nodiscard]] Buffer<uint32_t> spill_partitions_of(std::span<const Vector> keys, size_t rows, size_t depth);
+
+/// Where each partition starts among rows that are ordered by partition, and where the last ends.
+using PartitionStarts = std::array<uint32_t, spill_partitions + 1>;
+
+/// Replaces the partition of each row with its place once the rows are ordered by partition.
+PartitionStarts place_by_partition(std::span<uint32_t> partitions);
+
+/// Rows on disk, split so that those with equal keys can be read back together.
+class PartitionedRows {
+ public:
+  PartitionedRows(const Resources& resources, size_t depth);
+
+  /// Thread-safe for distinct workers.
+  void add(Batch batch, std::span<const Vector> keys, size_t worker);
+
+  /// Call it after the last add().
+  void flush();
+
+  /// Requires: this outlives the result.
+  [[nodiscard]] Source read(size_t partition) const;
+
+ private:
+  struct alignas(64) Pending {
+    std::vector<Batch> batches;
+    Buffer<uint32_t> partitions;
+    size_t bytes = 0;
+  };
+
+  void write(Pending& pending);
+
+  SpillFile file_;
+  size_t depth_;
+  size_t pending_limit_;
+  std::vector<Pending> pending_;
+  std::mutex mutex_;
+  std::array<std::vector<SpillFile::Entry>, spill_partitions> entries_;
+};
+
+/// The sources that `open` makes for each partition, one after another.
+[[nodiscard]] Source for_each_partition(std::function<Source(size_t partition)> open);
+
+}  // namespace stoa
