@@ -5,7 +5,7 @@ namespace stoa {
 namespace {
 
 /// Of the memory that is left, what may be sorted at once.
-constexpr double memory_share = 0.6;
+constexpr double memory_share = 0.45;
 
 /// About the memory that `batch` takes while it is joined to others and sorted.
 size_t sorting_bytes(const Batch& batch) {
@@ -43,8 +43,6 @@ class alignas(64) Candidates {
     rows_ = batches_[0].rows;
     bytes_ = sorting_bytes(batches_[0]);
   }
-
-  
 
  private:
   /// Up to this many rows, sorting them costs little more than finding the last.
