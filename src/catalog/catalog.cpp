@@ -82,6 +82,12 @@ std::vector<NamedTable> CatalogView::tables() const {
   return list;
 }
 
+std::vector<NamedTable> CatalogView::stored_tables() const {
+  std::vector<NamedTable> list = tables();
+  std::erase_if(list, [](const NamedTable& named) { return !named.table->layout; });
+  return list;
+}
+
 /// One change in the making. No other is made meanwhile, and each of its steps sees the names that those before left.
 class Catalog::Change {
  public:
@@ -124,7 +130,7 @@ class Catalog::Change {
 
   void drop_table(const EntryKey& name, bool if_empty) {
     const TableId id = take_table(name)->table;
-    if (if_empty && !state_->tables.find(id)->partitions.empty()) {
+    if (if_empty && id != 0 && !state_->tables.find(id)->partitions.empty()) {
       throw Error(ErrorCode::table_not_empty, "Table {} is not empty", full_name(name));
     }
   }
@@ -157,6 +163,10 @@ Catalog::Catalog(const std::optional<std::string>& folder, ExpressionBinder bind
 TablePtr Catalog::define(const sql::CreateTable& create) {
   Table table = define_table(create, TimeZone::system(), bind_);
   table.id = store_.new_table_id();
+  return as_saved(std::move(table));
+}
+
+TablePtr Catalog::as_saved(Table table) const {
   const EntryPtr saved = make_table_entry(std::make_shared<const Table>(std::move(table)));
   return dynamic_cast<const TableEntry&>(*decode_entry(saved->bytes, bind_)).definition;
 }

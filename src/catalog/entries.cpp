@@ -8,12 +8,26 @@
 namespace stoa {
 namespace {
 
-enum class EntryKind : uint8_t { database = 1, table = 2 };
+enum class EntryKind : uint8_t { database = 1, table = 2, derived = 3 };
+
+sql::Statement decode_statement(ByteReader& in) {
+  return sql::parse_statement(in.get_string(), {.max_parser_depth = 0, .max_ast_depth = 0});
+}
+
+/// A view or a dictionary.
+TablePtr decode_derived(ByteReader& in) {
+  const std::string home_database(in.get_string());
+  const sql::Statement statement = decode_statement(in);
+  if (const auto* view = statement.as<sql::CreateView>()) return std::make_shared<const Table>(define_view(*view, home_database));
+  const auto* dictionary = statement.as<sql::CreateDictionary>();
+  if (dictionary == nullptr) throw Error(ErrorCode::corrupted_data, "A definition is no CREATE VIEW or CREATE DICTIONARY");
+  return std::make_shared<const Table>(define_dictionary(*dictionary, home_database));
+}
 
 TablePtr decode_table(ByteReader& in, const ExpressionBinder& bind) {
   const TableId id = in.get_varint();
   const TimeZone& zone = TimeZone::named(in.get_string());
-  const sql::Statement statement = sql::parse_statement(in.get_string(), {.max_parser_depth = 0, .max_ast_depth = 0});
+  const sql::Statement statement = decode_statement(in);
   const auto* create = statement.as<sql::CreateTable>();
   if (create == nullptr) throw Error(ErrorCode::corrupted_data, "The definition of table {} is no CREATE TABLE", id);
 
@@ -42,10 +56,17 @@ EntryPtr make_table_entry(const TablePtr& table) {
   entry->table = table->id;
   entry->layout = table->layout;
   ByteWriter out(entry->bytes);
+  const std::string text = sql::to_sql(table->create_statement({.table = "_"}));
+  if (!table->layout) {
+    out.put(EntryKind::derived);
+    out.put_string(table->home_database);
+    out.put_string(text);
+    return entry;
+  }
   out.put(EntryKind::table);
   out.put_varint(table->id);
   out.put_string(table->zone->name());
-  out.put_string(sql::to_sql(table->create_statement({.table = "_"})));
+  out.put_string(text);
   for (const StoredColumn& column : table->layout->columns) out.put_varint(column.id);
   return entry;
 }
@@ -55,6 +76,7 @@ EntryPtr decode_entry(std::string_view bytes, const ExpressionBinder& bind) {
   const auto kind = in.get<EntryKind>();
   if (kind == EntryKind::database) return make_database_entry(std::string(in.get_string()));
   if (kind == EntryKind::table) return make_table_entry(decode_table(in, bind));
+  if (kind == EntryKind::derived) return make_table_entry(decode_derived(in));
   throw Error(ErrorCode::unknown_format_version, "The catalog has an entry of the unknown kind {}",
               static_cast<int>(kind));
 }

@@ -9,6 +9,7 @@
 #include "catalog/table_settings.h"
 #include "stoa/base/settings.h"
 #include "stoa/base/text.h"
+#include "stoa/base/time_zone.h"
 #include "stoa/sql/printer.h"
 
 namespace stoa {
@@ -68,12 +69,9 @@ void check_features(const sql::CreateTable& create) {
   } else if (create.storage.engine) {
     check_engine(*create.storage.engine);
   }
-  refuse_if(create.temporary, "Temporary tables");
   refuse_if(!create.indexes.empty(), "Skip indexes");
   refuse_if(!create.projections.empty(), "Projections");
-  refuse_if(!create.constraints.empty(), "Constraints");
   refuse_if(!create.storage.ttl.empty(), "TTL rules");
-  refuse_if(create.storage.sample_by != nullptr, "Sampling keys");
   for (const sql::ColumnDefinition& column : create.columns) {
     refuse_if(column.ttl != nullptr, "TTL rules");
     refuse_if(!column.settings.empty(), "Settings of a column");
@@ -88,6 +86,12 @@ bool type_has(const Type& type, const Test& test) {
 bool has_subquery(const sql::Expr& expr) {
   return expr.as<sql::Subquery>() != nullptr ||
          std::ranges::any_of(sql::children(expr), [](const sql::ExprPtr& child) { return has_subquery(*child); });
+}
+
+bool reads_dictionary(const sql::Expr& expr) {
+  const auto* call = expr.as<sql::Function>();
+  return (call != nullptr && call->name.starts_with("dict")) ||
+         std::ranges::any_of(sql::children(expr), [](const sql::ExprPtr& child) { return reads_dictionary(*child); });
 }
 
 /// `hidden` are the parameters of the lambdas around `expr`.
@@ -117,7 +121,7 @@ class TableBuilder {
         bind_(bind),
         context_{.settings = default_settings_, .zone = zone},
         settings_(is_keyless(create.storage) ? TableSettings() : TableSettings::read(create.storage.settings)),
-        table_{.storage = create.storage, .comment = create.comment, .zone = &zone} {}
+        table_{.storage = create.storage, .comment = create.comment, .zone = &zone, .constraints = create.constraints, .temporary = create.temporary} {}
 
   Table build() {
     for (const sql::ColumnDefinition& column : create_.columns) add_columns(column);
@@ -129,6 +133,8 @@ class TableBuilder {
     }
     if (!is_keyless(table_.storage)) complete_storage();
     bind_keys();
+    check_sampling_key();
+    check_constraints();
     layout_.granule_rows = settings_.index_granularity;
     table_.layout = std::make_shared<const PartLayout>(std::move(layout_));
     return std::move(table_);
@@ -189,6 +195,9 @@ class TableBuilder {
     }
     state.progress = Progress::resolving;
     for (const size_t other : named_columns(*column.default_expr, table_)) resolve_default(other, depth + 1);
+    state.progress = Progress::resolved;
+    // A table outlives the dictionaries that it reads, so such an expression is bound only when it is used.
+    if (state.has_type && reads_dictionary(*column.default_expr)) return;
     try {
       const ExpressionPtr value = bind_(*column.default_expr, schema_, context_);
       if (!state.has_type) schema_[index].type = column.type = value->type;
@@ -196,7 +205,26 @@ class TableBuilder {
     } catch (const Error& error) {
       throw error.at(place);
     }
-    state.progress = Progress::resolved;
+  }
+
+  void check_constraints() const {
+    for (const sql::ConstraintDefinition& constraint : table_.constraints) {
+      if (constraint.assumed || reads_dictionary(*constraint.expr) || has_subquery(*constraint.expr)) continue;
+      const Type type = bind_(*constraint.expr, schema_, context_)->type;
+      if (type.is_integer()) continue;
+      throw Error(ErrorCode::unsupported_method, "Constraint {} must be a condition, but is of type {}", quoted_name(constraint.name), type.name());
+    }
+  }
+
+  void check_sampling_key() const {
+    if (!table_.storage.sample_by) return;
+    const ExpressionPtr key = bind_key_member(*table_.storage.sample_by);
+    if (std::ranges::none_of(layout_.sorting_key, [&](const ExpressionPtr& member) { return same_expression(*member, *key); })) {
+      throw Error(ErrorCode::bad_arguments, "The sampling key must be a part of the primary key");
+    }
+    if (key->type.id() < TypeId::uint8 || key->type.id() > TypeId::uint64) {
+      throw Error(ErrorCode::illegal_type_of_column_for_filter, "The sampling key must be an unsigned integer, not {}", key->type.name());
+    }
   }
 
   void place(TableColumn& column) {
@@ -289,6 +317,19 @@ class TableBuilder {
 Table define_table(const sql::CreateTable& create, const TimeZone& zone, const ExpressionBinder& bind) {
   check_features(create);
   return TableBuilder(create, zone, bind).build();
+}
+
+Table define_view(const sql::CreateView& create, const std::string& home_database) {
+  Table table{.storage = {.engine = sql::NamedCall{.name = "View"}}, .comment = create.comment, .zone = &TimeZone::system(), .view = create.query, .home_database = home_database};
+  std::unordered_set<std::string> names;
+  for (const sql::ColumnDefinition& column : create.columns) {
+    if (!names.insert(column.name).second) {
+      throw Error(ErrorCode::illegal_column, "The view has the column {} twice", quoted_name(column.name));
+    }
+    refuse_if(column.default_kind != DefaultKind::none, "Defaults in a view");
+    table.columns.push_back({.name = column.name, .type = Type::parse(column.type), .comment = column.comment});
+  }
+  return table;
 }
 
 sql::ExprList key_members(const sql::ExprPtr& key) {

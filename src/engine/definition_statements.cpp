@@ -11,11 +11,13 @@ namespace {
 void copy_definition(const Table& source, sql::CreateTable& create) {
   const auto model = std::get<sql::CreateTable>(source.create_statement({}).node);
   if (create.columns.empty()) create.columns = model.columns;
+  if (create.constraints.empty()) create.constraints = model.constraints;
   if (create.comment.empty()) create.comment = model.comment;
   sql::StorageDefinition& storage = create.storage;
   if (!storage.engine) storage.engine = model.storage.engine;
   if (storage.engine->name != model.storage.engine->name) return;
   if (!storage.partition_by) storage.partition_by = model.storage.partition_by;
+  if (!storage.sample_by) storage.sample_by = model.storage.sample_by;
   if (!storage.order_by && !storage.primary_key) {
     storage.order_by = model.storage.order_by;
     storage.primary_key = model.storage.primary_key;
@@ -27,21 +29,57 @@ void copy_definition(const Table& source, sql::CreateTable& create) {
   }
 }
 
-void refuse_other_kind(sql::ObjectKind kind, const EntryKey& name, bool if_exists, const CatalogView& view) {
-  if (if_exists && !view.find_table(name)) return;
-  std::ignore = view.table(name);
-  throw Error(ErrorCode::incorrect_query, "Table {} is not a {}", full_name(name),
-              kind == sql::ObjectKind::view ? "view" : "dictionary");
+/// Throws unless `name` is missing, or is what a statement about a `kind` may touch.
+void check_kind(sql::ObjectKind kind, const EntryKey& name, const CatalogView& view) {
+  const TablePtr table = view.find_table(name);
+  if (!table || kind == sql::ObjectKind::table || kind == table->kind()) return;
+  throw Error(ErrorCode::incorrect_query, "Table {} is not a {}", full_name(name), kind == sql::ObjectKind::view ? "view" : "dictionary");
+}
+
+void check_droppable(std::span<const EntryKey> names, sql::ObjectKind kind, const CatalogView& view) {
+  const auto is_dropped = [&](const EntryKey& name) { return std::ranges::find(names, name) != names.end(); };
+  for (const auto& [name, table] : view.tables()) {
+    if (!table->dictionary) continue;
+    if (is_dropped(name) && kind == sql::ObjectKind::table) {
+      throw Error(ErrorCode::incorrect_query /*cannot_detach_dictionary_as_table*/, "{} is a dictionary", full_name(name)).with_hint("Use DROP DICTIONARY.");
+    }
+    const std::optional<sql::TableName>& source = table->dictionary->source_table;
+    if (source && !is_dropped(name) && is_dropped({source->database, source->table}) && view.find_table({source->database, source->table})) {
+      throw Error(ErrorCode::incorrect_query /*have_dependent_objects*/, "Cannot drop {}, as the dictionary {} reads it", quoted_name(source->table), full_name(name));
+    }
+  }
+}
+
+void forget_dropped_dictionaries(StatementContext& context) {
+  std::vector<TablePtr> left;
+  for (const NamedTable& named : context.catalog().view().tables()) {
+    if (named.table->dictionary) left.push_back(named.table);
+  }
+  context.session().engine.dictionaries.keep_only(left);
+}
+
+void add_columns(const Schema& schema, std::vector<sql::ColumnDefinition>& columns) {
+  for (const Field& field : schema) columns.push_back({.name = field.name, .type = field.type.name()});
+}
+
+/// `query` with its columns named as `columns` are.
+sql::QueryPtr renamed(const sql::QueryPtr& query, std::span<const sql::ColumnDefinition> columns) {
+  sql::TableExpr source{.source = sql::Subquery{query}, .alias = "source"};
+  for (const sql::ColumnDefinition& column : columns) source.column_aliases.push_back(column.name);
+  return std::make_shared<const sql::Query>(sql::Select{.columns = {sql::make_expr(sql::Asterisk{})}, .from = std::move(source)});
 }
 
 }  // namespace
 
 void run(const sql::CreateTable& create, StatementContext& context) {
-  const EntryKey name = context.qualify(create.name);
   if (create.as_function) throw Error(ErrorCode::not_implemented, "A table AS a table function is not supported");
-  if (!Catalog::should_create(context.view(), name, create.mode)) return;
+  if (create.temporary && !create.name.database.empty()) throw Error(ErrorCode::bad_arguments, "A temporary table is in no database");
+  Catalog& catalog = create.temporary ? context.session().temporary_catalog() : context.catalog();
+  const EntryKey name = create.temporary ? temporary_key(create.name.table) : context.qualify(create.name);
+  if (!Catalog::should_create(catalog.view(), name, create.mode)) return;
 
   sql::CreateTable definition = create;
+  if (create.temporary && !create.storage.engine && !create.storage.order_by) definition.storage.engine = {.name = "Memory"};
   std::optional<Plan> plan;
   Schema columns;
   if (create.as_select) {
@@ -51,22 +89,61 @@ void run(const sql::CreateTable& create, StatementContext& context) {
     const ResolvedTable source = context.resolve_table(*create.as_table);
     if (const auto* stored = std::get_if<StoredTable>(&source)) copy_definition(*stored->definition, definition);
     if (const auto* other = std::get_if<ReadTable>(&source)) columns = other->schema;
+    if (const auto* view = std::get_if<Plan>(&source)) columns = view->schema;
   }
-  if (create.columns.empty()) {
-    for (const Field& field : columns) definition.columns.push_back({.name = field.name, .type = field.type.name()});
-  }
+  if (create.columns.empty()) add_columns(columns, definition.columns);
   if (definition.columns.empty()) {
     throw Error(ErrorCode::incorrect_query, "CREATE TABLE needs a list of columns, AS a table or AS SELECT");
   }
 
-  const TablePtr table = context.catalog().define(definition);
+  const TablePtr table = catalog.define(definition);
   std::vector<NewPart> parts;
   if (plan && !create.empty) parts = load_query(*table, ordinary_columns(*table), *plan, context);
-  context.catalog().create_table(name, table, create.mode, std::move(parts));
+  catalog.create_table(name, table, create.mode, std::move(parts));
 }
 
-void run(const sql::CreateView& /*create*/, StatementContext& /*context*/) {
-  throw Error(ErrorCode::not_implemented, "Views are not supported");
+void run(const sql::CreateView& create, StatementContext& context) {
+  const EntryKey name = context.qualify(create.name);
+  if (!Catalog::should_create(context.view(), name, create.mode)) return;
+  check_kind(sql::ObjectKind::view, name, context.view());
+  sql::CreateView definition = create;
+  if (std::ranges::any_of(create.columns, &std::string::empty, &sql::ColumnDefinition::type)) {
+    definition.query = renamed(create.query, create.columns);
+    definition.columns.clear();
+  }
+  if (create.parameterized) {
+    definition.columns.clear();
+  } else if (definition.columns.empty()) {
+    const Table draft = define_view(definition, context.bind().database);
+    StatementContext inner(context, draft);
+    add_columns(plan_query(*definition.query, inner.plan_context()).schema, definition.columns);
+  }
+  context.catalog().create_table(name, context.catalog().as_saved(define_view(definition, context.bind().database)), create.mode, {});
+}
+
+void run(const sql::CreateDictionary& create, StatementContext& context) {
+  const EntryKey name = context.qualify(create.name);
+  if (!Catalog::should_create(context.view(), name, create.mode)) return;
+  check_kind(sql::ObjectKind::dictionary, name, context.view());
+  if (!create.settings.empty()) throw Error(ErrorCode::not_implemented, "SETTINGS of a dictionary are not supported");
+  const TablePtr dictionary = context.catalog().as_saved(define_dictionary(create, context.bind().database));
+  std::ignore = shape_of(*dictionary, context.bind());
+  context.catalog().create_table(name, dictionary, create.mode, {});
+  forget_dropped_dictionaries(context);
+}
+
+void reload_dictionaries(const sql::System& system, StatementContext& context) {
+  Dictionaries& dictionaries = context.session().engine.dictionaries;
+  const auto reload = [&](const TablePtr& table) { dictionaries.reload(table, [&] { return context.load_dictionary(*table); }); };
+  if (system.kind == sql::System::Kind::reload_dictionaries || !system.table) {
+    for (const auto& [name, table] : context.view().tables()) {
+      if (dictionaries.state(table).rows) reload(table);
+    }
+    return;
+  }
+  const EntryKey name = system.table->database.empty() ? context.qualify_text(system.table->table) : context.qualify(*system.table);
+  check_kind(sql::ObjectKind::dictionary, name, context.view());
+  reload(context.view().table(name));
 }
 
 void run(const sql::CreateDatabase& create, StatementContext& context) {
@@ -82,31 +159,30 @@ void run(const sql::Drop& drop, StatementContext& context) {
   const Catalog::DropConditions conditions{.if_exists = drop.if_exists, .if_empty = drop.if_empty};
   std::vector<EntryKey> tables;
   for (const sql::TableName& name : drop.names) {
-    if (drop.temporary) {
-      if (drop.if_exists) continue;
-      throw Error(ErrorCode::unknown_table, "Temporary table {} does not exist", quoted_name(name.table));
-    }
     if (drop.kind == sql::ObjectKind::database) {
       context.catalog().drop_database(name.database, conditions);
-    } else if (drop.kind == sql::ObjectKind::table) {
-      tables.push_back(context.qualify(name));
-    } else {
-      refuse_other_kind(drop.kind, context.qualify(name), drop.if_exists, context.view());
+    } else if (drop.kind == sql::ObjectKind::table && context.find_temporary(name)) {
+      context.session().temporary->drop_tables(std::array{temporary_key(name.table)}, conditions);
+    } else if (!drop.temporary) {
+      check_kind(drop.kind, tables.emplace_back(context.qualify(name)), context.view());
+    } else if (!drop.if_exists) {
+      throw Error(ErrorCode::unknown_table, "Temporary table {} does not exist", quoted_name(name.table));
     }
   }
+  check_droppable(tables, drop.kind, context.view());
   context.catalog().drop_tables(tables, conditions);
+  forget_dropped_dictionaries(context);
 }
 
 void run(const sql::Rename& rename, StatementContext& context) {
   std::vector<Catalog::Move> moves;
   for (const sql::Rename::Pair& pair : rename.pairs) {
+    if (context.find_temporary(pair.from)) throw Error(ErrorCode::not_implemented, "A temporary table cannot be renamed");
     moves.push_back({context.qualify(pair.from), context.qualify(pair.to), pair.if_exists});
   }
   if (rename.kind == sql::ObjectKind::database) return context.catalog().rename_databases(moves);
-  if (rename.kind == sql::ObjectKind::table) {
-    return rename.exchange ? context.catalog().exchange_tables(moves) : context.catalog().rename_tables(moves);
-  }
-  for (const Catalog::Move& move : moves) refuse_other_kind(rename.kind, move.from, move.if_exists, context.view());
+  for (const Catalog::Move& move : moves) check_kind(rename.kind, move.from, context.view());
+  rename.exchange ? context.catalog().exchange_tables(moves) : context.catalog().rename_tables(moves);
 }
 
 }  // namespace stoa

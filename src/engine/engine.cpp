@@ -24,13 +24,18 @@ ExpressionPtr bind_definition(const sql::Expr& expr, const Schema& columns, cons
 }  // namespace
 
 EngineState::EngineState(const EngineOptions& options)
-    : user_files_folder(options.user_files_folder),
+    : user_files(options.user_files_folder),
       spill_folder(options.data_folder ? *options.data_folder : std::filesystem::temp_directory_path()),
       default_memory_limit(available_memory() / 5 * 4),
       pool(TaskPool::available_cores()),
       catalog(options.data_folder.transform([](const std::filesystem::path& path) { return path.string(); }),
               bind_definition),
       merges(catalog.store(), std::max<size_t>(1, TaskPool::available_cores() / 2)) {}
+
+Catalog& SessionState::temporary_catalog() {
+  if (!temporary) temporary = std::make_unique<Catalog>(std::nullopt, bind_definition);
+  return *temporary;
+}
 
 Engine::Engine(const EngineOptions& options) : state_(std::make_unique<EngineState>(options)) {}
 

@@ -61,19 +61,19 @@ std::vector<size_t> listed_columns(const sql::ExprList& list, const Table& table
 }  // namespace
 
 void run(const sql::Insert& insert, StatementContext& context) {
-  const auto* name = std::get_if<sql::TableName>(&insert.target);
-  if (name == nullptr) throw Error(ErrorCode::not_implemented, "INSERT INTO FUNCTION is not supported");
-  if (insert.select && !insert.format.empty()) throw Error(ErrorCode::not_implemented, "input() is not supported");
-  const TablePtr table = context.stored_table(*name);
+  if (const auto* function = std::get_if<sql::TableFunction>(&insert.target)) return insert_into_function(insert, *function, context);
+  const TablePtr table = context.stored_table(std::get<sql::TableName>(insert.target));
   const std::vector<size_t> columns = listed_columns(insert.columns, *table);
 
   const Edit edit{.inserted =
                       insert.select
                           ? load_query(*table, columns, plan_query(*insert.select, context.plan_context()), context)
                           : load_data(*table, columns, Format::named(insert.format), *context.io().data, context)};
-  for (const NewPart& part : edit.inserted) context.merges().help_if_behind({part.table, part.partition.id});
+  if (!table->temporary) {
+    for (const NewPart& part : edit.inserted) context.merges().help_if_behind({part.table, part.partition.id});
+  }
   context.resources().control.check();
-  context.catalog().store().commit(edit);
+  context.store_of(*table).commit(edit);
 }
 
 }  // namespace stoa

@@ -71,7 +71,7 @@ class BlockWriter {
                           {.layout = *table_.layout, .out = out, .workers = workers, .control = control});
       };
       const size_t memory_limit = logged_bytes_ < max_logged_bytes ? small_part_bytes : 0;
-      const WrittenPart written = context_.catalog().store().write(Effort::light, memory_limit, encode);
+      const WrittenPart written = context_.store_of(table_).write(Effort::light, memory_limit, encode);
       if (written.in_memory()) logged_bytes_ += written.size.bytes;
       control.written_bytes += written.size.plain_bytes;
       parts_[first + index] = {table_.id, partition.name, written};
@@ -100,10 +100,10 @@ class BlockWriter {
 /// `check` sees each batch of the plan first, on any thread.
 std::vector<NewPart> load(const Table& table, std::vector<GivenColumn> given, const Plan& plan,
                           StatementContext& context, const std::function<void(const Batch&)>& check = {}) {
-  const RowCompleter completer(table, std::move(given), context.bind());
+  const RowCompleter completer(table, std::move(given), context.plan_context());
   const Partitioner partitioner(table, context.settings());
   BlockWriter writer(table, partitioner, context);
-  const bool discards = table.storage.engine->name == "Null";
+  const bool discards = table.engine() == "Null";
   const bool may_be_filtered = plan.as<step::Read>() == nullptr;
   execute(plan, context.resources(), [&](const Batch& input) -> Delivery {
     if (check) check(input);
@@ -116,13 +116,8 @@ std::vector<NewPart> load(const Table& table, std::vector<GivenColumn> given, co
       writer.add(std::move(shares), bytes);
     };
   });
+  drain_data(context);
   return writer.finish();
-}
-
-void drain(ByteSource& data) {
-  std::array<char, 512> ignored{};
-  while (data.read(ignored) > 0) {
-  }
 }
 
 }  // namespace
@@ -174,10 +169,13 @@ std::vector<NewPart> load_data(const Table& table, std::span<const size_t> colum
   plan.step = step::Read{.name = std::string(format.name), .open = [&](QueryControl&) {
                            return read_format(format, data, std::move(schema), std::move(options));
                          }};
-  std::vector<NewPart> parts = load(table, std::move(given), plan, context);
-  // Only at its end does a body show that it was cut short.
-  drain(data);
-  return parts;
+  return load(table, std::move(given), plan, context);
+}
+
+void drain_data(StatementContext& context) {
+  std::array<char, 512> ignored{};
+  while (context.io().data != nullptr && context.io().data->read(ignored) > 0) {
+  }
 }
 
 std::vector<size_t> ordinary_columns(const Table& table) {

@@ -16,6 +16,9 @@ namespace stoa {
 [[nodiscard]] std::vector<NewPart> load_data(const Table& table, std::span<const size_t> columns, const Format& format,
                                              ByteSource& data, StatementContext& context);
 
+/// Only at its end does a body show that it was cut short.
+void drain_data(StatementContext& context);
+
 /// The columns of an insert that names none.
 [[nodiscard]] std::vector<size_t> ordinary_columns(const Table& table);
 

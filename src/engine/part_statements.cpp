@@ -52,8 +52,8 @@ std::string partition_id(const sql::PartitionRef& partition, const Table& table,
 }
 
 void drop_part(const std::string& name, const Table& table, StatementContext& context) {
-  for (const StoredPartPtr& part : context.view().parts(table).all()) {
-    if (part->part->name() == name && context.catalog().store().try_replace(table.id, {&part, 1}, std::nullopt)) return;
+  for (const StoredPartPtr& part : context.parts_of(table).all()) {
+    if (part->part->name() == name && context.store_of(table).try_replace(table.id, {&part, 1}, std::nullopt)) return;
   }
   throw Error(ErrorCode::no_such_data_part, "The table has no part {}", stoa::quoted(name))
       .with_hint("It may have been merged: see system.parts.");
@@ -62,11 +62,12 @@ void drop_part(const std::string& name, const Table& table, StatementContext& co
 }  // namespace
 
 void run(const sql::Truncate& truncate, StatementContext& context) {
-  if (truncate.if_exists && (truncate.temporary || !context.view().find_table(context.qualify(truncate.name)))) return;
-  if (truncate.temporary) {
-    throw Error(ErrorCode::unknown_table, "Temporary table {} does not exist", quoted_name(truncate.name.table));
+  if (!context.find_temporary(truncate.name)) {
+    if (truncate.if_exists && (truncate.temporary || !context.view().find_table(context.qualify(truncate.name)))) return;
+    if (truncate.temporary) throw Error(ErrorCode::unknown_table, "Temporary table {} does not exist", quoted_name(truncate.name.table));
   }
-  context.catalog().store().commit({.truncated = {context.stored_table(truncate.name)->id}});
+  const TablePtr table = context.stored_table(truncate.name);
+  context.store_of(*table).commit({.truncated = {table->id}});
 }
 
 void run(const sql::Alter& alter, StatementContext& context) {
@@ -84,7 +85,7 @@ void run(const sql::Alter& alter, StatementContext& context) {
       edit.dropped.push_back({table->id, partition_id(partition, *table, context)});
     }
   }
-  context.catalog().store().commit(edit);
+  context.store_of(*table).commit(edit);
 }
 
 void run(const sql::Optimize& optimize, StatementContext& context) {
@@ -92,6 +93,7 @@ void run(const sql::Optimize& optimize, StatementContext& context) {
     throw Error(ErrorCode::not_implemented, "OPTIMIZE with DEDUPLICATE or CLEANUP is not supported");
   }
   const TablePtr table = context.stored_table(optimize.name);
+  if (table->temporary) throw Error(ErrorCode::not_implemented, "The parts of a temporary table are not merged");
   std::vector<std::string> partitions;
   if (optimize.partition && optimize.partition->kind != PartitionKind::all) {
     partitions.push_back(partition_id(*optimize.partition, *table, context));
@@ -107,11 +109,12 @@ void run(const sql::Optimize& optimize, StatementContext& context) {
 }
 
 void run(const sql::System& system, StatementContext& context) {
+  if (system.kind != sql::System::Kind::stop_merges && system.kind != sql::System::Kind::start_merges) return reload_dictionaries(system, context);
   std::vector<TableId> tables;
   if (system.table) {
-    tables.push_back(context.stored_table(*system.table)->id);
+    if (const TablePtr table = context.stored_table(*system.table); !table->temporary) tables.push_back(table->id);
   } else {
-    for (const NamedTable& named : context.view().tables()) tables.push_back(named.table->id);
+    for (const NamedTable& named : context.view().stored_tables()) tables.push_back(named.table->id);
   }
   for (const TableId table : tables) {
     system.kind == sql::System::Kind::stop_merges ? context.merges().stop(table) : context.merges().start(table);

@@ -1,6 +1,9 @@
+#include <ranges>
+
 #include "engine/statements.h"
 #include "engine/system_tables.h"
 #include "stoa/base/text.h"
+#include "stoa/sql/printer.h"
 
 namespace stoa {
 namespace {
@@ -60,6 +63,24 @@ ExplainOptions explain_options(const sql::SettingList& list) {
   return options;
 }
 
+std::vector<std::string> explanation(const sql::Explain& explain, const sql::Query& query, StatementContext& context) {
+  using Kind = sql::Explain::Kind;
+  if (explain.kind == Kind::plan) return explain_plan(plan_result(query, context), explain_options(explain.options));
+  if (!explain.options.empty()) throw Error(ErrorCode::not_implemented, "Only EXPLAIN PLAN takes settings");
+  if (explain.kind == Kind::ast) return sql::outline(query);
+  std::vector<std::string> lines;
+  if (explain.kind == Kind::syntax) {
+    const std::string text = sql::to_sql(query, sql::Layout::multi_line);
+    for (const auto line : std::views::split(text, '\n')) lines.emplace_back(line.begin(), line.end());
+    return lines;
+  }
+  if (explain.kind != Kind::pipeline) throw Error(ErrorCode::not_implemented, "EXPLAIN takes PLAN, PIPELINE, SYNTAX or AST");
+  // All steps share the statement's workers, so the pipeline is the plan and their number.
+  lines.push_back(fmt::format("Output (workers: {})", context.resources().workers.count()));
+  for (const std::string& line : explain_plan(plan_result(query, context), {})) lines.push_back("  " + line);
+  return lines;
+}
+
 }  // namespace
 
 void send_rows(Schema schema, std::span<const Value::List> rows, StatementContext& context) {
@@ -72,12 +93,9 @@ void run(const sql::QueryPtr& query, StatementContext& context) { send_result(pl
 
 void run(const sql::Explain& explain, StatementContext& context) {
   const auto* query = explain.statement->as<sql::QueryPtr>();
-  if (explain.kind != sql::Explain::Kind::plan || query == nullptr) {
-    throw Error(ErrorCode::not_implemented, "Only the plan of a SELECT can be explained");
-  }
-  const ExplainOptions options = explain_options(explain.options);
+  if (query == nullptr) throw Error(ErrorCode::not_implemented, "Only a SELECT can be explained");
   std::vector<Value::List> rows;
-  for (const std::string& line : explain_plan(plan_result(**query, context), options)) rows.emplace_back(1, line);
+  for (const std::string& line : explanation(explain, **query, context)) rows.emplace_back(1, line);
   send_rows({{"explain", TypeId::string}}, rows, context);
 }
 

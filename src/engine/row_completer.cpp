@@ -6,7 +6,8 @@
 
 #include "stoa/catalog/table_definition.h"
 #include "stoa/columns/selection.h"
-#include "stoa/planner/planner.h"
+#include "stoa/base/text.h"
+#include "stoa/sql/printer.h"
 
 namespace stoa {
 namespace {
@@ -31,16 +32,51 @@ Vector overlay(const Vector& values, const Selection& chosen, const Vector& repl
 
 }  // namespace
 
-RowCompleter::RowCompleter(const Table& table, std::vector<GivenColumn> given, const BindContext& statement)
+RowCompleter::RowCompleter(const Table& table, std::vector<GivenColumn> given, const PlanContext& statement)
     : table_(table), given_(std::move(given)), input_(input_evaluator(given_)) {
-  if (std::ranges::none_of(table.columns, [](const TableColumn& column) { return column.default_expr != nullptr; })) {
-    return;
-  }
+  find_siblings();
+  const auto has_default = [](const TableColumn& column) { return column.default_expr != nullptr; };
+  if (table.constraints.empty() && std::ranges::none_of(table.columns, has_default)) return;
   const Schema schema = full_schema(table);
-  const BindContext context{statement.settings, *table.zone, statement.database, statement.now_ns};
+  const BindContext& bind = statement.bind;
+  const BindContext context{bind.settings, *table.zone, bind.database, bind.now_ns, bind.lookup_tables};
   std::vector<bool> planned(schema.size());
   for (size_t i = 0; i < schema.size(); ++i) {
     if (table.columns[i].stored_at) add_step(i, schema, context, planned);
+  }
+  for (const sql::ConstraintDefinition& constraint : table.constraints) {
+    if (constraint.assumed) continue;
+    const ExpressionPtr condition = bind_expression(*constraint.expr, schema, context, &statement.environment);
+    for (const size_t column : used_columns(*condition)) add_step(column, schema, context, planned);
+    checks_.push_back({&constraint, Evaluator({make_conversion(condition, Type(TypeId::boolean).with_nullable(), Conversion::cast, context)})});
+  }
+}
+
+void RowCompleter::find_siblings() {
+  std::map<std::string_view, size_t> models;
+  for (const bool left_out : {false, true}) {
+    for (size_t i = 0; i < table_.columns.size(); ++i) {
+      const TableColumn& column = table_.columns[i];
+      const size_t dot = column.name.find('.');
+      if (dot == std::string::npos || column.type.id() != TypeId::array || !column.stored_at) continue;
+      if (left_out != (!column.default_expr && std::ranges::count(given_, i, &GivenColumn::column) == 0)) continue;
+      const auto [model, is_first] = models.try_emplace(std::string_view(column.name).substr(0, dot), i);
+      if (!is_first) siblings_.push_back({i, model->second, left_out});
+    }
+  }
+}
+
+void RowCompleter::match_siblings(Batch& all) const {
+  for (const Sibling& sibling : siblings_) {
+    const Vector model = all.columns[sibling.model].flatten();
+    Vector& column = all.columns[sibling.column];
+    if (sibling.is_left_out) {
+      const Type& element = table_.columns[sibling.column].type.element();
+      column = Vector::array(Buffer<uint32_t>(model.offsets()), Vector::constant(element, Value::default_of(element), model.elements().size()));
+    } else if (!std::ranges::equal(model.offsets(), column.flatten().offsets())) {
+      throw Error(ErrorCode::sizes_of_arrays_dont_match, "The arrays {} and {} of a nested column have different sizes",
+                  quoted_name(table_.columns[sibling.model].name), quoted_name(table_.columns[sibling.column].name));
+    }
   }
 }
 
@@ -80,6 +116,12 @@ Batch RowCompleter::complete(const Batch& input) const {
     } else if (omitted.count() > 0) {
       column = overlay(column, omitted, step.value.evaluate(all.filter(omitted)).columns.front());
     }
+  }
+
+  match_siblings(all);
+  for (const auto& [constraint, condition] : checks_) {
+    if (Selection::where(condition.evaluate(all).columns.front()).is_all()) continue;
+    throw Error(ErrorCode::incorrect_data /*violated_constraint*/, "A row violates the constraint {}: {}", quoted_name(constraint->name), sql::to_sql(*constraint->expr));
   }
 
   Batch stored{.rows = all.rows};

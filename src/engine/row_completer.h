@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "stoa/catalog/table.h"
 #include "stoa/functions/evaluator.h"
+#include "stoa/planner/planner.h"
 
 namespace stoa {
 
@@ -20,10 +20,10 @@ struct GivenColumn {
   ExpressionPtr omitted;
 };
 
-/// Turns the input of an insert into rows of the table's layout, by computing what was not given. Thread-safe.
+/// Turns the input of an insert into rows of the table's layout, by computing what was not given, and checks them. Thread-safe.
 class RowCompleter {
  public:
-  RowCompleter(const Table& table, std::vector<GivenColumn> given, const BindContext& statement);
+  RowCompleter(const Table& table, std::vector<GivenColumn> given, const PlanContext& statement);
 
   [[nodiscard]] Batch complete(const Batch& input) const;
 
@@ -39,12 +39,31 @@ class RowCompleter {
 
   void add_step(size_t column, const Schema& schema, const BindContext& context, std::vector<bool>& planned);
 
+  struct Check {
+    const sql::ConstraintDefinition* constraint;
+    Evaluator condition;
+  };
+
+  /// Two arrays of one Nested column, which must have the same size in each row.
+  struct Sibling {
+    size_t column = 0;
+    size_t model = 0;
+
+    /// Whether it has no value or expression, and so takes its sizes from the model.
+    bool is_left_out = false;
+  };
+
+  void find_siblings();
+  void match_siblings(Batch& all) const;
+
   const Table& table_;
   std::vector<GivenColumn> given_;
 
   /// The values of `given_`, and then their marks.
   Evaluator input_;
   std::vector<Step> steps_;
+  std::vector<Sibling> siblings_;
+  std::vector<Check> checks_;
 };
 
 }  // namespace stoa

@@ -1,6 +1,6 @@
 #include "engine/script_input.h"
 
-#include "stoa/sql/parser.h"
+#include "stoa/planner/input.h"
 
 namespace stoa {
 namespace {
@@ -38,17 +38,13 @@ ByteSource& ScriptInputReader::take() {
   return source_.emplace(consumed_, input_.data);
 }
 
-ReadTable ScriptInputReader::table(const InputOptions& options) {
+ReadTable ScriptInputReader::table(const BindContext& context) {
+  const InputOptions options = input_options(context);
   const Format format = Format::named(input_.format.empty() ? "TabSeparated" : input_.format);
   if (!schema_ && input_.structure.empty()) {
     schema_ = infer_schema(format, *input_.data, consumed_, options);
   } else if (!schema_) {
-    Schema schema;
-    for (const sql::ColumnDefinition& column : sql::parse_columns(input_.structure)) {
-      if (column.default_expr) throw Error(ErrorCode::not_implemented, "Defaults are not supported for the input");
-      schema.push_back({column.name, Type::parse(column.type)});
-    }
-    schema_ = std::move(schema);
+    schema_ = parse_structure(input_.structure);
   }
   const auto open = [this, format, options, schema = *schema_](QueryControl&) {
     return read_format(format, take(), schema, options);

@@ -25,7 +25,7 @@ class ScriptInputReader {
   }
 
   /// The input is taken only when the table is read, so it may be described first.
-  [[nodiscard]] ReadTable table(const InputOptions& options);
+  [[nodiscard]] ReadTable table(const BindContext& context);
 
  private:
   const ScriptInput& input_;

@@ -59,6 +59,7 @@ class StatementRun {
   void execute(const sql::Statement& statement, StatementIo io, QueryControl& control) {
     apply_settings(sql::statement_settings(statement), settings_);
     check_allowed(statement);
+    if (const sql::Insert* insert = insert_with_data(statement)) io.data_format = insert->format;
     io.result_format = Format::named(statement.format.empty() ? request_.default_format : statement.format);
 
     // A client that has gone no longer wants an answer, but may well want its writes.
@@ -107,7 +108,7 @@ void Session::execute(const Request& request, ResultSink& result, const std::sha
         .with_hint("Raise max_query_size.");
   }
   MemorySource data(std::string_view(text).substr(insert == nullptr ? 0 : insert->data_offset), rest);
-  run.execute(statement, {.result = result, .data = &data}, *control);
+  run.execute(statement, {.result = result, .data = &data, .text = text}, *control);
 }
 
 void Session::execute_script(const Request& request, const ScriptInput& input, ResultSink& results) {
@@ -125,7 +126,7 @@ void Session::execute_script(const Request& request, const ScriptInput& input, R
     if (!parsed) return;
     offset = parsed->end;
 
-    StatementIo io{.result = results};
+    StatementIo io{.result = results, .text = request.sql};
     MemorySource own_data({});
     if (const sql::Insert* insert = insert_with_data(parsed->value)) {
       const std::string_view data = data_in_script(request.sql.substr(offset), Format::named(insert->format));
@@ -133,7 +134,7 @@ void Session::execute_script(const Request& request, const ScriptInput& input, R
       own_data = MemorySource(data);
       io.data = data.find_first_not_of(" \t\r\n") == std::string_view::npos ? &reader.take() : &own_data;
     }
-    if (reader.has_table()) io.open_input_table = [&](const InputOptions& options) { return reader.table(options); };
+    if (reader.has_table()) io.open_input_table = [&](const BindContext& context) { return reader.table(context); };
     QueryControl control;
     run.execute(parsed->value, std::move(io), control);
   }

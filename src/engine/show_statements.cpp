@@ -22,19 +22,19 @@ Listing listing_of(const sql::Show& show, StatementContext& context) {
     case sql::Show::Kind::tables:
     case sql::Show::Kind::dictionaries:
       return {fmt::format("SELECT name{} FROM system.tables WHERE database = {} AND is_temporary = {:d}{}",
-                          show.full ? ", engine" : "", stoa::quoted(context.view().database(from.database).name),
+                          show.full ? ", engine" : "", stoa::quoted(show.temporary ? "" : context.view().database(from.database).name),
                           show.temporary, show.kind == sql::Show::Kind::tables ? "" : " AND engine = 'Dictionary'")};
     case sql::Show::Kind::settings:
       return {fmt::format("SELECT name, type, value FROM system.settings WHERE {}", show.changed ? "changed" : "1")};
     case sql::Show::Kind::columns:
-      std::ignore = context.resolve_table(show.from);
+      if (from.database != system_database || !is_system_table(from.name)) std::ignore = context.table(show.from);
       return {fmt::format("SELECT name AS field, type, if(type LIKE 'Nullable(%' OR type LIKE "
                           "'LowCardinality(Nullable(%', 'YES', 'NO') AS `null`, "
                           "multiIf(is_in_primary_key, 'PRI SOR', is_in_sorting_key, 'SOR', '') AS key, "
                           "if(default_expression = '', NULL, default_expression) AS `default`, '' AS extra{} "
                           "FROM system.columns WHERE database = {} AND table = {}",
                           show.full ? ", NULL AS collation, comment, '' AS privileges" : "",
-                          stoa::quoted(from.database), stoa::quoted(from.name)),
+                          stoa::quoted(context.find_temporary(show.from) ? "" : from.database), stoa::quoted(from.name)),
               "field"};
     case sql::Show::Kind::processlist:
       break;
@@ -54,9 +54,9 @@ std::vector<TableColumn> columns_of(const sql::TableSource& source, StatementCon
   if (const auto* subquery = std::get_if<sql::Subquery>(&source)) {
     return plain_columns(plan_query(*subquery->query, context.plan_context()).schema);
   }
-  const ResolvedTable table = context.resolve_table(std::get<sql::TableName>(source));
-  const auto* stored = std::get_if<StoredTable>(&table);
-  return stored != nullptr ? stored->definition->columns : plain_columns(std::get<ReadTable>(table).schema);
+  const auto& name = std::get<sql::TableName>(source);
+  if (context.find_temporary(name) || context.view().find_table(context.qualify(name))) return context.table(name)->columns;
+  return plain_columns(std::get<ReadTable>(context.resolve_table(name)).schema);
 }
 
 }  // namespace
@@ -81,10 +81,11 @@ void run(const sql::ShowCreate& show, StatementContext& context) {
                                          .engine = sql::NamedCall{.name = "Atomic"},
                                          .comment = context.view().database(name.database).comment};
   } else {
-    statement = context.stored_table(show.name)->create_statement({name.database, name.name});
-    if (show.kind != sql::ObjectKind::table || show.temporary) {
-      throw Error(ErrorCode::bad_arguments, "{} is an ordinary table", full_name(name));
+    const TablePtr table = context.table(show.name);
+    if ((show.kind != sql::ObjectKind::table && show.kind != table->kind()) || (show.temporary && !table->temporary)) {
+      throw Error(ErrorCode::bad_arguments, "{} is of another kind: its engine is {}", full_name(name), table->engine());
     }
+    statement = table->create_statement({table->temporary ? "" : name.database, name.name});
   }
   send_value({"statement", TypeId::string}, sql::to_sql(statement, sql::Layout::multi_line), context);
 }
@@ -109,8 +110,12 @@ void run(const sql::Exists& exists, StatementContext& context) {
   bool found = false;
   if (exists.kind == sql::ObjectKind::database) {
     found = context.view().has_database(name.database);
-  } else if (exists.kind == sql::ObjectKind::table && !exists.temporary) {
-    found = name.database == system_database ? is_system_table(name.name) : context.view().find_table(name) != nullptr;
+  } else if (exists.temporary) {
+    found = context.find_temporary(exists.name) != nullptr;
+  } else if (const TablePtr table = context.view().find_table(name)) {
+    found = exists.kind == sql::ObjectKind::table || exists.kind == table->kind();
+  } else {
+    found = exists.kind == sql::ObjectKind::table && name.database == system_database && is_system_table(name.name);
   }
   send_value({"result", TypeId::uint8}, found, context);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "engine/dictionaries.h"
+#include "engine/user_files.h"
 #include "stoa/base/task_pool.h"
 #include "stoa/catalog/catalog.h"
 #include "stoa/engine/engine.h"
@@ -11,7 +13,7 @@ namespace stoa {
 struct EngineState {
   explicit EngineState(const EngineOptions& options);
 
-  const std::optional<std::filesystem::path> user_files_folder;
+  const UserFiles user_files;
 
   /// Where queries put what outgrows their memory.
   const std::string spill_folder;
@@ -21,6 +23,7 @@ struct EngineState {
   TaskPool pool;
   Catalog catalog;
   MergeScheduler merges;
+  Dictionaries dictionaries;
 };
 
 struct SessionState {
@@ -30,6 +33,11 @@ struct SessionState {
 
   /// From SET param_name. Those of a request win.
   sql::ParameterValues parameters;
+
+  /// Holds the temporary tables, in its default database. Null until the first is made.
+  std::unique_ptr<Catalog> temporary;
+
+  [[nodiscard]] Catalog& temporary_catalog();
 };
 
 }  // namespace stoa

@@ -3,30 +3,26 @@
 #include "engine/system_tables.h"
 #include "stoa/base/text.h"
 #include "stoa/functions/evaluator.h"
+#include "stoa/planner/input.h"
+#include "stoa/sql/printer.h"
 
 namespace stoa {
 namespace {
 
 int64_t now_ns() { return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count(); }
 
-/// `path` from `folder` on, with all links followed. Throws if that leads out of the folder.
-std::filesystem::path inside(const std::filesystem::path& folder, const std::string& path) {
-  const auto resolved = [](const std::filesystem::path& any) {
-    std::error_code error;
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(any, error), error);
-  };
-  const std::filesystem::path root = resolved(folder);
-  // A missing folder followed by ".." ends the first resolution early, and leaves the links after it for the second.
-  std::filesystem::path file = resolved(resolved(root / path));
-  const std::filesystem::path relative = file.lexically_relative(root);
-  if (relative.empty() || *relative.begin() == "..") {
-    throw Error(ErrorCode::database_access_denied, "File {} is not inside the user files folder {}", stoa::quoted(path),
-                stoa::quoted(root.string()));
-  }
-  return file;
+constexpr size_t max_view_depth = 64;
+constexpr size_t max_views = 10'000;
+
+/// A dictionary serves all sessions, so none of their settings may shape its rows.
+const Settings& default_settings() {
+  static const Settings settings;
+  return settings;
 }
 
 }  // namespace
+
+EntryKey temporary_key(const std::string& name) { return {std::string(default_database), name}; }
 
 const TimeZone& session_zone(const Settings& settings) {
   return settings.session_timezone.empty() ? TimeZone::system() : TimeZone::named(settings.session_timezone);
@@ -42,58 +38,158 @@ StatementContext::StatementContext(SessionState& session, const Settings& settin
     : session_(session),
       parse_options_(parse_options),
       view_(session.engine.catalog.view()),
-      bind_{settings, session_zone(settings), database.empty() ? session.database : database, now_ns()},
+      bind_{settings, session_zone(settings), database.empty() ? session.database : database, now_ns(), this},
       resources_{Workers(session.engine.pool, settings.max_threads), control, session.engine.spill_folder},
       io_(io) {
   if (!database.empty()) std::ignore = view_.database(database);
+  if (session.temporary) temporary_view_ = session.temporary->view();
+}
+
+StatementContext::StatementContext(StatementContext& outer, const Table& owner)
+    : session_(outer.session_),
+      parse_options_(outer.parse_options_),
+      view_(outer.view_),
+      bind_{owner.dictionary ? default_settings() : outer.settings(), owner.dictionary ? *owner.zone : outer.bind_.zone, owner.home_database, outer.bind_.now_ns, this},
+      resources_(outer.resources_),
+      io_(outer.io_),
+      outer_(&outer),
+      owner_(&owner) {}
+
+StatementContext& StatementContext::enter(const Table& owner) {
+  size_t depth = 0;
+  for (const StatementContext* context = this; context->outer_ != nullptr; context = context->outer_) {
+    if (context->owner_ == &owner) throw Error(ErrorCode::too_deep_recursion, "A view or a dictionary reads itself");
+    if (++depth == max_view_depth) {
+      throw Error(ErrorCode::too_deep_subqueries, "Views and dictionaries are nested more than {} deep", max_view_depth);
+    }
+  }
+  StatementContext& statement = outermost();
+  const std::scoped_lock lock(statement.mutex_);
+  if (statement.inner_.size() == max_views) throw Error(ErrorCode::too_big_ast, "The query reads views more than {} times", max_views);
+  return statement.inner_.emplace_back(*this, owner);
 }
 
 EntryKey StatementContext::qualify(const sql::TableName& name) const {
   return {name.database.empty() ? bind_.database : name.database, name.table};
 }
 
-TablePtr StatementContext::stored_table(const sql::TableName& name) const {
+EntryKey StatementContext::qualify_text(const std::string& name) const {
+  EntryKey whole{bind_.database, name};
+  const size_t dot = name.rfind('.');
+  return dot == std::string::npos || view_.find_table(whole) ? whole : EntryKey{name.substr(0, dot), name.substr(dot + 1)};
+}
+
+std::vector<NamedTable> StatementContext::temporary_tables() const {
+  std::vector<NamedTable> tables = temporary_view_ ? temporary_view_->tables() : std::vector<NamedTable>();
+  for (NamedTable& named : tables) named.name.database.clear();
+  return tables;
+}
+
+TablePtr StatementContext::find_temporary(const sql::TableName& name) const {
+  return temporary_view_ && name.database.empty() ? temporary_view_->find_table(temporary_key(name.table)) : nullptr;
+}
+
+TablePtr StatementContext::table(const sql::TableName& name) const {
+  if (TablePtr temporary = find_temporary(name)) return temporary;
   const EntryKey key = qualify(name);
   if (key.database != system_database) return view_.table(key);
   std::ignore = system_table(key.name, *this);
   throw Error(ErrorCode::not_implemented, "{} is a system table, which can only be read", full_name(key));
 }
 
+TablePtr StatementContext::stored_table(const sql::TableName& name) const {
+  TablePtr found = table(name);
+  if (found->layout) return found;
+  throw Error(ErrorCode::not_implemented, "{} is a {}, which can only be read", full_name(qualify(name)), to_lower(found->engine()));
+}
+
+Store& StatementContext::store_of(const Table& table) const { return (table.temporary ? *session_.temporary : catalog()).store(); }
+
+const TableParts& StatementContext::parts_of(const Table& table) const {
+  return (table.temporary && temporary_view_ ? *temporary_view_ : view_).parts(table);
+}
+
 ResolvedTable StatementContext::resolve_table(const sql::TableName& name) {
   const EntryKey key = qualify(name);
-  if (key.database == system_database) return system_table(key.name, *this);
+  if (key.database == system_database && !find_temporary(name)) return system_table(key.name, *this);
   if (io_.open_input_table && name.database.empty() && name.table == "table" && !view_.find_table(key)) {
-    return io_.open_input_table(input_options());
+    return io_.open_input_table(bind_);
   }
-  StoredTable table{.name = full_name(key), .definition = view_.table(key)};
-  for (const StoredPartPtr& part : view_.parts(*table.definition).all()) table.parts.push_back(part->part);
-  return table;
+  const TablePtr definition = table(name);
+  if (definition->view) return plan_view(*definition, {});
+  if (definition->dictionary) {
+    const auto open = [this, definition](QueryControl& control) {
+      const Batch rows = rows_of(definition)->rows();
+      control.read_rows += rows.rows;
+      std::vector<Batch> batches;
+      for (size_t at = 0; at < rows.rows; at += batch_rows) batches.push_back(rows.slice(at, std::min(batch_rows, rows.rows - at)));
+      return source_of(std::move(batches));
+    };
+    return ReadTable{.schema = full_schema(*definition), .read = {.name = full_name(key), .open = open}};
+  }
+  StoredTable stored{.name = full_name(key), .definition = definition};
+  for (const StoredPartPtr& part : parts_of(*definition).all()) stored.parts.push_back(part->part);
+  return stored;
+}
+
+Plan StatementContext::plan_view(const Table& view, const sql::ParameterValues& arguments) {
+  StatementContext& inner = enter(view);
+  if (!view.columns.empty()) return conform(plan_query(*view.view, inner.plan_context()), full_schema(view), Conversion::cast, inner.bind_);
+  const sql::Statement bound = sql::parse_statement(sql::to_sql(*view.view), {.parameters = &arguments});
+  return plan_query(*std::get<sql::QueryPtr>(bound.node), inner.plan_context());
+}
+
+std::optional<Plan> StatementContext::call_view(const std::string& name, const sql::ParameterValues& arguments) {
+  const TablePtr view = view_.find_table(qualify_text(name));
+  if (!view || !view->view || !view->columns.empty()) return std::nullopt;
+  return plan_view(*view, arguments);
+}
+
+std::vector<sql::TableName> StatementContext::table_names() {
+  std::vector<sql::TableName> names;
+  for (const auto& [name, table] : view_.tables()) {
+    if (table.get() != owner_) names.push_back({name.database, name.name});
+  }
+  return names;
+}
+
+LookupTablePtr StatementContext::load_dictionary(const Table& dictionary) {
+  StatementContext& inner = enter(dictionary);
+  LookupShape shape = shape_of(dictionary, inner.bind_);
+  const Plan plan = conform(plan_query(*dictionary.dictionary->source, inner.plan_context()), shape.columns, Conversion::store, inner.bind_);
+  return std::make_shared<const LookupTable>(std::move(shape), inner.run(plan));
+}
+
+LookupTablePtr StatementContext::rows_of(const TablePtr& dictionary) {
+  StatementContext& statement = outermost();
+  std::unique_lock lock(statement.mutex_);
+  if (const auto known = statement.dictionaries_.find(dictionary); known != statement.dictionaries_.end()) return known->second;
+  lock.unlock();
+  LookupTablePtr rows = session_.engine.dictionaries.get(dictionary, [&] { return load_dictionary(*dictionary); });
+  lock.lock();
+  return statement.dictionaries_.try_emplace(dictionary, std::move(rows)).first->second;
+}
+
+LookupTablePtr StatementContext::lookup_table(const std::string& name) {
+  const TablePtr found = view_.find_table(qualify_text(name));
+  if (!found || !found->dictionary) throw Error(ErrorCode::bad_arguments, "Dictionary {} does not exist", full_name(qualify_text(name)));
+  return rows_of(found);
+}
+
+ReadTable StatementContext::open_input(std::string_view structure) {
+  if (io_.data_format.empty()) {
+    throw Error(ErrorCode::bad_arguments, "input() can be read once, by an INSERT ... SELECT that ends in FORMAT and data");
+  }
+  const Format format = Format::named(std::exchange(io_.data_format, {}));
+  return formatted_table("input", std::make_shared<MemorySource>("", io_.data), format, structure, bind_);
 }
 
 std::unique_ptr<ByteSource> StatementContext::open_file(const std::string& path) {
-  if (path.contains('\0')) throw Error(ErrorCode::bad_arguments, "The path {} holds a zero byte", stoa::quoted(path));
-  const auto& folder = session_.engine.user_files_folder;
-  return file_source(folder ? inside(*folder, path).string() : path);
+  return file_source(session_.engine.user_files.locate(path));
 }
 
-InputOptions StatementContext::input_options() {
-  InputOptions options{.settings = settings(), .zone = &bind_.zone};
-  options.evaluate = [this](std::string_view text, const Type& type) {
-    const auto [expr, length] = sql::parse_leading_expression(text, parse_options_);
-    // NULL has to stay NULL, as the reader decides what it means.
-    ExpressionPtr value = bind_expression(*expr, {}, bind_, this);
-    if (value->type.nullable()) {
-      Value result = evaluate_once(value);
-      if (result.is_null()) return EvaluatedField{.length = length};
-      value = make_constant(std::move(result), value->type.with_nullable(false));
-    }
-    return EvaluatedField{evaluate_once(make_conversion(value, type, Conversion::store, bind_)), length};
-  };
-  options.convert = [this](const Vector& values, const Type& from, const Type& to) {
-    const Evaluator conversion({make_conversion(make_column(0, from), to, Conversion::store, bind_)});
-    return conversion.evaluate({{values}, values.size()}).columns.front();
-  };
-  return options;
-}
+std::vector<std::string> StatementContext::find_files(const std::string& pattern) { return session_.engine.user_files.find(pattern); }
+
+InputOptions StatementContext::input_options() { return stoa::input_options(bind_, parse_options_.parameters, this); }
 
 }  // namespace stoa

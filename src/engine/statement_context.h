@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <list>
 
 #include "engine/state.h"
 #include "stoa/execution/execute.h"
@@ -16,18 +17,25 @@ struct StatementIo {
 
   /// The data of an INSERT with a format.
   ByteSource* data = nullptr;
+  std::string data_format;
+
+  /// What the statement was parsed from.
+  std::string_view text;
 
   /// Opens the table named `table` of a script, if it has one.
-  std::function<ReadTable(const InputOptions&)> open_input_table;
+  std::function<ReadTable(const BindContext&)> open_input_table;
 };
 
 /// One running statement: its settings and limits, and the snapshot that it reads. Its const members and those of
 /// QueryEnvironment may be used from the statement's workers too.
-class StatementContext final : public QueryEnvironment {
+class StatementContext final : public QueryEnvironment, public LookupTables {
  public:
   /// An empty `database` is the session's. All arguments outlive the context.
   StatementContext(SessionState& session, const Settings& settings, const std::string& database,
                    const sql::ParseOptions& parse_options, QueryControl& control, StatementIo& io);
+
+  /// For the query of `owner`, a view or a dictionary that `outer` reads.
+  StatementContext(StatementContext& outer, const Table& owner);
 
   [[nodiscard]] SessionState& session() const { return session_; }
   [[nodiscard]] Catalog& catalog() const { return session_.engine.catalog; }
@@ -44,26 +52,68 @@ class StatementContext final : public QueryEnvironment {
   /// With the current database filled in.
   [[nodiscard]] EntryKey qualify(const sql::TableName& name) const;
 
-  /// Throws if there is no such table, or if it is a system table.
+  /// The session's temporary tables.
+  [[nodiscard]] std::vector<NamedTable> temporary_tables() const;
+
+  /// Null if `name` is not that of a temporary table.
+  [[nodiscard]] TablePtr find_temporary(const sql::TableName& name) const;
+
+  /// A table, a view or a dictionary. Throws if there is none, or if it is a system table.
+  [[nodiscard]] TablePtr table(const sql::TableName& name) const;
+
+  /// Throws also for a view or a dictionary.
   [[nodiscard]] TablePtr stored_table(const sql::TableName& name) const;
 
-  [[nodiscard]] PlanContext plan_context() { return {bind_, *this}; }
+  // These require a stored table.
+  [[nodiscard]] Store& store_of(const Table& table) const;
+  [[nodiscard]] const TableParts& parts_of(const Table& table) const;
+
+  [[nodiscard]] PlanContext plan_context() { return {bind_, *this, outer_ == nullptr ? io_.text : std::string_view()}; }
 
   /// For a format reader, with the means to evaluate expressions and to convert columns.
   [[nodiscard]] InputOptions input_options();
 
+  /// Reads a dictionary's source now.
+  [[nodiscard]] LookupTablePtr load_dictionary(const Table& dictionary);
+
+  /// The name in a string such as "db.name".
+  [[nodiscard]] EntryKey qualify_text(const std::string& name) const;
+
   ResolvedTable resolve_table(const sql::TableName& name) override;
+  std::optional<Plan> call_view(const std::string& name, const sql::ParameterValues& arguments) override;
+  std::vector<sql::TableName> table_names() override;
+  LookupTablePtr lookup_table(const std::string& name) override;
+  ReadTable open_input(std::string_view structure) override;
   std::unique_ptr<ByteSource> open_file(const std::string& path) override;
+  std::vector<std::string> find_files(const std::string& pattern) override;
   std::vector<Batch> run(const Plan& plan) override { return collect(plan, resources_); }
 
  private:
+  /// A context that lasts as long as the statement. Throws if `owner` reads itself, or is nested too deeply.
+  [[nodiscard]] StatementContext& enter(const Table& owner);
+  [[nodiscard]] StatementContext& outermost() { return outer_ == nullptr ? *this : outer_->outermost(); }
+  [[nodiscard]] Plan plan_view(const Table& view, const sql::ParameterValues& arguments);
+  [[nodiscard]] LookupTablePtr rows_of(const TablePtr& dictionary);
+
   SessionState& session_;
   const sql::ParseOptions& parse_options_;
   CatalogView view_;
   const BindContext bind_;
   const Resources resources_;
   StatementIo& io_;
+  std::optional<CatalogView> temporary_view_;
+
+  // Null in the statement's own context, which alone uses the members after them.
+  StatementContext* outer_ = nullptr;
+  const Table* owner_ = nullptr;
+
+  std::mutex mutex_;
+  std::list<StatementContext> inner_;
+  std::map<TablePtr, LookupTablePtr> dictionaries_;
 };
+
+/// Where the session's own catalog has a temporary table.
+[[nodiscard]] EntryKey temporary_key(const std::string& name);
 
 /// The zone that session_timezone names, or the server's.
 [[nodiscard]] const TimeZone& session_zone(const Settings& settings);

@@ -15,12 +15,19 @@ void send_rows(Schema schema, std::span<const Value::List> rows, StatementContex
 // insert_statement.cpp
 void run(const sql::Insert& insert, StatementContext& context);
 
+// insert_function.cpp
+void insert_into_function(const sql::Insert& insert, const sql::TableFunction& function, StatementContext& context);
+
 // definition_statements.cpp
 void run(const sql::CreateTable& create, StatementContext& context);
 void run(const sql::CreateView& create, StatementContext& context);
+void run(const sql::CreateDictionary& create, StatementContext& context);
 void run(const sql::CreateDatabase& create, StatementContext& context);
 void run(const sql::Drop& drop, StatementContext& context);
 void run(const sql::Rename& rename, StatementContext& context);
+
+/// SYSTEM RELOAD DICTIONARY or DICTIONARIES.
+void reload_dictionaries(const sql::System& system, StatementContext& context);
 
 // part_statements.cpp
 void run(const sql::Truncate& truncate, StatementContext& context);

@@ -104,6 +104,7 @@ class Call {
   /// The session's zone. Asking makes the call differ from the same one in a session with another zone.
   [[nodiscard]] const TimeZone& session_zone();
 
+  [[nodiscard]] const BindContext& context() const { return context_; }
   [[nodiscard]] const Settings& settings() const { return context_.settings; }
   [[nodiscard]] const std::string& database() const { return context_.database; }
   [[nodiscard]] int64_t now_ns() const { return context_.now_ns; }

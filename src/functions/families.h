@@ -10,6 +10,7 @@ void register_bits(FunctionRegistry& registry);
 void register_comparisons(FunctionRegistry& registry);
 void register_conditionals(FunctionRegistry& registry);
 void register_conversions(FunctionRegistry& registry);
+void register_dictionaries(FunctionRegistry& registry);
 void register_division(FunctionRegistry& registry);
 void register_logic(FunctionRegistry& registry);
 void register_math(FunctionRegistry& registry);
@@ -26,6 +27,7 @@ inline void register_scalar_functions(FunctionRegistry& registry) {
   register_comparisons(registry);
   register_conditionals(registry);
   register_conversions(registry);
+  register_dictionaries(registry);
   register_division(registry);
   register_logic(registry);
   register_math(registry);

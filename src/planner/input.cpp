@@ -11,7 +11,7 @@ namespace {
 struct OwnContext {
   explicit OwnContext(const BindContext& other)
       : settings(other.settings),
-        context{.settings = settings, .zone = other.zone, .database = other.database, .now_ns = other.now_ns} {}
+        context{.settings = settings, .zone = other.zone, .database = other.database, .now_ns = other.now_ns, .lookup_tables = other.lookup_tables} {}
 
   Settings settings;
   BindContext context;
@@ -56,13 +56,14 @@ Value stored_value(const ExpressionPtr& expression, const Type& type, const Bind
   return Evaluator({stored}).evaluate({.rows = 1}).columns[0].value(0);
 }
 
-InputOptions input_options(const BindContext& context, const sql::ParameterValues* parameters) {
+InputOptions input_options(const BindContext& context, const sql::ParameterValues* parameters, QueryEnvironment* environment) {
   const auto own = std::make_shared<const OwnContext>(context);
   InputOptions options{.settings = context.settings, .zone = &context.zone};
-  options.evaluate = [own, parameters](std::string_view text, const Type& type) -> EvaluatedField {
+  options.evaluate = [own, parameters, environment](std::string_view text, const Type& type) -> EvaluatedField {
     const auto [expr, end] = sql::parse_leading_expression(
         text, {.parameters = parameters, .max_parser_depth = own->settings.max_parser_depth});
-    const ExpressionPtr bound = bind_expression(*expr, {}, own->context);
+    const ExpressionPtr bound = bind_expression(*expr, {}, own->context, environment);
+    if (bound->kind == Expression::Kind::constant && bound->value.is_null()) return {.length = end};
     const Type kept = bound->type.nullable() && is_scalar(type.physical()) ? type.with_nullable() : type;
     return {.value = stored_value(bound, kept, own->context), .length = end};
   };
@@ -71,6 +72,34 @@ InputOptions input_options(const BindContext& context, const sql::ParameterValue
     return conversion.evaluate({.columns = {values}, .rows = values.size()}).columns[0];
   };
   return options;
+}
+
+FileEncoding FileEncoding::of(const std::string& path, std::string_view format, std::string_view compression) {
+  const Compression by_suffix = compression_by_extension(path);
+  const std::string plain_path = by_suffix == Compression::none ? path : path.substr(0, path.rfind('.'));
+  const std::optional<Format> found = format == "auto" ? Format::of_file(plain_path) : Format::named(format);
+  if (!found) {
+    throw Error(ErrorCode::bad_arguments, "The name {} does not tell its format", stoa::quoted(path))
+        .with_hint("Give it, as in file('data', CSV).");
+  }
+  return {*found, compression == "auto" ? by_suffix : compression_by_name(compression)};
+}
+
+Plan conform(Plan plan, const Schema& schema, Conversion conversion, const BindContext& context) {
+  if (plan.schema == schema) return plan;
+  const auto place_of = [&](const Field& field) {
+    return static_cast<size_t>(std::ranges::find(plan.schema, field.name, &Field::name) - plan.schema.begin());
+  };
+  const auto missing = std::ranges::find(schema, plan.schema.size(), place_of);
+  if (missing != schema.end() && schema.size() != plan.schema.size()) {
+    throw Error(ErrorCode::there_is_no_column, "The query gives no column {}", quoted_name(missing->name));
+  }
+  std::vector<NamedExpression> columns;
+  for (const Field& field : schema) {
+    const size_t place = missing == schema.end() ? place_of(field) : columns.size();
+    columns.push_back({field.name, make_conversion(make_column(place, plan.schema[place].type, field.name), field.type, conversion, context)});
+  }
+  return add_projection(std::move(plan), columns);
 }
 
 Schema parse_structure(std::string_view text) {

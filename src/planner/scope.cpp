@@ -122,7 +122,7 @@ Relation open_relation(const sql::TableExpr& table, const Scope& scope) {
   if (const auto* name = std::get_if<sql::TableName>(&table.source)) {
     relation = open_named(*name, scope);
   } else if (const auto* function = std::get_if<sql::TableFunction>(&table.source)) {
-    relation = open_read(open_table_function(*function, scope));
+    relation = Relation::of(open_table_function(*function, scope));
   } else {
     relation = Relation::of(plan_subquery(*std::get<sql::Subquery>(table.source).query, scope));
   }

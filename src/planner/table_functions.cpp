@@ -1,6 +1,11 @@
 #include "planner/table_functions.h"
 
+#include <re2/re2.h>
+
+#include <random>
+
 #include "planner/binder.h"
+#include "planner/random_table.h"
 #include "stoa/base/compression.h"
 #include "stoa/base/text.h"
 #include "stoa/columns/builder.h"
@@ -44,6 +49,19 @@ class Numbers final : public BatchSource {
 ReadTable numbers_table(uint64_t first, uint64_t count, uint64_t step) {
   const auto open = [=](QueryControl& control) { return std::make_unique<Numbers>(first, count, step, control); };
   return {.schema = {{.name = "number", .type = TypeId::uint64}}, .read = {.name = "numbers", .open = open}};
+}
+
+Plan plan_of(ReadTable table) { return {.step = std::move(table.read), .schema = std::move(table.schema)}; }
+
+Plan empty_table(Schema schema) {
+  return plan_of({std::move(schema), {.name = "null", .open = [](QueryControl&) { return source_of({}); }}});
+}
+
+/// Requires: there is at least one, and all have the same columns.
+Plan concatenated(std::vector<Plan> plans) {
+  Schema schema = plans.front().schema;
+  if (plans.size() == 1) return std::move(plans.front());
+  return {.step = step::UnionAll{}, .inputs = std::move(plans), .schema = std::move(schema)};
 }
 
 class Arguments {
@@ -93,13 +111,126 @@ class Arguments {
   const Scope& scope_;
 };
 
-ReadTable open_numbers(const sql::TableFunction& function, const Scope& scope) {
+Plan open_numbers(const sql::TableFunction& function, const Scope& scope) {
   const Arguments arguments(function, scope, 0, 3);
-  if (arguments.size() <= 1) return numbers_table(0, arguments.size() == 0 ? no_limit : arguments.count(0), 1);
+  if (arguments.size() <= 1) return plan_of(numbers_table(0, arguments.size() == 0 ? no_limit : arguments.count(0), 1));
   const uint64_t length = arguments.count(1);
   const uint64_t step = arguments.size() == 3 ? arguments.count(2) : 1;
   if (step == 0) throw Error(ErrorCode::bad_arguments, "The step of {} cannot be 0", function.name);
-  return numbers_table(arguments.count(0), (length / step) + (length % step != 0 ? 1 : 0), step);
+  return plan_of(numbers_table(arguments.count(0), (length / step) + (length % step != 0 ? 1 : 0), step));
+}
+
+Plan open_zeros(const sql::TableFunction& function, const Scope& scope) {
+  const Arguments arguments(function, scope, 0, 1);
+  const NamedExpression zero{"zero", make_constant(0, TypeId::uint8)};
+  return add_projection(open_numbers(function, scope), {&zero, 1});
+}
+
+Plan open_series(const sql::TableFunction& function, const Scope& scope) {
+  const Arguments arguments(function, scope, 2, 3);
+  const uint64_t first = arguments.count(0);
+  const uint64_t last = arguments.count(1);
+  const uint64_t step = arguments.size() == 3 ? arguments.count(2) : 1;
+  if (step == 0) throw Error(ErrorCode::bad_arguments, "The step of {} cannot be 0", function.name);
+  Plan plan = plan_of(numbers_table(first, last < first ? 0 : std::min((last - first) / step, no_limit - 1) + 1, step));
+  plan.schema[0].name = "generate_series";
+  return plan;
+}
+
+Plan open_random(const sql::TableFunction& function, const Scope& scope) {
+  const Arguments arguments(function, scope, 0, 4);
+  if (arguments.size() == 0 || !arguments.constant(0)->type.is_string()) throw unsupported("generateRandom without a structure");
+  RandomOptions options;
+  options.seed = arguments.size() > 1 && !arguments.constant(1)->value.is_null() ? arguments.count(1) : std::random_device()();
+  if (arguments.size() > 2) options.max_string_bytes = arguments.count(2);
+  if (arguments.size() > 3) options.max_array_size = arguments.count(3);
+  return plan_of(random_table(parse_structure(arguments.text(0)), options));
+}
+
+Plan open_null(const sql::TableFunction& function, const Scope& scope) {
+  return empty_table(parse_structure(Arguments(function, scope, 1, 1).text(0)));
+}
+
+Plan open_input(const sql::TableFunction& function, const Scope& scope) {
+  return plan_of(scope.environment->open_input(Arguments(function, scope, 1, 1).text(0)));
+}
+
+Plan open_view(const sql::TableFunction& function, const Scope& scope) {
+  const auto* subquery = function.arguments.size() == 1 ? function.arguments[0]->as<sql::Subquery>() : nullptr;
+  if (subquery == nullptr) throw Error(ErrorCode::bad_arguments, "Table function view takes one query");
+  return plan_subquery(*subquery->query, scope);
+}
+
+Plan whole_table(const sql::TableName& name, const Scope& scope) {
+  const sql::Select all{.columns = {sql::make_expr(sql::Asterisk{})}, .from = sql::TableExpr{.source = name}};
+  return plan_subquery({.node = all}, scope);
+}
+
+Plan open_dictionary(const sql::TableFunction& function, const Scope& scope) {
+  const std::string name = Arguments(function, scope, 1, 1).text(0);
+  const size_t dot = name.rfind('.');
+  return whole_table({.database = dot == std::string::npos ? scope.bind.database : name.substr(0, dot), .table = name.substr(dot + 1)}, scope);
+}
+
+/// The rows of all `plans`, with every column that one of them has.
+Plan merged_by_name(std::vector<Plan> plans, const BindContext& context) {
+  Schema schema;
+  for (const Plan& plan : plans) {
+    for (const Field& field : plan.schema) {
+      const auto known = std::ranges::find(schema, field.name, &Field::name);
+      known == schema.end() ? schema.push_back(field) : void(known->type = common_type(std::array{known->type, field.type}));
+    }
+  }
+  for (Plan& plan : plans) {
+    const std::vector<NamedExpression> own = columns_of(plan.schema);
+    std::vector<NamedExpression> columns;
+    for (const auto& [name, type] : schema) {
+      const auto found = std::ranges::find(own, name, &NamedExpression::name);
+      columns.push_back({name, found == own.end() ? make_constant(Value::default_of(type), type) : make_conversion(found->expression, type, Conversion::cast, context)});
+    }
+    plan = add_projection(std::move(plan), columns);
+  }
+  return concatenated(std::move(plans));
+}
+
+Plan open_merge(const sql::TableFunction& function, const Scope& scope) {
+  const Arguments arguments(function, scope, 1, 2);
+  std::string database = RE2::QuoteMeta(scope.bind.database);
+  const sql::Function* by_pattern = arguments.size() == 2 ? function.arguments[0]->as_call("REGEXP") : nullptr;
+  if (by_pattern != nullptr) {
+    database = ".*(" + Arguments({.name = "REGEXP", .arguments = by_pattern->arguments}, scope, 1, 1).text(0) + ").*";
+  } else if (arguments.size() == 2 && !arguments.text(0).empty()) {
+    database = RE2::QuoteMeta(arguments.text(0));
+  }
+  const RE2 databases(database, RE2::Quiet);
+  const RE2 tables(arguments.text(arguments.size() - 1), RE2::Quiet);
+  if (!databases.ok() || !tables.ok()) {
+    throw Error(ErrorCode::cannot_compile_regexp, "Bad pattern for merge: {}{}", databases.error(), tables.error());
+  }
+  std::vector<Plan> plans;
+  for (const sql::TableName& name : scope.environment->table_names()) {
+    if (RE2::FullMatch(name.database, databases) && RE2::PartialMatch(name.table, tables)) plans.push_back(whole_table(name, scope));
+  }
+  if (plans.empty()) throw Error(ErrorCode::cannot_extract_table_structure, "No table matches {}", stoa::quoted(tables.pattern()));
+  return merged_by_name(std::move(plans), scope.bind);
+}
+
+/// The arguments `name = constant` of a parameterized view, each as the text of a query parameter.
+sql::ParameterValues view_arguments(const sql::TableFunction& function, const Scope& scope) {
+  sql::ParameterValues values;
+  for (const sql::ExprPtr& argument : function.arguments) {
+    const sql::Function* pair = argument->as_call("equals");
+    const auto* name = pair != nullptr && pair->arguments.size() == 2 ? pair->arguments[0]->as<sql::Identifier>() : nullptr;
+    if (name == nullptr) continue;
+    const ExpressionPtr value = bind_constant(*pair->arguments[1], scope, "The argument of a view", ErrorCode::bad_arguments);
+    std::string text = value->value.is_null() ? "\\N" : make_call("toString", {value}, scope.bind)->value.text();
+    if (!value->value.is_null() && is_scalar(value->type.physical())) {
+      text = stoa::quoted(text).substr(1);
+      text.pop_back();
+    }
+    values[name->full_name()] = std::move(text);
+  }
+  return values;
 }
 
 /// The fields of one row of values().
@@ -110,7 +241,7 @@ std::vector<ExpressionPtr> fields_of(const ExpressionPtr& row, bool is_one_field
   return fields;
 }
 
-ReadTable open_values(const sql::TableFunction& function, const Scope& scope) {
+Plan open_values(const sql::TableFunction& function, const Scope& scope) {
   constexpr size_t most_rows = 1 << 20;
   const Arguments arguments(function, scope, 1, most_rows);
   // A first string with a space in it is the structure.
@@ -136,8 +267,7 @@ ReadTable open_values(const sql::TableFunction& function, const Scope& scope) {
     for (const ExpressionPtr& field : columns[column]) values.push(stored_value(field, values.type(), scope.bind));
     rows.columns.push_back(values.finish());
   }
-  return {.schema = std::move(schema),
-          .read = {.name = "values", .open = [rows](QueryControl& /*control*/) { return source_of({rows}); }}};
+  return plan_of({std::move(schema), {.name = "values", .open = [rows](QueryControl&) { return source_of({rows}); }}});
 }
 
 /// A source that keeps alive what it reads from.
@@ -152,43 +282,85 @@ class OwningSource final : public ByteSource {
   std::unique_ptr<ByteSource> source_;
 };
 
-ReadTable open_format(const sql::TableFunction& function, const Scope& scope) {
+Plan open_format(const sql::TableFunction& function, const Scope& scope) {
   const Arguments arguments(function, scope, 2, 3);
   const auto data = std::make_shared<std::string>(arguments.text(arguments.size() - 1));
-  return formatted_table("format", std::make_shared<OwningSource>(data, std::make_unique<MemorySource>(*data)),
+  return plan_of(formatted_table("format", std::make_shared<OwningSource>(data, std::make_unique<MemorySource>(*data)),
                          Format::named(arguments.text(0)), arguments.size() == 3 ? arguments.text(1) : "auto",
-                         scope.bind);
+scope.bind));
 }
 
-ReadTable open_file(const sql::TableFunction& function, const Scope& scope) {
-  const Arguments arguments(function, scope, 1, 4);
-  const std::string path = arguments.text(0);
-  const Compression by_suffix = compression_by_extension(path);
-  const Compression compression = arguments.text(3) == "auto" ? by_suffix : compression_by_name(arguments.text(3));
-  const std::string plain_path = by_suffix == Compression::none ? path : path.substr(0, path.rfind('.'));
-  const std::optional<Format> format =
-      arguments.text(1) == "auto" ? Format::of_file(plain_path) : Format::named(arguments.text(1));
-  if (!format) {
-    throw Error(ErrorCode::bad_arguments, "The name {} does not tell its format", stoa::quoted(path))
-        .with_hint("Give it, as in file('data', CSV).");
+/// A file that is open only while it is being read, as a pattern may match more than can be open at once.
+class FileBytes final : public ByteSource {
+ public:
+  FileBytes(QueryEnvironment& environment, std::string path, Compression compression)
+      : environment_(environment), path_(std::move(path)), compression_(compression) {}
+
+  void open() {
+    file_ = environment_.open_file(path_);
+    plain_ = decompressing(compression_, *file_);
   }
-  std::shared_ptr<ByteSource> bytes = scope.environment->open_file(path);
-  if (compression != Compression::none)
-    bytes = std::make_shared<OwningSource>(bytes, decompressing(compression, *bytes));
-  return formatted_table("file", std::move(bytes), *format, arguments.text(2), scope.bind);
+
+  size_t read(std::span<char> into) override {
+    if (ended_) return 0;
+    if (!plain_) open();
+    const size_t count = plain_->read(into);
+    ended_ = count == 0;
+    if (ended_) {
+      plain_.reset();
+      file_.reset();
+    }
+    return count;
+  }
+
+ private:
+  QueryEnvironment& environment_;
+  std::string path_;
+  Compression compression_;
+  std::unique_ptr<ByteSource> file_;
+  std::unique_ptr<ByteSource> plain_;
+  bool ended_ = false;
+};
+
+Plan open_file(const sql::TableFunction& function, const Scope& scope) {
+  const Arguments arguments(function, scope, 1, 4);
+  const std::string pattern = arguments.text(0);
+  std::string structure = arguments.text(2);
+  std::vector<Plan> plans;
+  for (const std::string& path : pattern.find_first_of("*?{") == std::string::npos ? std::vector{pattern} : scope.environment->find_files(pattern)) {
+    const FileEncoding encoding = FileEncoding::of(path, arguments.text(1), arguments.text(3));
+    auto bytes = std::make_shared<FileBytes>(*scope.environment, path, encoding.compression);
+    if (plans.empty()) bytes->open();
+    plans.push_back(plan_of(formatted_table("file", std::move(bytes), encoding.format, structure, scope.bind)));
+    if (structure != "auto") continue;
+    structure.clear();
+    for (const auto& [name, type] : plans.front().schema) structure += fmt::format("{}{} {}", structure.empty() ? "" : ", ", stoa::quoted(name, '`'), type.name());
+  }
+  if (!plans.empty()) return concatenated(std::move(plans));
+  if (structure != "auto") return empty_table(parse_structure(structure));
+  throw Error(ErrorCode::cannot_extract_table_structure, "No file matches {}", stoa::quoted(pattern));
 }
+
+struct TableFunctionEntry {
+  std::string_view name;
+  Plan (*open)(const sql::TableFunction&, const Scope&);
+};
+
+constexpr auto table_functions = std::to_array<TableFunctionEntry>({{"dictionary", open_dictionary}, {"file", open_file}, {"format", open_format},
+  {"generateRandom", open_random}, {"generateSeries", open_series}, {"generate_series", open_series}, {"input", open_input}, {"merge", open_merge},
+  {"null", open_null}, {"numbers", open_numbers}, {"numbers_mt", open_numbers}, {"values", open_values}, {"view", open_view}, {"zeros", open_zeros}, {"zeros_mt", open_zeros}});
 
 }  // namespace
 
 ReadTable endless_numbers() { return numbers_table(0, no_limit, 1); }
 
-ReadTable open_table_function(const sql::TableFunction& function, const Scope& scope) {
-  const std::string name = to_lower(function.name);
-  if (name == "numbers" || name == "numbers_mt") return open_numbers(function, scope);
-  if (name == "values") return open_values(function, scope);
-  if (name == "format") return open_format(function, scope);
-  if (name == "file") return open_file(function, scope);
-  const std::vector<std::string> known = {"numbers", "values", "format", "file"};
+Plan open_table_function(const sql::TableFunction& function, const Scope& scope) {
+  std::vector<std::string> known;
+  for (const auto& [name, open] : table_functions) {
+    if (equals_ignoring_case(name, function.name)) return open(function, scope);
+    known.emplace_back(name);
+  }
+  if (std::optional<Plan> view = scope.environment->call_view(function.name, view_arguments(function, scope))) return std::move(*view);
   throw scope.locate({ErrorCode::unknown_function, "Unknown table function {}", function.name}, function.offset)
       .with_hint(suggestion(function.name, known));
 }

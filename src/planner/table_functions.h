@@ -4,7 +4,7 @@
 
 namespace stoa {
 
-/// numbers(), values(), format() or file().
-[[nodiscard]] ReadTable open_table_function(const sql::TableFunction& function, const Scope& scope);
+/// The rows of a table function or of a parameterized view.
+[[nodiscard]] Plan open_table_function(const sql::TableFunction& function, const Scope& scope);
 
 }  // namespace stoa

@@ -64,6 +64,10 @@ ColumnDefinition parse_column_definition(TokenStream& in);
 /// A statement that begins with CREATE or REPLACE.
 void parse_create(TokenStream& in, Statement& statement);
 
+// parse_dictionary.cpp
+/// From the dictionary's name on.
+CreateDictionary parse_create_dictionary(TokenStream& in, Statement& statement, CreateMode mode);
+
 // parse_statement.cpp
 void parse_on_cluster(TokenStream& in, Statement& statement);
 /// Throws error 48 if one of `phrases` is next, naming it after `prefix`.

@@ -263,6 +263,7 @@ CreateView parse_create_view(TokenStream& in, Statement& statement, CreateMode m
   in.allows_unset_parameters = true;
   view.query = parse_query(in);
   in.allows_unset_parameters = false;
+  view.parameterized = in.has_unset_parameters;
   if (in.accept("COMMENT")) view.comment = in.take_string();
   return view;
 }
@@ -291,6 +292,8 @@ void parse_create(TokenStream& in, Statement& statement) {
     statement.node = parse_create_table(in, statement, mode, temporary);
   } else if (!temporary && in.accept("VIEW")) {
     statement.node = parse_create_view(in, statement, mode);
+  } else if (!temporary && in.accept("DICTIONARY")) {
+    statement.node = parse_create_dictionary(in, statement, parse_if_not_exists(in, mode));
   } else if (!temporary && mode == CreateMode::create && in.accept("DATABASE")) {
     statement.node = parse_create_database(in, statement);
   } else {

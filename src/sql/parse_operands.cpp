@@ -182,6 +182,7 @@ Parameter parse_parameter(TokenStream& in) {
   if (!in.allows_unset_parameters || in.has_parameter(parameter.name)) {
     parameter.value = in.parameter_value(parameter.name, start);
   }
+  in.has_unset_parameters |= !parameter.value;
   return parameter;
 }
 

@@ -85,6 +85,23 @@ void write_element(Writer& out, const ProjectionDefinition& projection) {
   write_subquery((out << "PROJECTION " << quoted_name(projection.name)).line(), *projection.query);
 }
 
+void write_element(Writer& out, const DictionaryColumn& column) {
+  write_type(out << quoted(column.name, '`') << " ", column.type);
+  if (column.default_value) write_bare(out << " DEFAULT ", column.default_value);
+  if (column.expression) write_bare(out << " EXPRESSION ", column.expression);
+  if (column.hierarchical) out << " HIERARCHICAL";
+  if (column.bidirectional) out << " BIDIRECTIONAL";
+  if (column.injective) out << " INJECTIVE";
+}
+
+void write_dictionary_clause(Writer& out, std::string_view keyword, const DictionaryClause& clause) {
+  if (clause.kind.empty()) return;
+  out.line() << keyword << "(" << clause.kind << "(";
+  std::string_view separator;
+  for (const auto& [name, value] : clause.options) write_bare(out << std::exchange(separator, " ") << name << " ", value);
+  out << "))";
+}
+
 template <typename... Lists>
 void write_elements(Writer& out, const Lists&... lists) {
   if ((lists.empty() && ...)) return;
@@ -151,6 +168,26 @@ void write_statement(Writer& out, const CreateView& view, const std::string& clu
   write_elements(out, view.columns);
   write_comment(out, view.comment);
   write_query(out.line() << "AS ", *view.query);
+}
+
+void write_statement(Writer& out, const CreateDictionary& dictionary, const std::string& cluster) {
+  write_head(out, dictionary.mode, "DICTIONARY", dictionary.name);
+  write_cluster(out, cluster);
+  write_elements(out, dictionary.columns);
+  if (!dictionary.primary_key.empty()) (out.line() << "PRIMARY KEY ").list(dictionary.primary_key, write_name);
+  write_dictionary_clause(out, "SOURCE", dictionary.source);
+  if (const auto& lifetime = dictionary.lifetime) {
+    out.line() << "LIFETIME(MIN " << std::to_string(lifetime->first) << " MAX " << std::to_string(lifetime->second) << ")";
+  }
+  write_dictionary_clause(out, "LAYOUT", dictionary.layout);
+  if (const auto& range = dictionary.range) {
+    out.line() << "RANGE(MIN " << quoted_name(range->first) << " MAX " << quoted_name(range->second) << ")";
+  }
+  if (!dictionary.settings.empty()) {
+    write_settings(out.line() << "SETTINGS(", dictionary.settings);
+    out << ")";
+  }
+  write_comment(out, dictionary.comment);
 }
 
 void write_statement(Writer& out, const CreateDatabase& database, const std::string& cluster) {

@@ -191,6 +191,8 @@ inline constexpr auto show_kinds = std::to_array<Keyword<Show::Kind>>({
 inline constexpr auto system_kinds = std::to_array<Keyword<System::Kind>>({
     {"STOP MERGES", System::Kind::stop_merges},
     {"START MERGES", System::Kind::start_merges},
+    {"RELOAD DICTIONARY", System::Kind::reload_dictionary},
+    {"RELOAD DICTIONARIES", System::Kind::reload_dictionaries},
 });
 
 inline constexpr auto partition_kinds = std::to_array<Keyword<PartitionRef::Kind>>({

@@ -83,6 +83,7 @@ class TokenStream {
   void repeat_nodes(size_t count);
 
   bool allows_unset_parameters = false;  ///< In the body of a view.
+  bool has_unset_parameters = false;
   bool reads_input = false;              ///< The table function input() was seen.
 
  private:

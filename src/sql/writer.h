@@ -85,6 +85,7 @@ void write_source(Writer& out, const Subquery& subquery);
 void write_statement(Writer& out, const CreateTable& table, const std::string& cluster);
 void write_statement(Writer& out, const CreateView& view, const std::string& cluster);
 void write_statement(Writer& out, const CreateDatabase& database, const std::string& cluster);
+void write_statement(Writer& out, const CreateDictionary& dictionary, const std::string& cluster);
 void write_cluster(Writer& out, const std::string& cluster);
 
 }  // namespace stoa::sql

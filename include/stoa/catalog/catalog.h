@@ -49,7 +49,10 @@ class CatalogView {
   [[nodiscard]] std::vector<Database> databases() const;
   [[nodiscard]] std::vector<NamedTable> tables() const;
 
-  /// Requires: the table is one of this view's.
+  /// Those that are not views or dictionaries.
+  [[nodiscard]] std::vector<NamedTable> stored_tables() const;
+
+  /// Requires: the table is one of this view's, and has a layout.
   [[nodiscard]] const TableParts& parts(const Table& table) const { return *snapshot_->tables.find(table.id); }
 
  private:
@@ -69,6 +72,9 @@ class Catalog {
   /// A new table with an id and the server's zone, exactly as a restart would find it. Parts may be written for it
   /// before it is created.
   [[nodiscard]] TablePtr define(const sql::CreateTable& create);
+
+  /// `table` as a restart would find it, so that no definition is kept that cannot be read back.
+  [[nodiscard]] TablePtr as_saved(Table table) const;
 
   /// Whether a CREATE has anything to do. Throws if it cannot be done.
   [[nodiscard]] static bool should_create(const CatalogView& view, const EntryKey& name, sql::CreateMode mode);

@@ -33,10 +33,29 @@ struct TableColumn {
   }
 };
 
-/// The definition of a MergeTree table, checked and bound. Immutable once shared. It does not know the table's name,
-/// which belongs to the catalog.
+/// What follows from a CREATE DICTIONARY. The table's columns are the keys, the two ends of any range, and the rest.
+struct DictionaryDefinition {
+  sql::CreateDictionary create;
+
+  /// Gives the columns, by name or else by position.
+  sql::QueryPtr source;
+
+  /// Absent if the source is a query.
+  std::optional<sql::TableName> source_table;
+
+  /// As system.dictionaries names the layout.
+  std::string type;
+
+  /// Whether each statement reads the source anew.
+  bool is_direct = false;
+  bool last_duplicate_wins = false;
+  bool latest_range_wins = false;
+};
+
+/// The definition of a table, a view or a dictionary, checked and bound. Immutable once shared. It does not know its
+/// name, which belongs to the catalog.
 struct Table {
-  /// Names the table in the store. Never reused.
+  /// Names the table in the store. Never reused. 0 for a view or a dictionary.
   uint64_t id = 0;
   std::vector<TableColumn> columns;
 
@@ -46,7 +65,27 @@ struct Table {
 
   /// The zone in which the keys and the columns' expressions are bound.
   const TimeZone* zone = nullptr;
+
+  /// Null for a view or a dictionary.
   std::shared_ptr<const PartLayout> layout;
+  std::vector<sql::ConstraintDefinition> constraints;
+
+  /// Whether it is in a session's own catalog.
+  bool temporary = false;
+
+  /// The query of a view, or null. A parameterized view has no columns.
+  sql::QueryPtr view;
+  std::shared_ptr<const DictionaryDefinition> dictionary;
+
+  /// The database of the names that a view or a dictionary gives without one.
+  std::string home_database;
+
+  [[nodiscard]] sql::ObjectKind kind() const {
+    if (dictionary) return sql::ObjectKind::dictionary;
+    return view ? sql::ObjectKind::view : sql::ObjectKind::table;
+  }
+
+  [[nodiscard]] const std::string& engine() const { return storage.engine->name; }
 
   /// Null if there is none.
   [[nodiscard]] const TableColumn* find_column(std::string_view name) const {

@@ -14,6 +14,12 @@ using ExpressionBinder = std::function<ExpressionPtr(const sql::Expr&, const Sch
 /// not looked at, and the table has no id yet.
 [[nodiscard]] Table define_table(const sql::CreateTable& create, const TimeZone& zone, const ExpressionBinder& bind);
 
+/// Requires: the view's columns, if it has any, are listed with their types.
+[[nodiscard]] Table define_view(const sql::CreateView& create, const std::string& home_database);
+
+/// Checks the definition, but not that its source exists.
+[[nodiscard]] Table define_dictionary(sql::CreateDictionary create, const std::string& home_database);
+
 /// The expressions of a key: the members of a tuple, or the key itself. None for null.
 [[nodiscard]] sql::ExprList key_members(const sql::ExprPtr& key);
 

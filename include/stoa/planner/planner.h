@@ -8,6 +8,7 @@
 #include "stoa/base/stream.h"
 #include "stoa/catalog/table.h"
 #include "stoa/planner/plan.h"
+#include "stoa/sql/parser.h"
 
 namespace stoa {
 
@@ -41,6 +42,18 @@ class QueryEnvironment {
 
   /// The bytes of a file that file() names, as they are on disk. Throws if it is missing or out of bounds.
   [[nodiscard]] virtual std::unique_ptr<ByteSource> open_file(const std::string& path) = 0;
+
+  /// The files that a path with `*`, `?` or `{a,b}` matches, in the order of their names.
+  [[nodiscard]] virtual std::vector<std::string> find_files(const std::string& pattern) = 0;
+
+  /// The query of a parameterized view. Nothing if there is no view of this name, which may begin with a database.
+  [[nodiscard]] virtual std::optional<Plan> call_view(const std::string& name, const sql::ParameterValues& arguments) = 0;
+
+  /// The names of all tables, views and dictionaries, in order.
+  [[nodiscard]] virtual std::vector<sql::TableName> table_names() = 0;
+
+  /// The data of the INSERT, for input(). Throws if there is none.
+  [[nodiscard]] virtual ReadTable open_input(std::string_view structure) = 0;
 
   /// The whole result of a scalar or IN subquery, computed now and within the statement's limits.
   [[nodiscard]] virtual std::vector<Batch> run(const Plan& plan) = 0;

@@ -14,6 +14,9 @@ enum class Layout : uint8_t {
 [[nodiscard]] std::string to_sql(const Query& query, Layout layout = Layout::one_line);
 [[nodiscard]] std::string to_sql(const Statement& statement, Layout layout = Layout::one_line);
 
+/// The lines of EXPLAIN AST: a node each, indented under its parent.
+[[nodiscard]] std::vector<std::string> outline(const Query& query);
+
 /// "a, b" for `tuple(a, b)` and "a" for `a`, as system.tables shows a key. Empty for null.
 [[nodiscard]] std::string key_to_sql(const ExprPtr& key);
 

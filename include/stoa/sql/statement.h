@@ -99,6 +99,36 @@ struct CreateView {
   std::vector<ColumnDefinition> columns;
   QueryPtr query;
   std::string comment;
+  bool parameterized = false;  ///< The query has parameters without values.
+};
+
+struct DictionaryColumn {
+  std::string name;
+  std::string type;
+  ExprPtr default_value;
+  ExprPtr expression;  ///< How to compute it from the source's columns; null for the column of this name.
+  bool hierarchical = false;
+  bool bidirectional = false;
+  bool injective = false;
+};
+
+/// `KIND(NAME value ...)`, as in SOURCE and LAYOUT. The words are in upper case.
+struct DictionaryClause {
+  std::string kind;
+  std::vector<Assignment> options;
+};
+
+struct CreateDictionary {
+  CreateMode mode = CreateMode::create;
+  TableName name;
+  std::vector<DictionaryColumn> columns;
+  std::vector<std::string> primary_key;
+  DictionaryClause source;
+  DictionaryClause layout;
+  std::optional<std::pair<uint64_t, uint64_t>> lifetime;     ///< MIN and MAX, in seconds.
+  std::optional<std::pair<std::string, std::string>> range;  ///< The columns MIN and MAX.
+  SettingList settings;
+  std::string comment;
 };
 
 struct CreateDatabase {
@@ -195,7 +225,7 @@ struct Optimize {
 };
 
 struct System {
-  enum class Kind : uint8_t { stop_merges, start_merges };
+  enum class Kind : uint8_t { stop_merges, start_merges, reload_dictionary, reload_dictionaries };
   Kind kind = Kind::stop_merges;
   std::optional<TableName> table;
 };
@@ -229,7 +259,7 @@ struct Insert {
 };
 
 struct Statement {
-  using Node = std::variant<QueryPtr, Insert, CreateTable, CreateView, CreateDatabase, Drop, Truncate, Rename, Show,
+  using Node = std::variant<QueryPtr, Insert, CreateTable, CreateView, CreateDictionary, CreateDatabase, Drop, Truncate, Rename, Show,
                             ShowCreate, Describe, Exists, Use, Set, Optimize, System, Alter, Explain>;
   Node node;
   std::string cluster;  ///< ON CLUSTER

@@ -1,0 +1,103 @@
+// INSERT INTO FUNCTION.
+
+#include <random>
+
+#include "engine/loader.h"
+#include "engine/statements.h"
+#include "stoa/base/scope_exit.h"
+#include "stoa/base/text.h"
+#include "stoa/planner/input.h"
+
+namespace stoa {
+namespace {
+
+/// A string or a bare word; "auto" if it is left out.
+std::string text_argument(const sql::TableFunction& function, size_t index, StatementContext& context) {
+  if (index >= function.arguments.size()) return "auto";
+  if (const auto* word = function.arguments[index]->as<sql::Identifier>()) return word->full_name();
+  const ExpressionPtr text = bind_expression(*function.arguments[index], {}, context.bind(), &context);
+  if (!text->type.is_string() || text->type.nullable()) {
+    throw Error(ErrorCode::illegal_type_of_argument, "Argument {} of {} must be a string", index + 1, function.name);
+  }
+  return evaluate_once(text).text();
+}
+
+Plan rows_to_insert(const sql::Insert& insert, const std::string& structure, StatementContext& context) {
+  if (!insert.select) {
+    ReadTable data = context.open_input(structure);
+    return {.step = std::move(data.read), .schema = std::move(data.schema)};
+  }
+  Plan plan = plan_query(*insert.select, context.plan_context());
+  if (structure == "auto") return plan;
+  const Schema schema = parse_structure(structure);
+  if (schema.size() != plan.schema.size()) {
+    throw Error(ErrorCode::number_of_columns_doesnt_match, "The query gives {} columns, but {} are to be inserted", plan.schema.size(), schema.size());
+  }
+  for (size_t i = 0; i < schema.size(); ++i) plan.schema[i].name = schema[i].name;
+  return conform(std::move(plan), schema, Conversion::store, context.bind());
+}
+
+void write_rows(const Plan& plan, const FileEncoding& encoding, ByteSink& out, StatementContext& context) {
+  const std::unique_ptr<CompressingSink> sink = compressing(encoding.compression, out);
+  const auto writer = write_format(encoding.format, *sink, plan.schema, context.settings(), context.bind().zone);
+  execute(plan, context.resources(), [&](const Batch& batch) -> Delivery {
+    context.resources().control.written_rows += batch.rows;
+    return [&, chunk = writer->encode(batch)]() mutable { writer->write(std::move(chunk)); };
+  });
+  drain_data(context);
+  writer->finish({});
+  sink->finish();
+}
+
+void append_file(const std::string& from, const std::string& to) {
+  constexpr size_t piece_bytes = 1 << 20;
+  const std::unique_ptr<ByteSource> source = file_source(from);
+  const std::unique_ptr<WritableFile> target = posix_file_system().open_file(to);
+  Buffer<char> piece(piece_bytes);
+  while (const size_t count = source->read(piece)) target->append({piece.data(), count});
+}
+
+/// The rows go to a file of their own first, so a query that fails changes nothing and one may read its target.
+void insert_into_file(const sql::Insert& insert, const sql::TableFunction& function, StatementContext& context) {
+  const auto argument = [&](size_t index) { return text_argument(function, index, context); };
+  if (function.arguments.empty() || function.arguments.size() > 4) {
+    throw Error(ErrorCode::number_of_arguments_doesnt_match, "Table function file takes 1 to 4 arguments");
+  }
+  if (argument(0).find_first_of("*?{") != std::string::npos) {
+    throw Error(ErrorCode::database_access_denied, "The path {} is a pattern, which can only be read", stoa::quoted(argument(0)));
+  }
+  const std::string path = context.session().engine.user_files.locate(argument(0));
+  const FileEncoding encoding = FileEncoding::of(argument(0), argument(1), argument(3));
+  std::error_code error;
+  if (std::filesystem::exists(path, error) && !std::filesystem::is_regular_file(path, error)) {
+    throw Error(ErrorCode::cannot_open_file, "{} is not an ordinary file", stoa::quoted(argument(0)));
+  }
+  FileSystem& files = posix_file_system();
+  const bool appends = files.exists(path) && context.settings().describe("engine_file_truncate_on_insert").value == "0";
+  const Syntax syntax = encoding.format.syntax;
+  if (appends && (encoding.format.header != Header::none || syntax == Syntax::json || syntax == Syntax::json_compact)) {
+    throw Error(ErrorCode::not_implemented, "Rows cannot be added to a file in the format {}", encoding.format.name)
+        .with_hint("Set engine_file_truncate_on_insert = 1 to replace it.");
+  }
+  const Plan plan = rows_to_insert(insert, argument(2), context);
+  const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
+  files.make_folder(folder);
+  const std::string draft = folder / fmt::format(".insert-{:x}{:x}", std::random_device()(), std::random_device()());
+  const ScopeExit remove_draft([&] { std::filesystem::remove(draft, error); });
+  write_rows(plan, encoding, *file_sink(draft), context);
+  appends ? append_file(draft, path) : files.rename(draft, path);
+}
+
+}  // namespace
+
+void insert_into_function(const sql::Insert& insert, const sql::TableFunction& function, StatementContext& context) {
+  if (!insert.columns.empty()) throw Error(ErrorCode::not_implemented, "INSERT INTO FUNCTION takes no list of columns");
+  if (equals_ignoring_case(function.name, "file")) return insert_into_file(insert, function, context);
+  if (!equals_ignoring_case(function.name, "null")) {
+    throw Error(ErrorCode::not_implemented, "Table function {} cannot be written to", function.name);
+  }
+  StringSink nothing;
+  write_rows(rows_to_insert(insert, text_argument(function, 0, context), context), {Format::named("Null")}, nothing, context);
+}
+
+}  // namespace stoa
