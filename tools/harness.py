@@ -78,14 +78,15 @@ def free_port() -> int:
 class Server:
     """A child process on a free loopback port, with its data and its log in `folder`. Answering once started."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *flags: str) -> None:
+        self.flags = flags
         folder.mkdir(parents=True, exist_ok=True)
         self.data, self.log = folder / "data", folder / "server.log"
         self.start()
 
     def start(self) -> None:
         self.port = free_port()
-        command = [str(BINARY), "server", "--path", str(self.data), "--http-port", str(self.port)]
+        command = [str(BINARY), "server", "--path", str(self.data), "--http-port", str(self.port), *self.flags]
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, env={**os.environ, "TZ": "UTC"})
         deadline = time.monotonic() + 60

@@ -9,6 +9,8 @@ namespace stoa {
 struct ServerCommand {
   std::string path = "data";
   std::vector<std::string> listen_hosts = {"127.0.0.1"};
+  std::vector<std::string> allowed_origins;
+  std::vector<std::string> allowed_hosts;
   uint16_t http_port = 8123;
   std::string log_level = "info";
 };

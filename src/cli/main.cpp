@@ -14,6 +14,10 @@ void add_server_command(CLI::App& app, ServerCommand& command) {
   server.option_defaults()->always_capture_default();
   server.add_option("--path", command.path, "The data folder, made if missing");
   server.add_option("--listen-host", command.listen_hosts, "An address to listen on; may be repeated");
+  server.add_option("--allow-origin", command.allowed_origins,
+                    "An origin whose web pages may use the server; may be repeated");
+  server.add_option("--allow-host", command.allowed_hosts,
+                    "A host name that requests to loopback may use; may be repeated");
   server.add_option("--http-port", command.http_port, "The port of the HTTP interface");
   server.add_option("--tcp-port", "Reserved for the native protocol; not opened")->check(CLI::Range(0, 65535));
   server.add_option("--mysql-port", "Reserved for the MySQL protocol; not opened")->check(CLI::Range(0, 65535));

@@ -40,7 +40,8 @@ void run_server(const ServerCommand& command) {
   spdlog::info("Stoa {} is starting on {}", STOA_VERSION, folder.string());
   {
     Engine engine({.data_folder = folder, .user_files_folder = folder / "user_files"});
-    const HttpServer http(engine, command.listen_hosts, command.http_port);
+    const HttpServer http(engine, command.listen_hosts, command.http_port,
+                          {command.allowed_origins, command.allowed_hosts});
     int signal = 0;
     sigwait(&stop_signals, &signal);
     spdlog::info("Stopping on {}", signal == SIGTERM ? "SIGTERM" : "SIGINT");

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <boost/asio/ip/tcp.hpp>
 #include <boost/container/static_vector.hpp>
 #include <system_error>
 
@@ -23,9 +24,16 @@ namespace {
   throw Error(ErrorCode::network_error, "Cannot {} the client: {}", action, std::generic_category().message(errno));
 }
 
+/// In doubt it is, as that makes the checks of a request stricter.
+bool has_loopback_address(int socket) {
+  boost::asio::ip::tcp::endpoint own;
+  auto size = static_cast<socklen_t>(own.capacity());
+  return ::getsockname(socket, own.data(), &size) != 0 || own.address().is_loopback();
+}
+
 }  // namespace
 
-Connection::Connection(int socket) : socket_(socket) {
+Connection::Connection(int socket) : socket_(socket), is_loopback_(has_loopback_address(socket)) {
   const int on = 1;
   const timeval limit{.tv_sec = timeout.count()};
   setsockopt(socket_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);

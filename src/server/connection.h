@@ -35,6 +35,9 @@ class Connection {
 
   [[nodiscard]] bool peer_closed() const;
 
+  /// Whether the peer came to a loopback address.
+  [[nodiscard]] bool is_loopback() const { return is_loopback_; }
+
   /// The control of the connection's next statement, which is cancelled when the peer leaves or the server stops.
   [[nodiscard]] std::shared_ptr<QueryControl> start_query();
 
@@ -46,6 +49,7 @@ class Connection {
 
  private:
   int socket_;
+  bool is_loopback_;
   std::mutex mutex_;
   std::weak_ptr<QueryControl> query_;
   bool stopped_ = false;

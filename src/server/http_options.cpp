@@ -98,7 +98,6 @@ void read_parameter(HttpOptions& options, std::string name, std::string value) {
   } else if (name == "role") {
     throw Error(ErrorCode::unknown_role, "There is no role {}", stoa::quoted(value));
   } else if (name != "quota_key" && name != "stacktrace") {  // There are no quotas, and errors carry no stack.
-    if (name == "add_http_cors_header") options.allow_any_origin = parse_flag(name, value);
     request.settings.push_back({std::move(name), std::move(value)});
   }
 }

@@ -20,7 +20,6 @@ struct HttpOptions {
   std::string password;
   size_t buffer_bytes = 0;
   bool wait_end_of_query = false;
-  bool allow_any_origin = false;
 };
 
 /// Throws Error for a bad value, and for what is not supported.

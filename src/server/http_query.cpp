@@ -78,7 +78,6 @@ class HttpQuery final : public ResultSink {
     format_ = info.format;
     content_type_ = info.content_type;
     time_zone_ = info.time_zone;
-    allow_any_origin_ |= settings.add_http_cors_header;
     response_.hold(settings.http_wait_end_of_query ? HttpResponse::hold_everything
                                                    : settings.http_response_buffer_size);
     if (settings.enable_http_compression) encoding_ = choose_encoding(request_.header("Accept-Encoding"));
@@ -97,7 +96,6 @@ class HttpQuery final : public ResultSink {
     Request& statement = options.request;
     if (statement.query_id.empty()) statement.query_id = random_uuid();
     query_id_ = statement.query_id;
-    allow_any_origin_ = options.allow_any_origin;
     authenticate(options);
     response_.hold(options.wait_end_of_query ? HttpResponse::hold_everything : options.buffer_bytes);
 
@@ -149,10 +147,7 @@ class HttpQuery final : public ResultSink {
     response_.add_header("X-ClickHouse-Timezone", time_zone_);
     response_.add_header("X-ClickHouse-Exception-Tag", tag_);
     response_.add_header("X-ClickHouse-Summary", summary(*control_));
-    if (allow_any_origin_) {
-      response_.add_header("Access-Control-Allow-Origin", "*");
-      response_.add_header("Access-Control-Expose-Headers", "*");
-    }
+    response_.add_header("X-Content-Type-Options", "nosniff");
   }
 
   HttpRequest& request_;
@@ -163,7 +158,6 @@ class HttpQuery final : public ResultSink {
   std::string format_;
   std::string content_type_;
   std::string time_zone_ = TimeZone::system().name();
-  bool allow_any_origin_ = false;
   Compression encoding_ = Compression::none;
   std::unique_ptr<CompressingSink> body_;  // Null until there is a result.
 };

@@ -1,5 +1,6 @@
 #include "stoa/server/http_server.h"
 
+#include "server/browser_guard.h"
 #include "server/http_query.h"
 #include "server/listener.h"
 
@@ -12,6 +13,16 @@ void answer_plainly(HttpRequest& request, HttpResponse& response, int status, st
   response.add_header("Content-Type", "text/plain; charset=UTF-8");
   response.write(text);
   response.finish();
+}
+
+void allow_origin(const HttpRequest& request, HttpResponse& response, std::string_view origin) {
+  if (origin.empty()) return;
+  response.add_header("Access-Control-Allow-Origin", origin);
+  response.add_header("Access-Control-Expose-Headers", "*");
+  response.add_header("Vary", "Origin");
+  if (request.method() != "OPTIONS") return;
+  response.add_header("Access-Control-Allow-Methods", "GET, HEAD, POST");
+  response.add_header("Access-Control-Allow-Headers", request.header("Access-Control-Request-Headers"));
 }
 
 void route(Connection& connection, HttpRequest& request, HttpResponse& response, SessionTable& sessions) {
@@ -35,10 +46,11 @@ void route(Connection& connection, HttpRequest& request, HttpResponse& response,
 }
 
 /// Answers one request, and returns whether another may follow.
-bool serve_request(Connection& connection, HttpRequest& request, SessionTable& sessions) {
+bool serve_request(Connection& connection, HttpRequest& request, SessionTable& sessions, const BrowserAccess& access) {
   HttpResponse response(connection);
   try {
     if (!request.next()) return false;
+    allow_origin(request, response, check_browser_access(request, connection.is_loopback(), access));
   } catch (const Error& error) {
     answer_error(response, error);
     connection.linger();
@@ -49,24 +61,27 @@ bool serve_request(Connection& connection, HttpRequest& request, SessionTable& s
   return response.keep_alive();
 }
 
-void serve(Connection& connection, SessionTable& sessions) {
+void serve(Connection& connection, SessionTable& sessions, const BrowserAccess& access) {
   HttpRequest request(connection);
-  while (serve_request(connection, request, sessions)) {
+  while (serve_request(connection, request, sessions, access)) {
   }
 }
 
 }  // namespace
 
 struct HttpServer::State {
-  State(Engine& engine, const std::vector<std::string>& hosts, uint16_t port)
-      : sessions(engine), listener(hosts, port, [this](Connection& connection) { serve(connection, sessions); }) {}
+  State(Engine& engine, const std::vector<std::string>& hosts, uint16_t port, BrowserAccess browsers)
+      : access(std::move(browsers)),
+        sessions(engine),
+        listener(hosts, port, [this](Connection& connection) { serve(connection, sessions, access); }) {}
 
+  BrowserAccess access;
   SessionTable sessions;
   Listener listener;
 };
 
-HttpServer::HttpServer(Engine& engine, const std::vector<std::string>& hosts, uint16_t port)
-    : state_(std::make_unique<State>(engine, hosts, port)) {}
+HttpServer::HttpServer(Engine& engine, const std::vector<std::string>& hosts, uint16_t port, BrowserAccess access)
+    : state_(std::make_unique<State>(engine, hosts, port, std::move(access))) {}
 
 HttpServer::~HttpServer() = default;
 
