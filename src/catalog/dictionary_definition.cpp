@@ -16,8 +16,13 @@ struct Layout {
 };
 
 /// Each may also have COMPLEX_KEY_ before it. How the rows are indexed follows from their keys, whatever the layout.
-constexpr auto layouts = std::to_array<Layout>({{"FLAT", "Flat"}, {"HASHED", "Hashed"}, {"SPARSE_HASHED", "SparseHashed"},
-    {"HASHED_ARRAY", "HashedArray"}, {"RANGE_HASHED", "RangeHashed"}, {"DIRECT", "Direct"}, {"CACHE", "Cache"}});
+constexpr auto layouts = std::to_array<Layout>({{"FLAT", "Flat"},
+                                                {"HASHED", "Hashed"},
+                                                {"SPARSE_HASHED", "SparseHashed"},
+                                                {"HASHED_ARRAY", "HashedArray"},
+                                                {"RANGE_HASHED", "RangeHashed"},
+                                                {"DIRECT", "Direct"},
+                                                {"CACHE", "Cache"}});
 
 void require(bool holds, std::string_view rule) {
   if (!holds) throw Error(ErrorCode::bad_arguments /*incorrect_dictionary_definition*/, "A dictionary {}", rule);
@@ -44,7 +49,8 @@ void read_layout(DictionaryDefinition& definition, bool has_simple_key) {
   require(name != "FLAT" || (create.primary_key.size() == 1 && !is_complex), "with the layout FLAT has one key");
   require((name == "RANGE_HASHED") == create.range.has_value(), "has a RANGE exactly if its layout is RANGE_HASHED");
   require(name == "DIRECT" || create.lifetime, "needs a LIFETIME");
-  require(!create.lifetime || create.lifetime->first <= create.lifetime->second, "needs a LIFETIME whose MIN is at most its MAX");
+  require(!create.lifetime || create.lifetime->first <= create.lifetime->second,
+          "needs a LIFETIME whose MIN is at most its MAX");
   definition.type = (is_complex || (!has_simple_key && name != "FLAT") ? "ComplexKey" : "") + std::string(layout->type);
   definition.is_direct = name == "DIRECT" || name == "CACHE";
   definition.last_duplicate_wins = name == "FLAT";
@@ -57,19 +63,23 @@ void read_layout(DictionaryDefinition& definition, bool has_simple_key) {
 bool means_this_server(const std::string& name, const std::string& value) {
   if (name == "HOST") return value == "localhost" || value == "127.0.0.1" || value == "::1" || value == "hostName()";
   if (name == "PORT") return value == "9000" || value == "tcpPort()";
-  return (name == "USER" && value == "default") || (name == "PASSWORD" && value.empty()) || (name == "SECURE" && value == "0");
+  return (name == "USER" && value == "default") || (name == "PASSWORD" && value.empty()) ||
+         (name == "SECURE" && value == "0");
 }
 
-sql::QueryPtr query_of_table(const sql::TableName& name, const std::string& condition, std::span<const sql::DictionaryColumn> columns) {
+sql::QueryPtr query_of_table(const sql::TableName& name, const std::string& condition,
+                             std::span<const sql::DictionaryColumn> columns) {
   sql::Select select{.from = sql::TableExpr{.source = name}};
   for (const sql::DictionaryColumn& column : columns) {
-    select.columns.push_back(column.expression ? sql::with_alias(column.expression, column.name) : sql::make_identifier(column.name));
+    select.columns.push_back(column.expression ? sql::with_alias(column.expression, column.name)
+                                               : sql::make_identifier(column.name));
   }
   if (!condition.empty()) select.where = sql::parse_expression(condition);
   return std::make_shared<const sql::Query>(std::move(select));
 }
 
-void read_source(DictionaryDefinition& definition, std::span<const sql::DictionaryColumn> columns, const std::string& home_database) {
+void read_source(DictionaryDefinition& definition, std::span<const sql::DictionaryColumn> columns,
+                 const std::string& home_database) {
   sql::DictionaryClause& source = definition.create.source;
   if (source.kind != "CLICKHOUSE") {
     throw Error(ErrorCode::not_implemented, "The dictionary source {} is not supported", source.kind)
@@ -77,7 +87,8 @@ void read_source(DictionaryDefinition& definition, std::span<const sql::Dictiona
   }
   std::map<std::string, std::string> options{{"DB", home_database}, {"TABLE", ""}, {"WHERE", ""}, {"QUERY", ""}};
   for (sql::Assignment& option : source.options) {
-    if (option.value->as_call("currentDatabase") != nullptr) option.value = sql::make_literal(sql::Literal::Kind::string, home_database);
+    if (option.value->as_call("currentDatabase") != nullptr)
+      option.value = sql::make_literal(sql::Literal::Kind::string, home_database);
     const std::string value = text_of(option);
     if (const auto known = options.find(option.column == "DATABASE" ? "DB" : option.column); known != options.end()) {
       if (!value.empty()) known->second = value;
@@ -93,7 +104,8 @@ void read_source(DictionaryDefinition& definition, std::span<const sql::Dictiona
     return;
   }
   const sql::Statement statement = sql::parse_statement(options["QUERY"]);
-  require(statement.as<sql::QueryPtr>() != nullptr && options["WHERE"].empty(), "needs a SELECT as its QUERY, and then no WHERE");
+  require(statement.as<sql::QueryPtr>() != nullptr && options["WHERE"].empty(),
+          "needs a SELECT as its QUERY, and then no WHERE");
   definition.source = std::get<sql::QueryPtr>(statement.node);
 }
 
@@ -119,9 +131,13 @@ Table define_dictionary(sql::CreateDictionary create, const std::string& home_da
   require(!create.layout.kind.empty(), "needs a LAYOUT");
   create.mode = sql::CreateMode::create;
   const std::vector<sql::DictionaryColumn> columns = ordered_columns(create);
-  Table table{.storage = {.engine = sql::NamedCall{.name = "Dictionary"}}, .comment = create.comment, .zone = &TimeZone::system(), .home_database = home_database};
+  Table table{.storage = {.engine = sql::NamedCall{.name = "Dictionary"}},
+              .comment = create.comment,
+              .zone = &TimeZone::system(),
+              .home_database = home_database};
   for (const sql::DictionaryColumn& column : columns) {
     require(table.find_column(column.name) == nullptr, "cannot have the column " + quoted_name(column.name) + " twice");
+    require(column.hierarchical || !column.bidirectional, "can have BIDIRECTIONAL only with HIERARCHICAL");
     table.columns.push_back({.name = column.name, .type = Type::parse(column.type)});
   }
   Type& key = table.columns.front().type;

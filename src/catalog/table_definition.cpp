@@ -88,12 +88,6 @@ bool has_subquery(const sql::Expr& expr) {
          std::ranges::any_of(sql::children(expr), [](const sql::ExprPtr& child) { return has_subquery(*child); });
 }
 
-bool reads_dictionary(const sql::Expr& expr) {
-  const auto* call = expr.as<sql::Function>();
-  return (call != nullptr && call->name.starts_with("dict")) ||
-         std::ranges::any_of(sql::children(expr), [](const sql::ExprPtr& child) { return reads_dictionary(*child); });
-}
-
 /// `hidden` are the parameters of the lambdas around `expr`.
 void find_columns(const sql::Expr& expr, const Table& table, std::vector<std::string> hidden, std::set<size_t>& found) {
   if (const auto* identifier = expr.as<sql::Identifier>()) {
@@ -121,7 +115,11 @@ class TableBuilder {
         bind_(bind),
         context_{.settings = default_settings_, .zone = zone},
         settings_(is_keyless(create.storage) ? TableSettings() : TableSettings::read(create.storage.settings)),
-        table_{.storage = create.storage, .comment = create.comment, .zone = &zone, .constraints = create.constraints, .temporary = create.temporary} {}
+        table_{.storage = create.storage,
+               .comment = create.comment,
+               .zone = &zone,
+               .constraints = create.constraints,
+               .temporary = create.temporary} {}
 
   Table build() {
     for (const sql::ColumnDefinition& column : create_.columns) add_columns(column);
@@ -212,18 +210,21 @@ class TableBuilder {
       if (constraint.assumed || reads_dictionary(*constraint.expr) || has_subquery(*constraint.expr)) continue;
       const Type type = bind_(*constraint.expr, schema_, context_)->type;
       if (type.is_integer()) continue;
-      throw Error(ErrorCode::unsupported_method, "Constraint {} must be a condition, but is of type {}", quoted_name(constraint.name), type.name());
+      throw Error(ErrorCode::unsupported_method, "Constraint {} must be a condition, but is of type {}",
+                  quoted_name(constraint.name), type.name());
     }
   }
 
   void check_sampling_key() const {
     if (!table_.storage.sample_by) return;
     const ExpressionPtr key = bind_key_member(*table_.storage.sample_by);
-    if (std::ranges::none_of(layout_.sorting_key, [&](const ExpressionPtr& member) { return same_expression(*member, *key); })) {
+    if (std::ranges::none_of(layout_.sorting_key,
+                             [&](const ExpressionPtr& member) { return same_expression(*member, *key); })) {
       throw Error(ErrorCode::bad_arguments, "The sampling key must be a part of the primary key");
     }
     if (key->type.id() < TypeId::uint8 || key->type.id() > TypeId::uint64) {
-      throw Error(ErrorCode::illegal_type_of_column_for_filter, "The sampling key must be an unsigned integer, not {}", key->type.name());
+      throw Error(ErrorCode::illegal_type_of_column_for_filter, "The sampling key must be an unsigned integer, not {}",
+                  key->type.name());
     }
   }
 
@@ -320,7 +321,11 @@ Table define_table(const sql::CreateTable& create, const TimeZone& zone, const E
 }
 
 Table define_view(const sql::CreateView& create, const std::string& home_database) {
-  Table table{.storage = {.engine = sql::NamedCall{.name = "View"}}, .comment = create.comment, .zone = &TimeZone::system(), .view = create.query, .home_database = home_database};
+  Table table{.storage = {.engine = sql::NamedCall{.name = "View"}},
+              .comment = create.comment,
+              .zone = &TimeZone::system(),
+              .view = create.query,
+              .home_database = home_database};
   std::unordered_set<std::string> names;
   for (const sql::ColumnDefinition& column : create.columns) {
     if (!names.insert(column.name).second) {
@@ -342,6 +347,12 @@ std::vector<size_t> named_columns(const sql::Expr& expr, const Table& table) {
   std::set<size_t> found;
   find_columns(expr, table, {}, found);
   return {found.begin(), found.end()};
+}
+
+bool reads_dictionary(const sql::Expr& expr) {
+  const auto* call = expr.as<sql::Function>();
+  return (call != nullptr && call->name.starts_with("dict")) ||
+         std::ranges::any_of(sql::children(expr), [](const sql::ExprPtr& child) { return reads_dictionary(*child); });
 }
 
 Schema full_schema(const Table& table) {

@@ -33,7 +33,8 @@ void copy_definition(const Table& source, sql::CreateTable& create) {
 void check_kind(sql::ObjectKind kind, const EntryKey& name, const CatalogView& view) {
   const TablePtr table = view.find_table(name);
   if (!table || kind == sql::ObjectKind::table || kind == table->kind()) return;
-  throw Error(ErrorCode::incorrect_query, "Table {} is not a {}", full_name(name), kind == sql::ObjectKind::view ? "view" : "dictionary");
+  throw Error(ErrorCode::incorrect_query, "Table {} is not a {}", full_name(name),
+              kind == sql::ObjectKind::view ? "view" : "dictionary");
 }
 
 void check_droppable(std::span<const EntryKey> names, sql::ObjectKind kind, const CatalogView& view) {
@@ -41,11 +42,15 @@ void check_droppable(std::span<const EntryKey> names, sql::ObjectKind kind, cons
   for (const auto& [name, table] : view.tables()) {
     if (!table->dictionary) continue;
     if (is_dropped(name) && kind == sql::ObjectKind::table) {
-      throw Error(ErrorCode::incorrect_query /*cannot_detach_dictionary_as_table*/, "{} is a dictionary", full_name(name)).with_hint("Use DROP DICTIONARY.");
+      throw Error(ErrorCode::incorrect_query /*cannot_detach_dictionary_as_table*/, "{} is a dictionary",
+                  full_name(name))
+          .with_hint("Use DROP DICTIONARY.");
     }
     const std::optional<sql::TableName>& source = table->dictionary->source_table;
-    if (source && !is_dropped(name) && is_dropped({source->database, source->table}) && view.find_table({source->database, source->table})) {
-      throw Error(ErrorCode::incorrect_query /*have_dependent_objects*/, "Cannot drop {}, as the dictionary {} reads it", quoted_name(source->table), full_name(name));
+    if (source && !is_dropped(name) && is_dropped({source->database, source->table}) &&
+        view.find_table({source->database, source->table})) {
+      throw Error(ErrorCode::incorrect_query /*have_dependent_objects*/,
+                  "Cannot drop {}, as the dictionary {} reads it", quoted_name(source->table), full_name(name));
     }
   }
 }
@@ -62,24 +67,41 @@ void add_columns(const Schema& schema, std::vector<sql::ColumnDefinition>& colum
   for (const Field& field : schema) columns.push_back({.name = field.name, .type = field.type.name()});
 }
 
+/// Gives a type to each column that takes it from a dictionary, which the catalog cannot read.
+void type_lookups(std::vector<sql::ColumnDefinition>& columns, const BindContext& context) {
+  const auto needs_type = [](const sql::ColumnDefinition& column) {
+    return column.type.empty() && reads_dictionary(*column.default_expr);
+  };
+  if (std::ranges::none_of(columns, needs_type)) return;
+  Schema typed;
+  for (sql::ColumnDefinition& column : columns) {
+    if (needs_type(column)) column.type = bind_expression(*column.default_expr, typed, context)->type.name();
+    if (!column.type.empty() && !column.type.starts_with("Nested("))
+      typed.push_back({column.name, Type::parse(column.type)});
+  }
+}
+
 /// `query` with its columns named as `columns` are.
 sql::QueryPtr renamed(const sql::QueryPtr& query, std::span<const sql::ColumnDefinition> columns) {
   sql::TableExpr source{.source = sql::Subquery{query}, .alias = "source"};
   for (const sql::ColumnDefinition& column : columns) source.column_aliases.push_back(column.name);
-  return std::make_shared<const sql::Query>(sql::Select{.columns = {sql::make_expr(sql::Asterisk{})}, .from = std::move(source)});
+  return std::make_shared<const sql::Query>(
+      sql::Select{.columns = {sql::make_expr(sql::Asterisk{})}, .from = std::move(source)});
 }
 
 }  // namespace
 
 void run(const sql::CreateTable& create, StatementContext& context) {
   if (create.as_function) throw Error(ErrorCode::not_implemented, "A table AS a table function is not supported");
-  if (create.temporary && !create.name.database.empty()) throw Error(ErrorCode::bad_arguments, "A temporary table is in no database");
+  if (create.temporary && !create.name.database.empty())
+    throw Error(ErrorCode::bad_arguments, "A temporary table is in no database");
   Catalog& catalog = create.temporary ? context.session().temporary_catalog() : context.catalog();
   const EntryKey name = create.temporary ? temporary_key(create.name.table) : context.qualify(create.name);
   if (!Catalog::should_create(catalog.view(), name, create.mode)) return;
 
   sql::CreateTable definition = create;
-  if (create.temporary && !create.storage.engine && !create.storage.order_by) definition.storage.engine = {.name = "Memory"};
+  if (create.temporary && !create.storage.engine && !create.storage.order_by)
+    definition.storage.engine = {.name = "Memory"};
   std::optional<Plan> plan;
   Schema columns;
   if (create.as_select) {
@@ -96,6 +118,7 @@ void run(const sql::CreateTable& create, StatementContext& context) {
     throw Error(ErrorCode::incorrect_query, "CREATE TABLE needs a list of columns, AS a table or AS SELECT");
   }
 
+  type_lookups(definition.columns, context.bind());
   const TablePtr table = catalog.define(definition);
   std::vector<NewPart> parts;
   if (plan && !create.empty) parts = load_query(*table, ordinary_columns(*table), *plan, context);
@@ -118,7 +141,8 @@ void run(const sql::CreateView& create, StatementContext& context) {
     StatementContext inner(context, draft);
     add_columns(plan_query(*definition.query, inner.plan_context()).schema, definition.columns);
   }
-  context.catalog().create_table(name, context.catalog().as_saved(define_view(definition, context.bind().database)), create.mode, {});
+  context.catalog().create_table(name, context.catalog().as_saved(define_view(definition, context.bind().database)),
+                                 create.mode, {});
 }
 
 void run(const sql::CreateDictionary& create, StatementContext& context) {
@@ -134,14 +158,17 @@ void run(const sql::CreateDictionary& create, StatementContext& context) {
 
 void reload_dictionaries(const sql::System& system, StatementContext& context) {
   Dictionaries& dictionaries = context.session().engine.dictionaries;
-  const auto reload = [&](const TablePtr& table) { dictionaries.reload(table, [&] { return context.load_dictionary(*table); }); };
+  const auto reload = [&](const TablePtr& table) {
+    dictionaries.reload(table, [&] { return context.load_dictionary(*table); });
+  };
   if (system.kind == sql::System::Kind::reload_dictionaries || !system.table) {
     for (const auto& [name, table] : context.view().tables()) {
       if (dictionaries.state(table).rows) reload(table);
     }
     return;
   }
-  const EntryKey name = system.table->database.empty() ? context.qualify_text(system.table->table) : context.qualify(*system.table);
+  const EntryKey name =
+      system.table->database.empty() ? context.qualify_text(system.table->table) : context.qualify(*system.table);
   check_kind(sql::ObjectKind::dictionary, name, context.view());
   reload(context.view().table(name));
 }
@@ -177,7 +204,8 @@ void run(const sql::Drop& drop, StatementContext& context) {
 void run(const sql::Rename& rename, StatementContext& context) {
   std::vector<Catalog::Move> moves;
   for (const sql::Rename::Pair& pair : rename.pairs) {
-    if (context.find_temporary(pair.from)) throw Error(ErrorCode::not_implemented, "A temporary table cannot be renamed");
+    if (context.find_temporary(pair.from))
+      throw Error(ErrorCode::not_implemented, "A temporary table cannot be renamed");
     moves.push_back({context.qualify(pair.from), context.qualify(pair.to), pair.if_exists});
   }
   if (rename.kind == sql::ObjectKind::database) return context.catalog().rename_databases(moves);

@@ -49,7 +49,8 @@ StatementContext::StatementContext(StatementContext& outer, const Table& owner)
     : session_(outer.session_),
       parse_options_(outer.parse_options_),
       view_(outer.view_),
-      bind_{owner.dictionary ? default_settings() : outer.settings(), owner.dictionary ? *owner.zone : outer.bind_.zone, owner.home_database, outer.bind_.now_ns, this},
+      bind_{owner.dictionary ? default_settings() : outer.settings(), owner.dictionary ? *owner.zone : outer.bind_.zone,
+            owner.home_database, outer.bind_.now_ns, this},
       resources_(outer.resources_),
       io_(outer.io_),
       outer_(&outer),
@@ -60,12 +61,14 @@ StatementContext& StatementContext::enter(const Table& owner) {
   for (const StatementContext* context = this; context->outer_ != nullptr; context = context->outer_) {
     if (context->owner_ == &owner) throw Error(ErrorCode::too_deep_recursion, "A view or a dictionary reads itself");
     if (++depth == max_view_depth) {
-      throw Error(ErrorCode::too_deep_subqueries, "Views and dictionaries are nested more than {} deep", max_view_depth);
+      throw Error(ErrorCode::too_deep_subqueries, "Views and dictionaries are nested more than {} deep",
+                  max_view_depth);
     }
   }
   StatementContext& statement = outermost();
   const std::scoped_lock lock(statement.mutex_);
-  if (statement.inner_.size() == max_views) throw Error(ErrorCode::too_big_ast, "The query reads views more than {} times", max_views);
+  if (statement.inner_.size() == max_views)
+    throw Error(ErrorCode::too_big_ast, "The query reads views more than {} times", max_views);
   return statement.inner_.emplace_back(*this, owner);
 }
 
@@ -76,7 +79,8 @@ EntryKey StatementContext::qualify(const sql::TableName& name) const {
 EntryKey StatementContext::qualify_text(const std::string& name) const {
   EntryKey whole{bind_.database, name};
   const size_t dot = name.rfind('.');
-  return dot == std::string::npos || view_.find_table(whole) ? whole : EntryKey{name.substr(0, dot), name.substr(dot + 1)};
+  return dot == std::string::npos || view_.find_table(whole) ? whole
+                                                             : EntryKey{name.substr(0, dot), name.substr(dot + 1)};
 }
 
 std::vector<NamedTable> StatementContext::temporary_tables() const {
@@ -100,10 +104,13 @@ TablePtr StatementContext::table(const sql::TableName& name) const {
 TablePtr StatementContext::stored_table(const sql::TableName& name) const {
   TablePtr found = table(name);
   if (found->layout) return found;
-  throw Error(ErrorCode::not_implemented, "{} is a {}, which can only be read", full_name(qualify(name)), to_lower(found->engine()));
+  throw Error(ErrorCode::not_implemented, "{} is a {}, which can only be read", full_name(qualify(name)),
+              to_lower(found->engine()));
 }
 
-Store& StatementContext::store_of(const Table& table) const { return (table.temporary ? *session_.temporary : catalog()).store(); }
+Store& StatementContext::store_of(const Table& table) const {
+  return (table.temporary ? *session_.temporary : catalog()).store();
+}
 
 const TableParts& StatementContext::parts_of(const Table& table) const {
   return (table.temporary && temporary_view_ ? *temporary_view_ : view_).parts(table);
@@ -117,24 +124,35 @@ ResolvedTable StatementContext::resolve_table(const sql::TableName& name) {
   }
   const TablePtr definition = table(name);
   if (definition->view) return plan_view(*definition, {});
-  if (definition->dictionary) {
-    const auto open = [this, definition](QueryControl& control) {
-      const Batch rows = rows_of(definition)->rows();
-      control.read_rows += rows.rows;
-      std::vector<Batch> batches;
-      for (size_t at = 0; at < rows.rows; at += batch_rows) batches.push_back(rows.slice(at, std::min(batch_rows, rows.rows - at)));
-      return source_of(std::move(batches));
-    };
-    return ReadTable{.schema = full_schema(*definition), .read = {.name = full_name(key), .open = open}};
-  }
+  if (definition->dictionary) return plan_dictionary(definition, full_name(key));
   StoredTable stored{.name = full_name(key), .definition = definition};
   for (const StoredPartPtr& part : parts_of(*definition).all()) stored.parts.push_back(part->part);
   return stored;
 }
 
+Plan StatementContext::plan_dictionary(const TablePtr& dictionary, std::string name) {
+  const auto open = [this, dictionary](QueryControl& control) {
+    const Batch rows = rows_of(dictionary)->rows();
+    control.read_rows += rows.rows;
+    std::vector<Batch> batches;
+    for (size_t at = 0; at < rows.rows; at += batch_rows)
+      batches.push_back(rows.slice(at, std::min(batch_rows, rows.rows - at)));
+    return source_of(std::move(batches));
+  };
+  Schema shown = full_schema(*dictionary);
+  Plan plan{.step = step::Read{.name = std::move(name), .open = open}, .schema = shown};
+  if (const DictionaryDefinition& definition = *dictionary->dictionary; definition.type == "ComplexKeyRangeHashed") {
+    // ClickHouse shows the range before such a key.
+    const auto range = shown.begin() + std::ssize(definition.create.primary_key);
+    std::rotate(shown.begin(), range, range + 2);
+  }
+  return conform(std::move(plan), shown, Conversion::cast, bind_);
+}
+
 Plan StatementContext::plan_view(const Table& view, const sql::ParameterValues& arguments) {
   StatementContext& inner = enter(view);
-  if (!view.columns.empty()) return conform(plan_query(*view.view, inner.plan_context()), full_schema(view), Conversion::cast, inner.bind_);
+  if (!view.columns.empty())
+    return conform(plan_query(*view.view, inner.plan_context()), full_schema(view), Conversion::cast, inner.bind_);
   const sql::Statement bound = sql::parse_statement(sql::to_sql(*view.view), {.parameters = &arguments});
   return plan_query(*std::get<sql::QueryPtr>(bound.node), inner.plan_context());
 }
@@ -156,14 +174,16 @@ std::vector<sql::TableName> StatementContext::table_names() {
 LookupTablePtr StatementContext::load_dictionary(const Table& dictionary) {
   StatementContext& inner = enter(dictionary);
   LookupShape shape = shape_of(dictionary, inner.bind_);
-  const Plan plan = conform(plan_query(*dictionary.dictionary->source, inner.plan_context()), shape.columns, Conversion::store, inner.bind_);
+  const Plan plan = conform(plan_query(*dictionary.dictionary->source, inner.plan_context()), shape.columns,
+                            Conversion::store, inner.bind_);
   return std::make_shared<const LookupTable>(std::move(shape), inner.run(plan));
 }
 
 LookupTablePtr StatementContext::rows_of(const TablePtr& dictionary) {
   StatementContext& statement = outermost();
   std::unique_lock lock(statement.mutex_);
-  if (const auto known = statement.dictionaries_.find(dictionary); known != statement.dictionaries_.end()) return known->second;
+  if (const auto known = statement.dictionaries_.find(dictionary); known != statement.dictionaries_.end())
+    return known->second;
   lock.unlock();
   LookupTablePtr rows = session_.engine.dictionaries.get(dictionary, [&] { return load_dictionary(*dictionary); });
   lock.lock();
@@ -172,13 +192,15 @@ LookupTablePtr StatementContext::rows_of(const TablePtr& dictionary) {
 
 LookupTablePtr StatementContext::lookup_table(const std::string& name) {
   const TablePtr found = view_.find_table(qualify_text(name));
-  if (!found || !found->dictionary) throw Error(ErrorCode::bad_arguments, "Dictionary {} does not exist", full_name(qualify_text(name)));
+  if (!found || !found->dictionary)
+    throw Error(ErrorCode::bad_arguments, "Dictionary {} does not exist", full_name(qualify_text(name)));
   return rows_of(found);
 }
 
 ReadTable StatementContext::open_input(std::string_view structure) {
   if (io_.data_format.empty()) {
-    throw Error(ErrorCode::bad_arguments, "input() can be read once, by an INSERT ... SELECT that ends in FORMAT and data");
+    throw Error(ErrorCode::bad_arguments,
+                "input() can be read once, by an INSERT ... SELECT that ends in FORMAT and data");
   }
   const Format format = Format::named(std::exchange(io_.data_format, {}));
   return formatted_table("input", std::make_shared<MemorySource>("", io_.data), format, structure, bind_);
@@ -188,7 +210,9 @@ std::unique_ptr<ByteSource> StatementContext::open_file(const std::string& path)
   return file_source(session_.engine.user_files.locate(path));
 }
 
-std::vector<std::string> StatementContext::find_files(const std::string& pattern) { return session_.engine.user_files.find(pattern); }
+std::vector<std::string> StatementContext::find_files(const std::string& pattern) {
+  return session_.engine.user_files.find(pattern);
+}
 
 InputOptions StatementContext::input_options() { return stoa::input_options(bind_, parse_options_.parameters, this); }
 

@@ -92,6 +92,7 @@ class StatementContext final : public QueryEnvironment, public LookupTables {
   /// A context that lasts as long as the statement. Throws if `owner` reads itself, or is nested too deeply.
   [[nodiscard]] StatementContext& enter(const Table& owner);
   [[nodiscard]] StatementContext& outermost() { return outer_ == nullptr ? *this : outer_->outermost(); }
+  [[nodiscard]] Plan plan_dictionary(const TablePtr& dictionary, std::string name);
   [[nodiscard]] Plan plan_view(const Table& view, const sql::ParameterValues& arguments);
   [[nodiscard]] LookupTablePtr rows_of(const TablePtr& dictionary);
 

@@ -32,7 +32,7 @@ DictionaryClause parse_clause(TokenStream& in) {
   DictionaryClause clause{.kind = to_upper(in.take_name())};
   if (in.accept("(")) {
     while (!in.accept(")")) {
-      clause.options.push_back({to_upper(in.take_name("the name of an option")), parse_operand(in)});
+      clause.options.push_back({to_upper(in.take_name("the name of an option")), parse_expr(in)});
       in.skip(",");
     }
   }
@@ -68,8 +68,8 @@ bool accept_clause(TokenStream& in, CreateDictionary& create) {
   } else if (create.layout.kind.empty() && in.accept("LAYOUT")) {
     create.layout = parse_clause(in);
   } else if (!create.lifetime && in.accept("LIFETIME (")) {
-    create.lifetime = in.token().is_any({"MIN", "MAX"}) ? parse_bounds(in, parse_seconds)
-                                                        : std::pair(uint64_t{0}, parse_seconds(in));
+    create.lifetime =
+        in.token().is_any({"MIN", "MAX"}) ? parse_bounds(in, parse_seconds) : std::pair(uint64_t{0}, parse_seconds(in));
     in.expect(")");
   } else if (!create.range && in.accept("RANGE (")) {
     create.range = parse_bounds(in, parse_name);

@@ -26,6 +26,9 @@ using ExpressionBinder = std::function<ExpressionPtr(const sql::Expr&, const Sch
 /// The places in `table.columns` of those that `expr` names, each once.
 [[nodiscard]] std::vector<size_t> named_columns(const sql::Expr& expr, const Table& table);
 
+/// Whether `expr` calls one of the dictGet family.
+[[nodiscard]] bool reads_dictionary(const sql::Expr& expr);
+
 /// All of the table's columns, stored or not.
 [[nodiscard]] Schema full_schema(const Table& table);
 
