@@ -106,12 +106,51 @@ struct Kernels {
     }
   }
 
+  /// Each lane plus the `Reach` - 1 lanes before it, for a power of two.
+  template <size_t Reach, typename ShortTag, typename Lanes>
+  static HWY_INLINE Lanes running_sums(ShortTag tag, Lanes lanes) {
+    if constexpr (Reach == 1) {
+      return lanes;
+    } else {
+      const Lanes half = running_sums<Reach / 2>(tag, lanes);
+      return hn::Add(half, hn::ShiftLeftLanes<Reach / 2>(tag, half));
+    }
+  }
+
   static void accumulate(T first, size_t count, T* values) {
-#pragma GCC unroll 8
+#if HWY_TARGET == HWY_SCALAR
     for (size_t i = 0; i < count; ++i) values[i] = first += values[i];
+#else
+    const hn::Full128<T> tag;
+    const hn::Full128<uint8_t> bytes;
+    const auto last_lane = hn::Or(hn::Iota(bytes, 0), hn::Set(bytes, 16 - sizeof(T)));
+    auto before = hn::Set(tag, first);
+    for (size_t i = 0; i < count; i += hn::Lanes(tag)) {
+      const auto sums = running_sums<16 / sizeof(T)>(tag, hn::LoadU(tag, values + i));
+      hn::StoreU(hn::Add(sums, before), tag, values + i);
+      before = hn::Add(before, hn::BitCast(tag, hn::TableLookupBytes(hn::BitCast(bytes, sums), last_lane)));
+    }
+#endif
+  }
+
+  /// For a table that fits in 16 bytes.
+  static void look_up_in_block(const T* table, size_t count, T* values) {
+    const Tag tag;
+    const auto all = hn::LoadDup128(tag, table);
+    for (size_t i = 0; i < count; i += hn::Lanes(tag)) {
+      auto bytes = hn::LoadU(tag, values + i);
+      if constexpr (sizeof(T) == 2) bytes = hn::Add(hn::Mul(bytes, hn::Set(tag, 0x0202)), hn::Set(tag, 0x0100));
+      hn::StoreU(hn::TableLookupBytes(all, bytes), tag, values + i);
+    }
   }
 
   static void look_up(const T* table, size_t entries, size_t count, T* values) {
+    if constexpr (sizeof(T) <= 2 && HWY_TARGET != HWY_SCALAR) {
+      if (entries * sizeof(T) <= 16) {
+        look_up_in_block(table, count, values);
+        return;
+      }
+    }
     if constexpr (sizeof(T) >= 4) {
       const Tag tag;
       if (entries <= hn::Lanes(tag)) {

@@ -26,6 +26,11 @@ constexpr double delta_share = 0.85;
 constexpr double runs_share = 0.85;
 constexpr double dictionary_share = 0.75;
 
+/// The size below which a slower scheme for `values` values is worth taking: it must also save a quarter bit on each.
+double worthwhile_size(double size, double share, size_t values) {
+  return std::min(size * share, size - (static_cast<double>(values) / 32));
+}
+
 template <typename T>
 struct Packing {
   T base = 0;
@@ -125,7 +130,7 @@ void encode_plain(std::span<const T> values, Choices choices, std::string& out) 
     for (size_t i = 1; i < values.size(); ++i) deltas[i] = values[i] - values[i - 1];
     deltas[0] = deltas[1];
     const Packing<T> of_deltas = plan_packing<T>({deltas.data(), values.size()}, choices.outliers);
-    if (of_deltas.bytes < packing.bytes * delta_share) {
+    if (of_deltas.bytes < worthwhile_size(packing.bytes, delta_share, values.size())) {
       ByteWriter(out).put(Scheme::delta);
       ByteWriter(out).put(static_cast<T>(values[0] - deltas[0]));
       encode_packed<T>({deltas.data(), values.size()}, of_deltas, out);
@@ -213,7 +218,8 @@ void encode(std::span<const T> values, Choices choices, std::string& out) {
   // Encodes once more, and keeps that if it is small enough.
   const auto attempt = [&](double share, const auto& encode_again) {
     const size_t size = out.size() - start;
-    const auto limit = static_cast<size_t>(static_cast<double>(size) * share);
+    const auto limit =
+        static_cast<size_t>(std::max(0.0, worthwhile_size(static_cast<double>(size), share, values.size())));
     if (limit <= packed_word_bytes) return false;
     encode_again(limit);
     const size_t new_size = out.size() - start - size;

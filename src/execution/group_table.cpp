@@ -32,11 +32,16 @@ struct Search {
 
   /// The slot from `at` on that has `key`, or else the free one where it belongs.
   [[nodiscard]] size_t slot_for(const uint64_t* key, size_t at) const {
-    for (; slots[at] != 0; at = (at + 1) & mask) {
-      const uint64_t* row = rows + ((slots[at] - 1) * row_words);
+    // Whether a key is new is hard to predict, so that is no branch: only a collision is.
+    for (;; at = (at + 1) & mask) {
+      const uint64_t taken = -static_cast<uint64_t>(slots[at] != 0);
+      const uint64_t* row = rows + (((slots[at] - 1) & taken) * row_words);
       uint64_t difference = 0;
       for (size_t word = 0; word < words(); ++word) difference |= row[word] ^ key[word];
-      if (difference == 0) break;
+      difference &= taken;
+      asm("" : "+r"(difference));
+      if (difference == 0) [[likely]]
+        break;
     }
     return at;
   }
@@ -117,7 +122,7 @@ GroupRows GroupRows::scatter(std::span<const uint32_t> places) {
 }
 
 void GroupTable::reserve(size_t groups) {
-  rows_.reserve(groups + probe_step);
+  rows_.reserve(groups + probe_step + 1);
   reserve_slots(groups + probe_step);
 }
 
@@ -126,10 +131,14 @@ void GroupTable::reserve_slots(size_t groups) {
   if (groups >= UINT32_MAX / 4) throw Error(ErrorCode::too_many_rows, "Too many groups in one table: {}", groups);
   slots_ = Buffer<uint32_t>(std::bit_ceil(groups * slots_per_group), 0);
   const size_t mask = slots_.size() - 1;
-  for (uint32_t group = 0; group < size(); ++group) {
-    size_t at = slot_bits_of(GroupLayout::hash(rows_.row(group), layout_.key_words()));
-    while (slots_[at & mask] != 0) ++at;
-    slots_[at & mask] = group + 1;
+  std::array<uint32_t, probe_step> starts;
+  for (uint32_t group = 0; group < size();) {
+    const std::span<uint32_t> step(starts.data(), std::min(probe_step, size() - group));
+    start_probes<0>(rows_.row(group), layout_.row_words(), step);
+    for (size_t at : step) {
+      while (slots_[at] != 0) at = (at + 1) & mask;
+      slots_[at] = ++group;
+    }
   }
 }
 
@@ -156,10 +165,10 @@ void GroupTable::probe(const uint64_t* keys, size_t stride, std::span<uint32_t> 
   auto size = static_cast<uint32_t>(rows_.size());
   for (uint32_t& group : groups) {
     uint32_t& slot = slots[search.slot_for(keys, group)];
-    if (slot == 0) {
-      for (size_t word = 0; word < search.words(); ++word) rows[(size * search.row_words) + word] = keys[word];
-      slot = ++size;
-    }
+    for (size_t word = 0; word < search.words(); ++word) rows[(size * search.row_words) + word] = keys[word];
+    const auto is_new = static_cast<uint32_t>(slot == 0);
+    size += is_new;
+    slot |= size & -is_new;
     group = slot - 1;
     keys += stride;
   }
@@ -172,12 +181,14 @@ void GroupTable::find(const uint64_t* keys, std::span<uint32_t> groups) const {
     return;
   }
   layout_.with_key_words([&]<size_t Words>() {
-    const Search<Words> search{slots_.data(), slots_.size() - 1, rows_.data(), layout_.row_words(), layout_.key_words()};
+    const Search<Words> search{slots_.data(), slots_.size() - 1, rows_.data(), layout_.row_words(),
+                               layout_.key_words()};
     const uint64_t* key = keys;
     for (size_t begin = 0; begin < groups.size(); begin += probe_step) {
       const std::span<uint32_t> step = groups.subspan(begin, std::min(probe_step, groups.size() - begin));
       start_probes<Words>(key, search.words(), step);
-      for (uint32_t& group : step) group = search.slots[search.slot_for(std::exchange(key, key + search.words()), group)] - 1;
+      for (uint32_t& group : step)
+        group = search.slots[search.slot_for(std::exchange(key, key + search.words()), group)] - 1;
     }
   });
 }
@@ -186,7 +197,7 @@ void GroupTable::find_or_add(const uint64_t* keys, size_t stride, std::span<uint
   for (size_t begin = 0; begin < groups.size(); begin += probe_step) {
     const std::span<uint32_t> step = groups.subspan(begin, std::min(probe_step, groups.size() - begin));
     reserve_slots(size() + step.size());
-    rows_.prepare(step.size());
+    rows_.prepare(step.size() + 1);
     layout_.with_key_words([&]<size_t Words>() { probe<Words>(keys + (begin * stride), stride, step); });
   }
 }

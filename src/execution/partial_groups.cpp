@@ -1,7 +1,5 @@
 #include "execution/partial_groups.h"
 
-
-
 #include <numeric>
 
 namespace stoa {
@@ -40,16 +38,21 @@ KeyParts filter_parts(std::span<const Vector> parts, const Selection& selection)
 }  // namespace
 
 PartialGroups::PartialGroups(const GroupLayout& layout, size_t idle_bytes)
-    : layout_(layout), table_(layout), idle_bytes_(std::min<size_t>(idle_bytes, 512 << 20)), table_limit_(std::min(first_table_limit, largest_table())) {}
+    : layout_(layout),
+      table_(layout),
+      idle_bytes_(std::min<size_t>(idle_bytes, 512 << 20)),
+      table_limit_(std::min(first_table_limit, largest_table())) {}
 
 size_t PartialGroups::largest_table() const {
-  return std::clamp<size_t>(idle_bytes_ / 4 / (layout_.row_words() * sizeof(uint64_t)), small_table_limit, largest_table_limit);
+  return std::clamp<size_t>(idle_bytes_ / 4 / (layout_.row_words() * sizeof(uint64_t)), small_table_limit,
+                            largest_table_limit);
 }
 
 void PartialGroups::add_groups(std::span<const Vector> keys, uint64_t* rows, size_t count) {
   Buffer<uint32_t> groups(count);
   find_groups(keys, groups);
-  for (size_t i = 0; i < layout_.functions().size(); ++i) layout_.functions()[i]->merge(table_.rows().states(i), groups, layout_.states(rows, i));
+  for (size_t i = 0; i < layout_.functions().size(); ++i)
+    layout_.functions()[i]->merge(table_.rows().states(i), groups, layout_.states(rows, i));
 }
 
 void PartialGroups::find_groups(std::span<const Vector> keys, std::span<uint32_t> groups) {
@@ -111,7 +114,7 @@ void PartialGroups::add(std::span<const Vector> keys, size_t rows, std::span<con
 
 void PartialGroups::make_room() {
   const double lookups_per_group = static_cast<double>(lookups_) / static_cast<double>(table_.size());
-  if (unchecked_fills_ == 0 && lookups_per_group > 3 && 2 * table_limit_ <= largest_table()) {
+  if (unchecked_fills_ == 0 && lookups_per_group > 6 && 2 * table_limit_ <= largest_table()) {
     table_limit_ *= 2;
     return;
   }
@@ -182,7 +185,8 @@ void PartialGroups::for_each_slice(size_t partition, const std::function<void(ui
   for (auto chunk = chunks_.begin(); chunk != chunks_.end(); ++chunk) {
     if (const auto next = chunk + 1; next != chunks_.end()) {
       const uint64_t* first = next->rows.row(next->starts[partition]);
-      const uint64_t* end = std::min<const uint64_t*>(next->rows.row(next->starts[partition + 1]), first + prefetched_words);
+      const uint64_t* end =
+          std::min<const uint64_t*>(next->rows.row(next->starts[partition + 1]), first + prefetched_words);
       for (; first < end; first += 8) __builtin_prefetch(first);
     }
     const size_t count = chunk->starts[partition + 1] - chunk->starts[partition];
