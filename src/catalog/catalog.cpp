@@ -21,8 +21,11 @@ void check_not_empty(const std::string& name) {
   if (name.empty()) throw Error(ErrorCode::bad_arguments, "The name of a table or database cannot be empty");
 }
 
+/// Also by a detached table.
+bool is_taken(const CatalogView& view, const EntryKey& name) { return view.snapshot().entries.find(name) != nullptr; }
+
 void check_free(const CatalogView& view, const EntryKey& name) {
-  if (view.find_table(name)) throw Error(ErrorCode::table_already_exists, "Table {} already exists", full_name(name));
+  if (is_taken(view, name)) throw Error(ErrorCode::table_already_exists, "Table {} already exists", full_name(name));
 }
 
 void check_free_database(const CatalogView& view, const std::string& name) {
@@ -41,7 +44,7 @@ bool CatalogView::has_database(const std::string& name) const {
 
 TablePtr CatalogView::find_table(const EntryKey& name) const {
   const auto* entry = find_entry<TableEntry>(*snapshot_, name);
-  return entry == nullptr ? nullptr : entry->definition;
+  return entry == nullptr || entry->detached ? nullptr : entry->definition;
 }
 
 Database CatalogView::database(const std::string& name) const {
@@ -77,7 +80,8 @@ std::vector<Database> CatalogView::databases() const {
 std::vector<NamedTable> CatalogView::tables() const {
   std::vector<NamedTable> list;
   snapshot_->entries.for_each([&](const EntryKey& key, const EntryPtr& entry) {
-    if (const auto* found = dynamic_cast<const TableEntry*>(entry.get())) list.push_back({key, found->definition});
+    const auto* found = dynamic_cast<const TableEntry*>(entry.get());
+    if (found != nullptr && !found->detached) list.push_back({key, found->definition});
   });
   return list;
 }
@@ -122,14 +126,14 @@ class Catalog::Change {
 
   [[nodiscard]] std::vector<EntryKey> tables_of(const std::string& database) const {
     std::vector<EntryKey> names;
-    for (NamedTable& table : view().tables()) {
-      if (table.name.database == database) names.push_back(std::move(table.name));
-    }
+    state_->entries.for_each([&](const EntryKey& key, const EntryPtr&) {
+      if (key.database == database && !key.name.empty()) names.push_back(key);
+    });
     return names;
   }
 
   void drop_table(const EntryKey& name, bool if_empty) {
-    const TableId id = take_table(name)->table;
+    const TableId id = take(name)->table;
     if (if_empty && id != 0 && !state_->tables.find(id)->partitions.empty()) {
       throw Error(ErrorCode::table_not_empty, "Table {} is not empty", full_name(name));
     }
@@ -175,9 +179,10 @@ bool Catalog::should_create(const CatalogView& view, const EntryKey& name, sql::
   check_not_empty(name.name);
   check_not_system(name.database);
   std::ignore = view.database(name.database);
-  if (mode == sql::CreateMode::create) check_free(view, name);
+  if (mode == sql::CreateMode::create || (mode == sql::CreateMode::or_replace && !view.find_table(name)))
+    check_free(view, name);
   if (mode == sql::CreateMode::replace) std::ignore = view.table(name);
-  return mode != sql::CreateMode::if_not_exists || !view.find_table(name);
+  return mode != sql::CreateMode::if_not_exists || !is_taken(view, name);
 }
 
 void Catalog::create_table(const EntryKey& name, const TablePtr& table, sql::CreateMode mode,
@@ -199,7 +204,10 @@ void Catalog::create_database(const Database& database, bool if_not_exists) {
 void Catalog::drop_tables(std::span<const EntryKey> names, DropConditions conditions) {
   Change change(*this);
   for (const EntryKey& name : names) {
-    if (!conditions.if_exists || change.view().find_table(name)) change.drop_table(name, conditions.if_empty);
+    if (conditions.if_exists && !change.view().find_table(name)) continue;
+    check_not_system(name.database);
+    std::ignore = change.view().table(name);
+    change.drop_table(name, conditions.if_empty);
   }
   change.commit();
 }
@@ -209,6 +217,21 @@ void Catalog::drop_database(const std::string& name, DropConditions conditions) 
   if (conditions.if_exists && !change.view().has_database(name)) return;
   change.take_database(name);
   for (const EntryKey& table : change.tables_of(name)) change.drop_table(table, conditions.if_empty);
+  change.commit();
+}
+
+void Catalog::set_detached(const EntryKey& name, bool detached, bool if_needed) {
+  Change change(*this);
+  const CatalogView view = change.view();
+  const auto* entry = find_entry<TableEntry>(view.snapshot(), name);
+  if (entry == nullptr || entry->detached == detached) {
+    if (if_needed && (detached || entry != nullptr)) return;
+    std::ignore = view.table(name);
+    return check_free(view, name);
+  }
+  const auto changed = std::make_shared<TableEntry>(*entry);
+  changed->detached = detached;
+  change.set(name, changed);
   change.commit();
 }
 

@@ -61,6 +61,7 @@ void read_layout(DictionaryDefinition& definition, bool has_simple_key) {
 
 /// Whether an option of the source says what is true of this server anyway.
 bool means_this_server(const std::string& name, const std::string& value) {
+  if (name == "DATABASE") return true;  // ClickHouse takes it, but reads only DB.
   if (name == "HOST") return value == "localhost" || value == "127.0.0.1" || value == "::1" || value == "hostName()";
   if (name == "PORT") return value == "9000" || value == "tcpPort()";
   return (name == "USER" && value == "default") || (name == "PASSWORD" && value.empty()) ||
@@ -90,7 +91,7 @@ void read_source(DictionaryDefinition& definition, std::span<const sql::Dictiona
     if (option.value->as_call("currentDatabase") != nullptr)
       option.value = sql::make_literal(sql::Literal::Kind::string, home_database);
     const std::string value = text_of(option);
-    if (const auto known = options.find(option.column == "DATABASE" ? "DB" : option.column); known != options.end()) {
+    if (const auto known = options.find(option.column); known != options.end()) {
       if (!value.empty()) known->second = value;
     } else if (!means_this_server(option.column, value)) {
       throw Error(ErrorCode::not_implemented, "This {} is not supported for the source of a dictionary", option.column)

@@ -12,6 +12,9 @@ struct DatabaseEntry final : CatalogEntry {
 
 struct TableEntry final : CatalogEntry {
   TablePtr definition;
+
+  /// Not saved, so a restart attaches the table again.
+  bool detached = false;
 };
 
 [[nodiscard]] EntryPtr make_database_entry(const std::string& comment);

@@ -21,7 +21,7 @@ constexpr size_t max_default_depth = 500;
 /// ClickHouse's engines, apart from MergeTree's own family, which is known by its suffix.
 constexpr auto other_engines = std::to_array<std::string_view>(
     {"Buffer", "Dictionary", "Distributed", "EmbeddedRocksDB", "Executable", "File", "GenerateRandom", "Join", "Kafka",
-     "KeeperMap", "Merge", "MySQL", "PostgreSQL", "RabbitMQ", "S3", "S3Queue", "Set", "URL"});
+     "KeeperMap", "MySQL", "PostgreSQL", "RabbitMQ", "S3", "S3Queue", "Set", "URL"});
 
 /// These are kept as a MergeTree table without keys is, and so give their rows in the order of their inserts.
 constexpr auto keyless_engines = std::to_array<std::string_view>({"Log", "Memory", "Null", "StripeLog", "TinyLog"});
@@ -169,8 +169,10 @@ class TableBuilder {
       throw Error(ErrorCode::illegal_syntax_for_data_type, "Column {} is both Nullable and NOT NULL",
                   quoted_name(name));
     }
+    const auto* literal = column.default_expr ? column.default_expr->as<sql::Literal>() : nullptr;
+    const bool defaults_to_null = literal != nullptr && literal->kind == sql::Literal::Kind::null && !column.not_null;
     table_.columns.push_back({.name = name,
-                              .type = type,
+                              .type = defaults_to_null ? type.with_nullable() : type,
                               .default_kind = column.default_kind,
                               .default_expr = column.default_expr,
                               .codecs = column.codecs,
@@ -229,9 +231,7 @@ class TableBuilder {
   }
 
   void place(TableColumn& column) {
-    const auto has_no_values = [](const Type& type) {
-      return type.id() == TypeId::nothing || type.id() == TypeId::interval;
-    };
+    const auto has_no_values = [](const Type& type) { return type.id() == TypeId::nothing; };
     if (type_has(column.type, has_no_values)) {
       throw Error(ErrorCode::data_type_cannot_be_used_in_tables, "The type {} of column {} cannot be used in a table",
                   column.type.name(), quoted_name(column.name));

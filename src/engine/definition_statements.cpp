@@ -89,10 +89,27 @@ sql::QueryPtr renamed(const sql::QueryPtr& query, std::span<const sql::ColumnDef
       sql::Select{.columns = {sql::make_expr(sql::Asterisk{})}, .from = std::move(source)});
 }
 
+/// A table that stands for a table function, or has the engine Merge, is a view of that function.
+sql::CreateView as_view(const sql::CreateTable& create, StatementContext& context) {
+  if (create.temporary || create.as_select) {
+    throw Error(ErrorCode::not_implemented, "A table that only reads others cannot be temporary or AS SELECT");
+  }
+  sql::CreateView view{.mode = create.mode, .name = create.name, .columns = create.columns, .comment = create.comment};
+  if (create.as_table) add_columns(full_schema(*context.table(*create.as_table)), view.columns);
+  sql::Select select{.from = sql::TableExpr{
+                         .source = create.as_function ? *create.as_function
+                                                      : sql::TableFunction{"merge", create.storage.engine->arguments}}};
+  for (const sql::ColumnDefinition& column : view.columns) select.columns.push_back(sql::make_identifier(column.name));
+  if (view.columns.empty()) select.columns.push_back(sql::make_expr(sql::Asterisk{}));
+  view.query = std::make_shared<const sql::Query>(std::move(select));
+  return view;
+}
+
 }  // namespace
 
 void run(const sql::CreateTable& create, StatementContext& context) {
-  if (create.as_function) throw Error(ErrorCode::not_implemented, "A table AS a table function is not supported");
+  if (create.as_function || (create.storage.engine && create.storage.engine->name == "Merge"))
+    return run(as_view(create, context), context);
   if (create.temporary && !create.name.database.empty())
     throw Error(ErrorCode::bad_arguments, "A temporary table is in no database");
   Catalog& catalog = create.temporary ? context.session().temporary_catalog() : context.catalog();
@@ -198,6 +215,13 @@ void run(const sql::Drop& drop, StatementContext& context) {
   }
   check_droppable(tables, drop.kind, context.view());
   context.catalog().drop_tables(tables, conditions);
+  forget_dropped_dictionaries(context);
+}
+
+void run(const sql::Attach& attach, StatementContext& context) {
+  const EntryKey name = context.qualify(attach.name);
+  check_kind(attach.kind, name, context.view());
+  context.catalog().set_detached(name, attach.detach, attach.if_needed);
   forget_dropped_dictionaries(context);
 }
 

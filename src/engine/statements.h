@@ -24,6 +24,7 @@ void run(const sql::CreateView& create, StatementContext& context);
 void run(const sql::CreateDictionary& create, StatementContext& context);
 void run(const sql::CreateDatabase& create, StatementContext& context);
 void run(const sql::Drop& drop, StatementContext& context);
+void run(const sql::Attach& attach, StatementContext& context);
 void run(const sql::Rename& rename, StatementContext& context);
 
 /// SYSTEM RELOAD DICTIONARY or DICTIONARIES.

@@ -32,6 +32,22 @@ const sql::ExprPtr& primary_key(const Table& table) {
 
 bool has_visible_parts(const Table& table) { return table.engine().ends_with("MergeTree"); }
 
+ReadTable endless_zeros() {
+  struct Zeros final : BatchSource {
+    explicit Zeros(QueryControl& control) : control(control) {}
+
+    Morsel next() override {
+      control.read_rows += batch_rows;
+      return
+          [](const BatchConsumer& consume) { consume({{Vector::constant(TypeId::uint8, 0, batch_rows)}, batch_rows}); };
+    }
+
+    QueryControl& control;
+  };
+  const auto open = [](QueryControl& control) { return std::make_unique<Zeros>(control); };
+  return {.schema = {{"zero", TypeId::uint8}}, .read = {.name = "zeros", .open = open}};
+}
+
 Rows one_rows(const StatementContext& /*context*/) { return {Value::List(1, 0)}; }
 
 Rows database_rows(const StatementContext& context) {
@@ -48,7 +64,9 @@ std::vector<NamedTable> all_tables(const StatementContext& context) {
   std::ranges::move(context.temporary_tables(), std::back_inserter(tables));
   for (const SystemTable& table : system_tables()) {
     tables.push_back({{std::string(system_database), std::string(table.name)},
-                      std::make_shared<const Table>(Table{.columns = plain_columns(table.schema), .storage = {.engine = sql::NamedCall{.name = std::string(table.engine)}}})});
+                      std::make_shared<const Table>(
+                          Table{.columns = plain_columns(table.schema),
+                                .storage = {.engine = sql::NamedCall{.name = std::string(table.engine)}}})});
   }
   return tables;
 }
@@ -64,13 +82,27 @@ Value::List table_row(const EntryKey& name, const Table& table, const StatementC
     total.granules += part->size.granules;
   }
   const auto if_stored = [&](uint64_t number) { return is_stored ? Value(number) : Value(); };
-  return {name.database, name.name, table.engine(), table.temporary,
+  return {name.database,
+          name.name,
+          table.engine(),
+          table.temporary,
           name.database == system_database ? "" : sql::to_sql(table.create_statement({name.database, name.name})),
           table.kind() == sql::ObjectKind::table ? sql::to_sql(table.storage) : "",
-          sql::key_to_sql(table.storage.partition_by), sql::key_to_sql(table.storage.order_by), sql::key_to_sql(primary_key(table)),
-          sql::key_to_sql(table.storage.sample_by), has_visible_parts(table) ? "default" : "",
-          if_stored(total.rows), if_stored(total.bytes), if_stored(total.plain_bytes), if_stored(all.size()), if_stored(all.size()), if_stored(total.granules),
-          table.comment, is_stored, name.name, table.view ? sql::to_sql(*table.view) : ""};
+          sql::key_to_sql(table.storage.partition_by),
+          sql::key_to_sql(table.storage.order_by),
+          sql::key_to_sql(primary_key(table)),
+          sql::key_to_sql(table.storage.sample_by),
+          has_visible_parts(table) ? "default" : "",
+          if_stored(total.rows),
+          if_stored(total.bytes),
+          if_stored(total.plain_bytes),
+          if_stored(all.size()),
+          if_stored(all.size()),
+          if_stored(total.granules),
+          table.comment,
+          is_stored,
+          name.name,
+          table.view ? sql::to_sql(*table.view) : ""};
 }
 
 Rows table_rows(const StatementContext& context) {
@@ -90,16 +122,31 @@ Value::List dictionary_row(const EntryKey& name, const Table& table, const Dicti
   }
   const auto lifetime = definition.create.lifetime.value_or(std::pair(0, 0));
   const auto& source = definition.source_table;
-  return {name.database, name.name, state.rows ? 1 : state.error.empty() ? 0 : 2, definition.type, names[0], types[0], names[1], types[1],
-          state.rows ? state.rows->byte_size() : 0, state.rows ? state.rows->size() : 0,
+  return {name.database,
+          name.name,
+          state.rows            ? 1
+          : state.error.empty() ? 0
+                                : 2,
+          definition.type,
+          names[0],
+          types[0],
+          names[1],
+          types[1],
+          state.rows ? state.rows->byte_size() : 0,
+          state.rows ? state.rows->size() : 0,
           "ClickHouse: " + (source ? full_name({source->database, source->table}) : sql::to_sql(*definition.source)),
-          lifetime.first, lifetime.second, std::chrono::system_clock::to_time_t(state.loaded_at), state.error, table.comment};
+          lifetime.first,
+          lifetime.second,
+          std::chrono::system_clock::to_time_t(state.loaded_at),
+          state.error,
+          table.comment};
 }
 
 Rows dictionary_rows(const StatementContext& context) {
   Rows rows;
   for (const auto& [name, table] : context.view().tables()) {
-    if (table->dictionary) rows.push_back(dictionary_row(name, *table, context.session().engine.dictionaries.state(table)));
+    if (table->dictionary)
+      rows.push_back(dictionary_row(name, *table, context.session().engine.dictionaries.state(table)));
   }
   return rows;
 }
@@ -214,7 +261,9 @@ Rows function_rows(const StatementContext& /*context*/) {
   const auto add = [&](const auto& function, bool is_aggregate, bool any_case) {
     const FunctionExample& example = function.example;
     rows.push_back({function.name, is_aggregate, any_case, "", function.doc,
-                    example.sql.empty() ? "" : fmt::format("SELECT {}{}\n{}", example.sql, is_aggregate ? " FROM numbers(10)" : "", example.result)});
+                    example.sql.empty() ? ""
+                                        : fmt::format("SELECT {}{}\n{}", example.sql,
+                                                      is_aggregate ? " FROM numbers(10)" : "", example.result)});
     for (const std::string& alias : function.aliases) rows.push_back({alias, is_aggregate, 1, function.name, "", ""});
   };
   for (const FunctionDefinition& function : FunctionRegistry::instance().all()) add(function, false, function.any_case);
@@ -232,52 +281,59 @@ std::span<const SystemTable> system_tables() {
   static const std::vector<SystemTable> tables{
       {"columns", "SystemColumns",
        parse_structure("database String, table String, name String, type String, position UInt64, default_kind String, "
-                 "default_expression String, comment String, is_in_partition_key UInt8, is_in_sorting_key UInt8, "
-                 "is_in_primary_key UInt8, is_in_sampling_key UInt8, compression_codec String, column String"),
+                       "default_expression String, comment String, is_in_partition_key UInt8, is_in_sorting_key UInt8, "
+                       "is_in_primary_key UInt8, is_in_sampling_key UInt8, compression_codec String, column String"),
        column_rows},
       {"databases", "SystemDatabases",
-       parse_structure("name String, engine String, engine_full String, comment String, database String"), database_rows},
+       parse_structure("name String, engine String, engine_full String, comment String, database String"),
+       database_rows},
       {"dictionaries", "SystemDictionaries",
-       parse_structure("database String, name String, status Enum8('NOT_LOADED' = 0, 'LOADED' = 1, 'FAILED' = 2), type String, "
-                 "`key.names` Array(String), `key.types` Array(String), `attribute.names` Array(String), "
-                 "`attribute.types` Array(String), bytes_allocated UInt64, element_count UInt64, source String, "
-                 "lifetime_min UInt64, lifetime_max UInt64, last_successful_update_time DateTime, last_exception String, "
-                 "comment String"),
+       parse_structure(
+           "database String, name String, status Enum8('NOT_LOADED' = 0, 'LOADED' = 1, 'FAILED' = 2), type String, "
+           "`key.names` Array(String), `key.types` Array(String), `attribute.names` Array(String), "
+           "`attribute.types` Array(String), bytes_allocated UInt64, element_count UInt64, source String, "
+           "lifetime_min UInt64, lifetime_max UInt64, last_successful_update_time DateTime, last_exception String, "
+           "comment String"),
        dictionary_rows},
       {"formats", "SystemFormats", parse_structure("name String, is_input UInt8, is_output UInt8"), format_rows},
       {"functions", "SystemFunctions",
        parse_structure("name String, is_aggregate UInt8, case_insensitive UInt8, alias_to String, description String, "
-                 "examples String"),
+                       "examples String"),
        function_rows},
       {"merges", "SystemMerges",
-       parse_structure("database String, table String, elapsed Float64, progress Float64, num_parts UInt64, "
-                 "source_part_names Array(String), result_part_name String, partition_id String, partition String, "
-                 "is_mutation UInt8, total_size_bytes_compressed UInt64, total_size_marks UInt64, rows_read UInt64, "
-                 "memory_usage UInt64, merge_type String"),
+       parse_structure(
+           "database String, table String, elapsed Float64, progress Float64, num_parts UInt64, "
+           "source_part_names Array(String), result_part_name String, partition_id String, partition String, "
+           "is_mutation UInt8, total_size_bytes_compressed UInt64, total_size_marks UInt64, rows_read UInt64, "
+           "memory_usage UInt64, merge_type String"),
        merge_rows},
       {"numbers", "SystemNumbers", endless_numbers().schema, nullptr},
       {"numbers_mt", "SystemNumbers", endless_numbers().schema, nullptr},
       {"one", "SystemOne", parse_structure("dummy UInt8"), one_rows},
       {"parts", "SystemParts",
-       parse_structure("partition String, name String, part_type String, active UInt8, marks UInt64, rows UInt64, "
-                 "bytes_on_disk UInt64, data_compressed_bytes UInt64, data_uncompressed_bytes UInt64, "
-                 "modification_time DateTime, partition_id String, min_block_number Int64, max_block_number Int64, "
-                 "level UInt32, data_version UInt64, database String, table String, engine String, disk_name String, "
-                 "bytes UInt64, part_name String"),
+       parse_structure(
+           "partition String, name String, part_type String, active UInt8, marks UInt64, rows UInt64, "
+           "bytes_on_disk UInt64, data_compressed_bytes UInt64, data_uncompressed_bytes UInt64, "
+           "modification_time DateTime, partition_id String, min_block_number Int64, max_block_number Int64, "
+           "level UInt32, data_version UInt64, database String, table String, engine String, disk_name String, "
+           "bytes UInt64, part_name String"),
        part_rows},
       {"settings", "SystemSettings",
        parse_structure("name String, value String, changed UInt8, description String, min Nullable(String), "
-                 "max Nullable(String), readonly UInt8, type String, `default` String, alias_for String, "
-                 "is_obsolete UInt8"),
+                       "max Nullable(String), readonly UInt8, type String, `default` String, alias_for String, "
+                       "is_obsolete UInt8"),
        setting_rows},
       {"tables", "SystemTables",
-       parse_structure("database String, name String, engine String, is_temporary UInt8, create_table_query String, "
-                 "engine_full String, partition_key String, sorting_key String, primary_key String, "
-                 "sampling_key String, storage_policy String, total_rows Nullable(UInt64), "
-                 "total_bytes Nullable(UInt64), total_bytes_uncompressed Nullable(UInt64), parts Nullable(UInt64), "
-                 "active_parts Nullable(UInt64), total_marks Nullable(UInt64), comment String, has_own_data UInt8, "
-                 "table String, as_select String"),
+       parse_structure(
+           "database String, name String, engine String, is_temporary UInt8, create_table_query String, "
+           "engine_full String, partition_key String, sorting_key String, primary_key String, "
+           "sampling_key String, storage_policy String, total_rows Nullable(UInt64), "
+           "total_bytes Nullable(UInt64), total_bytes_uncompressed Nullable(UInt64), parts Nullable(UInt64), "
+           "active_parts Nullable(UInt64), total_marks Nullable(UInt64), comment String, has_own_data UInt8, "
+           "table String, as_select String"),
        table_rows},
+      {"zeros", "SystemZeros", endless_zeros().schema, nullptr},
+      {"zeros_mt", "SystemZeros", endless_zeros().schema, nullptr},
   };
   return tables;
 }
@@ -299,7 +355,7 @@ ReadTable system_table(const std::string& name, const StatementContext& context)
     throw Error(ErrorCode::unknown_table, "Table system.{} does not exist", quoted_name(name))
         .with_hint(suggestion(name, names));
   }
-  if (table->rows == nullptr) return endless_numbers();
+  if (table->rows == nullptr) return table->engine == "SystemZeros" ? endless_zeros() : endless_numbers();
   const auto open = [table, &context](QueryControl& control) {
     const Batch batch = batch_of(table->schema, table->rows(context));
     control.read_rows += batch.rows;

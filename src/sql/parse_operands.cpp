@@ -179,9 +179,7 @@ Parameter parse_parameter(TokenStream& in) {
   in.expect(":");
   parameter.type = parse_type(in);
   in.expect("}");
-  if (!in.allows_unset_parameters || in.has_parameter(parameter.name)) {
-    parameter.value = in.parameter_value(parameter.name, start);
-  }
+  if (!in.allows_unset_parameters) parameter.value = in.parameter_value(parameter.name, start);
   in.has_unset_parameters |= !parameter.value;
   return parameter;
 }

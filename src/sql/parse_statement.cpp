@@ -53,6 +53,17 @@ void parse_drop(TokenStream& in, Statement& statement) {
   statement.node = std::move(drop);
 }
 
+template <bool detach>
+void parse_attach(TokenStream& in, Statement& statement) {
+  const std::string_view verb = detach ? "DETACH" : "ATTACH";
+  refuse_any(in, verb, {"DATABASE", "TEMPORARY", "MATERIALIZED VIEW"});
+  statement.node =
+      Attach{detach, parse_kind(in, verb), in.accept(detach ? "IF EXISTS" : "IF NOT EXISTS"), parse_table_name(in)};
+  parse_on_cluster(in, statement);
+  refuse_any(in, fmt::format("{} ...", verb), {"PERMANENTLY", "UUID", "FROM", "ENGINE", "AS", "("});
+  skip_sync(in);
+}
+
 void parse_truncate(TokenStream& in, Statement& statement) {
   refuse_any(in, "TRUNCATE", {"DATABASE", "ALL TABLES", "TABLES FROM"});
   Truncate truncate;
@@ -211,7 +222,8 @@ void parse_system(TokenStream& in, Statement& statement) {
   parse_on_cluster(in, statement);
   refuse_any(in, "Stopping or starting merges", {"ON VOLUME"});
   if (in.at_name() && !in.token().is_any({"FORMAT", "SETTINGS"})) system.table = parse_table_name(in);
-  if (system.kind == System::Kind::reload_dictionary && !system.table) system.table = TableName{.table = in.take_string()};
+  if (system.kind == System::Kind::reload_dictionary && !system.table)
+    system.table = TableName{.table = in.take_string()};
   parse_on_cluster(in, statement);
   statement.node = std::move(system);
 }
@@ -369,6 +381,8 @@ using ParseRest = void (*)(TokenStream&, Statement&);
 constexpr auto statement_openings = std::to_array<Keyword<ParseRest>>({
     {"INSERT", parse_insert},
     {"DROP", parse_drop},
+    {"ATTACH", parse_attach<false>},
+    {"DETACH", parse_attach<true>},
     {"TRUNCATE", parse_truncate},
     {"RENAME", parse_rename},
     {"EXCHANGE", parse_exchange},
@@ -427,8 +441,8 @@ Statement parse_one_statement(TokenStream& in) {
     (*parse_rest)(in, statement);
   } else {
     refuse_any(in, "The statement",
-               {"ATTACH", "DETACH", "UNDROP", "DELETE", "UPDATE", "CHECK", "KILL", "GRANT", "REVOKE", "BACKUP",
-                "RESTORE", "WATCH", "MOVE", "BEGIN", "START TRANSACTION", "COMMIT", "ROLLBACK", "EXECUTE AS"});
+               {"UNDROP", "DELETE", "UPDATE", "CHECK", "KILL", "GRANT", "REVOKE", "BACKUP", "RESTORE", "WATCH", "MOVE",
+                "BEGIN", "START TRANSACTION", "COMMIT", "ROLLBACK", "EXECUTE AS"});
     // These were looked for above; they are offered so that a misspelling finds them.
     for (const std::string_view keyword : {"SELECT", "WITH", "CREATE"}) in.accept(keyword);
     in.fail();

@@ -54,6 +54,13 @@ void write_statement(Writer& out, const Drop& drop, const std::string& cluster) 
   write_cluster(out, cluster);
 }
 
+void write_statement(Writer& out, const Attach& attach, const std::string& cluster) {
+  out << (attach.detach ? "DETACH " : "ATTACH ") << spelling(object_kinds, attach.kind) << " "
+      << when(attach.if_needed, attach.detach ? "IF EXISTS " : "IF NOT EXISTS ");
+  write_source(out, attach.name);
+  write_cluster(out, cluster);
+}
+
 void write_statement(Writer& out, const Truncate& truncate, const std::string& cluster) {
   out << "TRUNCATE " << when(truncate.temporary, "TEMPORARY ") << "TABLE " << when(truncate.if_exists, "IF EXISTS ");
   write_source(out, truncate.name);

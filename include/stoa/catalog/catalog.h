@@ -91,6 +91,9 @@ class Catalog {
   void drop_tables(std::span<const EntryKey> names, DropConditions conditions);
   void drop_database(const std::string& name, DropConditions conditions);
 
+  /// A detached table keeps its name and rows, but nothing finds it. With `if_needed`, it may be as wanted already.
+  void set_detached(const EntryKey& name, bool detached, bool if_needed);
+
   struct Move {
     EntryKey from;
     EntryKey to;

@@ -149,6 +149,14 @@ struct Drop {
   std::vector<TableName> names;
 };
 
+/// DETACH, or the ATTACH that undoes it.
+struct Attach {
+  bool detach = false;
+  ObjectKind kind = ObjectKind::table;
+  bool if_needed = false;  ///< IF EXISTS, or for ATTACH, IF NOT EXISTS.
+  TableName name;
+};
+
 struct Truncate {
   bool if_exists = false;
   bool temporary = false;
@@ -259,8 +267,9 @@ struct Insert {
 };
 
 struct Statement {
-  using Node = std::variant<QueryPtr, Insert, CreateTable, CreateView, CreateDictionary, CreateDatabase, Drop, Truncate, Rename, Show,
-                            ShowCreate, Describe, Exists, Use, Set, Optimize, System, Alter, Explain>;
+  using Node =
+      std::variant<QueryPtr, Insert, CreateTable, CreateView, CreateDictionary, CreateDatabase, Drop, Attach, Truncate,
+                   Rename, Show, ShowCreate, Describe, Exists, Use, Set, Optimize, System, Alter, Explain>;
   Node node;
   std::string cluster;  ///< ON CLUSTER
   std::string format;   ///< The format of the result.
