@@ -22,20 +22,22 @@ Listing listing_of(const sql::Show& show, StatementContext& context) {
     case sql::Show::Kind::tables:
     case sql::Show::Kind::dictionaries:
       return {fmt::format("SELECT name{} FROM system.tables WHERE database = {} AND is_temporary = {:d}{}",
-                          show.full ? ", engine" : "", stoa::quoted(show.temporary ? "" : context.view().database(from.database).name),
+                          show.full ? ", engine" : "",
+                          stoa::quoted(show.temporary ? "" : context.view().database(from.database).name),
                           show.temporary, show.kind == sql::Show::Kind::tables ? "" : " AND engine = 'Dictionary'")};
     case sql::Show::Kind::settings:
       return {fmt::format("SELECT name, type, value FROM system.settings WHERE {}", show.changed ? "changed" : "1")};
     case sql::Show::Kind::columns:
       if (from.database != system_database || !is_system_table(from.name)) std::ignore = context.table(show.from);
-      return {fmt::format("SELECT name AS field, type, if(type LIKE 'Nullable(%' OR type LIKE "
-                          "'LowCardinality(Nullable(%', 'YES', 'NO') AS `null`, "
-                          "multiIf(is_in_primary_key, 'PRI SOR', is_in_sorting_key, 'SOR', '') AS key, "
-                          "if(default_expression = '', NULL, default_expression) AS `default`, '' AS extra{} "
-                          "FROM system.columns WHERE database = {} AND table = {}",
-                          show.full ? ", NULL AS collation, comment, '' AS privileges" : "",
-                          stoa::quoted(context.find_temporary(show.from) ? "" : from.database), stoa::quoted(from.name)),
-              "field"};
+      return {
+          fmt::format("SELECT name AS field, type, if(type LIKE 'Nullable(%' OR type LIKE "
+                      "'LowCardinality(Nullable(%', 'YES', 'NO') AS `null`, "
+                      "multiIf(is_in_primary_key, 'PRI SOR', is_in_sorting_key, 'SOR', '') AS key, "
+                      "if(default_expression = '', NULL, default_expression) AS `default`, '' AS extra{} "
+                      "FROM system.columns WHERE database = {} AND table = {}",
+                      show.full ? ", NULL AS collation, comment, '' AS privileges" : "",
+                      stoa::quoted(context.find_temporary(show.from) ? "" : from.database), stoa::quoted(from.name)),
+          "field"};
     case sql::Show::Kind::processlist:
       break;
   }
@@ -55,7 +57,8 @@ std::vector<TableColumn> columns_of(const sql::TableSource& source, StatementCon
     return plain_columns(plan_query(*subquery->query, context.plan_context()).schema);
   }
   const auto& name = std::get<sql::TableName>(source);
-  if (context.find_temporary(name) || context.view().find_table(context.qualify(name))) return context.table(name)->columns;
+  if (context.find_temporary(name) || context.view().find_table(context.qualify(name)))
+    return context.table(name)->columns;
   return plain_columns(std::get<ReadTable>(context.resolve_table(name)).schema);
 }
 
@@ -76,6 +79,7 @@ void run(const sql::Show& show, StatementContext& context) {
 void run(const sql::ShowCreate& show, StatementContext& context) {
   const EntryKey name = context.qualify(show.name);
   sql::Statement statement;
+  std::string home_database;
   if (show.kind == sql::ObjectKind::database) {
     statement.node = sql::CreateDatabase{.name = name.database,
                                          .engine = sql::NamedCall{.name = "Atomic"},
@@ -83,11 +87,13 @@ void run(const sql::ShowCreate& show, StatementContext& context) {
   } else {
     const TablePtr table = context.table(show.name);
     if ((show.kind != sql::ObjectKind::table && show.kind != table->kind()) || (show.temporary && !table->temporary)) {
-      throw Error(ErrorCode::bad_arguments, "{} is of another kind: its engine is {}", full_name(name), table->engine());
+      throw Error(ErrorCode::bad_arguments, "{} is of another kind: its engine is {}", full_name(name),
+                  table->engine());
     }
+    home_database = table->home_database;
     statement = table->create_statement({table->temporary ? "" : name.database, name.name});
   }
-  send_value({"statement", TypeId::string}, sql::to_sql(statement, sql::Layout::multi_line), context);
+  send_value({"statement", TypeId::string}, sql::to_sql(statement, sql::Layout::multi_line, home_database), context);
 }
 
 void run(const sql::Describe& describe, StatementContext& context) {

@@ -86,7 +86,9 @@ Value::List table_row(const EntryKey& name, const Table& table, const StatementC
           name.name,
           table.engine(),
           table.temporary,
-          name.database == system_database ? "" : sql::to_sql(table.create_statement({name.database, name.name})),
+          name.database == system_database ? ""
+                                           : sql::to_sql(table.create_statement({name.database, name.name}),
+                                                         sql::Layout::one_line, table.home_database),
           table.kind() == sql::ObjectKind::table ? sql::to_sql(table.storage) : "",
           sql::key_to_sql(table.storage.partition_by),
           sql::key_to_sql(table.storage.order_by),

@@ -27,7 +27,10 @@ void write_column_aliases(Writer& out, const std::vector<std::string>& names) {
 void write_with(Writer& out, const Select& select) {
   using Item = std::variant<const CommonTable*, ExprPtr>;
   std::vector<Item> items(select.with_expressions.begin(), select.with_expressions.end());
-  for (const CommonTable& table : select.with_tables) items.emplace_back(&table);
+  for (const CommonTable& table : select.with_tables) {
+    items.emplace_back(&table);
+    out.query_names.insert(table.name);
+  }
   if (items.empty()) return;
   write_items(out << (select.recursive ? "WITH RECURSIVE" : "WITH"), items, [](Writer& line, const Item& item) {
     if (const auto* expr = std::get_if<ExprPtr>(&item)) return write_expr(line, *expr);
@@ -45,6 +48,10 @@ void write_table(Writer& out, const TableExpr& table) {
     out.line();
   } else {
     out << " ";
+  }
+  const auto* name = std::get_if<TableName>(&table.source);
+  if (name != nullptr && name->database.empty() && !out.database.empty() && !out.query_names.contains(name->table)) {
+    out << quoted_name(out.database) << ".";
   }
   std::visit([&out](const auto& source) { write_source(out, source); }, table.source);
   if (!table.alias.empty()) write_name(out << " AS ", table.alias);

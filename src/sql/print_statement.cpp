@@ -134,8 +134,9 @@ void write_whole(Writer& out, const Statement& statement) {
 
 }  // namespace
 
-std::string to_sql(const Statement& statement, Layout layout) {
+std::string to_sql(const Statement& statement, Layout layout, std::string_view database) {
   Writer out(layout);
+  out.database = database;
   write_whole(out, statement);
   return out.finish();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "sql/syntax.h"
 #include "stoa/sql/printer.h"
@@ -52,6 +53,10 @@ class Writer {
 
   [[nodiscard]] bool multi_line() const { return multi_line_; }
   [[nodiscard]] std::string finish() { return std::move(text_); }
+
+  /// If not empty, it is written before each table of a FROM clause that has none and is not one of `query_names`.
+  std::string_view database;
+  std::set<std::string> query_names;
 
  private:
   std::string text_;

@@ -12,7 +12,10 @@ enum class Layout : uint8_t {
 // The text parses back to the same tree, except that a bound parameter becomes a cast of its value.
 [[nodiscard]] std::string to_sql(const Expr& expr);
 [[nodiscard]] std::string to_sql(const Query& query, Layout layout = Layout::one_line);
-[[nodiscard]] std::string to_sql(const Statement& statement, Layout layout = Layout::one_line);
+
+/// A `database` is written before the tables that queries name without one.
+[[nodiscard]] std::string to_sql(const Statement& statement, Layout layout = Layout::one_line,
+                                 std::string_view database = {});
 
 /// The lines of EXPLAIN AST: a node each, indented under its parent.
 [[nodiscard]] std::vector<std::string> outline(const Query& query);
