@@ -4,6 +4,7 @@ namespace stoa {
 
 std::string_view inert_settings() {
   return R"list(
+add_http_cors_header=0
 aggregation_in_order_max_block_bytes=50000000 aggregation_memory_efficient_merge_threads=0
 allow_aggregate_partitions_independently=1 allow_archive_path_syntax=1
 allow_asynchronous_read_from_io_pool_for_merge_tree=0 allow_calculating_subcolumns_sizes_for_merge_tree_reading=1

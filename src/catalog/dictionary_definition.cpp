@@ -25,7 +25,7 @@ constexpr auto layouts = std::to_array<Layout>({{"FLAT", "Flat"},
                                                 {"CACHE", "Cache"}});
 
 void require(bool holds, std::string_view rule) {
-  if (!holds) throw Error(ErrorCode::bad_arguments /*incorrect_dictionary_definition*/, "A dictionary {}", rule);
+  if (!holds) throw Error(ErrorCode::incorrect_dictionary_definition, "A dictionary {}", rule);
 }
 
 /// The value of an option, which a bare word may spell too.

@@ -42,15 +42,14 @@ void check_droppable(std::span<const EntryKey> names, sql::ObjectKind kind, cons
   for (const auto& [name, table] : view.tables()) {
     if (!table->dictionary) continue;
     if (is_dropped(name) && kind == sql::ObjectKind::table) {
-      throw Error(ErrorCode::incorrect_query /*cannot_detach_dictionary_as_table*/, "{} is a dictionary",
-                  full_name(name))
+      throw Error(ErrorCode::cannot_detach_dictionary_as_table, "{} is a dictionary", full_name(name))
           .with_hint("Use DROP DICTIONARY.");
     }
     const std::optional<sql::TableName>& source = table->dictionary->source_table;
     if (source && !is_dropped(name) && is_dropped({source->database, source->table}) &&
         view.find_table({source->database, source->table})) {
-      throw Error(ErrorCode::incorrect_query /*have_dependent_objects*/,
-                  "Cannot drop {}, as the dictionary {} reads it", quoted_name(source->table), full_name(name));
+      throw Error(ErrorCode::have_dependent_objects, "Cannot drop {}, as the dictionary {} reads it",
+                  quoted_name(source->table), full_name(name));
     }
   }
 }

@@ -31,7 +31,8 @@ Plan rows_to_insert(const sql::Insert& insert, const std::string& structure, Sta
   if (structure == "auto") return plan;
   const Schema schema = parse_structure(structure);
   if (schema.size() != plan.schema.size()) {
-    throw Error(ErrorCode::number_of_columns_doesnt_match, "The query gives {} columns, but {} are to be inserted", plan.schema.size(), schema.size());
+    throw Error(ErrorCode::number_of_columns_doesnt_match, "The query gives {} columns, but {} are to be inserted",
+                plan.schema.size(), schema.size());
   }
   for (size_t i = 0; i < schema.size(); ++i) plan.schema[i].name = schema[i].name;
   return conform(std::move(plan), schema, Conversion::store, context.bind());
@@ -64,7 +65,8 @@ void insert_into_file(const sql::Insert& insert, const sql::TableFunction& funct
     throw Error(ErrorCode::number_of_arguments_doesnt_match, "Table function file takes 1 to 4 arguments");
   }
   if (argument(0).find_first_of("*?{") != std::string::npos) {
-    throw Error(ErrorCode::database_access_denied, "The path {} is a pattern, which can only be read", stoa::quoted(argument(0)));
+    throw Error(ErrorCode::database_access_denied, "The path {} is a pattern, which can only be read",
+                stoa::quoted(argument(0)));
   }
   const std::string path = context.session().engine.user_files.locate(argument(0));
   const FileEncoding encoding = FileEncoding::of(argument(0), argument(1), argument(3));
@@ -73,7 +75,7 @@ void insert_into_file(const sql::Insert& insert, const sql::TableFunction& funct
     throw Error(ErrorCode::cannot_open_file, "{} is not an ordinary file", stoa::quoted(argument(0)));
   }
   FileSystem& files = posix_file_system();
-  const bool appends = files.exists(path) && context.settings().describe("engine_file_truncate_on_insert").value == "0";
+  const bool appends = files.exists(path) && !context.settings().engine_file_truncate_on_insert;
   const Syntax syntax = encoding.format.syntax;
   if (appends && (encoding.format.header != Header::none || syntax == Syntax::json || syntax == Syntax::json_compact)) {
     throw Error(ErrorCode::not_implemented, "Rows cannot be added to a file in the format {}", encoding.format.name)
@@ -97,7 +99,8 @@ void insert_into_function(const sql::Insert& insert, const sql::TableFunction& f
     throw Error(ErrorCode::not_implemented, "Table function {} cannot be written to", function.name);
   }
   StringSink nothing;
-  write_rows(rows_to_insert(insert, text_argument(function, 0, context), context), {Format::named("Null")}, nothing, context);
+  write_rows(rows_to_insert(insert, text_argument(function, 0, context), context), {Format::named("Null")}, nothing,
+             context);
 }
 
 }  // namespace stoa

@@ -4,9 +4,9 @@
 #include <array>
 #include <numeric>
 
+#include "stoa/base/text.h"
 #include "stoa/catalog/table_definition.h"
 #include "stoa/columns/selection.h"
-#include "stoa/base/text.h"
 #include "stoa/sql/printer.h"
 
 namespace stoa {
@@ -48,7 +48,8 @@ RowCompleter::RowCompleter(const Table& table, std::vector<GivenColumn> given, c
     if (constraint.assumed) continue;
     const ExpressionPtr condition = bind_expression(*constraint.expr, schema, context, &statement.environment);
     for (const size_t column : used_columns(*condition)) add_step(column, schema, context, planned);
-    checks_.push_back({&constraint, Evaluator({make_conversion(condition, Type(TypeId::boolean).with_nullable(), Conversion::cast, context)})});
+    checks_.push_back({&constraint, Evaluator({make_conversion(condition, Type(TypeId::boolean).with_nullable(),
+                                                               Conversion::cast, context)})});
   }
 }
 
@@ -72,7 +73,8 @@ void RowCompleter::match_siblings(Batch& all) const {
     Vector& column = all.columns[sibling.column];
     if (sibling.is_left_out) {
       const Type& element = table_.columns[sibling.column].type.element();
-      column = Vector::array(Buffer<uint32_t>(model.offsets()), Vector::constant(element, Value::default_of(element), model.elements().size()));
+      column = Vector::array(Buffer<uint32_t>(model.offsets()),
+                             Vector::constant(element, Value::default_of(element), model.elements().size()));
     } else if (!std::ranges::equal(model.offsets(), column.flatten().offsets())) {
       throw Error(ErrorCode::sizes_of_arrays_dont_match, "The arrays {} and {} of a nested column have different sizes",
                   quoted_name(table_.columns[sibling.model].name), quoted_name(table_.columns[sibling.column].name));
@@ -121,7 +123,8 @@ Batch RowCompleter::complete(const Batch& input) const {
   match_siblings(all);
   for (const auto& [constraint, condition] : checks_) {
     if (Selection::where(condition.evaluate(all).columns.front()).is_all()) continue;
-    throw Error(ErrorCode::incorrect_data /*violated_constraint*/, "A row violates the constraint {}: {}", quoted_name(constraint->name), sql::to_sql(*constraint->expr));
+    throw Error(ErrorCode::violated_constraint, "A row violates the constraint {}: {}", quoted_name(constraint->name),
+                sql::to_sql(*constraint->expr));
   }
 
   Batch stored{.rows = all.rows};

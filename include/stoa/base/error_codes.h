@@ -148,15 +148,19 @@
   X(unknown_query_parameter, 456) \
   X(bad_query_parameter, 457) \
   X(cannot_parse_bool, 467) \
+  X(violated_constraint, 469) \
   X(invalid_with_fill_expression, 475) \
   X(unknown_disk, 479) \
+  X(incorrect_dictionary_definition, 489) \
   X(access_denied, 497) \
   X(unknown_role, 511) \
   X(set_non_granted_role, 512) \
   X(authentication_failed, 516) \
+  X(cannot_detach_dictionary_as_table, 520) \
   X(alter_of_column_is_forbidden, 524) \
   X(data_type_cannot_be_used_in_key, 549) \
   X(expected_all_or_distinct, 558) \
+  X(have_dependent_objects, 630) \
   X(cannot_extract_table_structure, 636) \
   X(cannot_parse_ipv4, 675) \
   X(cannot_parse_ipv6, 676) \

@@ -1,7 +1,7 @@
 #pragma once
 
 // The honoured settings, as (type, name, default, description). A type is bool, uint64_t, int64_t, double, char or
-// std::string. A line here wins over the lists in src/base/settings_inert.cpp and src/base/settings_fixed.cpp.
+// std::string. A name here is in neither src/base/settings_inert.cpp nor src/base/settings_fixed.cpp.
 // clang-format off
 #define STOA_SETTINGS(X) \
   /* Limits */ \
@@ -37,12 +37,12 @@
   X(uint64_t, max_insert_block_size, 1048449, "About the rows that an insert sorts at a time, from 65536 to 1048576.") \
   X(uint64_t, max_partitions_per_insert_block, 100, "The most partitions in one block of an insert; 0 is no limit.") \
   X(bool, insert_null_as_default, true, "INSERT SELECT stores the default for a NULL in a column that is not Nullable.") \
+  X(bool, engine_file_truncate_on_insert, false, "INSERT INTO FUNCTION file() replaces the file instead of adding to it.") \
   /* HTTP */ \
   X(bool, enable_http_compression, true, "Compress a response as its request's Accept-Encoding allows.") \
   X(int64_t, http_zlib_compression_level, 3, "The level of compression of a response, from 1 to 9.") \
   X(bool, http_wait_end_of_query, false, "Send no part of a response before its statement has ended.") \
   X(uint64_t, http_response_buffer_size, 0, "The bytes of a response to hold back for a true status; 0 is 1 MiB.") \
-  X(bool, add_http_cors_header, false, "Let pages of any origin read the response.") \
   /* Formats */ \
   X(char, format_csv_delimiter, ',', "The character between CSV fields.") \
   X(bool, format_csv_allow_single_quotes, false, "A CSV field may be in single quotes.") \
