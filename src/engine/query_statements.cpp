@@ -8,12 +8,28 @@
 namespace stoa {
 namespace {
 
-void send_result(const Plan& plan, StatementContext& context) {
+/// Has `plan` count the rows that reach its last LIMIT. Null if it has none.
+std::shared_ptr<std::atomic<uint64_t>> count_before_limit(Plan& plan) {
+  const auto* sort = plan.as<step::Sort>();
+  const bool is_limit = plan.as<step::Limit>() != nullptr || plan.as<step::Slice>() != nullptr ||
+                        (sort != nullptr && sort->limit != no_limit);
+  if (!is_limit) return plan.inputs.size() == 1 ? count_before_limit(plan.input()) : nullptr;
+  auto rows = std::make_shared<std::atomic<uint64_t>>(0);
+  Plan counted{.step = step::Tally{rows}, .schema = plan.input().schema};
+  counted.inputs.push_back(std::move(plan.input()));
+  plan.input() = std::move(counted);
+  return rows;
+}
+
+void send_result(Plan plan, StatementContext& context, const std::optional<Plan>& totals = std::nullopt) {
   const Settings& settings = context.settings();
   const TimeZone& zone = context.bind().zone;
   const Format& format = context.io().result_format;
   ResultSink& sink = context.io().result;
   QueryControl& control = context.resources().control;
+
+  const bool has_statistics = format.syntax == Syntax::json || format.syntax == Syntax::json_compact;
+  const auto before_limit = has_statistics ? count_before_limit(plan) : nullptr;
 
   sink.begin({format.name, format.content_type(), zone.name(), settings});
   const std::unique_ptr<FormatWriter> writer = write_format(format, sink, plan.schema, settings, zone);
@@ -29,9 +45,12 @@ void send_result(const Plan& plan, StatementContext& context) {
       writer->write(std::move(chunk));
     };
   });
+  const std::vector<Batch> totals_rows = totals ? collect(*totals, context.resources()) : std::vector<Batch>();
   writer->finish({.elapsed_seconds = static_cast<double>(control.elapsed_ns()) / 1e9,
                   .rows_read = control.read_rows,
-                  .bytes_read = control.read_bytes});
+                  .bytes_read = control.read_bytes,
+.rows_before_limit = before_limit ? std::optional(before_limit->load()) : std::nullopt,
+.totals = totals_rows.empty() ? std::nullopt : std::optional(totals_rows[0].slice(0, 1))});
 }
 
 /// The plan of a statement's own result, to which the settings `limit` and `offset` apply.
@@ -89,7 +108,10 @@ void send_rows(Schema schema, std::span<const Value::List> rows, StatementContex
   send_result({.step = step::Read{.open = open}, .schema = std::move(schema)}, context);
 }
 
-void run(const sql::QueryPtr& query, StatementContext& context) { send_result(plan_result(*query, context), context); }
+void run(const sql::QueryPtr& query, StatementContext& context) {
+  Plan plan = plan_result(*query, context);
+  send_result(std::move(plan), context, plan_totals(*query, context.plan_context()));
+}
 
 void run(const sql::Explain& explain, StatementContext& context) {
   const auto* query = explain.statement->as<sql::QueryPtr>();

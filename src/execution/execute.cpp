@@ -1,5 +1,6 @@
 #include "stoa/execution/execute.h"
 
+#include "execution/batches.h"
 #include "execution/operators.h"
 
 namespace stoa {
@@ -38,6 +39,20 @@ struct Opener {
     return distinct(input(), plan.input().schema, step, resources);
   }
 
+  Source operator()(const step::Tally& step) const { return tally(input(offer), step); }
+  Source operator()(const step::Slice& step) const { return slice(input(), step, resources); }
+  Source operator()(const step::Fill& step) const { return fill(input(), plan.schema, step, resources); }
+  Source operator()(const step::Window& step) const { return window(input(), plan.schema, step, resources); }
+  Source operator()(const step::LimitBy& step) const { return limit_by(input(), plan.schema, step, resources); }
+
+  Source operator()(const step::ArrayJoin& step) const {
+    return array_join(input(), plan.input().schema, step, resources);
+  }
+
+  Source operator()(const step::Intersect& step) const {
+    return intersect(input(), Opener{plan.inputs.at(1), resources}.open(), plan.schema, step, resources);
+  }
+
   Source operator()(const step::Project& step) const {
     const Expression* key = offer.bound ? step.expressions[offer.column].get() : nullptr;
     const bool passes = key != nullptr && key->kind == Expression::Kind::column;
@@ -74,10 +89,7 @@ void execute(const Plan& plan, const Resources& resources, const ResultHandler& 
 }
 
 std::vector<Batch> collect(const Plan& plan, const Resources& resources) {
-  std::vector<Batch> batches;
-  OrderedReader reader(Opener{plan, resources}.open(), resources);
-  while (std::optional<Batch> batch = reader.next()) batches.push_back(std::move(*batch));
-  return batches;
+  return read_all(Opener{plan, resources}.open(), resources);
 }
 
 }  // namespace stoa

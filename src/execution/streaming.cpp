@@ -1,10 +1,18 @@
-#include "execution/group_table.h"
-#include "execution/key_encoder.h"
+#include <numeric>
+
+#include "execution/batches.h"
+#include "execution/row_numbering.h"
 #include "execution/operators.h"
 #include "stoa/functions/evaluator.h"
 
 namespace stoa {
 namespace {
+
+std::vector<Type> types_at(const Schema& schema, std::span<const size_t> columns) {
+  std::vector<Type> types;
+  for (const size_t column : columns) types.push_back(schema[column].type);
+  return types;
+}
 
 /// Changes each batch on the thread that made it.
 class Transform final : public BatchSource {
@@ -63,39 +71,71 @@ class Limit final : public Sequence {
   uint64_t to_give_;
 };
 
+/// Keeps a row or not by how many that agree with it in some columns came before.
+class Repeats final : public Sequence {
+ public:
+  /// Says whether to keep a row, and updates the count for its value, which starts at 0.
+  using Rule = std::function<bool(uint64_t& count)>;
+
+  Repeats(Source input, const Schema& schema, std::vector<size_t> columns, Rule rule, const Resources& resources)
+      : input_(std::move(input), resources),
+        columns_(std::move(columns)),
+        numbering_(types_at(schema, columns_)),
+        rule_(std::move(rule)) {}
+
+  /// Adds one to the count of each row.
+  void count(const Batch& batch) {
+    for (const uint32_t value : number(batch)) ++counts_[value];
+  }
+
+ private:
+  Buffer<uint32_t> number(const Batch& batch) {
+    Buffer<uint32_t> values = numbering_.number(columns_at(batch, columns_), batch.rows);
+    counts_.resize(numbering_.size(), 0);
+    return values;
+  }
+
+  std::optional<Batch> next_batch() override {
+    const std::optional<Batch> batch = input_.next();
+    if (!batch) return std::nullopt;
+    const Buffer<uint32_t> values = number(*batch);
+    Buffer<uint32_t> kept;
+    for (uint32_t row = 0; row < values.size(); ++row) {
+      if (rule_(counts_[values[row]])) kept.push_back(row);
+    }
+    return batch->take(kept);
+  }
+
+  OrderedReader input_;
+  std::vector<size_t> columns_;
+  RowNumbering numbering_;
+  Buffer<uint64_t> counts_;
+  Rule rule_;
+};
+
 class Distinct final : public Sequence {
  public:
-  Distinct(Source input, std::span<const Type> types, const step::Distinct& step, const Resources& resources)
-      : input_(std::move(input), resources),
-        columns_(step.columns),
-        keys_(types),
-        layout_(keys_.widths(), {}),
-        seen_(layout_) {}
+  Distinct(Source input, const Schema& schema, const step::Distinct& step, const Resources& resources)
+      : input_(std::move(input), resources), columns_(step.columns), seen_(types_at(schema, columns_)) {}
 
  private:
   std::optional<Batch> next_batch() override {
     const std::optional<Batch> batch = input_.next();
     if (!batch) return std::nullopt;
-    std::vector<Vector> values;
-    for (const size_t column : columns_) values.push_back(batch->columns[column]);
-
-    size_t next_group = seen_.size();
-    Buffer<uint32_t> groups(batch->rows);
-    seen_.find_or_add(layout_.pack(keys_.encode(values), batch->rows).data(), layout_.key_words(), groups);
+    size_t next_value = seen_.size();
+    const Buffer<uint32_t> values = seen_.number(columns_at(*batch, columns_), batch->rows);
     Buffer<uint32_t> first_rows;
-    for (uint32_t row = 0; row < groups.size(); ++row) {
-      if (groups[row] != next_group) continue;
+    for (uint32_t row = 0; row < values.size(); ++row) {
+      if (values[row] != next_value) continue;
       first_rows.push_back(row);
-      ++next_group;
+      ++next_value;
     }
     return batch->take(first_rows);
   }
 
   OrderedReader input_;
   std::span<const size_t> columns_;
-  KeyEncoder keys_;
-  GroupLayout layout_;
-  GroupTable seen_;
+  RowNumbering seen_;
 };
 
 class Concatenation final : public BatchSource {
@@ -141,9 +181,37 @@ Source limit(Source input, const step::Limit& step, const Resources& resources) 
 }
 
 Source distinct(Source input, const Schema& schema, const step::Distinct& step, const Resources& resources) {
-  std::vector<Type> types;
-  for (const size_t column : step.columns) types.push_back(schema[column].type);
-  return std::make_unique<Distinct>(std::move(input), types, step, resources);
+  return std::make_unique<Distinct>(std::move(input), schema, step, resources);
+}
+
+Source limit_by(Source input, const Schema& schema, const step::LimitBy& step, const Resources& resources) {
+  const auto rule = [range = step.limit](uint64_t& count) {
+    const uint64_t place = count++;
+    return place >= range.offset && place - range.offset < range.limit;
+  };
+  return std::make_unique<Repeats>(std::move(input), schema, step.columns, rule, resources);
+}
+
+Source intersect(Source input, Source others, const Schema& schema, const step::Intersect& step,
+                 const Resources& resources) {
+  std::vector<size_t> columns(schema.size());
+  std::iota(columns.begin(), columns.end(), 0);
+  const auto rule = [except = step.except](uint64_t& unmatched) {
+    if (unmatched == 0) return except;
+    --unmatched;
+    return !except;
+  };
+  auto result = std::make_unique<Repeats>(std::move(input), schema, std::move(columns), rule, resources);
+  OrderedReader reader(std::move(others), resources);
+  while (const std::optional<Batch> batch = reader.next()) result->count(*batch);
+  return result;
+}
+
+Source tally(Source input, const step::Tally& step) {
+  return std::make_unique<Transform>(std::move(input), [rows = step.rows](const Batch& batch) {
+    *rows += batch.rows;
+    return batch;
+  });
 }
 
 Source concatenate(std::vector<std::function<Source()>> inputs) {

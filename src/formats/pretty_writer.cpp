@@ -55,7 +55,7 @@ std::string number_tip(const Type& type, const std::string& text) {
 }
 
 struct Row {
-  size_t number = 0;
+  size_t number = 0;  ///< 0 for the totals in Vertical.
   std::vector<std::string> cells;
 };
 
@@ -172,7 +172,7 @@ std::string vertical_text(const Schema& schema, std::span<const Row> rows) {
   for (const Field& field : schema) width = std::max(width, display_width(field.name));
   std::string text;
   for (const Row& row : rows) {
-    const std::string title = fmt::format("Row {}:", row.number);
+    const std::string title = row.number == 0 ? "Totals:" : fmt::format("Row {}:", row.number);
     text += fmt::format("{}{}\n{}\n", text.empty() ? "" : "\n", title, repeated("─", title.size()));
     for (size_t i = 0; i < schema.size(); ++i) {
       text += fmt::format("{}: {}{}{}\n", schema[i].name, std::string(width - display_width(schema[i].name), ' '),
@@ -211,7 +211,18 @@ class PrettyWriter final : public FormatWriter {
     }
   }
 
-  void finish(const OutputStatistics& /*statistics*/) override {
+  void finish(const OutputStatistics& statistics) override {
+    show_rows();
+    if (!statistics.totals) return;
+    shown_.clear();
+    next_number_ = vertical_ ? 0 : 1;
+    add_rows(*statistics.totals);
+    output_.sink->write(vertical_ ? "\n\n" + vertical_text(output_.schema, shown_)
+                                  : "\nTotals:\n" + Table(output_, shown_, numbered_).text());
+  }
+
+ private:
+  void show_rows() {
     next_number_ = rows_ - tail_rows_ + 1;
     for (const Batch& batch : tail_) add_rows(batch);
     if (shown_.empty()) return;
@@ -223,7 +234,6 @@ class PrettyWriter final : public FormatWriter {
                                   : fmt::format("Showed {} out of {} rows.\n", shown_.size(), rows_));
   }
 
- private:
   void add_rows(const Batch& batch) {
     const size_t first = shown_.size();
     for (size_t row = 0; row < batch.rows; ++row) shown_.push_back({.number = next_number_++});

@@ -138,9 +138,23 @@ class RowTextWriter final : public StreamingWriter {
     return text + "\n\t],\n\n\t\"data\":\n\t[\n";
   }
 
-  [[nodiscard]] std::string suffix(size_t rows, const OutputStatistics& statistics) const override {
+  [[nodiscard]] std::string totals_text(const Batch& totals) const {
+    const EncodedChunk chunk = encode(totals);
+    std::string row(chunk.bytes.begin() + row_separator_.size(), chunk.bytes.end());
+    const Syntax syntax = output_.format.syntax;
+    if (syntax == Syntax::tsv || syntax == Syntax::tsv_raw || syntax == Syntax::csv) return "\n" + row;
     if (!is_document()) return "";
-    std::string text = fmt::format("\n\t],\n\n\t\"rows\": {}", rows);
+    if (syntax == Syntax::json_compact) return ",\n\n\t\"totals\": " + row.substr(2);
+    // It stands one level further out than the rows.
+    row.insert(0, "\n");
+    for (size_t at = 0; (at = row.find("\n\t", at)) != std::string::npos;) row.erase(++at, 1);
+    return ",\n\n\t\"totals\":" + row;
+  }
+
+  [[nodiscard]] std::string suffix(size_t rows, const OutputStatistics& statistics) const override {
+    std::string totals = statistics.totals ? totals_text(*statistics.totals) : "";
+    if (!is_document()) return totals;
+    std::string text = fmt::format("\n\t]{},\n\n\t\"rows\": {}", totals, rows);
     if (statistics.rows_before_limit)
       text += fmt::format(",\n\n\t\"rows_before_limit_at_least\": {}", *statistics.rows_before_limit);
     if (write_statistics_) {

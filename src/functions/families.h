@@ -12,6 +12,7 @@ void register_conditionals(FunctionRegistry& registry);
 void register_conversions(FunctionRegistry& registry);
 void register_dictionaries(FunctionRegistry& registry);
 void register_division(FunctionRegistry& registry);
+void register_higher_order(FunctionRegistry& registry);
 void register_logic(FunctionRegistry& registry);
 void register_math(FunctionRegistry& registry);
 void register_membership(FunctionRegistry& registry);
@@ -29,6 +30,7 @@ inline void register_scalar_functions(FunctionRegistry& registry) {
   register_conversions(registry);
   register_dictionaries(registry);
   register_division(registry);
+  register_higher_order(registry);
   register_logic(registry);
   register_math(registry);
   register_membership(registry);

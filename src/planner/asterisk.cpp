@@ -3,6 +3,7 @@
 
 #include "planner/binder.h"
 #include "stoa/base/text.h"
+#include "stoa/sql/printer.h"
 
 namespace stoa {
 namespace {
@@ -15,7 +16,55 @@ void filter_by_pattern(std::vector<NamedExpression>& columns, const std::string&
   std::erase_if(columns, [&](const NamedExpression& column) { return RE2::PartialMatch(column.name, regexp) != keep; });
 }
 
+/// A copy of `expr` with `to` for the identifier `from`.
+sql::ExprPtr renamed(const sql::ExprPtr& expr, const std::string& from, const std::string& to) {
+  if (const auto* name = expr->as<sql::Identifier>(); name != nullptr && name->full_name() == from)
+    return sql::make_identifier(to);
+  if (expr->as<sql::Function>() == nullptr) return expr;
+  sql::Function copy = *expr->as<sql::Function>();
+  for (sql::ExprPtr& argument : copy.arguments) argument = renamed(argument, from, to);
+  return sql::make_expr(std::move(copy));
+}
+
 }  // namespace
+
+std::optional<std::vector<NamedExpression>> QueryBinder::spread(const sql::Expr& expr) {
+  if (const auto* asterisk = expr.as<sql::Asterisk>()) return expand(*asterisk, expr.offset);
+  const sql::Function* untuple = expr.as_call("untuple");
+  if (untuple == nullptr) return std::nullopt;
+  const ExpressionPtr tuple = untuple->arguments.size() == 1 ? bind(*untuple->arguments[0]) : nullptr;
+  if (!tuple || tuple->type.id() != TypeId::tuple)
+    throw scope_.locate({ErrorCode::unsupported_method, "untuple takes one tuple"}, expr.offset);
+  std::vector<NamedExpression> members;
+  const std::span<const std::string> names = tuple->type.member_names();
+  for (size_t i = 0; i < tuple->type.children().size(); ++i) {
+    const std::string member = names.empty() ? std::to_string(i + 1) : names[i];
+    members.push_back(
+        {.name = expr.alias.empty()
+                     ? fmt::format("tupleElement({}, '{}')", sql::column_name(*untuple->arguments[0]), member)
+                     : fmt::format("{}.{}", expr.alias, member),
+         .expression = call("tupleElement", {tuple, make_constant(i + 1, TypeId::uint64)}, expr.offset)});
+  }
+  return members;
+}
+
+NamedExpression QueryBinder::apply(const sql::Expr& function, const NamedExpression& column) {
+  sql::ExprPtr body;
+  if (const sql::Function* lambda = function.as_call("lambda")) {
+    const sql::ExprList& parameters = lambda->arguments.at(0)->as<sql::Function>()->arguments;
+    if (parameters.size() != 1) throw Error(ErrorCode::bad_arguments, "The lambda of APPLY must have one parameter");
+    body = renamed(lambda->arguments.at(1), sql::column_name(*parameters[0]), column.name);
+  } else {
+    sql::Function called = *function.as<sql::Function>();
+    called.arguments = {sql::make_identifier(column.name)};
+    body = sql::make_expr(std::move(called), function.offset);
+  }
+  const size_t outer = locals_.size();
+  locals_.push_back(column);
+  NamedExpression result{.name = sql::column_name(*body), .expression = bind(*body)};
+  locals_.resize(outer);
+  return result;
+}
 
 std::vector<NamedExpression> QueryBinder::expand(const sql::Asterisk& asterisk, size_t offset) {
   const std::string qualifier = fmt::format("{}", fmt::join(asterisk.qualifier, "."));
@@ -27,7 +76,7 @@ std::vector<NamedExpression> QueryBinder::expand(const sql::Asterisk& asterisk, 
   std::vector<NamedExpression> columns = bind_columns(asterisk.columns);
   for (const SourceColumn& column : relation_.columns) {
     if (asterisk.columns.empty() && (column.in_asterisk || asterisk.pattern)) {
-      columns.push_back({.name = column.name, .expression = bind_column(column)});
+      columns.push_back({.name = column.name, .expression = nullable_if_key(bind_column(column))});
     }
   }
   if (asterisk.pattern) filter_by_pattern(columns, *asterisk.pattern, true);
@@ -37,7 +86,10 @@ std::vector<NamedExpression> QueryBinder::expand(const sql::Asterisk& asterisk, 
 
 void QueryBinder::transform(const sql::ColumnTransformer& transformer, std::vector<NamedExpression>& columns,
                             size_t offset) {
-  if (transformer.kind == sql::ColumnTransformer::Kind::apply) throw scope_.locate(unsupported("APPLY"), offset);
+  if (transformer.kind == sql::ColumnTransformer::Kind::apply) {
+    for (NamedExpression& column : columns) column = apply(*transformer.expressions.at(0), column);
+    return;
+  }
   const auto find = [&](const std::string& name) {
     const auto column = std::ranges::find(columns, name, &NamedExpression::name);
     if (column == columns.end() && transformer.strict) {

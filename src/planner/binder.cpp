@@ -5,6 +5,7 @@
 #include "planner/constants.h"
 #include "stoa/base/settings.h"
 #include "stoa/base/text.h"
+#include "stoa/functions/placeholder.h"
 #include "stoa/sql/printer.h"
 
 namespace stoa {
@@ -29,6 +30,15 @@ std::string_view member_function(const Type& type, std::string_view member) {
   return type.nullable() && member == "null" ? "isNull" : "";
 }
 
+/// The name to look an aggregate up by, with what its modifiers and the settings add.
+std::string aggregate_name(const sql::Function& function, const Settings& settings) {
+  if (function.nulls == sql::Function::Nulls::respect) return function.name + "_respect_nulls";
+  const std::string lower = to_lower(function.name);
+  const bool is_never_null = lower.starts_with("count") || lower.starts_with("uniq") || lower.contains("array");
+  const bool or_null = settings.aggregate_functions_null_for_empty && !is_never_null && !lower.ends_with("ornull");
+  return or_null ? function.name + "OrNull" : function.name;
+}
+
 }  // namespace
 
 void QueryBinder::declare_aliases(const sql::ExprPtr& expr) {
@@ -42,7 +52,38 @@ void QueryBinder::declare_aliases(const sql::ExprPtr& expr) {
           expr->offset);
     }
   }
+  if (expr->as_call("lambda") != nullptr || expr->as<sql::Asterisk>() != nullptr) return;
   for (const sql::ExprPtr& child : sql::children(*expr)) declare_aliases(child);
+}
+
+void QueryBinder::declare_names(const sql::Select& select) {
+  const auto declare_all = [&](const sql::ExprList& list) {
+    for (const sql::ExprPtr& expr : list) declare_aliases(expr);
+  };
+  declare_all(select.with_expressions);
+  declare_all(select.columns);
+  declare_all({select.prewhere, select.where, select.having, select.qualify});
+  if (select.group_by) {
+    declare_all(select.group_by->keys);
+    std::ranges::for_each(select.group_by->sets, declare_all);
+  }
+  if (select.limit_by) declare_all(select.limit_by->keys);
+  for (const sql::OrderItem& item : select.order_by) declare_aliases(item.expr);
+  named_windows_ = select.windows;
+}
+
+void QueryBinder::restart_with_nullable(std::vector<ExpressionPtr> keys) {
+  nullable_keys_ = std::move(keys);
+  for (auto& [name, alias] : aliases_) alias.bound = nullptr;
+  aggregates_.clear();
+  windows_.clear();
+}
+
+ExpressionPtr QueryBinder::nullable_if_key(const ExpressionPtr& expression) const {
+  const auto is_same = [&](const ExpressionPtr& key) { return same_expression(*key, *expression); };
+  if (in_aggregate_ || !is_scalar(expression->type.physical()) || std::ranges::none_of(nullable_keys_, is_same))
+    return expression;
+  return make_conversion(expression, expression->type.with_nullable(), Conversion::cast, scope_.bind);
 }
 
 bool QueryBinder::has_aggregate(const Expression& expression) {
@@ -51,12 +92,18 @@ bool QueryBinder::has_aggregate(const Expression& expression) {
 }
 
 ExpressionPtr QueryBinder::bind(const sql::Expr& expr) {
+  if (!locals_.empty() && !expr.alias.empty()) {
+    ExpressionPtr bound = bind_node(expr);
+    locals_.push_back({.name = expr.alias, .expression = bound});
+    return bound;
+  }
   const auto alias = expr.alias.empty() ? aliases_.end() : aliases_.find(expr.alias);
   return alias == aliases_.end() || alias->second.in_progress ? bind_node(expr) : bind_alias(alias->second);
 }
 
 ExpressionPtr QueryBinder::bind_row_expression(const sql::Expr& expr, std::string_view clause) {
   ExpressionPtr bound = bind(expr);
+  refuse_windows(bound, clause);
   if (!has_aggregate(*bound)) return bound;
   throw scope_.locate(
       {ErrorCode::illegal_aggregation, "An aggregate function is found in {}: {}", clause, sql::to_sql(expr)},
@@ -66,8 +113,8 @@ ExpressionPtr QueryBinder::bind_row_expression(const sql::Expr& expr, std::strin
 std::vector<NamedExpression> QueryBinder::bind_columns(std::span<const sql::ExprPtr> list) {
   std::vector<NamedExpression> columns;
   for (const sql::ExprPtr& expr : list) {
-    if (const auto* asterisk = expr->as<sql::Asterisk>()) {
-      std::ranges::move(expand(*asterisk, expr->offset), std::back_inserter(columns));
+    if (auto several = spread(*expr)) {
+      std::ranges::move(*several, std::back_inserter(columns));
       continue;
     }
     ExpressionPtr bound = bind(*expr);
@@ -83,8 +130,8 @@ std::vector<ExpressionPtr> QueryBinder::bind_arguments(std::span<const sql::Expr
   std::vector<ExpressionPtr> arguments;
   arguments.reserve(list.size());
   for (const sql::ExprPtr& expr : list) {
-    if (const auto* asterisk = expr->as<sql::Asterisk>()) {
-      for (const NamedExpression& column : expand(*asterisk, expr->offset)) arguments.push_back(column.expression);
+    if (const auto several = spread(*expr)) {
+      for (const NamedExpression& column : *several) arguments.push_back(column.expression);
     } else {
       arguments.push_back(bind(*expr));
     }
@@ -110,15 +157,17 @@ ExpressionPtr QueryBinder::bind_node(const sql::Expr& expr) {
     throw scope_.locate({ErrorCode::unsupported_method, "An asterisk is not allowed here"}, expr.offset);
   }
   --depth_;
-  return bound;
+  return nullable_if_key(bound);
 }
 
 ExpressionPtr QueryBinder::bind_alias(Alias& alias) {
   if (alias.bound) return alias.bound;
   const bool was_in_aggregate = std::exchange(in_aggregate_, false);
+  std::vector<NamedExpression> locals = std::exchange(locals_, {});
   alias.in_progress = true;
   alias.bound = bind_node(*alias.expr);
   alias.in_progress = false;
+  locals_ = std::move(locals);
   in_aggregate_ = was_in_aggregate;
   return alias.bound;
 }
@@ -146,7 +195,10 @@ QueryBinder::Alias* QueryBinder::find_outer_alias(const std::string& name) {
 }
 
 ExpressionPtr QueryBinder::find_name(const std::string& name) {
+  const auto local = std::ranges::find(locals_.rbegin(), locals_.rend(), name, &NamedExpression::name);
+  if (local != locals_.rend()) return local->expression;
   ExpressionPtr column = find_column(name);
+  if (column && std::ranges::find(relation_.columns, name, &SourceColumn::name)->hides_alias) return column;
   const auto own = aliases_.find(name);
   if (column && (own == aliases_.end() || scope_.bind.settings.prefer_column_name_to_alias)) return column;
   Alias* alias = own != aliases_.end() ? &own->second : find_outer_alias(name);
@@ -212,10 +264,17 @@ ExpressionPtr QueryBinder::bind_set(const sql::Expr& expr) {
 }
 
 ExpressionPtr QueryBinder::bind_function(const sql::Function& function, size_t offset) {
-  if (function.window) throw scope_.locate(unsupported("OVER"), offset);
-  if (function.name == "lambda") throw scope_.locate(unsupported("A lambda"), offset);
-  if (function.nulls == sql::Function::Nulls::respect) throw scope_.locate(unsupported("RESPECT NULLS"), offset);
+  if (function.window) return bind_window_function(function, offset);
+  if (function.name == "lambda")
+    throw scope_.locate({ErrorCode::bad_arguments, "A lambda is not allowed here"}, offset);
+  if (const sql::Function* lambda = find_lambda(function.name))
+    return apply_lambda(*lambda, bind_arguments(function.arguments));
+  if (ExpressionPtr bound = bind_higher_order(function, offset)) return bound;
+  if (to_lower(function.name) == "grouping")
+    return make_placeholder("grouping", TypeId::uint64, bind_arguments(function.arguments));
   if (is_aggregate_function(function.name)) return bind_aggregate(function, offset);
+  if (function.nulls != sql::Function::Nulls::unspecified)
+    throw scope_.locate({ErrorCode::syntax_error, "{} cannot respect or ignore NULLs", function.name}, offset);
   if (!function.parameters.empty()) {
     throw scope_.locate(
         {ErrorCode::unknown_function, "There is no aggregate function `{}` to take parameters", function.name}, offset);
@@ -242,7 +301,12 @@ ExpressionPtr QueryBinder::bind_aggregate(const sql::Function& function, size_t 
       throw Error(ErrorCode::illegal_aggregation, "An aggregate function is found inside the aggregate function {}",
                   function.name);
     }
-    bound = make_aggregate(function.name, parameters, std::move(arguments), scope_.bind);
+    for (const ExpressionPtr& argument : arguments) {
+      refuse_windows(argument, "an aggregate function");
+      if (const auto columns = used_columns(*argument); !columns.empty() && columns.back() >= first_parameter_column)
+        throw Error(ErrorCode::illegal_aggregation, "{} cannot aggregate the parameter of a lambda", function.name);
+    }
+    bound = make_aggregate(aggregate_name(function, scope_.bind.settings), parameters, std::move(arguments), scope_.bind);
   } catch (const Error& error) {
     throw scope_.locate(error, offset);
   }

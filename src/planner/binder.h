@@ -12,6 +12,20 @@ namespace stoa {
 /// In what a QueryBinder makes, column `first_aggregate_column + i` stands for the result of its aggregate i.
 inline constexpr size_t first_aggregate_column = size_t{1} << 30;
 
+/// The parameters of a lambda, while its body is bound.
+inline constexpr size_t first_parameter_column = size_t{1} << 29;
+
+/// What the placeholder of a window function stands for. Its arguments are those of the function, then the keys of
+/// the partition, then those of the order.
+struct WindowCall {
+  step::WindowFunction function;
+  size_t partition_keys = 0;
+  std::vector<SortOrder> orders;
+};
+
+/// By the name of their placeholders.
+using WindowCalls = std::map<std::string, WindowCall>;
+
 /// Resolves the names and types in the expressions of one SELECT, by ClickHouse's rules: an alias is visible in every
 /// clause, and hides a column of the same name everywhere but in its own expression.
 class QueryBinder {
@@ -22,6 +36,15 @@ class QueryBinder {
   /// Learns the aliases in `expr`, which may be null. Call it for all clauses before anything is bound.
   void declare_aliases(const sql::ExprPtr& expr);
 
+  /// Learns the aliases and named windows of all clauses. `select` must outlive the binder.
+  void declare_names(const sql::Select& select);
+
+  /// Forgets what was bound. From now on `keys` are Nullable outside aggregates, for group_by_use_nulls.
+  void restart_with_nullable(std::vector<ExpressionPtr> keys);
+
+  /// `expression` as Nullable, if it is one of those keys and can be.
+  [[nodiscard]] ExpressionPtr nullable_if_key(const ExpressionPtr& expression) const;
+
   [[nodiscard]] ExpressionPtr bind(const sql::Expr& expr);
 
   /// For a `clause` that comes before the aggregation.
@@ -31,7 +54,11 @@ class QueryBinder {
   [[nodiscard]] std::vector<NamedExpression> bind_columns(std::span<const sql::ExprPtr> list);
 
   [[nodiscard]] const std::vector<AggregateCall>& aggregates() const { return aggregates_; }
+  [[nodiscard]] const WindowCalls& windows() const { return windows_; }
   [[nodiscard]] static bool has_aggregate(const Expression& expression);
+
+  /// Throws if `expression`, which stands in `place`, holds a window function.
+  void refuse_windows(const ExpressionPtr& expression, std::string_view place) const;
 
  private:
   struct Alias {
@@ -56,7 +83,23 @@ class QueryBinder {
   [[nodiscard]] ExpressionPtr find_path(std::span<const std::string> parts, size_t offset);
   [[nodiscard]] Alias* find_outer_alias(const std::string& name);
 
+  // In lambdas.cpp.
+  /// The lambda that `name` is an alias of, or null.
+  [[nodiscard]] const sql::Function* find_lambda(const std::string& name) const;
+
+  /// Null if the first argument of `function` is neither a lambda nor the name of one or of a function.
+  [[nodiscard]] ExpressionPtr bind_higher_order(const sql::Function& function, size_t offset);
+  [[nodiscard]] ExpressionPtr apply_lambda(const sql::Function& lambda, std::span<const ExpressionPtr> arguments);
+
+  // In windows.cpp.
+  [[nodiscard]] ExpressionPtr bind_window_function(const sql::Function& function, size_t offset);
+  [[nodiscard]] sql::Window resolve_window(sql::Window window) const;
+  [[nodiscard]] step::Frame bind_frame(const sql::Frame& frame, std::span<const ExpressionPtr> order);
+
   // In asterisk.cpp.
+  /// The columns that an asterisk or a call of untuple stands for; nothing for any other expression.
+  [[nodiscard]] std::optional<std::vector<NamedExpression>> spread(const sql::Expr& expr);
+  [[nodiscard]] NamedExpression apply(const sql::Expr& function, const NamedExpression& column);
   [[nodiscard]] std::vector<NamedExpression> expand(const sql::Asterisk& asterisk, size_t offset);
   void transform(const sql::ColumnTransformer& transformer, std::vector<NamedExpression>& columns, size_t offset);
 
@@ -65,6 +108,13 @@ class QueryBinder {
   std::map<std::string, Alias, std::less<>> aliases_;
   std::map<const SourceColumn*, ExpressionPtr> computed_columns_;
   std::vector<AggregateCall> aggregates_;
+  std::span<const sql::NamedWindow> named_windows_;
+  WindowCalls windows_;
+  std::vector<ExpressionPtr> nullable_keys_;
+
+  /// The parameters and aliases of the lambdas that are being bound, innermost last.
+  std::vector<NamedExpression> locals_;
+  size_t next_parameter_column_ = first_parameter_column;
   bool in_aggregate_ = false;
   size_t depth_ = 0;
 };

@@ -63,6 +63,14 @@ struct Explainer {
   void operator()(const step::Distinct& /*step*/) const { line(0, "Distinct"); }
   void operator()(const step::UnionAll& /*step*/) const { line(0, "Union"); }
 
+  void operator()(const step::Intersect& /*step*/) const { line(0, "IntersectOrExcept"); }
+  void operator()(const step::ArrayJoin& /*step*/) const { line(0, "ArrayJoin"); }
+  void operator()(const step::LimitBy& /*step*/) const { line(0, "LimitBy"); }
+  void operator()(const step::Slice& /*step*/) const { line(0, "Slice"); }
+  void operator()(const step::Fill& /*step*/) const { line(0, "Filling"); }
+  void operator()(const step::Window& /*step*/) const { line(0, "Window"); }
+  void operator()(const step::Tally& /*step*/) const { line(0, "Tally"); }
+
   void operator()(const step::Filter& step) const {
     line(0, "Filter");
     action("Condition", to_string(*step.condition));

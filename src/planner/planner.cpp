@@ -3,6 +3,7 @@
 #include "planner/binder.h"
 #include "planner/optimizer/optimizer.h"
 #include "planner/select.h"
+#include "planner/set_operations.h"
 #include "planner/table_functions.h"
 #include "stoa/base/settings.h"
 
@@ -11,9 +12,10 @@ namespace {
 
 constexpr size_t most_selects = 10'000;
 
-/// Plans `select` under its own SETTINGS. Those of the outermost SELECT are in force already.
-Plan plan_with_settings(const sql::Select& select, const Scope& outer) {
-  if (select.settings.empty()) return plan_select(select, outer.inside(select, outer.bind));
+/// Calls `use` with the scope inside `select`, under its own SETTINGS. Those of the outermost SELECT are in force already.
+template <typename Use>
+auto with_settings(const sql::Select& select, const Scope& outer, const Use& use) {
+  if (select.settings.empty()) return use(outer.inside(select, outer.bind));
   Settings settings = outer.bind.settings;
   for (const sql::Setting& setting : select.settings) {
     setting.value ? settings.set(setting.name, setting.value->text) : settings.reset(setting.name);
@@ -27,50 +29,18 @@ Plan plan_with_settings(const sql::Select& select, const Scope& outer) {
                             .database = outer.bind.database,
                             .now_ns = outer.bind.now_ns,
                             .lookup_tables = outer.bind.lookup_tables};
-  return plan_select(select, outer.inside(select, context));
+  return use(outer.inside(select, context));
 }
 
-/// Converts the columns of all `branches` to common types.
-Plan add_union(std::vector<Plan> branches, const BindContext& context) {
-  Schema schema = branches[0].schema;
-  for (size_t i = 0; i < schema.size(); ++i) {
-    std::vector<Type> types;
-    for (const Plan& branch : branches) {
-      if (branch.schema.size() != schema.size()) {
-        throw Error(ErrorCode::type_mismatch, "The queries of a UNION have {} and {} columns", schema.size(),
-                    branch.schema.size());
-      }
-      types.push_back(branch.schema[i].type);
-    }
-    schema[i].type = common_type(types);
-  }
-  for (Plan& branch : branches) {
-    std::vector<NamedExpression> columns = columns_of(branch.schema);
-    for (size_t i = 0; i < schema.size(); ++i) {
-      columns[i].expression = make_conversion(columns[i].expression, schema[i].type, Conversion::cast, context);
-    }
-    branch = add_projection(std::move(branch), columns);
-  }
-  return {.step = step::UnionAll{}, .inputs = std::move(branches), .schema = std::move(schema)};
-}
-
-const sql::Select& first_select(const sql::Query& query) {
+std::optional<Plan> totals_of(const sql::Query& query, const Scope& outer) {
   const auto* select = query.as<sql::Select>();
-  return select != nullptr ? *select : first_select(*query.as<sql::SetOperation>()->operands[0]);
-}
-
-Plan plan_set_operation(const sql::SetOperation& operation, const Scope& scope) {
-  using Quantifier = sql::SetOperation::Quantifier;
-  if (operation.kind != sql::SetOperation::Kind::union_) throw unsupported("INTERSECT or EXCEPT");
-  if (operation.quantifier == Quantifier::unspecified) {
-    throw Error(ErrorCode::expected_all_or_distinct, "Expected ALL or DISTINCT after UNION");
-  }
-  const Scope with_first = scope.inside(first_select(*operation.operands[0]), scope.bind);
-  std::vector<Plan> branches;
-  for (const sql::QueryPtr& operand : operation.operands)
-    branches.push_back(plan_subquery(*operand, branches.empty() ? scope : with_first));
-  Plan all = add_union(std::move(branches), scope.bind);
-  return operation.quantifier == Quantifier::distinct ? add_distinct(std::move(all), false) : std::move(all);
+  if (select == nullptr) return std::nullopt;
+  return with_settings(*select, outer, [&](const Scope& scope) -> std::optional<Plan> {
+    if (select->with_totals) return plan_own_totals(*select, scope);
+    const auto* inner = select->from ? std::get_if<sql::Subquery>(&select->from->source) : nullptr;
+    std::optional<Plan> totals = inner == nullptr ? std::nullopt : totals_of(*inner->query, scope);
+    return totals ? pass_totals_on(std::move(*totals), *select, scope) : std::nullopt;
+  });
 }
 
 /// Calls `use` with the outermost scope of a statement.
@@ -85,7 +55,7 @@ auto with_scope(const BindContext& context, QueryEnvironment* environment, std::
 Plan plan_subquery(const sql::Query& query, const Scope& scope) {
   if (scope.environment == nullptr) throw Error(ErrorCode::bad_arguments, "A subquery is not allowed here");
   const auto* select = query.as<sql::Select>();
-  return select != nullptr ? plan_with_settings(*select, scope)
+  return select != nullptr ? with_settings(*select, scope, [&](const Scope& inner) { return plan_select(*select, inner); })
                            : plan_set_operation(*query.as<sql::SetOperation>(), scope);
 }
 
@@ -93,6 +63,13 @@ Plan plan_query(const sql::Query& query, const PlanContext& context) {
   Plan plan = with_scope(context.bind, &context.environment, context.text,
                          [&](const Scope& scope) { return plan_subquery(query, scope); });
   optimize(plan, context.bind.settings);
+  return plan;
+}
+
+std::optional<Plan> plan_totals(const sql::Query& query, const PlanContext& context) {
+  std::optional<Plan> plan = with_scope(context.bind, &context.environment, context.text,
+                                        [&](const Scope& scope) { return totals_of(query, scope); });
+  if (plan) optimize(*plan, context.bind.settings);
   return plan;
 }
 

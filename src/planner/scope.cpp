@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "planner/optimizer/optimizer.h"
+#include "planner/set_operations.h"
 #include "planner/steps.h"
 #include "planner/table_functions.h"
 #include "stoa/base/settings.h"
@@ -47,15 +48,19 @@ void rename_columns(Relation& relation, std::span<const std::string> names) {
   for (size_t i = 0; i < names.size(); ++i) relation.columns[i].name = names[i];
 }
 
-/// A named query sees those that were defined before it, and so never itself.
+/// A named query sees those that were defined before it, and itself only under WITH RECURSIVE.
 std::optional<Relation> open_named_query(const std::string& name, const Scope& user) {
   for (const Scope* scope = &user; scope != nullptr; scope = scope->outer) {
+    if (WorkingTable* working = scope->working; working != nullptr && working->name == name) {
+      working->was_read = true;
+      return Relation::of(plan_of_rows(name, working->schema, {working->rows}));
+    }
     const auto table = std::ranges::find(scope->tables, name, &sql::CommonTable::name);
     if (table == scope->tables.end()) continue;
     Scope before = *scope;
     before.tables = {scope->tables.begin(), table};
     before.depth = user.depth;
-    Relation relation = Relation::of(plan_subquery(*table->query, before));
+    Relation relation = Relation::of(scope->recursive ? plan_recursive(*table, before) : plan_subquery(*table->query, before));
     rename_columns(relation, table->column_aliases);
     return relation;
   }
@@ -99,6 +104,7 @@ Scope Scope::inside(const sql::Select& select, const BindContext& context) const
           .outer = this,
           .tables = select.with_tables,
           .expressions = select.with_expressions,
+          .recursive = select.recursive,
           .selects_left = selects_left,
           .depth = depth + 1};
 }

@@ -16,6 +16,9 @@ struct SourceColumn {
   size_t position = 0;
   sql::ExprPtr computed;
   bool in_asterisk = true;
+
+  /// As `a` does after ARRAY JOIN a, where `a` is an alias.
+  bool hides_alias = false;
 };
 
 /// The rows that a SELECT reads, and their names.
@@ -27,6 +30,14 @@ struct Relation {
   std::vector<std::string> qualifiers;
 
   [[nodiscard]] static Relation of(Plan plan);
+};
+
+/// What the name of a recursive query means inside it: the rows of the step before.
+struct WorkingTable {
+  std::string_view name;
+  Schema schema;
+  Batch rows;
+  bool was_read = false;
 };
 
 /// What planning a query can draw on, with the WITH clauses around it. A scope lives on the stack, below those
@@ -41,6 +52,8 @@ struct Scope {
   const Scope* outer = nullptr;
   std::span<const sql::CommonTable> tables;
   std::span<const sql::ExprPtr> expressions;
+  bool recursive = false;
+  WorkingTable* working = nullptr;
 
   /// How many more SELECTs the statement may plan. A named query is planned at each use, so they can multiply.
   size_t* selects_left = nullptr;
@@ -61,6 +74,9 @@ struct Scope {
 
 /// Opens a table, a named query, a subquery or a table function.
 [[nodiscard]] Relation open_relation(const sql::TableExpr& table, const Scope& scope);
+
+/// `scope` is one inside the SELECT of `join`.
+void apply_array_join(Relation& relation, const sql::ArrayJoin& join, const sql::Select& select, const Scope& scope);
 
 /// Optimizes and runs `plan` now. Its rows, as one batch of flat columns.
 [[nodiscard]] Batch run_now(Plan plan, const Scope& scope);

@@ -1,227 +1,88 @@
 #include "planner/select.h"
 
-#include <cmath>
 #include <numeric>
 
-#include "planner/binder.h"
-#include "stoa/base/settings.h"
-#include "stoa/sql/printer.h"
+#include "planner/clauses.h"
+#include "planner/constants.h"
+#include "stoa/functions/placeholder.h"
 
 namespace stoa {
 namespace {
 
-void refuse_unsupported(const sql::Select& select) {
-  using Kind = sql::GroupBy::Kind;
-  const std::initializer_list<std::pair<bool, const char*>> clauses = {
-      {select.recursive, "WITH RECURSIVE"},
-      {!select.joins.empty(), "JOIN or ARRAY JOIN"},
-      {select.group_by && select.group_by->kind != Kind::plain && select.group_by->kind != Kind::all,
-       "ROLLUP, CUBE or GROUPING SETS"},
-      {select.with_totals, "WITH TOTALS"},
-      {!select.windows.empty() || select.qualify, "WINDOW or QUALIFY"},
-      {std::ranges::any_of(select.order_by, [](const sql::OrderItem& item) { return item.collation.has_value(); }),
-       "COLLATE"},
-      {std::ranges::any_of(select.order_by, [](const sql::OrderItem& item) { return item.fill.has_value(); }),
-       "WITH FILL"},
-      {select.interpolate.has_value(), "INTERPOLATE"},
-      {select.limit_by.has_value(), "LIMIT BY or DISTINCT ON"},
-      {select.limit.with_ties, "WITH TIES"},
-  };
-  for (const auto& [present, name] : clauses) {
-    if (present) throw unsupported(name);
-  }
-}
-
-/// The clauses of a SELECT, bound.
-struct Clauses {
-  std::vector<NamedExpression> columns;
-  std::vector<ExpressionPtr> filters;
-  step::Aggregate grouping;
-  bool aggregates = false;
-  ExpressionPtr having;
-  std::vector<ExpressionPtr> sort_keys;
-  std::vector<SortOrder> sort_orders;
-  step::Limit limit;
-
-  /// Replaces each expression that is computed after any aggregation.
-  void change_results(const std::function<ExpressionPtr(const ExpressionPtr&)>& change) {
-    for (NamedExpression& column : columns) column.expression = change(column.expression);
-    for (ExpressionPtr& key : sort_keys) key = change(key);
-    if (having) having = change(having);
-  }
-
-  void change_all(const std::function<ExpressionPtr(const ExpressionPtr&)>& change) {
-    change_results(change);
-    std::ranges::transform(filters, filters.begin(), change);
-    std::ranges::transform(grouping.keys, grouping.keys.begin(), change);
-    for (AggregateCall& call : grouping.aggregates)
-      std::ranges::transform(call.arguments, call.arguments.begin(), change);
-  }
-};
-
-class ClauseBinder {
- public:
-  ClauseBinder(const sql::Select& select, const Relation& relation, const Scope& scope)
-      : select_(select), scope_(scope), binder_(relation, scope) {
-    for (const auto* list : {&select.with_expressions, &select.columns}) {
-      for (const sql::ExprPtr& expr : *list) binder_.declare_aliases(expr);
-    }
-    for (const sql::ExprPtr& expr : {select.prewhere, select.where, select.having}) binder_.declare_aliases(expr);
-    for (const sql::ExprPtr& key : select.group_by ? select.group_by->keys : sql::ExprList())
-      binder_.declare_aliases(key);
-    for (const sql::OrderItem& item : select.order_by) binder_.declare_aliases(item.expr);
-  }
-
-  Clauses bind() && {
-    clauses_.columns = binder_.bind_columns(select_.columns);
-    if (clauses_.columns.empty()) throw Error(ErrorCode::empty_list_of_columns_queried, "The SELECT has no columns");
-    for (const auto& [filter, clause] : {std::pair(select_.prewhere, "PREWHERE"), std::pair(select_.where, "WHERE")}) {
-      if (filter) clauses_.filters.push_back(as_condition(binder_.bind_row_expression(*filter, clause), *filter));
-    }
-    if (select_.having) clauses_.having = as_condition(binder_.bind(*select_.having), *select_.having);
-    bind_order();
-    bind_grouping();
-    if (select_.limit.count) clauses_.limit.limit = row_count(*select_.limit.count);
-    if (select_.limit.offset) clauses_.limit.offset = row_count(*select_.limit.offset);
-    return std::move(clauses_);
-  }
-
- private:
-  [[nodiscard]] ExpressionPtr as_condition(ExpressionPtr condition, const sql::Expr& expr) const {
-    const Type& type = condition->type;
-    if (type.is_integer() || type.is_float() || type.id() == TypeId::nothing) return condition;
-    throw scope_.locate({ErrorCode::illegal_type_of_column_for_filter, "A condition must be a number, and {} is {}",
-                         sql::to_sql(expr), type.name()},
-                        expr.offset);
-  }
-
-  /// Keys of GROUP BY or ORDER BY, where a number is the place of a result column.
-  std::vector<NamedExpression> bind_keys(const sql::ExprPtr& key) {
-    std::vector<NamedExpression> bound = binder_.bind_columns({&key, 1});
-    const auto* literal = key->as<sql::Literal>();
-    if (literal == nullptr || literal->kind != sql::Literal::Kind::integer || !key->alias.empty() ||
-        !scope_.bind.settings.enable_positional_arguments) {
-      return bound;
-    }
-    const auto count = static_cast<double>(clauses_.columns.size());
-    const auto place = bound[0].expression->value.as<double>();
-    if (place == 0 || std::abs(place) > count) {
-      throw scope_.locate({ErrorCode::bad_arguments,
-                           "Positional argument {} is out of bounds: the SELECT has {} columns", literal->text, count},
-                          key->offset);
-    }
-    return {clauses_.columns[static_cast<size_t>(place < 0 ? count + place : place - 1)]};
-  }
-
-  void bind_order() {
-    for (const sql::OrderItem& item : select_.order_by) {
-      for (const NamedExpression& key : select_.order_by_all ? clauses_.columns : bind_keys(item.expr)) {
-        if (key.expression->kind == Expression::Kind::constant) continue;
-        clauses_.sort_keys.push_back(key.expression);
-        clauses_.sort_orders.push_back(
-            {.descending = item.descending, .nulls_first = item.nulls_first.value_or(false)});
-      }
-    }
-  }
-
-  void add_key(const ExpressionPtr& key) {
-    if (key->kind != Expression::Kind::constant) find_or_add(clauses_.grouping.keys, key);
-  }
-
-  /// For GROUP BY ALL: the largest parts of `expression` that hold no aggregate.
-  void add_keys_within(const ExpressionPtr& expression) {
-    if (!QueryBinder::has_aggregate(*expression)) {
-      add_key(expression);
-      return;
-    }
-    for (const ExpressionPtr& argument : expression->arguments) add_keys_within(argument);
-  }
-
-  void bind_grouping() {
-    const bool by_all = select_.group_by && select_.group_by->kind == sql::GroupBy::Kind::all;
-    for (size_t i = 0; by_all && i < clauses_.columns.size(); ++i) add_keys_within(clauses_.columns[i].expression);
-    for (const sql::ExprPtr& expr : select_.group_by ? select_.group_by->keys : sql::ExprList()) {
-      // GROUP BY (a, b) means GROUP BY a, b.
-      const sql::Function* tuple = expr->alias.empty() ? expr->as_call("tuple") : nullptr;
-      for (const NamedExpression& key : tuple != nullptr ? binder_.bind_columns(tuple->arguments) : bind_keys(expr)) {
-        if (QueryBinder::has_aggregate(*key.expression)) {
-          throw scope_.locate(
-              {ErrorCode::illegal_aggregation, "An aggregate function is found in GROUP BY: {}", key.name},
-              expr->offset);
-        }
-        add_key(key.expression);
-      }
-    }
-    clauses_.grouping.aggregates = binder_.aggregates();
-    clauses_.grouping.skip_if_empty =
-        (select_.group_by && !by_all) || scope_.bind.settings.empty_result_for_aggregation_by_empty_set;
-    clauses_.aggregates = select_.group_by || !binder_.aggregates().empty();
-  }
-
-  uint64_t row_count(const sql::Expr& expr) {
-    const ExpressionPtr count = binder_.bind(expr);
-    if (count->kind != Expression::Kind::constant || count->value.is_null() ||
-        !(count->type.is_integer() || count->type.is_float())) {
-      throw scope_.locate(
-          {ErrorCode::invalid_limit_expression, "LIMIT and OFFSET take a constant number, not {}", sql::to_sql(expr)},
-          expr.offset);
-    }
-    const auto number = count->value.as<double>();
-    if (number < 0 || number != std::floor(number))
-      throw scope_.locate(unsupported("A negative or fractional LIMIT or OFFSET"), expr.offset);
-    return number >= static_cast<double>(no_limit) ? no_limit : count->value.as<uint64_t>();
-  }
-
-  const sql::Select& select_;
-  const Scope& scope_;
-  QueryBinder binder_;
-  Clauses clauses_;
-};
-
-/// Adds the steps of a SELECT to the plan of its source, in the order in which they run.
-class StepBuilder {
- public:
-  StepBuilder(Plan source, Clauses clauses) : plan_(std::move(source)), clauses_(std::move(clauses)) {}
-
-  Plan build(bool distinct) && {
-    for (const ExpressionPtr& condition : clauses_.filters) filter(condition);
-    clauses_.filters.clear();
-    if (clauses_.aggregates) aggregate();
-    if (clauses_.having) filter(clauses_.having);
-    if (distinct) keep_distinct();
-    sort_and_limit();
-    return add_projection(std::move(plan_), clauses_.columns);
-  }
-
- private:
-  /// Computes `expressions` into columns after those there are, and has all clauses use those.
-  void compute(std::vector<ExpressionPtr> expressions) {
-    std::erase_if(expressions, [](const ExpressionPtr& e) { return e->kind != Expression::Kind::call; });
-    if (expressions.empty()) return;
-    std::vector<NamedExpression> columns = columns_of(plan_.schema);
-    const size_t first = columns.size();
-    for (const ExpressionPtr& expression : expressions)
-      columns.push_back({.name = expression->name, .expression = expression});
-    plan_ = add_projection(std::move(plan_), columns);
-    clauses_.change_all([&](const ExpressionPtr& expression) {
-      return rewrite(expression, [&](const ExpressionPtr& node) { return column_for(node, expressions, first); });
-    });
-  }
-
   /// If `node` is one of `computed`, which are the columns from `first` on: that column.
-  static ExpressionPtr column_for(const ExpressionPtr& node, std::span<const ExpressionPtr> computed, size_t first) {
+  ExpressionPtr column_for(const ExpressionPtr& node, std::span<const ExpressionPtr> computed, size_t first) {
     const auto found =
         std::ranges::find_if(computed, [&](const ExpressionPtr& e) { return same_expression(*e, *node); });
     return found == computed.end() ? nullptr : make_column(first + (found - computed.begin()), node->type, node->name);
   }
 
-  static void find_unstable(const ExpressionPtr& expression, std::vector<ExpressionPtr>& found) {
+  void find_unstable(const ExpressionPtr& expression, std::vector<ExpressionPtr>& found) {
     if (expression->is_deterministic) return;
     if (!expression->can_fail && !expression->function->is_deterministic()) {
       find_or_add(found, expression);
       return;
     }
     for (const ExpressionPtr& argument : expression->arguments) find_unstable(argument, found);
+  }
+
+bool is_array_join(const Expression& placeholder) { return placeholder.name == "arrayJoin"; }
+
+/// Adds the steps of a SELECT to the plan of its source, in the order in which they run.
+class StepBuilder {
+ public:
+  StepBuilder(Plan source, Clauses clauses, const BindContext& context)
+      : plan_(std::move(source)), clauses_(std::move(clauses)), context_(context) {}
+
+  Plan build() && {
+    filter_rows();
+    if (clauses_.aggregates) aggregate();
+    filter(clauses_.having);
+    compute_windows();
+    filter(clauses_.qualify);
+    unnest(&Clauses::change_results);
+    if (clauses_.distinct) keep_distinct();
+    sort_and_limit();
+    return add_projection(std::move(plan_), clauses_.columns);
+  }
+
+  /// The row of totals of the groups whose keys are in `kept_groups`, or of all if that is null.
+  Plan build_totals(const ExpressionPtr& kept_groups) && {
+    filter_rows();
+    unnest(&Clauses::change_grouping);
+    if (kept_groups) {
+      const ExpressionPtr key = make_call("tuple", clauses_.grouping.keys, context_);
+      plan_ = add_step(std::move(plan_), step::Filter{make_call("nullIn", {key, kept_groups}, context_)});
+    }
+    const std::vector<ExpressionPtr> keys = std::exchange(clauses_.grouping.keys, {});
+    if (!clauses_.key_sets.empty()) clauses_.key_sets = {{}};
+    std::vector<ExpressionPtr> defaults;
+    for (const ExpressionPtr& key : keys) defaults.push_back(make_constant(Value::default_of(key->type), key->type));
+    clauses_.grouping.skip_if_empty = false;
+    finish_aggregation(keys, defaults, make_constant(0, TypeId::uint32));
+    return std::move(*this).build_results();
+  }
+
+  /// The result columns for all rows of the source.
+  Plan build_results() && {
+    compute_windows();
+    unnest(&Clauses::change_results);
+    return add_projection(std::move(plan_), clauses_.columns);
+  }
+
+ private:
+  using Part = void (Clauses::*)(const Clauses::Change&);
+
+  /// Has all clauses use the columns from `first` on for `computed`.
+  void use_columns(std::span<const ExpressionPtr> computed, size_t first) {
+    clauses_.change_all([&](const ExpressionPtr& expression) {
+      return rewrite(expression, [&](const ExpressionPtr& node) { return column_for(node, computed, first); });
+    });
+  }
+
+  /// Computes the calls among `expressions` into columns after those there are, and has all clauses use those.
+  void compute(std::vector<ExpressionPtr> expressions) {
+    std::erase_if(expressions, [](const ExpressionPtr& e) { return e->kind != Expression::Kind::call; });
+    if (!expressions.empty()) use_columns(expressions, append_columns(plan_, expressions)[0]);
   }
 
   /// Has calls such as rand() in `expressions` computed once, so that later clauses see the same values.
@@ -231,17 +92,69 @@ class StepBuilder {
     compute(std::move(unstable));
   }
 
-  /// `condition` belongs to the clauses, and changes with them.
-  void filter(const ExpressionPtr& condition) {
+  std::vector<ExpressionPtr> placeholders(Part part, const std::function<bool(const Expression&)>& wanted) {
+    std::vector<ExpressionPtr> found;
+    (clauses_.*part)([&](const ExpressionPtr& expression) {
+      find_placeholders(expression, wanted, found);
+      return expression;
+    });
+    return found;
+  }
+
+  /// Runs the first of some calls of arrayJoin. False if there is none.
+  bool unnest_first(const std::vector<ExpressionPtr>& calls) {
+    constexpr size_t most = 200;  // Each is a step, and plans are walked by recursion.
+    if (calls.size() > most) throw Error(ErrorCode::too_big_ast, "A SELECT has more than {} calls of arrayJoin", most);
+    if (!calls.empty()) use_columns({calls.data(), 1}, append_elements(plan_, calls[0]->arguments, false));
+    return !calls.empty();
+  }
+
+  /// Runs one call of arrayJoin in `expression`. False if there is none.
+  bool unnest_one(const ExpressionPtr& expression) {
+    std::vector<ExpressionPtr> calls;
+    find_placeholders(expression, is_array_join, calls);
+    return unnest_first(calls);
+  }
+
+  void unnest(Part part) {
+    while (unnest_first(placeholders(part, is_array_join))) {
+    }
+  }
+
+  /// `condition` may be null. It belongs to the clauses, changes with them and is then cleared.
+  void filter(ExpressionPtr& condition) {
+    if (!condition) return;
+    while (unnest_one(condition)) {
+    }
     settle({&condition, 1});
-    plan_ = add_step(std::move(plan_), step::Filter{condition});
+    plan_ = add_step(std::move(plan_), step::Filter{std::exchange(condition, nullptr)});
+  }
+
+  void filter_rows() {
+    for (auto& filters = clauses_.filters; !filters.empty(); filters.erase(filters.begin())) filter(filters[0]);
   }
 
   void aggregate() {
+    unnest(&Clauses::change_grouping);
+    const std::vector<ExpressionPtr> keys = clauses_.grouping.keys;
+    const bool has_sets = !clauses_.key_sets.empty();
+    if (has_sets) clauses_.grouping.keys = spread_over_sets(plan_, keys, clauses_.key_sets, context_);
+    std::vector<ExpressionPtr> values;
+    for (const ExpressionPtr& key : keys) values.push_back(make_column(values.size(), key->type, key->name));
+    finish_aggregation(keys, values, make_column(keys.size(), TypeId::uint32));
+    // People expect subtotals after the rows that they sum.
+    if (has_sets) plan_ = add_step(std::move(plan_), step::Sort{.keys = {{.column = keys.size()}}});
+  }
+
+  /// After the aggregation `values` stand for `keys`, and `set` for the number of the grouping set.
+  void finish_aggregation(std::span<const ExpressionPtr> keys, std::span<const ExpressionPtr> values,
+                          const ExpressionPtr& set) {
     step::Aggregate grouping = std::exchange(clauses_.grouping, {});
     clauses_.change_results([&](const ExpressionPtr& expression) {
       return rewrite(expression, [&](const ExpressionPtr& node) -> ExpressionPtr {
-        if (ExpressionPtr key = column_for(node, grouping.keys, 0)) return key;
+        if (const ExpressionPtr key = column_for(node, keys, 0)) return values[key->column];
+        if (is_placeholder(*node) && node->name == "grouping")
+          return grouping_mask(*node, keys, clauses_.key_sets, set, context_);
         if (node->kind != Expression::Kind::column) return nullptr;
         if (node->column < first_aggregate_column) {
           throw Error(ErrorCode::not_an_aggregate, "Column `{}` is not under an aggregate function and not in GROUP BY",
@@ -254,22 +167,32 @@ class StepBuilder {
     plan_ = add_aggregation(std::move(plan_), std::move(grouping));
   }
 
+  void compute_windows() {
+    const auto is_window = [&](const Expression& call) { return clauses_.windows.contains(call.name); };
+    while (true) {
+      std::vector<ExpressionPtr> calls = placeholders(&Clauses::change_results, is_window);
+      if (calls.empty()) return;
+      if (std::ranges::any_of(calls, [&](const ExpressionPtr& call) { return unnest_one(call); })) continue;
+      const size_t first = append_window(plan_, calls, clauses_.windows);
+      use_columns(calls, first);
+    }
+  }
+
   void keep_distinct() {
-    // Only the result columns count. A sorting key that does not follow from them is that of the first row.
+    // Only the result columns count. A key that does not follow from them is that of the first row.
     std::vector<ExpressionPtr> kept;
     for (const NamedExpression& column : clauses_.columns) find_or_add(kept, column.expression);
     const size_t compared = kept.size();
-    for (const ExpressionPtr& key : clauses_.sort_keys) find_or_add(kept, key);
+    clauses_.change_results([&](const ExpressionPtr& expression) {
+      return make_column(find_or_add(kept, expression), expression->type, expression->name);
+    });
     std::vector<NamedExpression> columns;
     for (const ExpressionPtr& expression : kept)
       columns.push_back({.name = expression->name, .expression = expression});
     plan_ = add_projection(std::move(plan_), columns);
-    clauses_.having = nullptr;
-    clauses_.change_results([&](const ExpressionPtr& expression) { return column_for(expression, kept, 0); });
 
     if (kept.size() == compared) {
-      const bool any_order =
-          !clauses_.sort_keys.empty() || (clauses_.limit.limit == no_limit && !plan_.has_known_order());
+      const bool any_order = !clauses_.order.empty() || (!clauses_.slice.limit && !plan_.has_known_order());
       plan_ = add_distinct(std::move(plan_), any_order);
       return;
     }
@@ -278,42 +201,105 @@ class StepBuilder {
     plan_ = add_step(std::move(plan_), std::move(step));
   }
 
-  /// The result columns are computed after this, for the rows that are left.
+  /// Makes a column of each sorting key.
+  std::vector<step::SortKey> compute_order() {
+    const auto expressions = [&] {
+      std::vector<ExpressionPtr> all;
+      for (const OrderKey& key : clauses_.order) all.push_back(key.expression);
+      return all;
+    };
+    settle(expressions());
+    compute(expressions());
+    std::vector<step::SortKey> keys;
+    for (const size_t column : append_columns(plan_, expressions()))
+      keys.push_back({.column = column, .order = clauses_.order[keys.size()].order});
+    return keys;
+  }
+
+  /// The result columns are computed after this, for the rows that are left, unless rows are filled in.
   void sort_and_limit() {
-    const step::Limit limit = clauses_.limit;
-    if (clauses_.sort_keys.empty()) {
-      if (limit.offset > 0 || limit.limit != no_limit) plan_ = add_step(std::move(plan_), limit);
+    const bool fills = std::ranges::any_of(clauses_.order, [](const OrderKey& key) { return key.fill.has_value(); });
+    const bool limits_by = !clauses_.limit_keys.empty();
+    const std::optional<step::Limit> limit = clauses_.with_ties ? std::nullopt : as_limit(clauses_.slice);
+    const std::vector<size_t> results = fills ? compute_for_fill(plan_, clauses_) : std::vector<size_t>();
+    const std::vector<step::SortKey> keys = compute_order();
+    if (!keys.empty() && limit && !fills && !limits_by) {
+      plan_ = add_step(std::move(plan_), step::Sort{.keys = keys, .offset = limit->offset, .limit = limit->limit});
       return;
     }
-    settle(clauses_.sort_keys);
-    compute(clauses_.sort_keys);
-    step::Sort sort{.offset = limit.offset, .limit = limit.limit};
-    for (size_t i = 0; i < clauses_.sort_keys.size(); ++i) {
-      sort.keys.push_back({.column = clauses_.sort_keys[i]->column, .order = clauses_.sort_orders[i]});
+    if (!keys.empty()) plan_ = add_step(std::move(plan_), step::Sort{.keys = keys});
+    if (limits_by) {
+      step::LimitBy step{.columns = append_columns(plan_, clauses_.limit_keys), .limit = clauses_.limit_by};
+      plan_ = add_step(std::move(plan_), std::move(step));
     }
-    plan_ = add_step(std::move(plan_), std::move(sort));
+    if (fills) plan_ = add_step(std::move(plan_), fill_step(clauses_, keys, results, limit.value_or(step::Limit())));
+    if (!limit) {
+      for (size_t i = 0; clauses_.with_ties && i < keys.size(); ++i) clauses_.slice.ties.push_back(keys[i].column);
+      // Sorted by constants, all rows tie.
+      if (clauses_.with_ties && keys.empty())
+        clauses_.slice.ties = append_columns(plan_, std::array{make_constant(0, TypeId::uint8)});
+      plan_ = add_step(std::move(plan_), clauses_.slice);
+    } else if (limit->offset > 0 || limit->limit != no_limit) {
+      plan_ = add_step(std::move(plan_), *limit);
+    }
   }
 
   Plan plan_;
   Clauses clauses_;
+  const BindContext& context_;
 };
 
 /// What a SELECT without FROM reads.
 Relation one_row() {
-  const auto open = [](QueryControl& /*control*/) {
-    return source_of({Batch{.columns = {Vector(Buffer<uint8_t>(1, 0))}, .rows = 1}});
-  };
-  return Relation::of(
-      {.step = step::Read{.name = "system.one", .open = open}, .schema = {{.name = "dummy", .type = TypeId::uint8}}});
+  return Relation::of(plan_of_rows("system.one", {{.name = "dummy", .type = TypeId::uint8}},
+                                   {Batch{.columns = {Vector(Buffer<uint8_t>(1, 0))}, .rows = 1}}));
+}
+
+/// The rows of FROM and of the joins after it.
+Relation open_source(const sql::Select& select, const Scope& scope) {
+  Relation relation = select.from ? open_relation(*select.from, scope) : one_row();
+  for (const auto& join : select.joins) {
+    const auto* array_join = std::get_if<sql::ArrayJoin>(&join);
+    if (array_join == nullptr) throw unsupported("JOIN");
+    apply_array_join(relation, *array_join, select, scope);
+  }
+  return relation;
+}
+
+/// The keys, as an array of tuples, of the groups that HAVING keeps. Null if the totals are of all rows.
+ExpressionPtr kept_groups(const sql::Select& select, const Scope& scope) {
+  if (!select.having) return nullptr;
+  Relation relation = open_source(select, scope);
+  Clauses all = bind_clauses(select, relation, scope);
+  if (!all.key_sets.empty()) throw unsupported("WITH TOTALS and HAVING with ROLLUP, CUBE or GROUPING SETS");
+  if (all.grouping.keys.empty()) return nullptr;
+  Clauses keys{.columns = {{.name = "keys", .expression = make_call("tuple", all.grouping.keys, scope.bind)}},
+               .filters = std::move(all.filters),
+               .grouping = std::move(all.grouping),
+               .aggregates = true,
+               .having = all.having};
+  return set_result(StepBuilder(std::move(relation.plan), std::move(keys), scope.bind).build(), scope);
 }
 
 }  // namespace
 
 Plan plan_select(const sql::Select& select, const Scope& scope) {
-  refuse_unsupported(select);
-  Relation relation = select.from ? open_relation(*select.from, scope) : one_row();
-  Clauses clauses = ClauseBinder(select, relation, scope).bind();
-  return StepBuilder(std::move(relation.plan), std::move(clauses)).build(select.distinct);
+  Relation relation = open_source(select, scope);
+  Clauses clauses = bind_clauses(select, relation, scope);
+  return StepBuilder(std::move(relation.plan), std::move(clauses), scope.bind).build();
+}
+
+Plan plan_own_totals(const sql::Select& select, const Scope& scope) {
+  Relation relation = open_source(select, scope);
+  Clauses clauses = bind_clauses(select, relation, scope);
+  return StepBuilder(std::move(relation.plan), std::move(clauses), scope.bind).build_totals(kept_groups(select, scope));
+}
+
+std::optional<Plan> pass_totals_on(Plan totals, const sql::Select& select, const Scope& scope) {
+  if (!select.joins.empty()) return std::nullopt;
+  Clauses clauses = bind_clauses(select, open_source(select, scope), scope);
+  if (clauses.aggregates) return std::nullopt;
+  return StepBuilder(std::move(totals), std::move(clauses), scope.bind).build_results();
 }
 
 }  // namespace stoa

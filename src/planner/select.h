@@ -7,4 +7,10 @@ namespace stoa {
 /// `scope` is the one inside `select`.
 [[nodiscard]] Plan plan_select(const sql::Select& select, const Scope& scope);
 
+/// The row of a SELECT WITH TOTALS.
+[[nodiscard]] Plan plan_own_totals(const sql::Select& select, const Scope& scope);
+
+/// What `select` makes of the totals of the subquery that it reads: nothing if it joins or aggregates.
+[[nodiscard]] std::optional<Plan> pass_totals_on(Plan totals, const sql::Select& select, const Scope& scope);
+
 }  // namespace stoa

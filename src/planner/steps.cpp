@@ -1,10 +1,12 @@
 #include "planner/steps.h"
 
+#include "stoa/functions/placeholder.h"
+
 namespace stoa {
 
 bool Plan::has_known_order() const {
   if (as<step::Scan>() != nullptr || as<step::Aggregate>() != nullptr) return false;
-  return inputs.empty() || as<step::Sort>() != nullptr || std::ranges::any_of(inputs, &Plan::has_known_order);
+  return inputs.empty() || as<step::Sort>() != nullptr || as<step::Window>() != nullptr || std::ranges::any_of(inputs, &Plan::has_known_order);
 }
 
 std::vector<NamedExpression> columns_of(const Schema& schema) {
@@ -43,6 +45,35 @@ Plan add_aggregation(Plan input, step::Aggregate step) {
   return plan;
 }
 
+std::vector<size_t> append_columns(Plan& plan, std::span<const ExpressionPtr> expressions) {
+  std::vector<NamedExpression> columns = columns_of(plan.schema);
+  std::vector<size_t> places;
+  for (const ExpressionPtr& expression : expressions) {
+    const bool is_column = expression->kind == Expression::Kind::column;
+    places.push_back(is_column ? expression->column : columns.size());
+    if (!is_column) columns.push_back({.name = expression->name, .expression = expression});
+  }
+  if (columns.size() > plan.schema.size()) plan = add_projection(std::move(plan), columns);
+  return places;
+}
+
+size_t append_elements(Plan& plan, std::span<const ExpressionPtr> arrays, bool left) {
+  std::vector<NamedExpression> columns = columns_of(plan.schema);
+  step::ArrayJoin step{.left = left};
+  for (const ExpressionPtr& array : arrays) {
+    step.columns.push_back(columns.size());
+    columns.push_back({.name = array->name, .expression = array});
+  }
+  plan = add_step(add_projection(std::move(plan), columns), step);
+  for (const size_t column : step.columns) plan.schema[column].type = Type(plan.schema[column].type.element());
+  return step.columns.at(0);
+}
+
+Plan plan_of_rows(std::string name, Schema schema, std::vector<Batch> rows) {
+  auto open = [rows = std::move(rows)](QueryControl& /*control*/) { return source_of(rows); };
+  return {.step = step::Read{.name = std::move(name), .open = std::move(open)}, .schema = std::move(schema)};
+}
+
 Plan add_distinct(Plan input, bool any_order) {
   step::Aggregate by_all;
   step::Distinct in_order;
@@ -67,6 +98,13 @@ size_t find_or_add(std::vector<ExpressionPtr>& expressions, const ExpressionPtr&
   const size_t place = found - expressions.begin();
   if (place == expressions.size()) expressions.push_back(wanted);
   return place;
+}
+
+void find_placeholders(const ExpressionPtr& expression, const std::function<bool(const Expression&)>& wanted,
+                       std::vector<ExpressionPtr>& found) {
+  if (expression->is_deterministic) return;
+  for (const ExpressionPtr& argument : expression->arguments) find_placeholders(argument, wanted, found);
+  if (is_placeholder(*expression) && wanted(*expression)) find_or_add(found, expression);
 }
 
 Error unsupported(std::string_view what) { return {ErrorCode::not_implemented, "{} is not supported", what}; }

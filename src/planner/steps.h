@@ -22,6 +22,15 @@ struct NamedExpression {
 [[nodiscard]] Plan add_projection(Plan input, std::span<const NamedExpression> columns);
 [[nodiscard]] Plan add_aggregation(Plan input, step::Aggregate step);
 
+/// Computes `expressions` into new columns of `plan`, unless they are columns, and returns where they are.
+std::vector<size_t> append_columns(Plan& plan, std::span<const ExpressionPtr> expressions);
+
+/// Adds a column for the elements of each of `arrays`, and returns the first.
+size_t append_elements(Plan& plan, std::span<const ExpressionPtr> arrays, bool left);
+
+/// A table of `rows`.
+[[nodiscard]] Plan plan_of_rows(std::string name, Schema schema, std::vector<Batch> rows);
+
 /// Keeps the first of each set of equal rows. With `any_order` their order need not be kept.
 [[nodiscard]] Plan add_distinct(Plan input, bool any_order);
 
@@ -31,6 +40,10 @@ struct NamedExpression {
 
 /// The place in `expressions` of the same expression as `wanted`; it is added if there is none.
 size_t find_or_add(std::vector<ExpressionPtr>& expressions, const ExpressionPtr& wanted);
+
+/// Adds the placeholders in `expression` that are `wanted` to `found`, each after those inside it.
+void find_placeholders(const ExpressionPtr& expression, const std::function<bool(const Expression&)>& wanted,
+                       std::vector<ExpressionPtr>& found);
 
 [[nodiscard]] Error unsupported(std::string_view what);
 

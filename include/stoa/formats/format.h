@@ -94,6 +94,9 @@ struct OutputStatistics {
   uint64_t rows_read = 0;
   uint64_t bytes_read = 0;
   std::optional<uint64_t> rows_before_limit;
+
+  /// The one row of WITH TOTALS, for the formats that can show it.
+  std::optional<Batch> totals;
 };
 
 /// A batch on its way from FormatWriter::encode to FormatWriter::write.

@@ -76,12 +76,113 @@ struct Limit {
 /// The rows of each input in turn. All have the same types.
 struct UnionAll {};
 
+/// Keeps the rows of the first input that a row of the second matches, or with `except` the others. Each row of the
+/// second matches once at most.
+struct Intersect {
+  bool except = false;
+};
+
+/// Repeats each row for the elements of its arrays in `columns`, which take their place.
+struct ArrayJoin {
+  std::vector<size_t> columns;
+
+  /// An empty array counts as one default element.
+  bool left = false;
+};
+
+/// A Limit on each set of rows that agree in `columns`. Keeps the order.
+struct LimitBy {
+  std::vector<size_t> columns;
+  Limit limit;
+};
+
+/// A limit that needs all of its input. A negative number counts from the end, and one between 0 and 1 is a share.
+struct Slice {
+  double offset = 0;
+  std::optional<double> limit;
+
+  /// If there are any, rows that agree in these columns with the outermost row are kept too.
+  std::vector<size_t> ties;
+};
+
+/// A sorting key whose gaps are filled. `next` and `stale` read the key's value as column 0.
+struct FillKey {
+  SortKey key;
+  Value from;  ///< NULL for the first row's.
+  Value to;    ///< NULL for the last row's.
+  ExpressionPtr next;
+  ExpressionPtr stale;  ///< Where filling after a row stops. May be null.
+};
+
+/// Adds rows for missing values of `keys` to sorted rows, within each run that agrees in `prefix`.
+struct Fill {
+  std::vector<size_t> prefix;
+  std::vector<FillKey> keys;
+
+  /// An added row has `interpolations[i]` of the row before in column `interpolated[i]`, and else defaults.
+  std::vector<size_t> interpolated;
+  std::vector<ExpressionPtr> interpolations;
+
+  /// More rows than this are of no use.
+  uint64_t wanted = no_limit;
+};
+
+/// The rows around each row that a window function sees.
+struct Frame {
+  enum class Unit : uint8_t { rows, range, groups };
+  Unit unit = Unit::range;
+
+  /// Distances from the row, negative before it. Nothing for the edge of the partition.
+  std::optional<double> begin;
+  std::optional<double> end = 0;
+};
+
+struct WindowFunction {
+  enum class Kind : uint8_t {
+    aggregate,
+    row_number,
+    rank,
+    dense_rank,
+    percent_rank,
+    cume_dist,
+    ntile,        ///< Of a UInt64.
+    lag,          ///< Of a value, an Int64 distance and a default; within the frame.
+    lead,         ///< As `lag`.
+    nth_value,    ///< Of a value and an Int64.
+    first_value,  ///< Of a value.
+    last_value,   ///< Of a value.
+  };
+  Kind kind = Kind::aggregate;
+  std::vector<size_t> arguments;
+  Frame frame;
+  bool skips_nulls = false;
+
+  /// Its own `arguments` give only their types.
+  AggregateCall aggregate;
+
+  /// Whether the aggregate's states own nothing, so that copying their bytes copies them.
+  bool has_plain_states = false;
+};
+
+/// Gives the columns of its input and then one for each function. The rows of a partition come together and in
+/// `order`; if the input is small, the partitions are sorted too.
+struct Window {
+  std::vector<size_t> partition;
+  std::vector<SortKey> order;
+  std::vector<WindowFunction> functions;
+};
+
+/// Counts the rows that pass.
+struct Tally {
+  std::shared_ptr<std::atomic<uint64_t>> rows;
+};
+
 }  // namespace step
 
 /// A tree of steps with names and types resolved.
 struct Plan {
   std::variant<step::Scan, step::Read, step::Filter, step::Project, step::Aggregate, step::Distinct, step::Sort,
-               step::Limit, step::UnionAll>
+               step::Limit, step::UnionAll, step::Intersect, step::ArrayJoin, step::LimitBy, step::Slice, step::Fill, step::Window, step::Tally>
       step;
   std::vector<Plan> inputs;
 

@@ -72,6 +72,9 @@ struct PlanContext {
 /// `offset`, which are for a statement's result only.
 [[nodiscard]] Plan plan_query(const sql::Query& query, const PlanContext& context);
 
+/// The plan of the row that WITH TOTALS adds to the result of `query`, if it has one. It reads the tables again.
+[[nodiscard]] std::optional<Plan> plan_totals(const sql::Query& query, const PlanContext& context);
+
 /// Binds an expression that stands outside any query: a default, a key, or with no `columns` a constant of Values.
 /// Names stand for `columns`, which the result reads by position. An unknown name is unknown_identifier, and an
 /// aggregate is illegal_aggregation. Without an `environment`, a subquery is refused.

@@ -75,11 +75,53 @@ struct Dropper {
   Places operator()(step::Filter& step) { return pass_through(std::array{&step.condition}, {}); }
   Places operator()(step::Limit& /*step*/) { return pass_through({}, {}); }
 
-  Places operator()(step::Distinct& step) {
+  Places pass_through(std::vector<size_t>& read) {
     std::vector<size_t*> columns;
-    point_at(step.columns, columns);
+    point_at(read, columns);
     return pass_through({}, columns);
   }
+
+  Places operator()(step::Tally& /*step*/) { return pass_through({}, {}); }
+  Places operator()(step::Distinct& step) { return pass_through(step.columns); }
+  Places operator()(step::LimitBy& step) { return pass_through(step.columns); }
+  Places operator()(step::Slice& step) { return pass_through(step.ties); }
+
+  Places operator()(step::ArrayJoin& step) {
+    Places places = pass_through(step.columns);
+    for (const size_t column : step.columns) plan.schema[column].type = plan.input().schema[column].type.element();
+    return places;
+  }
+
+  Places operator()(step::Fill& step) {
+    std::vector<size_t*> columns;
+    point_at(step.prefix, columns);
+    point_at(step.interpolated, columns);
+    for (step::FillKey& fill : step.keys) columns.push_back(&fill.key.column);
+    std::vector<ExpressionPtr*> expressions;
+    point_at(step.interpolations, expressions);
+    return pass_through(expressions, columns);
+  }
+
+  Places operator()(step::Window& step) {
+    std::vector<size_t*> columns;
+    point_at(step.partition, columns);
+    for (step::SortKey& key : step.order) columns.push_back(&key.column);
+    for (step::WindowFunction& function : step.functions) point_at(function.arguments, columns);
+    const Schema results(plan.schema.end() - std::ssize(step.functions), plan.schema.end());
+    Places places = pass_through({}, columns);
+    for (const Field& result : results) {
+      places.push_back(plan.schema.size());
+      plan.schema.push_back(result);
+    }
+    return places;
+  }
+
+  Places operator()(step::Intersect& /*step*/) {
+    used.assign(used.size(), true);
+    return narrow_branches();
+  }
+
+  Places operator()(step::UnionAll& /*step*/) { return narrow_branches(); }
 
   Places operator()(step::Sort& step) {
     std::vector<size_t*> columns;
@@ -113,7 +155,7 @@ struct Dropper {
   }
 
   /// A projection on each input leaves it exactly the used columns.
-  Places operator()(step::UnionAll& /*step*/) {
+  Places narrow_branches() {
     for (Plan& input : plan.inputs) {
       const std::vector<NamedExpression> columns = columns_of(input.schema);
       input = add_projection(std::move(input), columns);

@@ -45,6 +45,10 @@ bool absorb(const ExpressionPtr& condition, Plan& plan) {
     below = aggregate->keys.empty() ? nullptr : in_terms_of(condition, aggregate->keys);
   } else if (const auto* sort = plan.as<step::Sort>()) {
     below = sort->offset == 0 && sort->limit == no_limit ? condition : nullptr;
+  } else if (const auto* join = plan.as<step::ArrayJoin>()) {
+    const bool reads_elements = std::ranges::any_of(
+        used_columns(*condition), [&](size_t column) { return std::ranges::count(join->columns, column) > 0; });
+    below = reads_elements || condition->can_fail ? nullptr : condition;
   } else if (plan.as<step::UnionAll>() != nullptr) {
     below = condition;
   }

@@ -1,0 +1,89 @@
+#include "execution/batches.h"
+#include "execution/operators.h"
+#include "stoa/columns/builder.h"
+
+namespace stoa {
+namespace {
+
+/// A flat `array` with one default element in each row that is empty.
+Vector without_empty_rows(const Vector& array, const Type& element) {
+  const std::span<const uint32_t> offsets = array.offsets();
+  if (std::ranges::adjacent_find(offsets) == offsets.end()) return array;
+  Buffer<uint32_t> places;
+  Buffer<uint32_t> longer(1, 0);
+  for (size_t row = 0; row < array.size(); ++row) {
+    if (offsets[row] == offsets[row + 1]) places.push_back(offsets.back());
+    for (uint32_t i = offsets[row]; i < offsets[row + 1]; ++i) places.push_back(i);
+    longer.push_back(array_offset(places.size()));
+  }
+  const std::array pieces = {array.elements(), Vector::constant(element, Value::default_of(element), 1)};
+  return Vector::array(std::move(longer), Vector::concat(pieces).take(places));
+}
+
+class ArrayJoin final : public BatchSource {
+ public:
+  ArrayJoin(Source input, const Schema& schema, const step::ArrayJoin& step, QueryControl& control)
+      : input_(std::move(input)), schema_(schema), step_(step), control_(control) {}
+
+  Morsel next() override {
+    Morsel morsel = input_->next();
+    if (!morsel) return {};
+    return [this, inner = std::move(morsel)](const BatchConsumer& consume) mutable {
+      inner([&](const Batch& batch) {
+        const size_t rows = rows_at_once(batch);
+        for (size_t begin = 0; begin < batch.rows; begin += rows)
+          unnest(batch.slice(begin, std::min(rows, batch.rows - begin)), consume);
+      });
+    };
+  }
+
+ private:
+  /// A constant array is copied for each row, so a long one is taken with few rows.
+  [[nodiscard]] size_t rows_at_once(const Batch& batch) const {
+    size_t longest = 1;
+    for (const size_t column : step_.columns) {
+      const Vector& array = batch.columns[column];
+      if (array.is_constant()) longest = std::max<size_t>(longest, array.offsets().back());
+    }
+    return longest == 1 ? batch.rows : std::max<size_t>(batch_rows / longest, 1);
+  }
+
+  void unnest(Batch batch, const BatchConsumer& consume) const {
+    std::vector<Vector> arrays;
+    for (const size_t column : step_.columns) {
+      const Vector array = std::exchange(batch.columns[column], Vector(Buffer<uint8_t>(1, 0)).repeat(0, batch.rows)).flatten();
+      arrays.push_back(step_.left ? without_empty_rows(array, schema_[column].type.element()) : array);
+      if (!std::ranges::equal(arrays.back().offsets(), arrays[0].offsets()))
+        throw Error(ErrorCode::sizes_of_arrays_dont_match, "The arrays of an ARRAY JOIN must have equal sizes");
+    }
+    const std::span<const uint32_t> offsets = arrays[0].offsets();
+    uint32_t row = 0;
+    for (size_t begin = 0; begin < offsets.back(); begin += batch_rows) {
+      control_.check();
+      Buffer<uint32_t> rows(std::min(batch_rows, offsets.back() - begin));
+      for (size_t i = 0; i < rows.size(); ++i) {
+        while (offsets[row + 1] <= begin + i) ++row;
+        rows[i] = row;
+      }
+      Batch out{.rows = rows.size()};
+      for (const Vector& column : batch.columns)
+        out.columns.push_back(rows[0] == row ? column.repeat(row, out.rows) : column.take(rows));
+      for (size_t i = 0; i < arrays.size(); ++i)
+        out.columns[step_.columns[i]] = arrays[i].elements().slice(begin, out.rows);
+      consume(std::move(out));
+    }
+  }
+
+  Source input_;
+  const Schema& schema_;
+  const step::ArrayJoin& step_;
+  QueryControl& control_;
+};
+
+}  // namespace
+
+Source array_join(Source input, const Schema& schema, const step::ArrayJoin& step, const Resources& resources) {
+  return std::make_unique<ArrayJoin>(std::move(input), schema, step, resources.control);
+}
+
+}  // namespace stoa

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "execution/waves.h"
+
+// For steps that need all their rows at once.
+namespace stoa {
+
+/// The batches of `input`, in order.
+[[nodiscard]] std::vector<Batch> read_all(Source input, const Resources& resources);
+
+/// Those of `batch` at these places.
+[[nodiscard]] std::vector<Vector> columns_at(const Batch& batch, std::span<const size_t> places);
+
+/// For each row, 1 if it is the first or differs in `columns` from the one before, else 0.
+[[nodiscard]] Buffer<uint8_t> mark_changes(std::span<const Vector> columns, size_t rows);
+
+/// `batch` in pieces of the usual size.
+[[nodiscard]] std::vector<Batch> in_pieces(const Batch& batch);
+
+}  // namespace stoa
