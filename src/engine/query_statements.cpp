@@ -49,8 +49,8 @@ void send_result(Plan plan, StatementContext& context, const std::optional<Plan>
   writer->finish({.elapsed_seconds = static_cast<double>(control.elapsed_ns()) / 1e9,
                   .rows_read = control.read_rows,
                   .bytes_read = control.read_bytes,
-.rows_before_limit = before_limit ? std::optional(before_limit->load()) : std::nullopt,
-.totals = totals_rows.empty() ? std::nullopt : std::optional(totals_rows[0].slice(0, 1))});
+                  .rows_before_limit = before_limit ? std::optional(before_limit->load()) : std::nullopt,
+                  .totals = totals_rows.empty() ? std::nullopt : std::optional(totals_rows[0].slice(0, 1))});
 }
 
 /// The plan of a statement's own result, to which the settings `limit` and `offset` apply.
@@ -93,7 +93,8 @@ std::vector<std::string> explanation(const sql::Explain& explain, const sql::Que
     for (const auto line : std::views::split(text, '\n')) lines.emplace_back(line.begin(), line.end());
     return lines;
   }
-  if (explain.kind != Kind::pipeline) throw Error(ErrorCode::not_implemented, "EXPLAIN takes PLAN, PIPELINE, SYNTAX or AST");
+  if (explain.kind != Kind::pipeline)
+    throw Error(ErrorCode::not_implemented, "EXPLAIN takes PLAN, PIPELINE, SYNTAX or AST");
   // All steps share the statement's workers, so the pipeline is the plan and their number.
   lines.push_back(fmt::format("Output (workers: {})", context.resources().workers.count()));
   for (const std::string& line : explain_plan(plan_result(query, context), {})) lines.push_back("  " + line);

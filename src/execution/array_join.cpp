@@ -51,7 +51,8 @@ class ArrayJoin final : public BatchSource {
   void unnest(Batch batch, const BatchConsumer& consume) const {
     std::vector<Vector> arrays;
     for (const size_t column : step_.columns) {
-      const Vector array = std::exchange(batch.columns[column], Vector(Buffer<uint8_t>(1, 0)).repeat(0, batch.rows)).flatten();
+      const Vector array =
+          std::exchange(batch.columns[column], Vector(Buffer<uint8_t>(1, 0)).repeat(0, batch.rows)).flatten();
       arrays.push_back(step_.left ? without_empty_rows(array, schema_[column].type.element()) : array);
       if (!std::ranges::equal(arrays.back().offsets(), arrays[0].offsets()))
         throw Error(ErrorCode::sizes_of_arrays_dont_match, "The arrays of an ARRAY JOIN must have equal sizes");

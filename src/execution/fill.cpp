@@ -114,7 +114,8 @@ class Filler {
       return;
     }
     Batch before{.rows = 1};
-    for (size_t i = 0; i < schema_.size(); ++i) before.columns.push_back(make_vector(schema_[i].type, {&previous_[i], 1}));
+    for (size_t i = 0; i < schema_.size(); ++i)
+      before.columns.push_back(make_vector(schema_[i].type, {&previous_[i], 1}));
     const Batch values = interpolate_.evaluate(before);
     previous_ = added_;
     for (size_t i = 0; i < values.columns.size(); ++i) previous_[step_.interpolated[i]] = values.columns[i].value(0);

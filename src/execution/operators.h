@@ -14,7 +14,8 @@ namespace stoa {
 [[nodiscard]] Source limit(Source input, const step::Limit& step, const Resources& resources);
 [[nodiscard]] Source distinct(Source input, const Schema& schema, const step::Distinct& step,
                               const Resources& resources);
-[[nodiscard]] Source limit_by(Source input, const Schema& schema, const step::LimitBy& step, const Resources& resources);
+[[nodiscard]] Source limit_by(Source input, const Schema& schema, const step::LimitBy& step,
+                              const Resources& resources);
 [[nodiscard]] Source array_join(Source input, const Schema& schema, const step::ArrayJoin& step,
                                 const Resources& resources);
 [[nodiscard]] Source tally(Source input, const step::Tally& step);

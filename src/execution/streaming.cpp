@@ -1,8 +1,8 @@
 #include <numeric>
 
 #include "execution/batches.h"
-#include "execution/row_numbering.h"
 #include "execution/operators.h"
+#include "execution/row_numbering.h"
 #include "stoa/functions/evaluator.h"
 
 namespace stoa {

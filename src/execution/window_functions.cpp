@@ -22,8 +22,7 @@ struct Partition {
 /// Sorted rows, with the edges of their partitions and of the peers in them.
 class SortedRows {
  public:
-  SortedRows(const Batch& rows, const step::Window& step)
-      : rows_(rows), step_(step), size_(array_offset(rows.rows)) {
+  SortedRows(const Batch& rows, const step::Window& step) : rows_(rows), step_(step), size_(array_offset(rows.rows)) {
     const Buffer<uint8_t> changes = mark_changes(columns_at(rows, step.partition), size_);
     starts_.resize(size_ + 1);
     size_t count = 0;
@@ -41,7 +40,8 @@ class SortedRows {
     Buffer<T> out(size_);
     for (size_t i = 0; i + 1 < starts_.size(); ++i) {
       const Partition partition{.begin = starts_[i], .end = starts_[i + 1]};
-      for (uint32_t row = partition.begin; row < partition.end; ++row) out[row] = static_cast<T>(compute(partition, row));
+      for (uint32_t row = partition.begin; row < partition.end; ++row)
+        out[row] = static_cast<T>(compute(partition, row));
     }
     return out;
   }
@@ -51,7 +51,8 @@ class SortedRows {
     for (const step::SortKey& key : step_.order) keys.push_back(rows_.columns[key.column]);
     const Buffer<uint8_t> changes = mark_changes(keys, size_);
     uint64_t rank = 0;
-    return for_rows<uint64_t>([&](Partition in, uint32_t row) { return rank = row == in.begin ? 1 : rank + changes[row]; });
+    return for_rows<uint64_t>(
+        [&](Partition in, uint32_t row) { return rank = row == in.begin ? 1 : rank + changes[row]; });
   }
 
   [[nodiscard]] Frames frames(const step::Frame& frame) const {
@@ -63,7 +64,8 @@ class SortedRows {
     if (!distance) return for_rows<uint32_t>([&](Partition in, uint32_t /*row*/) { return past ? in.end : in.begin; });
     if (unit == step::Frame::Unit::rows) {
       const int64_t shift = static_cast<int64_t>(*distance) + (past ? 1 : 0);
-      return for_rows<uint32_t>([&](Partition in, uint32_t row) { return std::clamp<int64_t>(row + shift, in.begin, in.end); });
+      return for_rows<uint32_t>(
+          [&](Partition in, uint32_t row) { return std::clamp<int64_t>(row + shift, in.begin, in.end); });
     }
     if (unit == step::Frame::Unit::range && *distance != 0) return search(key_positions(), Position{*distance}, past);
     const Buffer<uint64_t> ranks = dense_ranks();
@@ -90,7 +92,8 @@ class SortedRows {
     const Position far = key.order.nulls_first ? -HUGE_VALL : HUGE_VALL;
     Buffer<Position> positions(size_);
     visit_number(column.physical(), [&]<typename T>() {
-      std::ranges::transform(column.values<T>(), positions.begin(), [](T value) { return static_cast<Position>(value); });
+      std::ranges::transform(column.values<T>(), positions.begin(),
+                             [](T value) { return static_cast<Position>(value); });
     });
     for (size_t row = 0; row < size_; ++row) {
       if (key.order.descending) positions[row] = -positions[row];

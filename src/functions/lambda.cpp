@@ -124,7 +124,8 @@ Vector fold_elements(const Evaluator& body, Arguments arrays, const Vector& init
   std::vector<Vector> done;
   for (uint32_t step = 0; accumulator.size() > 0; ++step) {
     Buffer<uint32_t> places;
-    for (size_t i = 0; i < accumulator.size() && length(order[i]) > step; ++i) places.push_back(offsets[order[i]] + step);
+    for (size_t i = 0; i < accumulator.size() && length(order[i]) > step; ++i)
+      places.push_back(offsets[order[i]] + step);
     const size_t open = places.size();
     if (open < accumulator.size()) done.push_back(accumulator.slice(open, accumulator.size() - open).compact());
     if (open == 0) break;

@@ -33,7 +33,8 @@ std::vector<Joined> bind_item(const sql::ExprPtr& expr, const Relation& relation
   if (identifier != nullptr && std::ranges::count(relation.columns, own, &SourceColumn::name) == 0) {
     for (const SourceColumn& column : relation.columns) {
       if (!column.name.starts_with(own + ".") || column.type.id() != TypeId::array) continue;
-      arrays.push_back({name + column.name.substr(own.size()), binder.bind(*sql::make_identifier(column.name)), replaces});
+      arrays.push_back(
+          {name + column.name.substr(own.size()), binder.bind(*sql::make_identifier(column.name)), replaces});
     }
   }
   if (arrays.empty())

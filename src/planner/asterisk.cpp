@@ -39,11 +39,10 @@ std::optional<std::vector<NamedExpression>> QueryBinder::spread(const sql::Expr&
   const std::span<const std::string> names = tuple->type.member_names();
   for (size_t i = 0; i < tuple->type.children().size(); ++i) {
     const std::string member = names.empty() ? std::to_string(i + 1) : names[i];
-    members.push_back(
-        {.name = expr.alias.empty()
-                     ? fmt::format("tupleElement({}, '{}')", sql::column_name(*untuple->arguments[0]), member)
-                     : fmt::format("{}.{}", expr.alias, member),
-         .expression = call("tupleElement", {tuple, make_constant(i + 1, TypeId::uint64)}, expr.offset)});
+    members.push_back({.name = expr.alias.empty() ? fmt::format("tupleElement({}, '{}')",
+                                                                sql::column_name(*untuple->arguments[0]), member)
+                                                  : fmt::format("{}.{}", expr.alias, member),
+                       .expression = call("tupleElement", {tuple, make_constant(i + 1, TypeId::uint64)}, expr.offset)});
   }
   return members;
 }

@@ -306,7 +306,8 @@ ExpressionPtr QueryBinder::bind_aggregate(const sql::Function& function, size_t 
       if (const auto columns = used_columns(*argument); !columns.empty() && columns.back() >= first_parameter_column)
         throw Error(ErrorCode::illegal_aggregation, "{} cannot aggregate the parameter of a lambda", function.name);
     }
-    bound = make_aggregate(aggregate_name(function, scope_.bind.settings), parameters, std::move(arguments), scope_.bind);
+    bound =
+        make_aggregate(aggregate_name(function, scope_.bind.settings), parameters, std::move(arguments), scope_.bind);
   } catch (const Error& error) {
     throw scope_.locate(error, offset);
   }

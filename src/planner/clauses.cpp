@@ -181,7 +181,8 @@ class ClauseBinder {
   void bind_limits() {
     clauses_.slice = bind_slice(select_.limit);
     clauses_.with_ties = select_.limit.with_ties;
-    if (clauses_.with_ties && select_.order_by.empty()) throw Error(ErrorCode::bad_arguments, "WITH TIES needs ORDER BY");
+    if (clauses_.with_ties && select_.order_by.empty())
+      throw Error(ErrorCode::bad_arguments, "WITH TIES needs ORDER BY");
     if (!select_.limit_by) return;
     const std::optional<step::Limit> limit = as_limit(bind_slice(select_.limit_by->limit));
     if (!limit) throw unsupported("A negative or fractional LIMIT BY");
@@ -206,7 +207,8 @@ void Clauses::change_results(const Change& change) {
 
 void Clauses::change_grouping(const Change& change) {
   std::ranges::transform(grouping.keys, grouping.keys.begin(), change);
-  for (AggregateCall& call : grouping.aggregates) std::ranges::transform(call.arguments, call.arguments.begin(), change);
+  for (AggregateCall& call : grouping.aggregates)
+    std::ranges::transform(call.arguments, call.arguments.begin(), change);
 }
 
 void Clauses::change_all(const Change& change) {

@@ -29,7 +29,8 @@ const sql::Function* QueryBinder::find_lambda(const std::string& name) const {
 ExpressionPtr QueryBinder::apply_lambda(const sql::Function& lambda, std::span<const ExpressionPtr> arguments) {
   const std::vector<std::string> names = parameter_names(lambda);
   if (names.size() != arguments.size())
-    throw Error(ErrorCode::bad_arguments, "A lambda of {} parameters gets {} arguments", names.size(), arguments.size());
+    throw Error(ErrorCode::bad_arguments, "A lambda of {} parameters gets {} arguments", names.size(),
+                arguments.size());
   const size_t outer = locals_.size();
   for (size_t i = 0; i < names.size(); ++i) locals_.push_back({.name = names[i], .expression = arguments[i]});
   ExpressionPtr body = bind(*lambda.arguments[1]);

@@ -12,7 +12,8 @@ namespace {
 
 constexpr size_t most_selects = 10'000;
 
-/// Calls `use` with the scope inside `select`, under its own SETTINGS. Those of the outermost SELECT are in force already.
+/// Calls `use` with the scope inside `select`, under its own SETTINGS. Those of the outermost SELECT are in force
+/// already.
 template <typename Use>
 auto with_settings(const sql::Select& select, const Scope& outer, const Use& use) {
   if (select.settings.empty()) return use(outer.inside(select, outer.bind));
@@ -55,8 +56,9 @@ auto with_scope(const BindContext& context, QueryEnvironment* environment, std::
 Plan plan_subquery(const sql::Query& query, const Scope& scope) {
   if (scope.environment == nullptr) throw Error(ErrorCode::bad_arguments, "A subquery is not allowed here");
   const auto* select = query.as<sql::Select>();
-  return select != nullptr ? with_settings(*select, scope, [&](const Scope& inner) { return plan_select(*select, inner); })
-                           : plan_set_operation(*query.as<sql::SetOperation>(), scope);
+  return select != nullptr
+             ? with_settings(*select, scope, [&](const Scope& inner) { return plan_select(*select, inner); })
+             : plan_set_operation(*query.as<sql::SetOperation>(), scope);
 }
 
 Plan plan_query(const sql::Query& query, const PlanContext& context) {

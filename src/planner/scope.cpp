@@ -60,7 +60,8 @@ std::optional<Relation> open_named_query(const std::string& name, const Scope& u
     Scope before = *scope;
     before.tables = {scope->tables.begin(), table};
     before.depth = user.depth;
-    Relation relation = Relation::of(scope->recursive ? plan_recursive(*table, before) : plan_subquery(*table->query, before));
+    Relation relation =
+        Relation::of(scope->recursive ? plan_recursive(*table, before) : plan_subquery(*table->query, before));
     rename_columns(relation, table->column_aliases);
     return relation;
   }

@@ -9,21 +9,20 @@
 namespace stoa {
 namespace {
 
-  /// If `node` is one of `computed`, which are the columns from `first` on: that column.
-  ExpressionPtr column_for(const ExpressionPtr& node, std::span<const ExpressionPtr> computed, size_t first) {
-    const auto found =
-        std::ranges::find_if(computed, [&](const ExpressionPtr& e) { return same_expression(*e, *node); });
-    return found == computed.end() ? nullptr : make_column(first + (found - computed.begin()), node->type, node->name);
-  }
+/// If `node` is one of `computed`, which are the columns from `first` on: that column.
+ExpressionPtr column_for(const ExpressionPtr& node, std::span<const ExpressionPtr> computed, size_t first) {
+  const auto found = std::ranges::find_if(computed, [&](const ExpressionPtr& e) { return same_expression(*e, *node); });
+  return found == computed.end() ? nullptr : make_column(first + (found - computed.begin()), node->type, node->name);
+}
 
-  void find_unstable(const ExpressionPtr& expression, std::vector<ExpressionPtr>& found) {
-    if (expression->is_deterministic) return;
-    if (!expression->can_fail && !expression->function->is_deterministic()) {
-      find_or_add(found, expression);
-      return;
-    }
-    for (const ExpressionPtr& argument : expression->arguments) find_unstable(argument, found);
+void find_unstable(const ExpressionPtr& expression, std::vector<ExpressionPtr>& found) {
+  if (expression->is_deterministic) return;
+  if (!expression->can_fail && !expression->function->is_deterministic()) {
+    find_or_add(found, expression);
+    return;
   }
+  for (const ExpressionPtr& argument : expression->arguments) find_unstable(argument, found);
+}
 
 bool is_array_join(const Expression& placeholder) { return placeholder.name == "arrayJoin"; }
 

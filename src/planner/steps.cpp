@@ -6,7 +6,8 @@ namespace stoa {
 
 bool Plan::has_known_order() const {
   if (as<step::Scan>() != nullptr || as<step::Aggregate>() != nullptr) return false;
-  return inputs.empty() || as<step::Sort>() != nullptr || as<step::Window>() != nullptr || std::ranges::any_of(inputs, &Plan::has_known_order);
+  return inputs.empty() || as<step::Sort>() != nullptr || as<step::Window>() != nullptr ||
+         std::ranges::any_of(inputs, &Plan::has_known_order);
 }
 
 std::vector<NamedExpression> columns_of(const Schema& schema) {

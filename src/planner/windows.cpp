@@ -183,7 +183,8 @@ ExpressionPtr QueryBinder::bind_window_function(const sql::Function& function, s
     type = call.function.aggregate.function->result_type();
   } else {
     throw scope_.locate(
-        {ErrorCode::unknown_aggregate_function, "There is no aggregate or window function `{}`", function.name}, offset);
+        {ErrorCode::unknown_aggregate_function, "There is no aggregate or window function `{}`", function.name},
+        offset);
   }
   arguments.insert(arguments.end(), keys.begin(), keys.end());
   // One text can be bound to several types, as in APPLY.

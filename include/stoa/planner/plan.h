@@ -182,7 +182,8 @@ struct Tally {
 /// A tree of steps with names and types resolved.
 struct Plan {
   std::variant<step::Scan, step::Read, step::Filter, step::Project, step::Aggregate, step::Distinct, step::Sort,
-               step::Limit, step::UnionAll, step::Intersect, step::ArrayJoin, step::LimitBy, step::Slice, step::Fill, step::Window, step::Tally>
+               step::Limit, step::UnionAll, step::Intersect, step::ArrayJoin, step::LimitBy, step::Slice, step::Fill,
+               step::Window, step::Tally>
       step;
   std::vector<Plan> inputs;
 

@@ -47,7 +47,8 @@ class QueryEnvironment {
   [[nodiscard]] virtual std::vector<std::string> find_files(const std::string& pattern) = 0;
 
   /// The query of a parameterized view. Nothing if there is no view of this name, which may begin with a database.
-  [[nodiscard]] virtual std::optional<Plan> call_view(const std::string& name, const sql::ParameterValues& arguments) = 0;
+  [[nodiscard]] virtual std::optional<Plan> call_view(const std::string& name,
+                                                      const sql::ParameterValues& arguments) = 0;
 
   /// The names of all tables, views and dictionaries, in order.
   [[nodiscard]] virtual std::vector<sql::TableName> table_names() = 0;

@@ -116,7 +116,8 @@ size_t find_true(const Buffer<uint8_t>& holds, size_t begin, size_t end, From fr
 Binder index_finder(From from) {
   return [from](Call& call) -> Binding {
     return test_kernel(call, TypeId::uint32, [from](const Mapped& in, const Buffer<uint8_t>& holds) {
-      return Vector(in.for_rows<uint32_t>([&](size_t begin, size_t end) { return find_true(holds, begin, end, from); }));
+      return Vector(
+          in.for_rows<uint32_t>([&](size_t begin, size_t end) { return find_true(holds, begin, end, from); }));
     });
   };
 }
@@ -232,8 +233,9 @@ Binding bind_sum(Call& call) {
     const Vector numbers = cast_numbers(in.results, physical);
     return visit_number(physical, [&]<typename T>() {
       const T* values = numbers.values<T>().data();
-      return Vector(in.for_rows<T>(
-          [&](size_t begin, size_t end) { return std::accumulate(values + begin, values + end, T{0}, wrapping_sum<T>); }));
+      return Vector(in.for_rows<T>([&](size_t begin, size_t end) {
+        return std::accumulate(values + begin, values + end, T{0}, wrapping_sum<T>);
+      }));
     });
   });
 }
