@@ -34,7 +34,9 @@ struct Opener {
 
   Source operator()(const step::Read& step) const { return step.open(resources.control); }
   Source operator()(const step::Filter& step) const { return filter(input(offer), step); }
-  Source operator()(const step::Limit& step) const { return limit(input(), step, resources); }
+  Source operator()(const step::Limit& step) const {
+    return step.limit == 0 ? source_of({}) : limit(input(), step, resources);
+  }
   Source operator()(const step::Distinct& step) const {
     return distinct(input(), plan.input().schema, step, resources);
   }
