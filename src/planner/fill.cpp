@@ -87,11 +87,7 @@ std::vector<size_t> compute_for_fill(Plan& plan, Clauses& clauses) {
   const std::vector<size_t> places = append_columns(plan, expressions);
   for (size_t i = 0; i < places.size(); ++i) {
     const ExpressionPtr column = make_column(places[i], expressions[i]->type, clauses.columns[i].name);
-    // A constant is the same in the added rows, unless something is said of it.
-    const bool is_plain_constant = expressions[i]->kind == Expression::Kind::constant &&
-                                   !is_sorted_by(clauses, expressions[i]) &&
-                                   std::ranges::count(clauses.interpolations, i, &Interpolation::column) == 0;
-    if (!is_plain_constant) clauses.columns[i].expression = column;
+    clauses.columns[i].expression = column;
     for (OrderKey& key : clauses.order) {
       if (same_expression(*key.expression, *expressions[i])) key.expression = column;
     }
