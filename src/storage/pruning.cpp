@@ -75,15 +75,34 @@ void test_nulls(const Zones& zones, uint8_t if_null, uint8_t* outcomes) {
   }
 }
 
-/// The zones of `call`, given those of its one variable argument, if it is monotonic over all of them.
+/// For each zone, which way `function` goes over it. Asking once for all is mostly enough.
+std::vector<Monotonicity> directions_of(const BoundFunction& function, const Zones& zones) {
+  return visit_number(zones.min.physical(), [&]<typename T>() {
+    const std::span<const T> min = zones.min.values<T>();
+    const std::span<const T> max = zones.max.values<T>();
+    std::vector directions(min.size(), function.monotonicity(std::ranges::min(min), std::ranges::max(max)));
+    for (size_t i = 0; i < min.size(); ++i) {
+      if (directions[i] == Monotonicity::unknown) directions[i] = function.monotonicity(min[i], max[i]);
+    }
+    return directions;
+  });
+}
+
+/// The zones of `call`, given those of its one variable argument. Where it is not monotonic they count as having a NaN.
 std::optional<Zones> map_zones(const Expression& call, const ExpressionPtr& variable, const Zones& zones) {
   if (!is_number(zones.min.physical()) || !is_scalar(call.type.physical())) return std::nullopt;
-  const Monotonicity monotonicity = visit_number(zones.min.physical(), [&]<typename T>() {
-    return call.function->monotonicity(std::ranges::min(zones.min.values<T>()),
-                                       std::ranges::max(zones.max.values<T>()));
-  });
-  if (monotonicity == Monotonicity::unknown) return std::nullopt;
+  const std::vector<Monotonicity> directions = directions_of(*call.function, zones);
+  const size_t count = directions.size();
+  if (std::cmp_equal(std::ranges::count(directions, Monotonicity::unknown), count)) return std::nullopt;
 
+  Buffer<uint8_t> contents(zones.contents.values<uint8_t>());
+  Buffer<uint32_t> lows(count);
+  Buffer<uint32_t> highs(count);
+  for (uint32_t i = 0; i < count; ++i) {
+    if (directions[i] == Monotonicity::unknown) contents[i] |= Zones::has_nan;
+    lows[i] = directions[i] == Monotonicity::falling ? count + i : i;
+    highs[i] = directions[i] == Monotonicity::falling ? i : count + i;
+  }
   const auto apply = [&](const Vector& values) {
     std::vector<Vector> arguments;
     for (const ExpressionPtr& argument : call.arguments) {
@@ -93,10 +112,8 @@ std::optional<Zones> map_zones(const Expression& call, const ExpressionPtr& vari
     return call.function->execute(arguments, values.size()).flatten();
   };
   try {
-    const bool rising = monotonicity == Monotonicity::rising;
-    return Zones{.min = apply(rising ? zones.min : zones.max),
-                 .max = apply(rising ? zones.max : zones.min),
-                 .contents = zones.contents};
+    const Vector ends = apply(Vector::concat(std::array{zones.min, zones.max}));
+    return Zones{.min = ends.take(lows), .max = ends.take(highs), .contents = Vector(std::move(contents))};
   } catch (const Error&) {
     return std::nullopt;  // If the query comes to the value that failed, it fails then.
   }
@@ -164,7 +181,8 @@ Buffer<uint8_t> Pruner::outcomes(const Expression& condition, const GroupReader&
 
 Buffer<uint8_t> Pruner::outcomes(const ColumnHint& hint, const GroupReader& group) const {
   Buffer<uint8_t> result(group.granules(), Outcomes::unknown);
-  if (const auto zones = may_use_column(hint.column) ? group.column_zones(hint.column) : std::nullopt) test_zones(hint.values, *zones, result.data());
+  if (const auto zones = may_use_column(hint.column) ? group.column_zones(hint.column) : std::nullopt)
+    test_zones(hint.values, *zones, result.data());
   return result;
 }
 

@@ -1,8 +1,8 @@
 #include "functions/decimals.h"
-#include "functions/families.h"
 #include "functions/lift.h"
 #include "functions/number_types.h"
 #include "functions/vector_tools.h"
+#include "stoa/functions/registry.h"
 
 namespace stoa {
 namespace {

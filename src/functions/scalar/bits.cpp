@@ -1,7 +1,7 @@
-#include "functions/families.h"
 #include "functions/lift.h"
 #include "functions/number_types.h"
 #include "functions/vector_tools.h"
+#include "stoa/functions/registry.h"
 
 namespace stoa {
 namespace {

@@ -1,12 +1,12 @@
 #include <array>
 
 #include "functions/decimals.h"
-#include "functions/families.h"
 #include "functions/lift.h"
 #include "functions/number_types.h"
 #include "functions/scalar/placement.h"
 #include "functions/vector_tools.h"
 #include "stoa/columns/sort.h"
+#include "stoa/functions/registry.h"
 
 namespace stoa {
 namespace {

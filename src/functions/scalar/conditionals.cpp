@@ -1,11 +1,11 @@
 #include <map>
 
-#include "functions/families.h"
 #include "functions/lift.h"
 #include "functions/number_types.h"
 #include "functions/scalar/choose.h"
 #include "functions/vector_tools.h"
 #include "stoa/columns/dictionary.h"
+#include "stoa/functions/registry.h"
 
 namespace stoa {
 namespace {

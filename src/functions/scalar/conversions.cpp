@@ -1,8 +1,8 @@
 #include <array>
 
 #include "functions/conversion.h"
-#include "functions/families.h"
 #include "stoa/base/settings.h"
+#include "stoa/functions/registry.h"
 
 namespace stoa {
 namespace {

@@ -6,10 +6,10 @@
 #include <numeric>
 
 #include "functions/call.h"
-#include "functions/families.h"
 #include "stoa/base/text.h"
 #include "stoa/columns/builder.h"
 #include "stoa/functions/lookup_table.h"
+#include "stoa/functions/registry.h"
 
 namespace stoa {
 namespace {

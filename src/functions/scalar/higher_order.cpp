@@ -1,13 +1,13 @@
 #include <cmath>
 #include <numeric>
 
-#include "functions/families.h"
 #include "functions/lambda.h"
 #include "functions/vector_tools.h"
 #include "stoa/columns/builder.h"
 #include "stoa/columns/selection.h"
 #include "stoa/columns/sort.h"
 #include "stoa/functions/placeholder.h"
+#include "stoa/functions/registry.h"
 
 // Each binder here gets two arguments: the first array, and what the lambda made of it, or without one itself again.
 namespace stoa {

@@ -1,6 +1,6 @@
-#include "functions/families.h"
 #include "functions/lift.h"
 #include "functions/vector_tools.h"
+#include "stoa/functions/registry.h"
 
 namespace stoa {
 namespace {

@@ -1,8 +1,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "functions/families.h"
 #include "functions/lift.h"
+#include "stoa/functions/registry.h"
 
 namespace stoa {
 namespace {

@@ -1,12 +1,12 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 
-#include "functions/families.h"
 #include "functions/lift.h"
 #include "functions/scalar/choose.h"
 #include "functions/scalar/placement.h"
 #include "functions/vector_tools.h"
 #include "stoa/base/settings.h"
 #include "stoa/columns/hash.h"
+#include "stoa/functions/registry.h"
 
 namespace stoa {
 namespace {

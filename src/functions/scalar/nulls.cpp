@@ -1,6 +1,6 @@
-#include "functions/families.h"
 #include "functions/lift.h"
 #include "functions/scalar/choose.h"
+#include "stoa/functions/registry.h"
 
 namespace stoa {
 namespace {

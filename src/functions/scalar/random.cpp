@@ -1,8 +1,8 @@
 #include <random>
 
 #include "functions/call.h"
-#include "functions/families.h"
 #include "stoa/columns/hash.h"
+#include "stoa/functions/registry.h"
 
 namespace stoa {
 namespace {

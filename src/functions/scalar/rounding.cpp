@@ -1,9 +1,9 @@
 #include <cmath>
 
-#include "functions/families.h"
 #include "functions/lift.h"
 #include "functions/number_types.h"
 #include "functions/vector_tools.h"
+#include "stoa/functions/registry.h"
 
 namespace stoa {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "functions/call.h"
-#include "functions/families.h"
 #include "stoa/columns/builder.h"
+#include "stoa/functions/registry.h"
 
 namespace stoa {
 namespace {

@@ -6,10 +6,10 @@
 #include <thread>
 
 #include "functions/call.h"
-#include "functions/families.h"
 #include "functions/vector_tools.h"
 #include "stoa/base/time_zone.h"
 #include "stoa/columns/selection.h"
+#include "stoa/functions/registry.h"
 
 namespace stoa {
 namespace {

@@ -1,0 +1,249 @@
+// The clock, moving dates and times by intervals, and the distances between them.
+#include "functions/family.h"
+#include "functions/lift.h"
+#include "functions/moments.h"
+#include "functions/vector_tools.h"
+#include "stoa/base/text.h"
+#include "stoa/functions/registry.h"
+
+namespace stoa {
+namespace {
+
+constexpr int64_t second_nanoseconds = 1'000'000'000;
+
+Binding bind_now(Call& call) {
+  call.expect_count(0, 1);
+  return make_constant(call.now_ns() / second_nanoseconds,
+                       Type::datetime(call.size() == 1 ? call.named_zone(0) : nullptr));
+}
+
+Binding bind_now64(Call& call) {
+  call.expect_count(0, 2);
+  const Type type =
+      Type::datetime64(call.size() > 0 ? call.constant_integer(0) : 3, call.size() == 2 ? call.named_zone(1) : nullptr);
+  return make_constant(call.now_ns() / power_of_ten(9 - type.scale()), type);
+}
+
+template <int days_ago>
+Binding bind_today(Call& call) {
+  call.expect_count(0);
+  return make_constant((call.session_zone().to_local(call.now_ns() / second_nanoseconds) / day_seconds) - days_ago,
+                       TypeId::date);
+}
+
+/// The day that is `count` units later; the last of a shorter month.
+int64_t days_later(int64_t days, IntervalUnit unit, int64_t count) {
+  constexpr int64_t farthest = 10'000'000;
+  if (unit < IntervalUnit::month)
+    return days + (std::clamp(count, -farthest, farthest) * (unit == IntervalUnit::week ? 7 : 1));
+  const CivilDate date = civil_from_days(static_cast<int32_t>(days));
+  const int64_t months = (int64_t{date.year} * 12) + date.month - 1 +
+                         (std::clamp(count, -farthest / 100, farthest / 100) * unit_months(unit));
+  return std::min(first_day_of_month(months) + date.day, first_day_of_month(months + 1)) - 1;
+}
+
+/// The type that can show a step of `unit` from a value of `type`.
+Type stepped_type(const Type& type, IntervalUnit unit, const TimeZone* zone) {
+  if (type.is_date() && unit >= IntervalUnit::day) return type;
+  const unsigned scale = unit < IntervalUnit::second ? 9 - (3 * static_cast<unsigned>(unit)) : 0;
+  if (type.id() == TypeId::date32) return Type::datetime64(std::max(scale, 3U), zone);
+  return type.id() == TypeId::datetime64 || scale > 0 ? Type::datetime64(std::max(scale, type.scale()), zone)
+                                                      : Type::datetime(zone);
+}
+
+/// Up to hours a step is a length of time; from days on it keeps the time of day. Results wrap, as in ClickHouse.
+Binder step(IntervalUnit unit, int64_t direction) {
+  return [=](Call& call) -> Binding {
+    call.expect_count(2, 3);
+    std::ignore = Clock::of(call, 0, 2);
+    call.expect(0, !call.type(0).is_date() || unit >= IntervalUnit::second, "a time");
+    call.expect(1, call.type(1).is_integer() || call.type(1).is_float(), "a number");
+    const Type type = stepped_type(call.type(0), unit, call.named_zone(2));
+    call.convert(0, type);
+    call.convert(1, TypeId::int64);
+    const Clock clock = Clock::of(call, 0, 2);
+    const auto ticks = static_cast<uint64_t>(
+        unit < IntervalUnit::day ? Int128{unit_nanoseconds(unit)} * clock.ticks() / second_nanoseconds : 0);
+    const auto later = [=](int64_t value, int64_t amount) -> int64_t {
+      const auto count = static_cast<int64_t>(static_cast<uint64_t>(amount) * direction);
+      if (unit < IntervalUnit::day) return static_cast<int64_t>(value + (count * ticks));
+      if (clock.is_date()) return days_later(value, unit, count);
+      const Moment moment = clock.moment(value);
+      const int64_t utc =
+          clock.zone().to_utc((days_later(moment.days(), unit, count) * day_seconds) + moment.second_of_day());
+      return static_cast<int64_t>(value + (static_cast<uint64_t>(utc - moment.utc) * clock.ticks()));
+    };
+    const auto run = [later, physical = type.physical()](Arguments arguments, size_t) {
+      return cast_numbers(map_rows<int64_t, int64_t>(as_int64(arguments[0]), arguments[1], later), physical);
+    };
+    return Kernel{.type = type, .run = run, .input_count = 2};
+  };
+}
+
+/// A number that grows by one at the start of each `unit`.
+ExpressionPtr unit_number(Call& call, size_t index, IntervalUnit unit) {
+  std::vector<ExpressionPtr> arguments = {call.argument(index)};
+  if (call.size() == 4) arguments.push_back(call.argument(3));
+  return call
+      .sibling(fmt::format("to{}Number", interval_unit_name(unit)), std::move(arguments), NullHandling::propagate)
+      .bind([unit](Call& inner) -> Binding {
+        const Clock clock = Clock::of(inner, 0, 1);
+        if (unit < IntervalUnit::second) {
+          inner.convert(0, Type::datetime64(9 - (3 * static_cast<unsigned>(unit)), &clock.zone()));
+          return identity_kernel(TypeId::int64);
+        }
+        const auto number = [unit](const Moment& m) {
+          if (unit >= IntervalUnit::month) return floor_div(m.months(), unit_months(unit));
+          if (unit >= IntervalUnit::day)
+            return unit == IntervalUnit::day ? m.days() : floor_div<int64_t>(m.days() + 3, 7);
+          const int64_t seconds = unit_nanoseconds(unit) / second_nanoseconds;
+          return floor_div(m.utc + floor_mod(m.local - m.utc, seconds), seconds);
+        };
+        const int64_t step_seconds =
+            unit >= IntervalUnit::day ? day_seconds : unit_nanoseconds(unit) / second_nanoseconds;
+        return moment_kernel(clock, TypeId::int64, {.compute = number, .step_seconds = step_seconds, .rises = true});
+      });
+}
+
+Binding bind_date_diff(Call& call) {
+  call.expect_count(3, 4);
+  const IntervalUnit unit = unit_named(call.constant_string(0));
+  return call.call("minus", {unit_number(call, 2, unit), unit_number(call, 1, unit)});
+}
+
+/// The boundaries crossed, less one if the last unit is not whole.
+Binding bind_age(Call& call) {
+  call.expect_count(3, 4);
+  const IntervalUnit unit = unit_named(call.constant_string(0));
+  const auto number = [](int64_t value) { return make_constant(value, TypeId::int64); };
+  if (unit == IntervalUnit::week) {
+    call.arguments()[0] = make_constant("day", TypeId::string);
+    return call.call("intDiv", {call.call("age", call.arguments()), number(7)});
+  }
+  const ExpressionPtr crossed = call.call("dateDiff", call.arguments());
+  const unsigned scale = std::max({call.type(1).scale(), call.type(2).scale(), 3U});
+  for (const size_t i : {1, 2}) call.convert(i, Type::datetime64(scale, &Clock::of(call, i, 3).zone()));
+  const auto falls_short = [&](size_t from, size_t to) {
+    const ExpressionPtr reached = call.call(fmt::format("add{}s", interval_unit_name(unit)),
+                                            {call.argument(from), call.call("toInt64", {call.call("abs", {crossed})})});
+    return call.call("greater", {reached, call.argument(to)});
+  };
+  return call.call("if", {call.call("greaterOrEquals", {crossed, number(0)}),
+                          call.call("greatest", {call.call("minus", {crossed, falls_short(1, 2)}), number(0)}),
+                          call.call("plus", {crossed, falls_short(2, 1)})});
+}
+
+Binding bind_time_diff(Call& call) {
+  call.expect_count(2);
+  return call.call("dateDiff", {make_constant("second", TypeId::string), call.argument(0), call.argument(1)});
+}
+
+template <TypeId id>
+Binding bind_make_date(Call& call) {
+  call.expect_count(2, 3);
+  const bool by_day_of_year = call.size() == 2;
+  for (size_t i = 0; i < call.size(); ++i) {
+    call.expect(i, call.type(i).is_number(), "a number");
+    call.convert(i, TypeId::int64);
+  }
+  return Kernel{.type = id, .run = [by_day_of_year](Arguments arguments, size_t rows) {
+                  Buffer<int32_t> days(rows);
+                  for (size_t row = 0; row < rows; ++row) {
+                    const int64_t year = Rows<int64_t>(arguments[0])[row];
+                    const int64_t month = by_day_of_year ? 1 : Rows<int64_t>(arguments[1])[row];
+                    const int64_t day = Rows<int64_t>(arguments.back())[row];
+                    const bool valid = year >= 1900 && year <= 2299 && month >= 1 && month <= 12 && day >= 1 &&
+                                       day <= (by_day_of_year ? 366 : 31);
+                    days[row] = valid ? first_day_of_month((year * 12) + month - 1) + static_cast<int32_t>(day) - 1 : 0;
+                    if (id == TypeId::date && !std::in_range<uint16_t>(days[row])) days[row] = 0;
+                  }
+                  return cast_numbers(Vector(std::move(days)), Type(id).physical());
+                }};
+}
+
+Binding bind_make_date_time(Call& call) {
+  call.expect_count(6, 7);
+  for (size_t i = 0; i < 6; ++i) {
+    call.expect(i, call.type(i).is_number(), "a number");
+    call.convert(i, TypeId::int32);
+  }
+  return Kernel{.type = Type::datetime(call.named_zone(6)),
+                .run =
+                    [&zone = call.zone(6)](Arguments arguments, size_t rows) {
+                      Buffer<uint32_t> seconds(rows);
+                      for (size_t row = 0; row < rows; ++row) {
+                        const auto part = [&](size_t i) -> int64_t {
+                          return std::clamp(Rows<int32_t>(arguments[i])[row], -1, 10'000);
+                        };
+                        const int64_t days = first_day_of_month((part(0) * 12) + part(1) - 1) + part(2) - 1;
+                        const int64_t local =
+                            (days * day_seconds) + (part(3) * hour_seconds) + (part(4) * minute_seconds) + part(5);
+                        seconds[row] = static_cast<uint32_t>(std::clamp<int64_t>(zone.to_utc(local), 0, UINT32_MAX));
+                      }
+                      return Vector(std::move(seconds));
+                    },
+                .input_count = 6};
+}
+
+Binder with_interval(const char* operation) {
+  return [operation](Call& call) -> Binding {
+    call.expect_count(2);
+    call.expect(1, call.type(1).id() == TypeId::interval, "an interval");
+    return call.call(operation, call.arguments());
+  };
+}
+
+}  // namespace
+
+void register_date_arithmetic(FunctionRegistry& registry) {
+  const auto add_clock = [&](const char* name, Binder kernel, const char* doc, const char* test,
+                             std::vector<std::string> aliases = {}) {
+    registry.add({.name = name,
+                  .aliases = std::move(aliases),
+                  .any_case = true,
+                  .doc = doc,
+                  .example = {.sql = test, .result = "1"},
+                  .kernel = std::move(kernel)});
+  };
+  add_clock("now", bind_now, "`now([zone])`: when the query started.", "now() > toDateTime('2025-01-01 00:00:00')",
+            {"current_timestamp"});
+  add_clock("now64", bind_now64, "`now64([scale[, zone]])`: when the query started, by default to the millisecond.",
+            "now64() >= now()");
+  add_clock("today", bind_today<0>, "The date on which the query started.", "today() = toDate(now())",
+            {"curdate", "current_date"});
+  add_clock("yesterday", bind_today<1>, "The day before today().", "today() - yesterday()");
+
+  const Family family(registry);
+  constexpr std::array later = {"00:00:00.000000002", "00:00:00.000002", "00:00:00.002", "00:00:02",
+                                "00:02:00",           "02:00:00",        "2024-02-02",   "2024-02-14",
+                                "2024-03-31",         "2024-07-31",      "2026-01-31"};
+  for (size_t i = 0; i < later.size(); ++i) {
+    const auto unit = static_cast<IntervalUnit>(i);
+    const std::string units = fmt::format("{}s", interval_unit_name(unit));
+    const std::string start = unit < IntervalUnit::day ? "toDateTime('2024-01-31 00:00:00')" : "toDate('2024-01-31')";
+    const std::string result = fmt::format("{}{}", unit < IntervalUnit::day ? "2024-01-31 " : "", later[i]);
+    family.add("add" + units, step(unit, 1), fmt::format("A date or time this many {} later.", to_lower(units)),
+               start + ", 2", result);
+    family.add("subtract" + units, step(unit, -1), fmt::format("A date or time this many {} earlier.", to_lower(units)),
+               start + ", -2", result);
+  }
+  constexpr const char* span = "'month', toDate('2024-01-31'), toDate('2024-03-01')";
+  family.add("addDate", with_interval("plus"), "A date or time plus an interval.",
+             "toDate('2024-01-31'), INTERVAL 1 DAY", "2024-02-01");
+  family.add("subDate", with_interval("minus"), "A date or time minus an interval.",
+             "toDate('2024-01-31'), INTERVAL 1 DAY", "2024-01-30");
+  family.add("dateDiff", bind_date_diff,
+             "`dateDiff('unit', start, end[, zone])`: how many times a unit starts between them.", span, "2",
+             {"date_diff", "timestampDiff", "timestamp_diff"});
+  family.add("age", bind_age, "`age('unit', start, end[, zone])`: how many whole units lie between them.", span, "1");
+  family.add("timeDiff", bind_time_diff, "The seconds from the first time to the second.",
+             "toDateTime(5), toDateTime(7)", "2");
+  family.add("makeDate", bind_make_date<TypeId::date>,
+             "The Date of a year, month and day, or of a year and a day of it.", "2024, 2, 29", "2024-02-29");
+  family.add("makeDate32", bind_make_date<TypeId::date32>, "As makeDate, as a Date32.", "1960, 32", "1960-02-01");
+  family.add("makeDateTime", bind_make_date_time,
+             "The DateTime of a year, month, day, hour, minute and second, in an optional zone.",
+             "2024, 2, 29, 1, 2, 3", "2024-02-29 01:02:03");
+}
+
+}  // namespace stoa

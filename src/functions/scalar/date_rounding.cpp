@@ -1,0 +1,189 @@
+// The starts and ends of the periods that dates and times lie in.
+#include "functions/family.h"
+#include "functions/lift.h"
+#include "functions/moments.h"
+#include "stoa/functions/registry.h"
+
+namespace stoa {
+namespace {
+
+constexpr const char* example = "toDateTime('2025-03-09 14:27:07', 'UTC')";
+constexpr int64_t second_nanoseconds = 1'000'000'000;
+
+using Compute = std::function<int64_t(const Moment&)>;
+
+Kernel to_date(Call& call, size_t zone_index, Compute days) {
+  return moment_kernel(Clock::of(call, 0, zone_index), TypeId::date,
+                       {.compute = std::move(days), .step_seconds = day_seconds, .rises = true});
+}
+
+Kernel to_time(Call& call, size_t zone_index, int64_t step_seconds, Compute seconds) {
+  const Clock clock = Clock::of(call, 0, zone_index);
+  call.expect(0, !clock.is_date() || step_seconds == day_seconds, "a time");
+  return moment_kernel(clock, Type::datetime(call.named_zone(zone_index)),
+                       {.compute = std::move(seconds), .step_seconds = step_seconds, .rises = true});
+}
+
+int64_t round_down(int64_t value, int64_t multiple, int64_t origin = 0) {
+  return value - floor_mod(value - origin, multiple);
+}
+
+/// Rounds a DateTime64 down to a multiple of `ticks` at `scale`.
+Kernel round_ticks(Call& call, size_t zone_index, unsigned scale, int64_t ticks) {
+  call.expect(0, call.type(0).id() == TypeId::datetime64, "a DateTime64");
+  const Type type = Type::datetime64(scale, call.named_zone(zone_index));
+  call.convert(0, type);
+  const auto run = [ticks](Arguments arguments, size_t) {
+    return map_rows<int64_t>(arguments[0],
+                             [ticks](int64_t value) { return round_down(std::max(value, INT64_MIN + ticks), ticks); });
+  };
+  return {.type = type, .run = run, .input_count = 1, .monotonicity = always_rising};
+}
+
+/// The start of a period of `count` units. Those of hours start anew each day, and weeks start on Monday.
+Kernel start_of(Call& call, size_t zone_index, IntervalUnit unit, int64_t count) {
+  constexpr int64_t longest = 1'000'000'000;
+  if (count <= 0 || count > longest)
+    throw Error(ErrorCode::argument_out_of_bound, "The interval of {} must be from 1 to {}, not {}", call.name(),
+                longest, count);
+  if (unit < IntervalUnit::second) return round_ticks(call, zone_index, 9 - (3 * static_cast<unsigned>(unit)), count);
+  if (unit >= IntervalUnit::month) {
+    const int64_t origin = unit == IntervalUnit::year ? 0 : 1900 * 12;
+    return to_date(call, zone_index, [origin, months = count * unit_months(unit)](const Moment& m) {
+      return first_day_of_month(round_down(m.months(), months, origin));
+    });
+  }
+  if (unit == IntervalUnit::week)
+    return to_date(call, zone_index, [count](const Moment& m) { return round_down(m.days(), 7 * count, 4); });
+  if (unit == IntervalUnit::day) {
+    return to_time(call, zone_index, day_seconds, [count](const Moment& m) {
+      return m.zone->first_utc_from(round_down(m.days(), count) * day_seconds);
+    });
+  }
+  const int64_t seconds = count * (unit_nanoseconds(unit) / second_nanoseconds);
+  if (hour_seconds % seconds == 0)
+    return to_time(call, zone_index, seconds,
+                   [seconds](const Moment& m) { return m.utc - floor_mod(m.local, seconds); });
+  if (unit != IntervalUnit::hour)
+    return to_time(call, zone_index, 1, [seconds](const Moment& m) { return round_down(m.utc, seconds); });
+  return to_time(call, zone_index, hour_seconds, [seconds](const Moment& m) {
+    return m.zone->first_utc_from(m.local - (m.second_of_day() % seconds));
+  });
+}
+
+Binder fixed_start(IntervalUnit unit, int64_t count = 1) {
+  return [=](Call& call) -> Binding {
+    call.expect_count(1, 2);
+    return start_of(call, 1, unit, count);
+  };
+}
+
+/// Keeps the scale of the DateTime64, where that is fine enough.
+Binder fraction_start(unsigned scale) {
+  return [=](Call& call) -> Binding {
+    call.expect_count(1, 2);
+    const unsigned kept = std::max(scale, call.type(0).scale());
+    return round_ticks(call, 1, kept, static_cast<int64_t>(power_of_ten(kept - scale)));
+  };
+}
+
+Binder day_function(int64_t (*days)(const Moment&)) {
+  return [=](Call& call) -> Binding {
+    call.expect_count(1, 2);
+    return to_date(call, 1, days);
+  };
+}
+
+template <int32_t days_later>
+Binding bind_week_day(Call& call) {
+  call.expect_count(1, 3);
+  const bool on_monday = call.size() > 1 && call.constant_integer(1) % 2 != 0;
+  return to_date(call, 2, [on_monday](const Moment& m) { return week_start(m.days(), on_monday) + days_later; });
+}
+
+Binding bind_start_of_interval(Call& call) {
+  call.expect_count(2, 4);
+  call.expect(1, call.type(1).id() == TypeId::interval, "an interval");
+  if (call.size() > 2 && !call.type(2).is_string())
+    throw Error(ErrorCode::not_implemented, "An origin for toStartOfInterval is not supported");
+  return start_of(call, 2, call.type(1).interval_unit(), call.constant(1).as<int64_t>());
+}
+
+Binding bind_trunc(Call& call) {
+  call.expect_count(2, 3);
+  const IntervalUnit unit = unit_named(call.constant_string(0));
+  call.arguments().erase(call.arguments().begin());
+  const bool is_wide = call.type(0).id() == TypeId::date32 || call.type(0).id() == TypeId::datetime64;
+  const Kernel kernel = start_of(call, 1, unit, 1);
+  if (!is_wide || unit < IntervalUnit::second) return kernel;
+  const ExpressionPtr start =
+      call.sibling(fmt::format("toStartOf{}", interval_unit_name(unit)), call.arguments(), NullHandling::propagate)
+          .bind([&](Call& inner) -> Binding { return start_of(inner, 1, unit, 1); });
+  const Type wide = unit >= IntervalUnit::week ? Type(TypeId::date32) : Type::datetime64(0, kernel.type.zone());
+  return call.cast(start, wide.with_nullable(start->type.nullable()));
+}
+
+Binding bind_time_of_day(Call& call) {
+  call.expect_count(1, 2);
+  const auto on_second_day = [](const Moment& m) { return m.zone->to_utc(day_seconds + m.second_of_day()); };
+  return moment_kernel(Clock::of(call, 0, 1), Type::datetime(call.named_zone(1)), {.compute = on_second_day});
+}
+
+Binding bind_to_zone(Call& call) {
+  call.expect_count(2);
+  call.expect(0, call.type(0).is_datetime(), "a time");
+  const TimeZone* zone = &TimeZone::named(call.constant_string(1));
+  return identity_kernel(call.type(0).id() == TypeId::datetime ? Type::datetime(zone)
+                                                               : Type::datetime64(call.type(0).scale(), zone));
+}
+
+}  // namespace
+
+void register_date_rounding(FunctionRegistry& registry) {
+  using enum IntervalUnit;
+  const Family family(registry);
+  const auto add = [&](const char* name, const Binder& kernel, std::string_view what, const char* result) {
+    family.add(name, kernel, fmt::format("The {} of a time, in its zone or in that of the last argument.", what),
+               example, result);
+  };
+  add("toStartOfYear", fixed_start(year), "first day of the year", "2025-01-01");
+  add("toStartOfISOYear", day_function([](const Moment& m) -> int64_t { return iso_year_start(iso_year(m.days())); }),
+      "first day of the ISO year", "2024-12-30");
+  add("toStartOfQuarter", fixed_start(quarter), "first day of the quarter", "2025-01-01");
+  add("toStartOfMonth", fixed_start(month), "first day of the month", "2025-03-01");
+  add("toLastDayOfMonth",
+      day_function([](const Moment& m) -> int64_t { return first_day_of_month(m.months() + 1) - 1; }),
+      "last day of the month", "2025-03-31");
+  add("toMonday", fixed_start(week), "Monday of the week", "2025-03-03");
+  add("toStartOfWeek", bind_week_day<0>, "Sunday, or with an odd mode the Monday, that starts the week", "2025-03-09");
+  add("toLastDayOfWeek", bind_week_day<6>, "Saturday, or with an odd mode the Sunday, that ends the week",
+      "2025-03-15");
+  add("toStartOfDay", fixed_start(day), "start of the day", "2025-03-09 00:00:00");
+  add("toStartOfHour", fixed_start(hour), "start of the hour", "2025-03-09 14:00:00");
+  add("timeSlot", fixed_start(minute, 30), "start of the half hour", "2025-03-09 14:00:00");
+  add("toStartOfFifteenMinutes", fixed_start(minute, 15), "start of the quarter hour", "2025-03-09 14:15:00");
+  add("toStartOfTenMinutes", fixed_start(minute, 10), "start of the ten minutes", "2025-03-09 14:20:00");
+  family.add("toStartOfFiveMinutes", fixed_start(minute, 5), "The start of the five minutes of a time.", example,
+             "2025-03-09 14:25:00", {"toStartOfFiveMinute"});
+  add("toStartOfMinute", fixed_start(minute), "start of the minute", "2025-03-09 14:27:00");
+  constexpr const char* fine = "toDateTime64('2025-03-09 14:27:07.123456789', 9, 'UTC')";
+  family.add("toStartOfSecond", fraction_start(0), "A DateTime64 without its fraction.", fine,
+             "2025-03-09 14:27:07.000000000");
+  family.add("toStartOfMillisecond", fraction_start(3), "A DateTime64 rounded down to milliseconds.", fine,
+             "2025-03-09 14:27:07.123000000");
+  family.add("toStartOfMicrosecond", fraction_start(6), "A DateTime64 rounded down to microseconds.", fine,
+             "2025-03-09 14:27:07.123456000");
+  family.add("toStartOfNanosecond", fraction_start(9), "A DateTime64 with nanoseconds.", fine,
+             "2025-03-09 14:27:07.123456789");
+  family.add("toStartOfInterval", bind_start_of_interval,
+             "`toStartOfInterval(time, INTERVAL n unit[, zone])`: the start of such a period.",
+             fmt::format("{}, INTERVAL 6 HOUR", example), "2025-03-09 12:00:00");
+  family.add("dateTrunc", bind_trunc, "`dateTrunc('unit', time[, zone])`: the start of the unit.",
+             fmt::format("'month', {}", example), "2025-03-01", {"date_trunc"});
+  family.add("toTimeWithFixedDate", bind_time_of_day, "The same time of day on 1970-01-02.", example,
+             "1970-01-02 14:27:07");
+  family.add("toTimezone", bind_to_zone, "The same instant, shown in another zone.",
+             fmt::format("{}, 'Asia/Tokyo'", example), "2025-03-09 23:27:07", {"toTimeZone"});
+}
+
+}  // namespace stoa

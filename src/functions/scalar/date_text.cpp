@@ -1,0 +1,205 @@
+// Dates and times to and from text of the user's choice.
+#include <fmt/format.h>
+
+#include "functions/family.h"
+#include "functions/lift.h"
+#include "functions/moments.h"
+#include "stoa/base/text.h"
+#include "stoa/columns/value_text.h"
+#include "stoa/functions/registry.h"
+
+namespace stoa {
+namespace {
+
+constexpr std::array<std::string_view, 12> month_names = {"January",   "February", "March",    "April",
+                                                          "May",       "June",     "July",     "August",
+                                                          "September", "October",  "November", "December"};
+constexpr std::array<std::string_view, 7> day_names = {"Monday", "Tuesday",  "Wednesday", "Thursday",
+                                                       "Friday", "Saturday", "Sunday"};
+
+/// Writes one time by the `%` codes of MySQL and strftime.
+class TimeFormatter {
+ public:
+  TimeFormatter(const Clock& clock, int64_t value, unsigned scale, Buffer<char>& out)
+      : moment_(clock.moment(value)),
+        date_(moment_.date()),
+        fraction_(floor_mod(value, clock.ticks())),
+        scale_(scale),
+        out_(out) {}
+
+  void write(std::string_view format) {
+    for (size_t i = 0; i < format.size(); ++i) {
+      if (format[i] != '%') {
+        out_.push_back(format[i]);
+      } else if (++i == format.size() || !(write_date_code(format[i]) || write_time_code(format[i]))) {
+        throw Error(ErrorCode::bad_arguments, "The format {} has an unknown code at position {}", stoa::quoted(format),
+                    i);
+      }
+    }
+  }
+
+ private:
+  bool number(int64_t value, size_t width, char filler = '0') {
+    const fmt::format_int digits(value);
+    if (digits.size() < width) std::fill_n(out_.extend(width - digits.size()), width - digits.size(), filler);
+    return text({digits.data(), digits.size()});
+  }
+
+  bool text(std::string_view piece) {
+    out_.append(piece);
+    return true;
+  }
+
+  bool codes(std::string_view format) {
+    write(format);
+    return true;
+  }
+
+  // clang-format off
+  bool write_date_code(char code) {
+    const int32_t days = moment_.days();
+    switch (code) {
+      case 'Y': return number(date_.year, 4);
+      case 'y': return number(date_.year % 100, 2);
+      case 'C': return number(date_.year / 100, 2);
+      case 'G': return number(iso_year(days), 4);
+      case 'g': return number(iso_year(days) % 100, 2);
+      case 'Q': return number((date_.month + 2) / 3, 1);
+      case 'm': case 'c': return number(date_.month, 2);
+      case 'M': return text(month_names.at(date_.month - 1));
+      case 'b': return text(month_names.at(date_.month - 1).substr(0, 3));
+      case 'V': return number(iso_week(days), 2);
+      case 'j': return number(day_of_year(days), 3);
+      case 'd': return number(date_.day, 2);
+      case 'e': return number(date_.day, 2, ' ');
+      case 'u': return number(weekday(days), 1);
+      case 'w': return number(weekday(days) % 7, 1);
+      case 'W': return text(day_names.at(weekday(days) - 1));
+      case 'a': return text(day_names.at(weekday(days) - 1).substr(0, 3));
+      case 'D': return codes("%m/%d/%y");
+      case 'F': return codes("%Y-%m-%d");
+      default: return false;
+    }
+  }
+
+  bool write_time_code(char code) {
+    const int64_t hour = moment_.second_of_day() / hour_seconds;
+    const int64_t offset = moment_.local - moment_.utc;
+    switch (code) {
+      case 'H': case 'k': return number(hour, 2);
+      case 'h': case 'I': case 'l': return number(((hour + 11) % 12) + 1, 2);
+      case 'p': return text(hour < 12 ? "AM" : "PM");
+      case 'i': return number(moment_.second_of_day() / 60 % 60, 2);
+      case 'S': case 's': return number(moment_.second_of_day() % 60, 2);
+      case 'f': return number(static_cast<int64_t>(fraction_ * power_of_ten(6) / power_of_ten(scale_)), 6);
+      case 'R': return codes("%H:%i");
+      case 'r': return codes("%h:%i %p");
+      case 'T': return codes("%H:%i:%S");
+      case 'z': return text(offset < 0 ? "-" : "+") && number((std::abs(offset) / hour_seconds * 100) + (std::abs(offset) / 60 % 60), 4);
+      case 'n': return text("\n");
+      case 't': return text("\t");
+      case '%': return text("%");
+      default: return false;
+    }
+  }
+  // clang-format on
+
+  Moment moment_;
+  CivilDate date_;
+  int64_t fraction_;
+  unsigned scale_;
+  Buffer<char>& out_;
+};
+
+Binding bind_format(Call& call) {
+  call.expect_count(2, 3);
+  call.expect(0, !call.type(0).is_string(), "a date or a time");
+  const Clock clock = Clock::of(call, 0, 2);
+  const auto run = [clock, scale = call.type(0).scale(), format = call.constant_string(1)](Arguments arguments,
+                                                                                           size_t rows) {
+    const Vector times = as_int64(arguments[0]);
+    return build_strings(rows, [&, values = times.values<int64_t>()](Buffer<char>& out, size_t row) {
+      TimeFormatter(clock, values[row], scale, out).write(format);
+    });
+  };
+  Buffer<char> trial;
+  TimeFormatter(clock, 0, 0, trial).write(call.constant_string(1));
+  return Kernel{.type = TypeId::string, .run = run, .input_count = 1};
+}
+
+Binding bind_from_unix_timestamp(Call& call) {
+  call.expect_count(1, 3);
+  if (call.size() == 1 || call.type(0).is_integer()) call.convert(0, TypeId::datetime);
+  return call.size() == 1 ? call.argument(0) : call.call("formatDateTime", call.arguments());
+}
+
+Binding bind_month_name(Call& call) {
+  call.expect_count(1);
+  return call.call("formatDateTime", {call.argument(0), make_constant("%M", TypeId::string)});
+}
+
+Binding bind_date_name(Call& call) {
+  call.expect_count(2, 3);
+  const std::string part = to_lower(call.constant_string(0));
+  call.arguments().erase(call.arguments().begin());
+  if (part == "month" || part == "weekday") {
+    call.arguments().insert(call.arguments().begin() + 1, make_constant(part == "month" ? "%M" : "%W", TypeId::string));
+    return call.call("formatDateTime", call.arguments());
+  }
+  if (part != "dayofyear") std::ignore = unit_named(part);
+  return call.call("toString", {call.call(part == "week" ? "toISOWeek" : part, call.arguments())});
+}
+
+Binder best_effort(bool with_fraction, TimeInput input, std::string_view form) {
+  return [=](Call& call) -> Binding {
+    call.expect_count(1, with_fraction ? 3 : 2);
+    call.expect(0, call.type(0).is_string(), "a string");
+    const size_t zone_index = with_fraction ? 2 : 1;
+    const Type bare = with_fraction
+                          ? Type::datetime64(call.size() > 1 ? call.constant_integer(1) : 3, call.named_zone(2))
+                          : Type::datetime(call.named_zone(1));
+    const TextParser parser(bare, {.zone = &call.zone(zone_index), .time_input = input});
+    const Type type = bare.with_nullable(form == "OrNull");
+    const auto run = [parser, type, must_fit = form.empty()](Arguments arguments, size_t) {
+      VectorBuilder times(type);
+      for (const std::string_view text : arguments[0].values<std::string_view>()) {
+        const ParseStatus status = parser.parse(text, times);
+        if (status != ParseStatus::ok && must_fit) throw parser.error(status, text);
+        if (status != ParseStatus::ok) times.push_default();
+      }
+      return times.finish();
+    };
+    return Kernel{.type = type, .run = run, .can_fail = form.empty(), .input_count = 1};
+  };
+}
+
+}  // namespace
+
+void register_date_text(FunctionRegistry& registry) {
+  const Family family(registry);
+  family.add("formatDateTime", bind_format,
+             "`formatDateTime(time, format[, zone])`: the time as text, by MySQL's `%` codes.",
+             "toDateTime('2025-03-09 14:05:07'), '%e %b %Y, %H:%i'", " 9 Mar 2025, 14:05", {"DATE_FORMAT"});
+  family.add("fromUnixTimestamp", bind_from_unix_timestamp,
+             "The DateTime of a Unix time; with a format, as formatDateTime gives it.", "86400, '%F', 'UTC'",
+             "1970-01-02", {"FROM_UNIXTIME"});
+  family.add("monthName", bind_month_name, "The English name of the month.", "toDate('2025-03-09')", "March");
+  family.add("dateName", bind_date_name, "`dateName('part', time[, zone])`: a part of the time as text.",
+             "'weekday', toDate('2025-03-09')", "Sunday");
+  for (const bool with_fraction : {false, true}) {
+    for (const bool month_first : {false, true}) {
+      for (const std::string_view form : {"", "OrNull", "OrZero"}) {
+        family.add(
+            fmt::format("parseDateTime{}BestEffort{}{}", with_fraction ? "64" : "", month_first ? "US" : "", form),
+            best_effort(with_fraction, month_first ? TimeInput::best_effort_us : TimeInput::best_effort, form),
+            fmt::format(
+                "A time from text in any common spelling, with the {} first where that is in doubt. Other text is {}.",
+                month_first ? "month" : "day", form.empty() ? "an error" : (form == "OrNull" ? "NULL" : "zero")),
+            "'01/02/2025 10:00:00'",
+            fmt::format("2025-{} 10:00:00{}", month_first ? "01-02" : "02-01", with_fraction ? ".000" : ""));
+      }
+    }
+  }
+}
+
+}  // namespace stoa

@@ -1,0 +1,270 @@
+#include <simdjson.h>
+
+#include <cmath>
+
+#include "functions/family.h"
+#include "functions/lift.h"
+#include "stoa/base/text.h"
+#include "stoa/columns/value_text.h"
+#include "stoa/functions/registry.h"
+
+// Values out of strings that hold JSON. What is missing, or cannot be read as the wanted type, gives the default.
+namespace stoa {
+namespace {
+
+using Element = simdjson::dom::element;
+using Kind = simdjson::dom::element_type;
+using Found = std::optional<Element>;
+
+/// An element, and the key that led to it.
+struct Target {
+  Found element;
+  std::string_view key;
+};
+
+Target step_by_key(Element parent, std::string_view key, bool any_case) {
+  if (!parent.is_object()) return {};
+  for (const auto [name, value] : simdjson::dom::object(parent)) {
+    if (any_case ? equals_ignoring_case(name, key) : name == key) return {.element = value, .key = name};
+  }
+  return {};
+}
+
+size_t length_of(Element element) {
+  if (element.is_array()) return simdjson::dom::array(element).size();
+  return element.is_object() ? simdjson::dom::object(element).size() : 0;
+}
+
+/// `index` counts from 1, or if it is negative from the end.
+Target step_by_index(Element parent, int64_t index) {
+  const auto size = static_cast<int64_t>(length_of(parent));
+  if (index == 0 || index > size || index < -size) return {};
+  const int64_t place = index > 0 ? index - 1 : size + index;
+  if (parent.is_array()) return {.element = simdjson::dom::array(parent).at(place).value_unsafe()};
+  auto member = simdjson::dom::object(parent).begin();
+  for (int64_t i = 0; i < place; ++i) ++member;
+  return {.element = member.value(), .key = member.key()};
+}
+
+/// Adds an element to a builder, as the builder's type.
+class Extractor {
+ public:
+  Extractor(const Type& type, const TimeZone& zone) : parser_(type.bare(), {.zone = &zone}) {
+    for (const Type& child : type.children()) children_.emplace_back(child, zone);
+  }
+
+  void add(const Found& element, VectorBuilder& out) const {
+    if (!element || element->is_null() || !try_add(*element, out)) out.push_default();
+  }
+
+ private:
+  bool try_add(Element element, VectorBuilder& out) const {
+    const Type& type = parser_.type();
+    if (type.physical() == Physical::array) return add_elements(element, out);
+    if (type.physical() == Physical::tuple) return add_members(element, out);
+    if (element.is_bool() && type.is_number()) return parse(element.get_bool() ? "1" : "0", out);
+    if (element.is_int64() && type.physical() == Physical::i64 && type.is_integer()) {
+      out.push_number(element.get_int64().value_unsafe());
+      return true;
+    }
+    const std::string raw = element.is_string() ? std::string() : simdjson::minify(element);
+    const std::string_view text = element.is_string() ? element.get_string().value_unsafe() : raw;
+    if (parse(text, out)) return true;
+    // A fraction is cut off on its way into an integer.
+    if (!type.is_integer() || TextParser(TypeId::float64, {}).check(text) != ParseStatus::ok) return false;
+    return parse(fmt::format("{:.0f}", std::trunc(value_from_text(TypeId::float64, text).as<double>()) + 0.0), out);
+  }
+
+  bool parse(std::string_view text, VectorBuilder& out) const { return parser_.parse(text, out) == ParseStatus::ok; }
+
+  /// An object gives (key, value) pairs.
+  bool add_elements(Element element, VectorBuilder& out) const {
+    if (parser_.type().id() == TypeId::array) {
+      if (!element.is_array()) return false;
+      for (const Element item : simdjson::dom::array(element)) children_[0].add(item, out.child());
+    } else {
+      if (!element.is_object()) return false;
+      for (const auto [key, value] : simdjson::dom::object(element)) {
+        if (!children_[0].children_[0].parse(key, out.child().child(0))) continue;
+        children_[0].children_[1].add(value, out.child().child(1));
+        out.child().end_row();
+      }
+    }
+    out.end_row();
+    return true;
+  }
+
+  bool add_members(Element element, VectorBuilder& out) const {
+    const std::span<const std::string> names = parser_.type().member_names();
+    for (size_t i = 0; i < children_.size(); ++i) {
+      const Target member = element.is_object() && !names.empty() ? step_by_key(element, names[i], false)
+                                                                  : step_by_index(element, static_cast<int64_t>(i) + 1);
+      children_[i].add(member.element, out.child(i));
+    }
+    out.end_row();
+    return true;
+  }
+
+  TextParser parser_;
+  std::vector<Extractor> children_;
+};
+
+using Write = std::function<void(const Target&, VectorBuilder&)>;
+
+/// The kernel that follows the first `count` arguments, a document and a path, and has `write` add the result.
+Binding follow_path(Call& call, size_t count, const Type& type, Write write) {
+  call.expect(0, call.type(0).is_string(), "a string");
+  for (size_t i = 1; i < count; ++i) {
+    call.expect(i, call.type(i).is_string() || call.type(i).is_integer(), "a key or an index");
+    if (call.type(i).is_integer()) call.convert(i, TypeId::int64);
+  }
+  const bool any_case = call.name().ends_with("CaseInsensitive");
+  const auto run = [type, any_case, write = std::move(write)](Arguments arguments, size_t rows) {
+    simdjson::dom::parser parser;
+    VectorBuilder results(type);
+    for (size_t row = 0; row < rows; ++row) {
+      const std::string_view text = Rows<std::string_view>(arguments[0])[row];
+      Element root;
+      Target target{.element = parser.parse(text.data(), text.size()).get(root) == simdjson::SUCCESS ? Found(root)
+                                                                                                     : std::nullopt};
+      for (size_t i = 1; i < arguments.size() && target.element; ++i) {
+        target = arguments[i].physical() == Physical::string
+                     ? step_by_key(*target.element, Rows<std::string_view>(arguments[i])[row], any_case)
+                     : step_by_index(*target.element, Rows<int64_t>(arguments[i])[row]);
+      }
+      target.element ? write(target, results) : results.push_default();
+    }
+    return results.finish();
+  };
+  return Kernel{.type = type, .run = run, .input_count = count};
+}
+
+Binder path_function(const char* type, void (*write)(const Target&, VectorBuilder&)) {
+  return [=](Call& call) {
+    call.expect_count(1, SIZE_MAX);
+    return follow_path(call, call.size(), Type::parse(type), write);
+  };
+}
+
+Binding extract_as(Call& call, size_t count, const Type& type, const Type& read_as) {
+  const Extractor extractor(read_as, call.session_zone());
+  return follow_path(call, count, type,
+                     [extractor](const Target& target, VectorBuilder& out) { extractor.add(target.element, out); });
+}
+
+Binder extract_function(TypeId type) {
+  return [=](Call& call) {
+    call.expect_count(1, SIZE_MAX);
+    return extract_as(call, call.size(), type, type);
+  };
+}
+
+Type last_argument_type(const Call& call) {
+  call.expect_count(2, SIZE_MAX);
+  return Type::parse(call.constant_string(call.size() - 1));
+}
+
+Binding bind_extract(Call& call) {
+  const Type type = last_argument_type(call);
+  return extract_as(call, call.size() - 1, type, type);
+}
+
+Binding bind_keys_and_values(Call& call) {
+  const Type value = last_argument_type(call);
+  return extract_as(call, call.size() - 1, Type::array(Type::tuple({TypeId::string, value})),
+                    Type::map(TypeId::string, value));
+}
+
+void write_true(const Target& /*target*/, VectorBuilder& out) { out.push_number<uint8_t>(1); }
+void write_length(const Target& target, VectorBuilder& out) { out.push_number<uint64_t>(length_of(*target.element)); }
+void write_key(const Target& target, VectorBuilder& out) { out.strings().push(target.key); }
+void write_raw(const Target& target, VectorBuilder& out) { out.strings().push(simdjson::minify(*target.element)); }
+void write_array_length(const Target& target, VectorBuilder& out) {
+  target.element->is_array() ? write_length(target, out) : out.push_default();
+}
+
+void write_bool(const Target& target, VectorBuilder& out) {
+  const Element element = *target.element;
+  out.push_number<uint8_t>(element.is_bool() ? element.get_bool().value_unsafe()
+                                             : element.is_int64() && element.get_int64().value_unsafe() != 0);
+}
+
+/// The numbers of ClickHouse's Enum are the characters that simdjson has for the kinds.
+void write_type(const Target& target, VectorBuilder& out) {
+  const Kind kind = target.element->type();
+  out.push_number(
+      static_cast<int8_t>(kind == Kind::NULL_VALUE ? 0 : (kind == Kind::BOOL ? 'b' : static_cast<char>(kind))));
+}
+
+void write_raw_elements(const Target& target, VectorBuilder& out) {
+  if (target.element->is_array()) {
+    for (const Element item : simdjson::dom::array(*target.element)) write_raw({.element = item}, out.child());
+  }
+  out.end_row();
+}
+
+template <bool with_values>
+void write_members(const Target& target, VectorBuilder& out) {
+  if (target.element->is_object()) {
+    for (const auto [key, value] : simdjson::dom::object(*target.element)) {
+      out.child().push(with_values ? Value(Value::List{key, simdjson::minify(value)}) : Value(key));
+    }
+  }
+  out.end_row();
+}
+
+Binding bind_to_json(Call& call) {
+  call.expect_count(1);
+  return Kernel{.type = TypeId::string,
+                .run = [type = call.type(0), options = TextOptions::of(call.settings(), call.session_zone())](
+                           Arguments arguments, size_t rows) {
+                  const TextWriter writer(type, arguments[0], TextStyle::json, options);
+                  return build_strings(rows, [&](Buffer<char>& out, size_t row) { writer.write(row, out); });
+                }};
+}
+
+}  // namespace
+
+void register_json_extraction(FunctionRegistry& registry) {
+  const Family family(registry);
+  const auto add = [&](const std::string& name, const Binder& kernel, std::string_view what, std::string_view path,
+                       const char* result) {
+    const std::string arguments = fmt::format(R"('{{"a":[1,-2.5],"b":"x"}}'{})", path);
+    family.add(name, kernel, fmt::format("`{}(json, key or index...)`: {}", name, what), arguments, result);
+    if (name.starts_with("JSONExtract"))
+      family.add(name + "CaseInsensitive", kernel, fmt::format("As {}, with keys in any letter case.", name), arguments,
+                 result);
+  };
+  add("JSONHas", path_function("UInt8", write_true), "1 if there is a value at the path.", ", 'a', 2", "1");
+  add("JSONLength", path_function("UInt64", write_length), "the size of an array or object.", ", 'a'", "2");
+  add("JSONKey", path_function("String", write_key), "the key of a member.", ", 2", "b");
+  add("JSONType",
+      path_function("Enum8('Null' = 0, 'String' = 34, 'Array' = 91, 'Bool' = 98, 'Double' = 100, 'Int64' = 108, "
+                    "'UInt64' = 117, 'Object' = 123)",
+                    write_type),
+      "the kind of the value.", ", 'a'", "Array");
+  add("JSONExtractInt", extract_function(TypeId::int64), "the value as an Int64.", ", 'a', -1", "-2");
+  add("JSONExtractUInt", extract_function(TypeId::uint64), "the value as a UInt64.", ", 'a', 1", "1");
+  add("JSONExtractFloat", extract_function(TypeId::float64), "the value as a Float64.", ", 'a', 2", "-2.5");
+  add("JSONExtractString", extract_function(TypeId::string), "the value as a String.", ", 'b'", "x");
+  add("JSONExtractBool", path_function("UInt8", write_bool), "1 if the value is true.", ", 'b'", "0");
+  add("JSONExtractRaw", path_function("String", write_raw), "the value as JSON.", ", 'a'", "[1,-2.5]");
+  add("JSONExtractArrayRaw", path_function("Array(String)", write_raw_elements), "each element of an array as JSON.",
+      ", 'a'", "['1','-2.5']");
+  add("JSONExtractKeys", path_function("Array(String)", write_members<false>), "the keys of an object.", "",
+      "['a','b']");
+  add("JSONExtractKeysAndValuesRaw", path_function("Array(Tuple(String, String))", write_members<true>),
+      "each key of an object, with its value as JSON.", "", R"([('a','[1,-2.5]'),('b','"x"')])");
+  add("JSONExtract", bind_extract, "the value as the type that the last argument names.", ", 'a', 'Array(Float32)'",
+      "[1,-2.5]");
+  add("JSONExtractKeysAndValues", bind_keys_and_values,
+      "each key of an object, with its value as the type that the last argument names.", ", 'String'",
+      "[('a','[1,-2.5]'),('b','x')]");
+  family.add("isValidJSON", path_function("UInt8", write_true), "1 if the text is JSON.", "'{a}'", "0");
+  family.add("JSONArrayLength", path_function("Nullable(UInt64)", write_array_length),
+             "The size of a JSON array; NULL for other text.", "'[1, 2]'", "2", {"JSON_ARRAY_LENGTH"});
+  Family(registry, NullHandling::by_kernel)
+      .add("toJSONString", bind_to_json, "Any value as JSON.", "(1, ['a'])", R"([1,["a"]])");
+}
+
+}  // namespace stoa

@@ -1,0 +1,185 @@
+// Bytes and numbers in other notations.
+#include <openssl/evp.h>
+
+#include <bit>
+#include <cmath>
+
+#include "functions/family.h"
+#include "functions/lift.h"
+#include "stoa/base/bytes.h"
+#include "stoa/base/text.h"
+#include "stoa/functions/registry.h"
+
+namespace stoa {
+namespace {
+
+using Text = std::string_view;
+
+template <int bits>
+void append_digits(Buffer<char>& out, Text bytes) {
+  char* digit = out.extend(bytes.size() * 8 / bits);
+  for (const uint8_t byte : bytes) {
+    for (int shift = 8 - bits; shift >= 0; shift -= bits)
+      *digit++ = "0123456789ABCDEF"[(byte >> shift) & ((1 << bits) - 1)];
+  }
+}
+
+/// Integers, dates and addresses are written as numbers, and other types as their bytes lie in memory.
+template <int bits>
+Binding bind_digits(Call& call) {
+  call.expect_count(1);
+  const Type type = call.type(0);
+  if (type.is_string()) return lift<append_digits<bits>>("bytes")(call);
+  call.expect(0, is_number(type.physical()) && !type.is_enum(), "a number or a string");
+  const bool in_memory_order = type.is_float() || type.scale() > 0 || type.is_decimal() ||
+                               type.id() == TypeId::int128 || type.id() == TypeId::uint128;
+  const bool is_address = type.id() == TypeId::uuid || type.id() == TypeId::ipv4 || type.id() == TypeId::ipv6;
+  return Kernel{.type = TypeId::string, .run = [=](Arguments arguments, size_t rows) {
+                  return visit_width(byte_width(type.physical()), [&]<typename T>() {
+                    return build_strings(rows, [&, values = arguments[0].values<T>()](Buffer<char>& out, size_t row) {
+                      const T value = type.id() == TypeId::uuid ? std::rotl(values[row], 64) : values[row];
+                      const auto bytes =
+                          std::bit_cast<std::array<char, sizeof(T)>>(in_memory_order ? value : std::byteswap(value));
+                      const Text all(bytes.data(), bytes.size());
+                      append_digits<bits>(out, in_memory_order || is_address
+                                                   ? all
+                                                   : all.substr(std::min(all.find_first_not_of('\0'), all.size() - 1)));
+                    });
+                  });
+                }};
+}
+
+template <size_t bits>
+void read_digits(Buffer<char>& out, Text digits) {
+  unsigned byte = 0;
+  for (size_t i = 0; i < digits.size(); ++i) {
+    byte = (byte << bits) | (((digits[i] & 0xF) + (digits[i] > '9' ? 9 : 0)) & ((1 << bits) - 1));
+    if ((digits.size() - 1 - i) % (8 / bits) == 0) out.push_back(static_cast<char>(std::exchange(byte, 0)));
+  }
+}
+
+const uint8_t* as_bytes(const char* text) { return reinterpret_cast<const uint8_t*>(text); }
+
+void to_base64(Buffer<char>& out, Text bytes) {
+  EVP_EncodeBlock(reinterpret_cast<uint8_t*>(out.extend((bytes.size() + 2) / 3 * 4)), as_bytes(bytes.data()),
+                  static_cast<int>(bytes.size()));
+}
+
+template <bool must_fit>
+void from_base64(Buffer<char>& out, Text text) {
+  const size_t start = out.size();
+  const size_t padding = text.size() - (text.find_last_not_of('=') + 1);
+  const int size = EVP_DecodeBlock(reinterpret_cast<uint8_t*>(out.extend(text.size())), as_bytes(text.data()),
+                                   static_cast<int>(text.size()));
+  const bool valid = size >= 0 && padding <= 2;
+  if (!valid && must_fit) throw Error(ErrorCode::incorrect_data, "{} is not Base64", stoa::quoted(text.substr(0, 100)));
+  out.resize(valid ? start + size - padding : start);
+}
+
+void size_text(Buffer<char>& out, double bytes) { out.append(readable_size(bytes)); }
+
+void append_in_thousands(Buffer<char>& out, double number, std::span<const char* const> units) {
+  size_t unit = 0;
+  for (; unit + 1 < units.size() && std::fabs(number) >= 1000; ++unit) number /= 1000;
+  out.append(fmt::format("{:.2f}{}", number, units[unit]));
+}
+
+void decimal_size_text(Buffer<char>& out, double bytes) {
+  append_in_thousands(out, bytes, std::array{" B", " KB", " MB", " GB", " TB", " PB", " EB", " ZB", " YB"});
+}
+void quantity_text(Buffer<char>& out, double number) {
+  append_in_thousands(out, number, std::array{"", " thousand", " million", " billion", " trillion", " quadrillion"});
+}
+
+constexpr std::array<std::pair<Text, double>, 9> duration_units = {{{"year", 365 * 86400},
+                                                                    {"month", 30.5 * 86400},
+                                                                    {"day", 86400},
+                                                                    {"hour", 3600},
+                                                                    {"minute", 60},
+                                                                    {"second", 1},
+                                                                    {"millisecond", 1e-3},
+                                                                    {"microsecond", 1e-6},
+                                                                    {"nanosecond", 1e-9}}};
+
+size_t duration_unit(Text plural, size_t otherwise) {
+  if (plural.empty()) return otherwise;
+  const auto* unit =
+      std::ranges::find(duration_units, plural.substr(0, plural.size() - 1), &std::pair<Text, double>::first);
+  if (unit == duration_units.end() || !plural.ends_with('s'))
+    throw Error(ErrorCode::bad_arguments, "{} is no unit such as 'days' or 'seconds'", stoa::quoted(plural));
+  return unit - duration_units.begin();
+}
+
+void duration_text(Buffer<char>& out, double seconds, Text largest, Text smallest) {
+  constexpr size_t second_unit = 5;
+  const size_t first = duration_unit(largest, 0);
+  const size_t last = duration_unit(smallest, std::max(first, second_unit));
+  if (last < first) throw Error(ErrorCode::bad_arguments, "The smallest unit is larger than the largest");
+  if (!std::isfinite(seconds)) return out.append(fmt::format("{}", seconds));
+  if (seconds < 0) out.push_back('-');
+  // Whole seconds and nanoseconds are kept apart, so that neither rounds the other.
+  double left = std::floor(std::fabs(seconds));
+  const double nanoseconds = std::round((std::fabs(seconds) - left) * 1e9);
+  std::vector<std::string> parts;
+  for (size_t unit = first; unit <= last; ++unit) {
+    if (unit == std::max(first, second_unit + 1)) left = (left * 1e9) + nanoseconds;
+    const double size =
+        unit > second_unit ? std::round(duration_units[unit].second * 1e9) : duration_units[unit].second;
+    const double count = std::floor(left / size);
+    left -= count * size;
+    if (count > 0 || (unit == last && parts.empty()))
+      parts.push_back(fmt::format("{:.0f} {}{}", count, duration_units[unit].first, count == 1 ? "" : "s"));
+  }
+  for (size_t i = 0; i < parts.size(); ++i)
+    out.append((i == 0 ? "" : (i + 1 == parts.size() ? " and " : ", ")) + parts[i]);
+}
+
+Binding bind_duration(Call& call) {
+  call.expect_count(1, 3);
+  call.arguments().resize(3, make_constant("", TypeId::string));
+  return lift<duration_text>("seconds", "largest unit", "smallest unit")(call);
+}
+
+void draw_bar(Buffer<char>& out, double value, double low, double high, double width) {
+  constexpr std::array<Text, 9> eighths = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
+  if (!(width >= 1 && width <= 1000))
+    throw Error(ErrorCode::argument_out_of_bound, "The width of a bar is from 1 to 1000, not {}", width);
+  const double filled = value > low ? (value >= high ? width : (value - low) / (high - low) * width) : 0;
+  for (auto left = static_cast<int>(std::isfinite(filled) ? filled * 8 : 0); left > 0; left -= 8)
+    out.append(eighths[std::min(left, 8)]);
+}
+
+Binding bind_bar(Call& call) {
+  if (call.size() == 3) call.arguments().push_back(make_constant(80, TypeId::uint8));
+  return lift<draw_bar>("value", "low", "high", "width")(call);
+}
+
+}  // namespace
+
+void register_notations(FunctionRegistry& registry) {
+  const Family family(registry);
+  family.add("hex", bind_digits<4>, "A number or the bytes of a string in hex digits.", "256", "0100", {"HEX"});
+  family.add("bin", bind_digits<1>, "A number or the bytes of a string in binary digits.", "5", "00000101", {"BIN"});
+  family.add("unhex", lift<read_digits<4>>("digits"), "The bytes that hex digits stand for.", "'6869'", "hi",
+             {"UNHEX"});
+  family.add("unbin", lift<read_digits<1>>("digits"), "The bytes that binary digits stand for.", "'1100001'", "a",
+             {"UNBIN"});
+  family.add("base64Encode", lift<to_base64>("bytes"), "The bytes in Base64.", "'hi'", "aGk=", {"TO_BASE64"});
+  family.add("base64Decode", lift<from_base64<true>>("text"), "The bytes that Base64 text stands for.", "'aGk='", "hi",
+             {"FROM_BASE64"});
+  family.add("tryBase64Decode", lift<from_base64<false>>("text"),
+             "As base64Decode, but other text gives an empty string.", "'aGk='", "hi");
+  family.add("formatReadableSize", lift<size_text>("bytes"), "A size in KiB, MiB and so on.", "1536", "1.50 KiB",
+             {"FORMAT_BYTES"});
+  family.add("formatReadableDecimalSize", lift<decimal_size_text>("bytes"), "A size in KB, MB and so on.", "1500",
+             "1.50 KB");
+  family.add("formatReadableQuantity", lift<quantity_text>("number"), "A number in thousands, millions and so on.",
+             "1500", "1.50 thousand");
+  family.add("formatReadableTimeDelta", bind_duration,
+             "Seconds in words, with an optional largest and smallest unit such as 'hours'.", "3725",
+             "1 hour, 2 minutes and 5 seconds");
+  family.add("bar", bind_bar, "`bar(x, low, high[, width])`: a bar as long as `x` is far from `low` to `high`.",
+             "5, 0, 10, 5", "██▌");
+}
+
+}  // namespace stoa

@@ -1,0 +1,204 @@
+// The bytes of one type, read as another; and addresses, which are mostly used so.
+#include <arpa/inet.h>
+
+#include <bit>
+#include <charconv>
+
+#include "functions/family.h"
+#include "functions/lift.h"
+#include "stoa/base/bytes.h"
+#include "stoa/base/text.h"
+#include "stoa/functions/registry.h"
+
+namespace stoa {
+namespace {
+
+/// The bytes of each value, in memory order. An IPv6 address is in network order.
+Vector bytes_of(const Type& type, const Vector& values, bool drop_zeros) {
+  if (type.is_string() && !drop_zeros) return values;
+  return build_strings(values.size(), [&](Buffer<char>& out, size_t row) {
+    const size_t start = out.size();
+    if (type.is_string()) {
+      out.append(values.values<std::string_view>()[row]);
+    } else {
+      visit_width(byte_width(type.physical()),
+                  [&]<typename T>() { store(out.extend(sizeof(T)), values.values<T>()[row]); });
+    }
+    if (type.id() == TypeId::ipv6) std::reverse(&out[start], out.end());
+    while (drop_zeros && out.size() > start && out.back() == 0) out.resize(out.size() - 1);
+  });
+}
+
+/// Values of `type` from bytes, which are cut, or padded with zeros.
+Vector from_bytes(const Type& type, const Vector& strings) {
+  if (type.id() == TypeId::string) return strings;
+  const size_t width = type.is_string() ? type.fixed_size() : byte_width(type.physical());
+  const auto write = [&](Buffer<char>& out, size_t row) {
+    char* value = out.extend(width);
+    std::fill(value + strings.values<std::string_view>()[row].copy(value, width), out.end(), 0);
+    if (type.id() == TypeId::ipv6) std::reverse(value, out.end());
+  };
+  if (type.is_string()) return build_strings(strings.size(), write);
+  Buffer<char> bytes;
+  for (size_t row = 0; row < strings.size(); ++row) write(bytes, row);
+  return Vector::from_bytes(type.physical(), std::move(bytes));
+}
+
+Binding reinterpret_as(Call& call, const Type& to) {
+  const Type from = call.type(0);
+  call.expect(0, is_scalar(from.physical()) && is_scalar(to.physical()) && !to.nullable() && !to.is_enum(),
+              "a number or a string");
+  const bool drop_zeros = to.id() == TypeId::string && from.id() != TypeId::string;
+  return Kernel{
+      .type = to,
+      .run = [=](Arguments arguments, size_t) { return from_bytes(to, bytes_of(from, arguments[0], drop_zeros)); },
+      .input_count = 1};
+}
+
+Binding bind_as_fixed_string(Call& call) {
+  call.expect_count(1);
+  const Type from = call.type(0);
+  call.expect(0, is_number(from.physical()) || from.id() == TypeId::fixed_string, "of a fixed size");
+  return reinterpret_as(call, from.is_string() ? from : Type::fixed_string(byte_width(from.physical())));
+}
+
+Binding bind_reinterpret(Call& call) {
+  call.expect_count(2);
+  return reinterpret_as(call, Type::parse(call.constant_string(1)));
+}
+
+/// A call that is `steps` applied in turn to its one argument, which must pass `suits`.
+Binder chain(std::vector<std::string> steps, bool (*suits)(const Type&), const char* wanted) {
+  return [=](Call& call) -> Binding {
+    call.expect_count(1);
+    call.expect(0, suits(call.type(0)), wanted);
+    ExpressionPtr value = call.argument(0);
+    for (const std::string& step : steps) value = call.call(step, {value});
+    return value;
+  };
+}
+
+bool is_text(const Type& type) { return type.is_string(); }
+bool is_ipv4_number(const Type& type) { return type.is_integer() || type.id() == TypeId::ipv4; }
+bool is_ipv6_bytes(const Type& type) { return type.fixed_size() == 16 || type.id() == TypeId::ipv6; }
+
+/// An address as IPv6, with IPv4 mapped into it.
+struct Address {
+  UInt128 bits = 0;
+  bool is_v4 = false;
+};
+
+std::optional<Address> parse_address(std::string_view text) {
+  const std::string terminated(text);
+  if (uint32_t v4 = 0; !text.contains('\0') && inet_pton(AF_INET, terminated.c_str(), &v4) == 1) {
+    return Address{.bits = (UInt128{0xFFFF} << 32) | std::byteswap(v4), .is_v4 = true};
+  }
+  UInt128 v6 = 0;
+  return !text.contains('\0') && inet_pton(AF_INET6, terminated.c_str(), &v6) == 1
+             ? std::optional(Address{.bits = std::byteswap(v6)})
+             : std::nullopt;
+}
+
+template <bool v4>
+bool is_address(std::string_view text) {
+  const std::optional<Address> address = parse_address(text);
+  return address && address->is_v4 == v4;
+}
+
+template <typename T>
+T host_mask(unsigned prefix) {
+  return prefix >= 8 * sizeof(T) ? 0 : ~T{0} >> prefix;
+}
+
+bool is_in_range(std::string_view text, std::string_view cidr) {
+  const size_t slash = std::min(cidr.find('/'), cidr.size());
+  const std::optional<Address> address = parse_address(text);
+  const std::optional<Address> network = parse_address(cidr.substr(0, slash));
+  uint8_t prefix = 0;
+  if (!address || !network || slash + 1 >= cidr.size() ||
+      std::from_chars(&cidr[slash + 1], cidr.end(), prefix).ptr != cidr.end()) {
+    throw Error(ErrorCode::cannot_parse_text, "Expected an address and a range such as 10.0.0.0/8, not {} and {}",
+                stoa::quoted(text), stoa::quoted(cidr));
+  }
+  return address->is_v4 == network->is_v4 &&
+         ((address->bits ^ network->bits) & ~host_mask<UInt128>(prefix + (network->is_v4 ? 96 : 0))) == 0;
+}
+
+Binding bind_is_in_range(Call& call) {
+  call.expect_count(2);
+  if (call.type(0).id() == TypeId::ipv4 || call.type(0).id() == TypeId::ipv6) call.convert(0, TypeId::string);
+  return lift<is_in_range>("address", "range")(call);
+}
+
+template <typename T>
+Binding bind_cidr_range(Call& call) {
+  const Type address = sizeof(T) == 4 ? TypeId::ipv4 : TypeId::ipv6;
+  call.expect_count(2);
+  call.expect(0, (sizeof(T) == 4 ? is_ipv4_number : is_ipv6_bytes)(call.type(0)), "an address");
+  call.expect(1, call.type(1).is_integer(), "an integer");
+  if (call.type(0).is_string()) call.arguments()[0] = call.call("reinterpretAsIPv6", {call.argument(0)});
+  call.convert(0, address);
+  call.convert(1, TypeId::uint8);
+  return Kernel{.type = Type::tuple({address, address}), .run = [](Arguments arguments, size_t rows) {
+                  return Vector::tuple(
+                      {map_rows<T, uint8_t>(arguments[0], arguments[1],
+                                            [](T bits, uint8_t prefix) { return bits & ~host_mask<T>(prefix); }),
+                       map_rows<T, uint8_t>(arguments[0], arguments[1],
+                                            [](T bits, uint8_t prefix) { return bits | host_mask<T>(prefix); })},
+                      rows);
+                }};
+}
+
+void register_addresses(const Family& family) {
+  family.add("IPv4NumToString", chain({"toUInt32", "toIPv4", "toString"}, is_ipv4_number, "an integer"),
+             "An IPv4 address, from a number to text.", "16909060", "1.2.3.4", {"INET_NTOA"});
+  family.add("IPv6NumToString", chain({"reinterpretAsIPv6", "toString"}, is_ipv6_bytes, "16 bytes"),
+             "An IPv6 address, from 16 bytes to text.", "IPv6StringToNum('::1')", "::1", {"INET6_NTOA"});
+  for (const std::string_view form : {"", "OrNull", "OrDefault"}) {
+    const std::string_view parser = form == "OrDefault" ? "OrZero" : form;
+    const std::string failure =
+        form.empty() ? "" : fmt::format(" Bad text gives {}.", form == "OrNull" ? "NULL" : "zeros");
+    family.add(fmt::format("IPv4StringToNum{}", form),
+               chain({fmt::format("toIPv4{}", parser), "toUInt32"}, is_text, "a string"),
+               "An IPv4 address, from text to a number." + failure, "'1.2.3.4'", "16909060");
+    family.add(fmt::format("IPv6StringToNum{}", form),
+               chain({fmt::format("toIPv6{}", parser), "reinterpretAsFixedString"}, is_text, "a string"),
+               "An IPv6 address, from text to 16 bytes." + failure, "'6162:6162:6162:6162:6162:6162:6162:6162'",
+               "abababababababab");
+  }
+  family.add("isIPv4String", lift<is_address<true>>("text"), "1 if the text is an IPv4 address.", "'1.2.3.4'", "1");
+  family.add("isIPv6String", lift<is_address<false>>("text"), "1 if the text is an IPv6 address.", "'1.2.3.4'", "0");
+  family.add("isIPAddressInRange", bind_is_in_range, "1 if the address lies in the CIDR range.",
+             "'10.1.2.3', '10.0.0.0/8'", "1");
+  family.add("IPv4CIDRToRange", bind_cidr_range<uint32_t>,
+             "The first and last address that share this many leading bits with an IPv4 address.",
+             "toIPv4('10.1.2.3'), 16", "('10.1.0.0','10.1.255.255')");
+  family.add("IPv6CIDRToRange", bind_cidr_range<UInt128>,
+             "The first and last address that share this many leading bits with an IPv6 address.",
+             "toIPv6('1::5'), 120", "('1::','1::ff')");
+}
+
+}  // namespace
+
+void register_reinterpretations(FunctionRegistry& registry) {
+  const Family family(registry);
+  register_addresses(family);
+  family.add("reinterpret", bind_reinterpret,
+             "`reinterpret(x, 'Type')`: the bytes of `x` as that type, cut or padded with zeros.", "'a', 'UInt16'",
+             "97");
+  family.add("reinterpretAsFixedString", bind_as_fixed_string, "The bytes of a value as a FixedString.", "97", "a");
+  for (const char* name : {"UInt8", "UInt16", "UInt32", "UInt64", "UInt128", "Int8", "Int16", "Int32", "Int64",
+                           "Int128", "Float32", "Float64", "Date", "DateTime", "UUID", "IPv6", "String"}) {
+    const auto bind = [name](Call& call) {
+      call.expect_count(1);
+      return reinterpret_as(call, Type::parse(name));
+    };
+    const std::string function = fmt::format("reinterpretAs{}", name);
+    registry.add({.name = function,
+                  .doc = fmt::format("The bytes of a value as a {}.", name),
+                  .example = {.sql = fmt::format("reinterpretAsString({}('a'))", function), .result = "a"},
+                  .kernel = bind});
+  }
+}
+
+}  // namespace stoa

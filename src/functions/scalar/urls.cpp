@@ -1,0 +1,249 @@
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include "functions/family.h"
+#include "functions/lift.h"
+#include "stoa/functions/registry.h"
+
+// Parts of URLs. These look for the usual separators and validate little, as ClickHouse's do.
+namespace stoa {
+namespace {
+
+using Text = std::string_view;
+
+bool is_letter(char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0; }
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// The text from `position` on; empty, at the end, if there is no such position.
+Text from(Text text, size_t position) { return text.substr(std::min(position, text.size())); }
+Text until(Text text, Text stops) { return text.substr(0, text.find_first_of(stops)); }
+
+size_t scheme_length(Text url) {
+  if (url.empty() || !is_letter(url[0])) return 0;
+  return std::ranges::find_if(url, [](char c) { return !is_letter(c) && !is_digit(c) && !Text("+-.").contains(c); }) -
+         url.begin();
+}
+
+Text protocol(Text url) noexcept {
+  return url.substr(0, from(url, scheme_length(url)).starts_with(':') ? scheme_length(url) : 0);
+}
+
+/// What follows `scheme://` or `//`, or else all.
+Text after_scheme(Text url) {
+  const Text rest = from(url, scheme_length(url));
+  if (rest.starts_with("://")) return rest.substr(3);
+  return url.starts_with("//") ? url.substr(2) : url;
+}
+
+Text netloc(Text url) noexcept { return until(after_scheme(url), "/?#"); }
+
+Text host_and_port(Text url) {
+  const Text authority = netloc(url);
+  return from(authority, authority.rfind('@') + 1);
+}
+
+Text domain(Text url) noexcept {
+  const Text host = until(host_and_port(url), ":");
+  const bool valid =
+      host.contains('.') && !host.ends_with('.') && host.find_first_of(" \t<>%{}|\\^~[];=&") == Text::npos;
+  return valid ? host : host.substr(0, 0);
+}
+
+Text domain_without_www(Text url) noexcept {
+  return domain(url).starts_with("www.") ? domain(url).substr(4) : domain(url);
+}
+
+Text top_level_domain(Text url) noexcept {
+  const Text last = from(domain(url), domain(url).rfind('.') + 1);
+  return last.empty() || is_digit(last[0]) ? last.substr(0, 0) : last;
+}
+
+/// The host from its registered name on: the label before the last, or before `com`, `co` and the like.
+Text cut_to_significant(Text url) noexcept {
+  const Text host = domain_without_www(url);
+  const auto label_before = [&](size_t start) { return start < 2 ? 0 : host.rfind('.', start - 2) + 1; };
+  const size_t second = label_before(host.rfind('.') + 1);
+  constexpr std::array generic = {"com", "net", "org", "co", "biz", "gov", "mil", "edu"};
+  return host.substr(std::ranges::count(generic, until(host.substr(second), ".")) > 0 ? label_before(second) : second);
+}
+
+Text first_significant(Text url) noexcept { return until(cut_to_significant(url), "."); }
+
+uint16_t port(Text url, uint16_t otherwise) noexcept {
+  const Text digits = from(host_and_port(url), until(host_and_port(url), ":").size() + 1);
+  uint16_t number = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+  return error == std::errc() && end == digits.end() && !domain(url).empty() ? number : otherwise;
+}
+
+Binding bind_port(Call& call) {
+  if (call.size() == 1) call.arguments().push_back(make_constant(0, TypeId::uint16));
+  return lift<port>("url", "default")(call);
+}
+
+Text path_full(Text url) noexcept {
+  const size_t slash = url.find('/');
+  return from(url, from(url, slash).starts_with("//") ? url.find('/', slash + 2) : slash);
+}
+
+Text path(Text url) noexcept { return until(path_full(url), "?#"); }
+Text query_with_mark(Text url) { return until(from(url, url.find('?')), "#"); }
+Text fragment_with_mark(Text url) { return from(url, url.find('#')); }
+Text query_and_fragment_with_mark(Text url) { return from(url, url.find_first_of("?#")); }
+Text query_string(Text url) noexcept { return from(query_with_mark(url), 1); }
+Text fragment(Text url) noexcept { return from(fragment_with_mark(url), 1); }
+
+Text query_and_fragment(Text url) noexcept {
+  const Text rest = query_and_fragment_with_mark(url);
+  return rest.starts_with('?') ? rest.substr(1) : rest;
+}
+
+Text www(Text url) {
+  return after_scheme(url).size() < url.size() && host_and_port(url).starts_with("www.")
+             ? host_and_port(url).substr(0, 4)
+             : url.substr(0, 0);
+}
+Text base_name(Text text) noexcept { return text.substr(text.find_last_of("/\\") + 1); }
+
+void append_without(Buffer<char>& out, Text url, Text part) {
+  out.append(Text(url.begin(), part.begin()));
+  out.append(Text(part.end(), url.end()));
+}
+
+template <Text (*part)(Text)>
+void cut(Buffer<char>& out, Text url) {
+  append_without(out, url, part(url));
+}
+
+/// Visits each `name=value` after the `?` or `#`.
+template <typename Visit>
+void for_each_parameter(Text url, const Visit& visit) {
+  for (Text rest = query_and_fragment_with_mark(url); !rest.empty();) {
+    const Text parameter = until(rest.substr(1), "&#");
+    rest.remove_prefix(1 + parameter.size());
+    const Text last = from(parameter, until(parameter, "=").rfind('?') + 1);
+    if (!last.empty()) visit(last);
+  }
+}
+
+Text find_parameter(Text url, Text name) {
+  Text found = url.substr(0, 0);
+  for_each_parameter(url, [&](Text parameter) {
+    if (found.empty() && parameter.starts_with(name) && from(parameter, name.size()).starts_with('='))
+      found = parameter;
+  });
+  return found;
+}
+
+Text parameter_value(Text url, Text name) noexcept { return from(find_parameter(url, name), name.size() + 1); }
+
+void cut_parameter(Buffer<char>& out, Text url, Text name) {
+  Text parameter = find_parameter(url, name);
+  if (!parameter.empty() && Text(parameter.end(), url.end()).starts_with('&')) {
+    parameter = {parameter.begin(), parameter.end() + 1};
+  } else if (!parameter.empty() && parameter.begin()[-1] == '&') {
+    parameter = {parameter.begin() - 1, parameter.end()};
+  }
+  append_without(out, url, parameter);
+}
+
+Binding bind_cut_parameter(Call& call) {
+  call.expect_count(2);
+  if (call.type(1).id() != TypeId::array) return lift<cut_parameter>("url", "name")(call);
+  ExpressionPtr url = call.argument(0);
+  for (const Value& name : call.constant(1).list())
+    url = call.call("cutURLParameter", {url, make_constant(name, call.type(1).element())});
+  return url;
+}
+
+template <bool names_only>
+Binding bind_parameters(Call& call) {
+  call.expect_count(1);
+  call.expect(0, call.type(0).is_string(), "a string");
+  return Kernel{.type = Type::array(TypeId::string), .run = [](Arguments arguments, size_t) {
+                  VectorBuilder arrays(Type::array(TypeId::string));
+                  for (const Text url : arguments[0].values<Text>()) {
+                    for_each_parameter(url, [&](Text parameter) {
+                      arrays.child().strings().push(names_only ? until(parameter, "=") : parameter);
+                    });
+                    arrays.end_row();
+                  }
+                  return arrays.finish();
+                }};
+}
+
+template <bool plus_is_space>
+void decode_component(Buffer<char>& out, Text text) {
+  for (size_t i = 0; i < text.size(); ++i) {
+    uint8_t byte = 0;
+    const bool escaped = text[i] == '%' && i + 2 < text.size() &&
+                         std::from_chars(&text[i + 1], &text[i + 2] + 1, byte, 16).ptr == &text[i + 2] + 1;
+    out.push_back(escaped ? static_cast<char>(byte) : (plus_is_space && text[i] == '+' ? ' ' : text[i]));
+    if (escaped) i += 2;
+  }
+}
+
+template <bool plus_is_space>
+void encode_component(Buffer<char>& out, Text text) {
+  for (const char c : text) {
+    if (is_letter(c) || is_digit(c) || Text("-_.~").contains(c)) {
+      out.push_back(c);
+    } else {
+      out.append(plus_is_space && c == ' ' ? "+" : fmt::format("%{:02X}", static_cast<uint8_t>(c)));
+    }
+  }
+}
+
+}  // namespace
+
+void register_urls(FunctionRegistry& registry) {
+  const Family family(registry);
+  constexpr Text url = "'https://www.news.example.com:81/a/b?x=1&y=2#top'";
+  const std::string with_x = fmt::format("{}, 'x'", url);
+  family.add("protocol", lift<protocol>("url"), "The scheme of a URL.", url, "https");
+  family.add("netloc", lift<netloc>("url"), "The user, password, host and port of a URL.", url,
+             "www.news.example.com:81");
+  family.add("domain", lift<domain>("url"), "The host of a URL.", url, "www.news.example.com", {"domainRFC"});
+  family.add("domainWithoutWWW", lift<domain_without_www>("url"), "The host of a URL, without `www.` in front.", url,
+             "news.example.com", {"domainWithoutWWWRFC"});
+  family.add("topLevelDomain", lift<top_level_domain>("url"), "The last label of a URL's host.", url, "com",
+             {"topLevelDomainRFC"});
+  family.add("firstSignificantSubdomain", lift<first_significant>("url"),
+             "The label before the last of a URL's host, or before `com`, `co` and the like.", url, "example");
+  family.add("cutToFirstSignificantSubdomain", lift<cut_to_significant>("url"),
+             "A URL's host from its firstSignificantSubdomain on.", url, "example.com");
+  family.add("port", bind_port, "`port(url[, default])`: the port of a URL, else the default or 0.", url, "81");
+  family.add("path", lift<path>("url"), "The path of a URL.", url, "/a/b");
+  family.add("pathFull", lift<path_full>("url"), "The path of a URL and all after it.", url, "/a/b?x=1&y=2#top");
+  family.add("queryString", lift<query_string>("url"), "What stands between the `?` and any `#`.", url, "x=1&y=2");
+  family.add("fragment", lift<fragment>("url"), "What follows the `#`.", url, "top");
+  family.add("queryStringAndFragment", lift<query_and_fragment>("url"), "What follows the `?`.", url, "x=1&y=2#top");
+  family.add("basename", lift<base_name>("path"), "What follows the last slash or backslash.", "'a/b.txt'", "b.txt");
+  family.add("extractURLParameter", lift<parameter_value>("url", "name"),
+             "The value of the first parameter with this name, not decoded.", with_x, "1");
+  family.add("extractURLParameters", bind_parameters<false>, "Each `name=value` of a URL.", "'/?x=1&y=2'",
+             "['x=1','y=2']");
+  family.add("extractURLParameterNames", bind_parameters<true>, "The names of a URL's parameters.", "'/?x=1&y=2'",
+             "['x','y']");
+  family.add("cutWWW", lift<cut<www>>("url"), "The URL without `www.` in front of its host.", "'http://www.a.io/b'",
+             "http://a.io/b");
+  family.add("cutQueryString", lift<cut<query_with_mark>>("url"), "The URL without its query string.", "'/a?x=1#top'",
+             "/a#top");
+  family.add("cutFragment", lift<cut<fragment_with_mark>>("url"), "The URL without its fragment.", "'/a?x=1#top'",
+             "/a?x=1");
+  family.add("cutQueryStringAndFragment", lift<cut<query_and_fragment_with_mark>>("url"),
+             "The URL up to its `?` or `#`.", "'/a?x=1#top'", "/a");
+  family.add("cutURLParameter", bind_cut_parameter,
+             "The URL without the parameter of this name, or those of an array of names.", "'/?x=1&y=2', 'x'", "/?y=2");
+  family.add("decodeURLComponent", lift<decode_component<false>>("text"), "The text with each `%XX` decoded.",
+             "'a%20b+c'", "a b+c");
+  family.add("decodeURLFormComponent", lift<decode_component<true>>("text"),
+             "As decodeURLComponent, with `+` as a space.", "'a%20b+c'", "a b c");
+  family.add("encodeURLComponent", lift<encode_component<false>>("text"),
+             "The text with `%XX` for each byte that a URL reserves.", "'a b/c'", "a%20b%2Fc");
+  family.add("encodeURLFormComponent", lift<encode_component<true>>("text"),
+             "As encodeURLComponent, with `+` for a space.", "'a b/c'", "a+b%2Fc");
+}
+
+}  // namespace stoa
