@@ -1,35 +1,67 @@
 #include "stoa/execution/execute.h"
 
 #include "execution/batches.h"
+#include "execution/join.h"
 #include "execution/operators.h"
 
 namespace stoa {
 namespace {
 
-/// A sort's offer to the steps below it: rows whose `column` is past `bound` are of no use to it.
-struct BoundOffer {
+/// What the steps above have learnt of the rows that are of no use to them, for a scan to skip by.
+struct Offer {
+  /// From a sort: the rows whose `bounded_column` is past `bound`.
   std::shared_ptr<const SortBound> bound;
-  size_t column = 0;
+  size_t bounded_column = 0;
+
+  /// From joins.
+  std::vector<ColumnHint> hints;
+
+  /// The same for the input of a step. `origin` gives the input's column that a column is, if it is one.
+  [[nodiscard]] Offer below(const std::function<std::optional<size_t>(size_t)>& origin) const {
+    Offer offer;
+    if (const std::optional<size_t> column = bound ? origin(bounded_column) : std::nullopt)
+      offer = {.bound = bound, .bounded_column = *column};
+    for (const ColumnHint& hint : hints) {
+      if (const std::optional<size_t> column = origin(hint.column))
+        offer.hints.push_back({.column = *column, .values = hint.values});
+    }
+    return offer;
+  }
 };
 
 /// Turns each step of a plan into a source.
 struct Opener {
   const Plan& plan;
   const Resources& resources;
-  BoundOffer offer;
+  Offer offer;
 
   [[nodiscard]] Source open() const { return std::visit(*this, plan.step); }
-  [[nodiscard]] Source input(BoundOffer passed_on = {}) const {
+  [[nodiscard]] Source input(Offer passed_on = {}) const {
     return Opener{plan.input(), resources, std::move(passed_on)}.open();
   }
 
   Source operator()(const step::Scan& step) const {
     ScanRequest request = step.request;
-    if (offer.bound) {
-      request.bound = offer.bound;
-      request.bounded_column = request.columns[offer.column];
-    }
+    Offer stored = offer.below([&](size_t column) { return request.columns[column]; });
+    request.bound = stored.bound;
+    request.bounded_column = stored.bounded_column;
+    request.hints = std::move(stored.hints);
     return make_scan(std::move(request), resources.control);
+  }
+
+  Source operator()(const step::Join& step) const {
+    // Leaving out a left row may change which other rows come out, unless it affects only its own.
+    const bool passes = !step.keeps_unmatched_right && step.matches != step::Join::Matches::one_per_key;
+    const auto open_left = [&](std::vector<ColumnHint> hints) {
+      Offer left = offer.below([&](size_t column) {
+        return passes && step.columns[column] < plan.input().schema.size() ? std::optional(step.columns[column])
+                                                                           : std::nullopt;
+      });
+      std::ranges::move(hints, std::back_inserter(left.hints));
+      return input(std::move(left));
+    };
+    return join(open_left, Opener{plan.inputs[1], resources}.open(),
+                {step, plan.inputs[0].schema, plan.inputs[1].schema}, resources);
   }
 
   Source operator()(const step::Read& step) const { return step.open(resources.control); }
@@ -56,9 +88,11 @@ struct Opener {
   }
 
   Source operator()(const step::Project& step) const {
-    const Expression* key = offer.bound ? step.expressions[offer.column].get() : nullptr;
-    const bool passes = key != nullptr && key->kind == Expression::Kind::column;
-    return project(input(passes ? BoundOffer{offer.bound, key->column} : BoundOffer{}), step);
+    const auto origin = [&](size_t column) {
+      const Expression& expression = *step.expressions[column];
+      return expression.kind == Expression::Kind::column ? std::optional(expression.column) : std::nullopt;
+    };
+    return project(input(offer.below(origin)), step);
   }
 
   Source operator()(const step::Aggregate& step) const {

@@ -74,8 +74,9 @@ std::vector<NamedExpression> QueryBinder::expand(const sql::Asterisk& asterisk, 
   }
   std::vector<NamedExpression> columns = bind_columns(asterisk.columns);
   for (const SourceColumn& column : relation_.columns) {
-    if (asterisk.columns.empty() && (column.in_asterisk || asterisk.pattern)) {
-      columns.push_back({.name = column.name, .expression = nullable_if_key(bind_column(column))});
+    if (asterisk.columns.empty() && (column.in_asterisk || asterisk.pattern) &&
+        relation_.qualifies(qualifier, column)) {
+      columns.push_back({.name = column.shown_name(), .expression = nullable_if_key(bind_column(column))});
     }
   }
   if (asterisk.pattern) filter_by_pattern(columns, *asterisk.pattern, true);

@@ -173,7 +173,7 @@ ExpressionPtr QueryBinder::bind_alias(Alias& alias) {
 }
 
 ExpressionPtr QueryBinder::bind_column(const SourceColumn& column) {
-  if (!column.computed) return make_column(column.position, column.type, column.name);
+  if (!column.computed) return make_column(column.position, column.type, column.shown_name());
   if (const auto known = computed_columns_.find(&column); known != computed_columns_.end()) return known->second;
   // The table's own expression sees neither the query's aliases nor its text.
   const Scope table_scope{.bind = scope_.bind};
@@ -184,8 +184,9 @@ ExpressionPtr QueryBinder::bind_column(const SourceColumn& column) {
   return computed_columns_[&column] = make_conversion(value, column.type, Conversion::cast, scope_.bind);
 }
 
-ExpressionPtr QueryBinder::find_column(std::string_view name) {
-  const auto column = std::ranges::find(relation_.columns, name, &SourceColumn::name);
+ExpressionPtr QueryBinder::find_column(std::string_view name, std::string_view qualifier) {
+  const auto column = std::ranges::find_if(
+      relation_.columns, [&](const SourceColumn& c) { return c.name == name && relation_.qualifies(qualifier, c); });
   return column == relation_.columns.end() ? nullptr : bind_column(*column);
 }
 
@@ -214,7 +215,7 @@ ExpressionPtr QueryBinder::find_path(std::span<const std::string> parts, size_t 
     if (first > 0 && std::ranges::count(relation_.qualifiers, joined_name(parts.first(first))) == 0) continue;
     for (size_t end = parts.size(); end > first; --end) {
       const std::string name = joined_name(parts.subspan(first, end - first));
-      ExpressionPtr value = first == 0 ? find_name(name) : find_column(name);
+      ExpressionPtr value = first == 0 ? find_name(name) : find_column(name, joined_name(parts.first(first)));
       for (size_t i = end; value && i < parts.size(); ++i) {
         const std::string_view function = member_function(value->type, parts[i]);
         std::vector<ExpressionPtr> arguments = {value};
@@ -282,6 +283,13 @@ ExpressionPtr QueryBinder::bind_function(const sql::Function& function, size_t o
   const sql::ExprList& arguments = function.arguments;
   if (function.name == "exists" && arguments.size() == 1 && arguments[0]->as<sql::Subquery>() != nullptr) {
     return exists_result(plan_subquery(*arguments[0]->as<sql::Subquery>()->query, scope_), scope_);
+  }
+  // A dictionary may be named without quotes.
+  const auto* name = arguments.empty() ? nullptr : arguments[0]->as<sql::Identifier>();
+  if (name != nullptr && function.name.starts_with("dict") && !find_path(name->parts, offset)) {
+    std::vector<ExpressionPtr> bound = bind_arguments(std::span(arguments).subspan(1));
+    bound.insert(bound.begin(), make_constant(name->full_name(), TypeId::string));
+    return call(function.name, std::move(bound), offset);
   }
   if (is_membership(function.name) && arguments.size() == 2) {
     return call(function.name, {bind(*arguments[0]), bind_set(*arguments[1])}, offset);

@@ -47,6 +47,8 @@ class QueryBinder {
 
   [[nodiscard]] ExpressionPtr bind(const sql::Expr& expr);
 
+  [[nodiscard]] ExpressionPtr bind_column(const SourceColumn& column);
+
   /// For a `clause` that comes before the aggregation.
   [[nodiscard]] ExpressionPtr bind_row_expression(const sql::Expr& expr, std::string_view clause);
 
@@ -70,7 +72,7 @@ class QueryBinder {
   [[nodiscard]] ExpressionPtr bind_node(const sql::Expr& expr);
   [[nodiscard]] ExpressionPtr bind_alias(Alias& alias);
   [[nodiscard]] ExpressionPtr bind_identifier(const sql::Identifier& identifier, size_t offset);
-  [[nodiscard]] ExpressionPtr bind_column(const SourceColumn& column);
+
   [[nodiscard]] ExpressionPtr bind_function(const sql::Function& function, size_t offset);
   [[nodiscard]] std::vector<ExpressionPtr> bind_arguments(std::span<const sql::ExprPtr> list);
   [[nodiscard]] ExpressionPtr bind_aggregate(const sql::Function& function, size_t offset);
@@ -79,7 +81,7 @@ class QueryBinder {
 
   // These give null if the name means nothing.
   [[nodiscard]] ExpressionPtr find_name(const std::string& name);
-  [[nodiscard]] ExpressionPtr find_column(std::string_view name);
+  [[nodiscard]] ExpressionPtr find_column(std::string_view name, std::string_view qualifier = {});
   [[nodiscard]] ExpressionPtr find_path(std::span<const std::string> parts, size_t offset);
   [[nodiscard]] Alias* find_outer_alias(const std::string& name);
 

@@ -71,6 +71,13 @@ struct Explainer {
   void operator()(const step::Window& /*step*/) const { line(0, "Window"); }
   void operator()(const step::Tally& /*step*/) const { line(0, "Tally"); }
 
+  void operator()(const step::Join& step) const {
+    line(0, "Join");
+    for (const step::Join::Key& key : step.keys)
+      action("Key", fmt::format("{} = {}", to_string(*key.left), to_string(*key.right)));
+    action("Conditions", list_of(step.conditions));
+  }
+
   void operator()(const step::Filter& step) const {
     line(0, "Filter");
     action("Condition", to_string(*step.condition));

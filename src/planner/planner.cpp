@@ -64,14 +64,14 @@ Plan plan_subquery(const sql::Query& query, const Scope& scope) {
 Plan plan_query(const sql::Query& query, const PlanContext& context) {
   Plan plan = with_scope(context.bind, &context.environment, context.text,
                          [&](const Scope& scope) { return plan_subquery(query, scope); });
-  optimize(plan, context.bind.settings);
+  optimize(plan, context.bind);
   return plan;
 }
 
 std::optional<Plan> plan_totals(const sql::Query& query, const PlanContext& context) {
   std::optional<Plan> plan = with_scope(context.bind, &context.environment, context.text,
                                         [&](const Scope& scope) { return totals_of(query, scope); });
-  if (plan) optimize(*plan, context.bind.settings);
+  if (plan) optimize(*plan, context.bind);
   return plan;
 }
 

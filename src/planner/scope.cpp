@@ -94,6 +94,10 @@ Relation Relation::of(Plan plan) {
   return relation;
 }
 
+bool Relation::qualifies(std::string_view qualifier, const SourceColumn& column) const {
+  return qualifier.empty() ? !column.is_merged : tables == 1 || std::ranges::count(column.qualifiers, qualifier) > 0;
+}
+
 Scope Scope::inside(const sql::Select& select, const BindContext& context) const {
   constexpr size_t deepest = 100;
   if (depth >= deepest) throw Error(ErrorCode::too_deep_subqueries, "Subqueries are nested more than {} deep", deepest);
@@ -139,7 +143,7 @@ Relation open_relation(const sql::TableExpr& table, const Scope& scope) {
 }
 
 Batch run_now(Plan plan, const Scope& scope) {
-  optimize(plan, scope.bind.settings);
+  optimize(plan, scope.bind);
   const std::vector<Batch> batches = scope.environment->run(plan);
   Batch all = batches.empty() ? Batch() : Batch::concat(batches);
   for (size_t i = 0; batches.empty() && i < plan.schema.size(); ++i)

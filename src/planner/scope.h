@@ -19,6 +19,19 @@ struct SourceColumn {
 
   /// As `a` does after ARRAY JOIN a, where `a` is an alias.
   bool hides_alias = false;
+
+  // These are for the columns of joined tables.
+
+  /// Those of its own table.
+  std::vector<std::string> qualifiers;
+
+  /// What a result calls it, if not by its name alone.
+  std::string label;
+
+  /// A column of USING stands for it, except after its table's name.
+  bool is_merged = false;
+
+  [[nodiscard]] const std::string& shown_name() const { return label.empty() ? name : label; }
 };
 
 /// The rows that a SELECT reads, and their names.
@@ -29,7 +42,12 @@ struct Relation {
   /// What may stand before a column's name: `t`, `db.t` or an alias.
   std::vector<std::string> qualifiers;
 
+  size_t tables = 1;
+
   [[nodiscard]] static Relation of(Plan plan);
+
+  /// Whether `qualifier`, which is one of the relation's or empty, may stand before the name of `column`.
+  [[nodiscard]] bool qualifies(std::string_view qualifier, const SourceColumn& column) const;
 };
 
 /// What the name of a recursive query means inside it: the rows of the step before.

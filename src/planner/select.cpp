@@ -4,6 +4,7 @@
 
 #include "planner/clauses.h"
 #include "planner/constants.h"
+#include "planner/joins.h"
 #include "stoa/functions/placeholder.h"
 
 namespace stoa {
@@ -258,9 +259,11 @@ Relation one_row() {
 Relation open_source(const sql::Select& select, const Scope& scope) {
   Relation relation = select.from ? open_relation(*select.from, scope) : one_row();
   for (const auto& join : select.joins) {
-    const auto* array_join = std::get_if<sql::ArrayJoin>(&join);
-    if (array_join == nullptr) throw unsupported("JOIN");
-    apply_array_join(relation, *array_join, select, scope);
+    if (const auto* array_join = std::get_if<sql::ArrayJoin>(&join)) {
+      apply_array_join(relation, *array_join, select, scope);
+    } else {
+      relation = open_join(std::move(relation), std::get<sql::Join>(join), select, scope);
+    }
   }
   return relation;
 }

@@ -108,6 +108,16 @@ void find_placeholders(const ExpressionPtr& expression, const std::function<bool
   if (is_placeholder(*expression) && wanted(*expression)) find_or_add(found, expression);
 }
 
+std::vector<ExpressionPtr> split_conjunction(const ExpressionPtr& condition) {
+  constexpr size_t most_operands = 200;  // Each may become a step, and plans are walked by recursion.
+  if (condition->kind != Expression::Kind::call || condition->function->logical_role() != LogicalRole::conjunction)
+    return {condition};
+  std::vector<ExpressionPtr> operands;
+  for (const ExpressionPtr& operand : condition->arguments)
+    std::ranges::move(split_conjunction(operand), std::back_inserter(operands));
+  return operands.size() > most_operands ? std::vector{condition} : operands;
+}
+
 Error unsupported(std::string_view what) { return {ErrorCode::not_implemented, "{} is not supported", what}; }
 
 }  // namespace stoa

@@ -45,6 +45,9 @@ size_t find_or_add(std::vector<ExpressionPtr>& expressions, const ExpressionPtr&
 void find_placeholders(const ExpressionPtr& expression, const std::function<bool(const Expression&)>& wanted,
                        std::vector<ExpressionPtr>& found);
 
+/// The conditions that must all hold for `condition` to; itself if it is no AND, or a very long one.
+[[nodiscard]] std::vector<ExpressionPtr> split_conjunction(const ExpressionPtr& condition);
+
 [[nodiscard]] Error unsupported(std::string_view what);
 
 }  // namespace stoa

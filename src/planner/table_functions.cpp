@@ -48,7 +48,8 @@ class Numbers final : public BatchSource {
 
 ReadTable numbers_table(uint64_t first, uint64_t count, uint64_t step) {
   const auto open = [=](QueryControl& control) { return std::make_unique<Numbers>(first, count, step, control); };
-  return {.schema = {{.name = "number", .type = TypeId::uint64}}, .read = {.name = "numbers", .open = open}};
+  return {.schema = {{.name = "number", .type = TypeId::uint64}},
+          .read = {.name = "numbers", .open = open, .expected_rows = count}};
 }
 
 Plan plan_of(ReadTable table) { return {.step = std::move(table.read), .schema = std::move(table.schema)}; }
@@ -139,9 +140,11 @@ Plan open_series(const sql::TableFunction& function, const Scope& scope) {
 
 Plan open_random(const sql::TableFunction& function, const Scope& scope) {
   const Arguments arguments(function, scope, 0, 4);
-  if (arguments.size() == 0 || !arguments.constant(0)->type.is_string()) throw unsupported("generateRandom without a structure");
+  if (arguments.size() == 0 || !arguments.constant(0)->type.is_string())
+    throw unsupported("generateRandom without a structure");
   RandomOptions options;
-  options.seed = arguments.size() > 1 && !arguments.constant(1)->value.is_null() ? arguments.count(1) : std::random_device()();
+  options.seed =
+      arguments.size() > 1 && !arguments.constant(1)->value.is_null() ? arguments.count(1) : std::random_device()();
   if (arguments.size() > 2) options.max_string_bytes = arguments.count(2);
   if (arguments.size() > 3) options.max_array_size = arguments.count(3);
   return plan_of(random_table(parse_structure(arguments.text(0)), options));
@@ -169,7 +172,9 @@ Plan whole_table(const sql::TableName& name, const Scope& scope) {
 Plan open_dictionary(const sql::TableFunction& function, const Scope& scope) {
   const std::string name = Arguments(function, scope, 1, 1).text(0);
   const size_t dot = name.rfind('.');
-  return whole_table({.database = dot == std::string::npos ? scope.bind.database : name.substr(0, dot), .table = name.substr(dot + 1)}, scope);
+  return whole_table(
+      {.database = dot == std::string::npos ? scope.bind.database : name.substr(0, dot), .table = name.substr(dot + 1)},
+      scope);
 }
 
 /// The rows of all `plans`, with every column that one of them has.
@@ -178,7 +183,8 @@ Plan merged_by_name(std::vector<Plan> plans, const BindContext& context) {
   for (const Plan& plan : plans) {
     for (const Field& field : plan.schema) {
       const auto known = std::ranges::find(schema, field.name, &Field::name);
-      known == schema.end() ? schema.push_back(field) : void(known->type = common_type(std::array{known->type, field.type}));
+      known == schema.end() ? schema.push_back(field)
+                            : void(known->type = common_type(std::array{known->type, field.type}));
     }
   }
   for (Plan& plan : plans) {
@@ -186,7 +192,9 @@ Plan merged_by_name(std::vector<Plan> plans, const BindContext& context) {
     std::vector<NamedExpression> columns;
     for (const auto& [name, type] : schema) {
       const auto found = std::ranges::find(own, name, &NamedExpression::name);
-      columns.push_back({name, found == own.end() ? make_constant(Value::default_of(type), type) : make_conversion(found->expression, type, Conversion::cast, context)});
+      columns.push_back({name, found == own.end()
+                                   ? make_constant(Value::default_of(type), type)
+                                   : make_conversion(found->expression, type, Conversion::cast, context)});
     }
     plan = add_projection(std::move(plan), columns);
   }
@@ -209,9 +217,11 @@ Plan open_merge(const sql::TableFunction& function, const Scope& scope) {
   }
   std::vector<Plan> plans;
   for (const sql::TableName& name : scope.environment->table_names()) {
-    if (RE2::FullMatch(name.database, databases) && RE2::PartialMatch(name.table, tables)) plans.push_back(whole_table(name, scope));
+    if (RE2::FullMatch(name.database, databases) && RE2::PartialMatch(name.table, tables))
+      plans.push_back(whole_table(name, scope));
   }
-  if (plans.empty()) throw Error(ErrorCode::cannot_extract_table_structure, "No table matches {}", stoa::quoted(tables.pattern()));
+  if (plans.empty())
+    throw Error(ErrorCode::cannot_extract_table_structure, "No table matches {}", stoa::quoted(tables.pattern()));
   return merged_by_name(std::move(plans), scope.bind);
 }
 
@@ -220,9 +230,11 @@ sql::ParameterValues view_arguments(const sql::TableFunction& function, const Sc
   sql::ParameterValues values;
   for (const sql::ExprPtr& argument : function.arguments) {
     const sql::Function* pair = argument->as_call("equals");
-    const auto* name = pair != nullptr && pair->arguments.size() == 2 ? pair->arguments[0]->as<sql::Identifier>() : nullptr;
+    const auto* name =
+        pair != nullptr && pair->arguments.size() == 2 ? pair->arguments[0]->as<sql::Identifier>() : nullptr;
     if (name == nullptr) continue;
-    const ExpressionPtr value = bind_constant(*pair->arguments[1], scope, "The argument of a view", ErrorCode::bad_arguments);
+    const ExpressionPtr value =
+        bind_constant(*pair->arguments[1], scope, "The argument of a view", ErrorCode::bad_arguments);
     std::string text = value->value.is_null() ? "\\N" : make_call("toString", {value}, scope.bind)->value.text();
     if (!value->value.is_null() && is_scalar(value->type.physical())) {
       text = stoa::quoted(text).substr(1);
@@ -286,8 +298,8 @@ Plan open_format(const sql::TableFunction& function, const Scope& scope) {
   const Arguments arguments(function, scope, 2, 3);
   const auto data = std::make_shared<std::string>(arguments.text(arguments.size() - 1));
   return plan_of(formatted_table("format", std::make_shared<OwningSource>(data, std::make_unique<MemorySource>(*data)),
-                         Format::named(arguments.text(0)), arguments.size() == 3 ? arguments.text(1) : "auto",
-scope.bind));
+                                 Format::named(arguments.text(0)), arguments.size() == 3 ? arguments.text(1) : "auto",
+                                 scope.bind));
 }
 
 /// A file that is open only while it is being read, as a pattern may match more than can be open at once.
@@ -327,14 +339,17 @@ Plan open_file(const sql::TableFunction& function, const Scope& scope) {
   const std::string pattern = arguments.text(0);
   std::string structure = arguments.text(2);
   std::vector<Plan> plans;
-  for (const std::string& path : pattern.find_first_of("*?{") == std::string::npos ? std::vector{pattern} : scope.environment->find_files(pattern)) {
+  for (const std::string& path : pattern.find_first_of("*?{") == std::string::npos
+                                     ? std::vector{pattern}
+                                     : scope.environment->find_files(pattern)) {
     const FileEncoding encoding = FileEncoding::of(path, arguments.text(1), arguments.text(3));
     auto bytes = std::make_shared<FileBytes>(*scope.environment, path, encoding.compression);
     if (plans.empty()) bytes->open();
     plans.push_back(plan_of(formatted_table("file", std::move(bytes), encoding.format, structure, scope.bind)));
     if (structure != "auto") continue;
     structure.clear();
-    for (const auto& [name, type] : plans.front().schema) structure += fmt::format("{}{} {}", structure.empty() ? "" : ", ", stoa::quoted(name, '`'), type.name());
+    for (const auto& [name, type] : plans.front().schema)
+      structure += fmt::format("{}{} {}", structure.empty() ? "" : ", ", stoa::quoted(name, '`'), type.name());
   }
   if (!plans.empty()) return concatenated(std::move(plans));
   if (structure != "auto") return empty_table(parse_structure(structure));
@@ -346,9 +361,21 @@ struct TableFunctionEntry {
   Plan (*open)(const sql::TableFunction&, const Scope&);
 };
 
-constexpr auto table_functions = std::to_array<TableFunctionEntry>({{"dictionary", open_dictionary}, {"file", open_file}, {"format", open_format},
-  {"generateRandom", open_random}, {"generateSeries", open_series}, {"generate_series", open_series}, {"input", open_input}, {"merge", open_merge},
-  {"null", open_null}, {"numbers", open_numbers}, {"numbers_mt", open_numbers}, {"values", open_values}, {"view", open_view}, {"zeros", open_zeros}, {"zeros_mt", open_zeros}});
+constexpr auto table_functions = std::to_array<TableFunctionEntry>({{"dictionary", open_dictionary},
+                                                                    {"file", open_file},
+                                                                    {"format", open_format},
+                                                                    {"generateRandom", open_random},
+                                                                    {"generateSeries", open_series},
+                                                                    {"generate_series", open_series},
+                                                                    {"input", open_input},
+                                                                    {"merge", open_merge},
+                                                                    {"null", open_null},
+                                                                    {"numbers", open_numbers},
+                                                                    {"numbers_mt", open_numbers},
+                                                                    {"values", open_values},
+                                                                    {"view", open_view},
+                                                                    {"zeros", open_zeros},
+                                                                    {"zeros_mt", open_zeros}});
 
 }  // namespace
 
@@ -360,7 +387,8 @@ Plan open_table_function(const sql::TableFunction& function, const Scope& scope)
     if (equals_ignoring_case(name, function.name)) return open(function, scope);
     known.emplace_back(name);
   }
-  if (std::optional<Plan> view = scope.environment->call_view(function.name, view_arguments(function, scope))) return std::move(*view);
+  if (std::optional<Plan> view = scope.environment->call_view(function.name, view_arguments(function, scope)))
+    return std::move(*view);
   throw scope.locate({ErrorCode::unknown_function, "Unknown table function {}", function.name}, function.offset)
       .with_hint(suggestion(function.name, known));
 }

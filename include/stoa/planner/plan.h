@@ -11,6 +11,7 @@
 #include "stoa/columns/batch_source.h"
 #include "stoa/columns/sort.h"
 #include "stoa/functions/aggregate.h"
+#include "stoa/planner/join.h"
 #include "stoa/storage/scan.h"
 
 namespace stoa {
@@ -30,6 +31,9 @@ struct Scan {
 struct Read {
   std::string name;
   std::function<std::unique_ptr<BatchSource>(QueryControl&)> open;
+
+  /// For ordering joins.
+  uint64_t expected_rows = 1000;
 };
 
 /// Keeps the rows where `condition` is neither 0 nor NULL.
@@ -183,7 +187,7 @@ struct Tally {
 struct Plan {
   std::variant<step::Scan, step::Read, step::Filter, step::Project, step::Aggregate, step::Distinct, step::Sort,
                step::Limit, step::UnionAll, step::Intersect, step::ArrayJoin, step::LimitBy, step::Slice, step::Fill,
-               step::Window, step::Tally>
+               step::Window, step::Tally, step::Join>
       step;
   std::vector<Plan> inputs;
 

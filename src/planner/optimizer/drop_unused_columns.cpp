@@ -29,6 +29,13 @@ Places narrow(Plan& plan, const Usage& used) {
   return places;
 }
 
+ExpressionPtr moved(const ExpressionPtr& expression, const Places& places) {
+  return replace_columns(expression, [&](const Expression& column) {
+    return places[column.column] == column.column ? nullptr
+                                                  : make_column(places[column.column], column.type, column.name);
+  });
+}
+
 /// Drops what it can of the unused columns of each kind of step.
 struct Dropper {
   Plan& plan;
@@ -37,18 +44,13 @@ struct Dropper {
   [[nodiscard]] Places run() { return std::visit(*this, plan.step); }
 
   /// Narrows the input to the columns in `input_used` and those that `expressions` read, and updates the latter.
-  Places narrow_input(Usage input_used, std::span<ExpressionPtr* const> expressions) {
-    input_used.resize(plan.input().schema.size());
+  Places narrow_input(Usage input_used, std::span<ExpressionPtr* const> expressions, size_t index = 0) {
+    input_used.resize(plan.inputs[index].schema.size());
     for (const ExpressionPtr* expression : expressions) {
       for (const size_t column : used_columns(**expression)) input_used[column] = true;
     }
-    Places places = Dropper{plan.input(), std::move(input_used)}.run();
-    for (ExpressionPtr* expression : expressions) {
-      *expression = replace_columns(*expression, [&](const Expression& column) {
-        return places[column.column] == column.column ? nullptr
-                                                      : make_column(places[column.column], column.type, column.name);
-      });
-    }
+    Places places = Dropper{plan.inputs[index], std::move(input_used)}.run();
+    for (ExpressionPtr* expression : expressions) *expression = moved(*expression, places);
     return places;
   }
 
@@ -151,6 +153,29 @@ struct Dropper {
     point_at(step.keys, expressions);
     for (AggregateCall& call : step.aggregates) point_at(call.arguments, expressions);
     narrow_input({}, expressions);
+    return narrow(plan, used);
+  }
+
+  Places operator()(step::Join& step) {
+    keep_used(step.columns, used);
+    const size_t left_size = plan.inputs[0].schema.size();
+    Usage pair_used(left_size + plan.inputs[1].schema.size());
+    for (const size_t column : step.columns) pair_used[column] = true;
+    for (const ExpressionPtr& condition : step.conditions) {
+      for (const size_t column : used_columns(*condition)) pair_used[column] = true;
+    }
+    Places places;
+    for (const auto side : {&step::Join::Key::left, &step::Join::Key::right}) {
+      const bool is_left = side == &step::Join::Key::left;
+      std::vector<ExpressionPtr*> keys;
+      for (step::Join::Key& key : step.keys) keys.push_back(&(key.*side));
+      if (step.nearest) keys.push_back(&(step.nearest->values.*side));
+      const Usage side_used(pair_used.begin() + std::ssize(places), pair_used.end());
+      for (const size_t place : narrow_input(side_used, keys, is_left ? 0 : 1))
+        places.push_back(place + (is_left ? 0 : plan.inputs[0].schema.size()));
+    }
+    for (size_t& column : step.columns) column = places[column];
+    for (ExpressionPtr& condition : step.conditions) condition = moved(condition, places);
     return narrow(plan, used);
   }
 

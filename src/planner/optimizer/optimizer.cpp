@@ -6,19 +6,21 @@ namespace stoa {
 namespace {
 
 /// Applies `pass` to each step, inputs first.
-void bottom_up(Plan& plan, void (*pass)(Plan&)) {
+void bottom_up(Plan& plan, const std::function<void(Plan&)>& pass) {
   for (Plan& input : plan.inputs) bottom_up(input, pass);
   pass(plan);
 }
 
 }  // namespace
 
-void optimize(Plan& plan, const Settings& settings) {
+void optimize(Plan& plan, const BindContext& context) {
   const Schema schema = plan.schema;
-  if (settings.query_plan_enable_optimizations) {
+  if (context.settings.query_plan_enable_optimizations) {
     bottom_up(plan, drop_dependent_keys);
     bottom_up(plan, push_filters_down);
+    order_joins(plan);
   }
+  bottom_up(plan, [&](Plan& step) { find_join_keys(step, context); });
   drop_unused_columns(plan);
   STOA_ASSERT(std::ranges::equal(plan.schema, schema, {}, &Field::type, &Field::type));
   plan.schema = schema;

@@ -5,7 +5,7 @@
 namespace stoa {
 
 /// Rewrites `plan` into one that gives the same result sooner.
-void optimize(Plan& plan, const Settings& settings);
+void optimize(Plan& plan, const BindContext& context);
 
 // The passes, a file each.
 
@@ -14,6 +14,12 @@ void push_filters_down(Plan& plan);
 
 /// Groups by fewer keys where some follow from the others.
 void drop_dependent_keys(Plan& plan);
+
+/// Chooses the order of inner joins, and which side of each join is held in memory. Walks the plan itself.
+void order_joins(Plan& plan);
+
+/// Turns the equalities between the sides of a join into its keys.
+void find_join_keys(Plan& plan, const BindContext& context);
 
 /// Drops the columns and aggregates that nothing uses.
 void drop_unused_columns(Plan& plan);

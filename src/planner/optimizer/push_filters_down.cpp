@@ -1,3 +1,4 @@
+#include "planner/joins.h"
 #include "planner/optimizer/optimizer.h"
 #include "planner/steps.h"
 
@@ -6,14 +7,6 @@ namespace {
 
 /// A condition is not pushed through a step that would make it larger than this.
 constexpr size_t largest_pushed_size = 1000;
-
-void split_conjunction(const ExpressionPtr& condition, std::vector<ExpressionPtr>& operands) {
-  if (condition->kind != Expression::Kind::call || condition->function->logical_role() != LogicalRole::conjunction) {
-    operands.push_back(condition);
-    return;
-  }
-  for (const ExpressionPtr& operand : condition->arguments) split_conjunction(operand, operands);
-}
 
 /// `condition` on the input of a step whose first columns are `expressions`; null if it cannot be put so.
 ExpressionPtr in_terms_of(const ExpressionPtr& condition, std::span<const ExpressionPtr> expressions) {
@@ -27,6 +20,56 @@ ExpressionPtr in_terms_of(const ExpressionPtr& condition, std::span<const Expres
 
 void add_condition(const ExpressionPtr& condition, Plan& plan);
 
+/// Filters the input of a join that `condition`, on the columns of a pair, reads.
+void add_to_side(const ExpressionPtr& condition, JoinSide side, Plan& join) {
+  const auto left_size = std::ssize(join.inputs[0].schema);
+  add_condition(side == JoinSide::left ? condition : shift_columns(condition, -left_size),
+                join.inputs[side == JoinSide::left ? 0 : 1]);
+}
+
+/// What holds for a left column holds for the right column that the join makes equal to it.
+void repeat_on_right(const ExpressionPtr& condition, Plan& join) {
+  const std::vector<size_t> columns = used_columns(*condition);
+  for (const ExpressionPtr& equality : join.as<step::Join>()->conditions) {
+    bool swapped = false;
+    const auto key =
+        equality->name == "equals" ? split_by_side(*equality, join.inputs[0].schema.size(), swapped) : std::nullopt;
+    if (!key || key->left->kind != Expression::Kind::column || columns != std::vector{key->left->column}) continue;
+    if (key->right->kind != Expression::Kind::column || key->left->type != key->right->type ||
+        key->left->type.is_float())
+      continue;
+    add_condition(replace_columns(condition, [&](const Expression&) { return key->right; }), join.inputs[1]);
+  }
+}
+
+/// For a condition on what comes out of a join.
+bool absorb_in_join(const ExpressionPtr& on_output, Plan& plan) {
+  step::Join& join = *plan.as<step::Join>();
+  if (on_output->can_fail) return false;
+  const ExpressionPtr condition = replace_columns(
+      on_output, [&](const Expression& c) { return make_column(join.columns[c.column], c.type, c.name); });
+  const JoinSide side = side_of(*condition, plan.inputs[0].schema.size());
+  if (side == JoinSide::left && !join.keeps_unmatched_right && join.matches != step::Join::Matches::one_per_key) {
+    repeat_on_right(condition, plan);
+  } else if (side != JoinSide::right || join.keeps_unmatched_left || join.matches != step::Join::Matches::all) {
+    if (join.is_plain()) join.conditions.push_back(condition);
+    return join.is_plain();
+  }
+  add_to_side(condition, side, plan);
+  return true;
+}
+
+/// A condition of ON that reads one side filters that side, unless its unmatched rows are kept.
+void push_join_conditions(Plan& plan) {
+  step::Join& join = *plan.as<step::Join>();
+  for (const ExpressionPtr& condition : std::exchange(join.conditions, {})) {
+    const JoinSide side = side_of(*condition, plan.inputs[0].schema.size());
+    const bool may_filter =
+        side == JoinSide::left ? !join.keeps_unmatched_left : side == JoinSide::right && !join.keeps_unmatched_right;
+    may_filter && !condition->can_fail ? add_to_side(condition, side, plan) : join.conditions.push_back(condition);
+  }
+}
+
 /// Has `plan` give only the rows that meet `condition`, if it can do so below its top.
 bool absorb(const ExpressionPtr& condition, Plan& plan) {
   if (auto* scan = plan.as<step::Scan>()) {
@@ -35,6 +78,7 @@ bool absorb(const ExpressionPtr& condition, Plan& plan) {
     }));
     return true;
   }
+  if (plan.as<step::Join>() != nullptr) return absorb_in_join(condition, plan);
   // What can fail must not see rows that a filter removes.
   if (plan.as<step::Filter>() != nullptr) return !condition->can_fail && absorb(condition, plan.input());
 
@@ -65,13 +109,10 @@ void add_condition(const ExpressionPtr& condition, Plan& plan) {
 }  // namespace
 
 void push_filters_down(Plan& plan) {
+  if (plan.as<step::Join>() != nullptr) push_join_conditions(plan);
   const auto* filter = plan.as<step::Filter>();
   if (filter == nullptr) return;
-  constexpr size_t most_operands = 200;  // Each may become a step, and plans are walked by recursion.
-  std::vector<ExpressionPtr> operands;
-  split_conjunction(filter->condition, operands);
-  if (operands.size() > most_operands) operands = {filter->condition};
-
+  const std::vector<ExpressionPtr> operands = split_conjunction(filter->condition);
   Plan input = std::move(plan.input());
   for (const ExpressionPtr& operand : operands) {
     if (operand->kind != Expression::Kind::constant) {
