@@ -4,7 +4,7 @@ CMAKE_FLAGS ?=
 SERVER_FLAGS ?=
 BENCH_FLAGS ?=
 
-.PHONY: build configure run test bench bench-kernels lint format clean
+.PHONY: build configure run test bench bench-kernels docs lint format clean
 
 build: configure
 	cmake --build --preset $(PRESET) --target stoa
@@ -13,7 +13,7 @@ configure:
 	@tools/install-packages build
 	cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_FLAGS) > /dev/null
 
-run bench bench-kernels lint: override PRESET = release
+run bench bench-kernels docs lint: override PRESET = release
 
 run: build
 	build/stoa server --path data $(SERVER_FLAGS)
@@ -29,6 +29,9 @@ bench: build
 bench-kernels: configure
 	cmake --build --preset release --target kernel_benchmarks
 	build/benchmarks/kernel_benchmarks $(BENCH_FLAGS)
+
+docs: build
+	python3 -m tools.function_reference
 
 lint: configure
 	@tools/install-packages lint

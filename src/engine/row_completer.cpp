@@ -100,8 +100,26 @@ void RowCompleter::add_step(size_t column, const Schema& schema, const BindConte
   steps_.push_back({column, Evaluator({value}), omitted_at});
 }
 
+Batch RowCompleter::convert(const Batch& input) const {
+  try {
+    return input_.evaluate(input);
+  } catch (const Error&) {
+    // The columns are converted together, so the one at fault is found by trying each alone.
+    for (const GivenColumn& given : given_) std::ignore = compute(given.column, Evaluator({given.value}), input);
+    throw;
+  }
+}
+
+Vector RowCompleter::compute(size_t column, const Evaluator& value, const Batch& rows) const {
+  try {
+    return value.evaluate(rows).columns.front();
+  } catch (const Error& error) {
+    throw error.at("Column " + quoted_name(table_.columns[column].name));
+  }
+}
+
 Batch RowCompleter::complete(const Batch& input) const {
-  const Batch given = input_.evaluate(input);
+  const Batch given = convert(input);
   Batch all{std::vector<Vector>(table_.columns.size()), input.rows};
   for (size_t i = 0; i < given_.size(); ++i) all.columns[given_[i].column] = given.columns[i];
   for (size_t i = 0; i < all.columns.size(); ++i) {
@@ -114,9 +132,9 @@ Batch RowCompleter::complete(const Batch& input) const {
     const Selection omitted =
         step.omitted_at ? Selection::where(given.columns[*step.omitted_at]) : Selection::all(all.rows);
     if (omitted.is_all()) {
-      column = step.value.evaluate(all).columns.front();
+      column = compute(step.column, step.value, all);
     } else if (omitted.count() > 0) {
-      column = overlay(column, omitted, step.value.evaluate(all.filter(omitted)).columns.front());
+      column = overlay(column, omitted, compute(step.column, step.value, all.filter(omitted)));
     }
   }
 

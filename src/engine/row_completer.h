@@ -53,6 +53,10 @@ class RowCompleter {
     bool is_left_out = false;
   };
 
+  // These name the column in what they throw.
+  [[nodiscard]] Batch convert(const Batch& input) const;
+  [[nodiscard]] Vector compute(size_t column, const Evaluator& value, const Batch& rows) const;
+
   void find_siblings();
   void match_siblings(Batch& all) const;
 

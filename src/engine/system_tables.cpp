@@ -275,7 +275,7 @@ Rows function_rows(const StatementContext& /*context*/) {
 
 Rows format_rows(const StatementContext& /*context*/) {
   Rows rows;
-  for (const Format& format : Format::all()) rows.push_back({format.name, format.readable(), 1});
+  for (const Format& format : Format::all()) rows.push_back({format.name, format.readable(), format.writable()});
   return rows;
 }
 

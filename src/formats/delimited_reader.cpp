@@ -15,6 +15,8 @@ bool is_type_name(const std::string& text) {
   }
 }
 
+bool has_empty_name(const Type& type) { return type.is_enum() && type.find_enum("") != nullptr; }
+
 Type guess_field(const DelimitedField& field) {
   if (field.null || (field.text.empty() && !field.quoted)) return {};
   if (!field.text.starts_with('[') && !field.text.starts_with('{') && (field.quoted || !field.text.starts_with('('))) {
@@ -45,7 +47,9 @@ class DelimitedReader final : public Reader {
     columns_ = target_->in_order();
     if (header_ != Header::none || (detect_header_ && names_columns(peek_fields(input)))) read_header(input);
     // With one field, a blank line is how the formats write an empty string or a missing value.
-    skip_blank_lines_ = columns_.size() > 1;
+    if (columns_.size() != 1) return;
+    const Type& type = target_->schema[columns_[0]].type;
+    blank_line_is_row_ = type.is_string() || type.nullable() || has_empty_name(type);
   }
 
   [[nodiscard]] size_t row_length(std::string_view text) const override { return splitter_.row_length(text); }
@@ -101,7 +105,13 @@ class DelimitedReader final : public Reader {
 
   Strings take_fields(InputBuffer& input) const {
     Strings fields = peek_fields(input);
-    input.drop(peek_row(input).size());
+    const std::string_view row = peek_row(input);
+    // All of such a file would otherwise pass for its header.
+    if (!csv_ && !row.ends_with('\n') && trimmed(row).contains('\r')) {
+      throw Error(ErrorCode::incorrect_data, "The lines end in a carriage return without a line feed")
+          .with_hint("Save the file with Unix or Windows line ends.");
+    }
+    input.drop(row.size());
     return fields;
   }
 
@@ -171,10 +181,8 @@ class DelimitedReader final : public Reader {
 
   void read_rows(std::string_view rest, RowAssembler& rows) const {
     Buffer<char> scratch;
-    const bool holds_blanks =
-        !skip_blank_lines_ && (target_->schema[0].type.is_string() || target_->schema[0].type.nullable());
     while (!rest.empty()) {
-      if (!holds_blanks && FieldSplitter::take_blank_line(rest)) {
+      if (!blank_line_is_row_ && FieldSplitter::take_blank_line(rest)) {
         rows.skip_row();
         continue;
       }
@@ -198,7 +206,7 @@ class DelimitedReader final : public Reader {
     if (field.text.empty()) {
       const bool is_value =
           type.is_string() && (field.quoted || !csv_ || !settings_->input_format_csv_empty_as_default);
-      if (!is_value && !(type.is_enum() && type.find_enum("") != nullptr)) return rows.put_omitted();
+      if (!is_value && !has_empty_name(type)) return rows.put_omitted();
     }
     rows.put_text(field.written.empty() || is_scalar(type.physical()) ? field.text : field.written);
   }
@@ -248,7 +256,7 @@ class DelimitedReader final : public Reader {
   Header header_;
   bool csv_;
   bool detect_header_;
-  bool skip_blank_lines_ = false;
+  bool blank_line_is_row_ = false;
   std::vector<size_t> columns_;  ///< Of the fields of a row.
 };
 
@@ -257,9 +265,7 @@ class LineReader final : public Reader {
   explicit LineReader(const Target& target) : target_(&target) {}
 
   void open(InputBuffer& input) override {
-    if (target_->schema.size() != 1 || !target_->schema[0].type.is_string()) {
-      throw Error(ErrorCode::incorrect_query, "LineAsString needs a single column of type String");
-    }
+    target_->require_single_string("LineAsString");
     input.start_text();
   }
 

@@ -24,6 +24,12 @@ constexpr auto formats = std::to_array<Format>({
     STOA_WITH_HEADERS("RowBinary", row_binary),
     {"JSONEachRow", json_each_row}, {"JSONLines", json_each_row}, {"JSONL", json_each_row}, {"NDJSON", json_each_row},
     {"JSON", json}, {"JSONCompact", json_compact},
+    {"JSONStrings", json, Header::none, true}, {"JSONCompactStrings", json_compact, Header::none, true},
+    {"JSONStringsEachRow", json_each_row, Header::none, true},
+    {"JSONCompactStringsEachRow", json_compact_each_row, Header::none, true},
+    {"JSONCompactStringsEachRowWithNames", json_compact_each_row, Header::names, true},
+    {"JSONCompactStringsEachRowWithNamesAndTypes", json_compact_each_row, Header::names_and_types, true},
+    {"JSONAsString", json_as_string},
     {"Values", values}, {"Native", native}, {"LineAsString", line_as_string},
     {"TSKV", tskv}, {"Markdown", markdown}, {"MD", markdown}, {"Vertical", vertical}, {"Null", null},
     STOA_PRETTY("Pretty", pretty), STOA_PRETTY("PrettyCompact", pretty_compact), STOA_PRETTY("PrettySpace", pretty_space),
@@ -32,13 +38,12 @@ constexpr auto formats = std::to_array<Format>({
 constexpr auto unsupported = std::to_array<std::string_view>({
     "Arrow", "ArrowStream", "Avro", "AvroConfluent", "BSONEachRow", "Buffers", "CapnProto", "CustomSeparated",
     "CustomSeparatedIgnoreSpaces", "CustomSeparatedWithNames", "CustomSeparatedWithNamesAndTypes", "DWARF", "Form",
-    "Hash", "HiveText", "JSONAsObject", "JSONAsString", "JSONColumns", "JSONColumnsWithMetadata", "JSONCompactColumns",
-    "JSONCompactEachRowWithProgress", "JSONCompactStrings", "JSONCompactStringsEachRow",
-    "JSONCompactStringsEachRowWithNames", "JSONCompactStringsEachRowWithNamesAndTypes", "JSONEachRowWithProgress",
-    "JSONObjectEachRow", "JSONStrings", "JSONStringsEachRow", "JSONStringsEachRowWithProgress", "MsgPack", "MySQLDump",
-    "MySQLWire", "Npy", "ODBCDriver2", "ORC", "One", "Parquet", "ParquetMetadata", "PostgreSQLWire",
-    "PrettyJSONEachRow", "PrettyJSONLines", "PrettyNDJSON", "Prometheus", "Protobuf", "ProtobufList", "ProtobufSingle",
-    "RawBLOB", "Regexp", "RowBinaryWithDefaults", "SQLInsert", "Template", "TemplateIgnoreSpaces", "XML",
+    "Hash", "HiveText", "JSONAsObject", "JSONColumns", "JSONColumnsWithMetadata", "JSONCompactColumns",
+    "JSONCompactEachRowWithProgress", "JSONEachRowWithProgress", "JSONObjectEachRow", "JSONStringsEachRowWithProgress",
+    "MsgPack", "MySQLDump", "MySQLWire", "Npy", "ODBCDriver2", "ORC", "One", "Parquet", "ParquetMetadata",
+    "PostgreSQLWire", "PrettyJSONEachRow", "PrettyJSONLines", "PrettyNDJSON", "Prometheus", "Protobuf", "ProtobufList",
+    "ProtobufSingle", "RawBLOB", "Regexp", "RowBinaryWithDefaults", "SQLInsert", "Template", "TemplateIgnoreSpaces",
+    "XML",
 });
 // clang-format on
 

@@ -14,6 +14,7 @@ std::unique_ptr<Reader> reader_for(const Format& format, const Target& target) {
     case Syntax::json_compact_each_row:
     case Syntax::json:
     case Syntax::json_compact:
+    case Syntax::json_as_string:
       return json_reader(format, target);
     case Syntax::values:
       return values_reader(target);

@@ -115,6 +115,7 @@ class JsonReader final : public Reader {
   }
 
   void open(InputBuffer& input) override {
+    if (whole_rows()) target_->require_single_string(format_.name);
     read_header(input);
     const bool by_name = compact() && !names_.empty() && target_->options.settings.input_format_with_names_use_header;
     columns_ = by_name ? target_->match_header(names_) : target_->in_order();
@@ -127,13 +128,20 @@ class JsonReader final : public Reader {
     Buffer<char> scratch;
     std::vector<KnownKey> keys;
     const auto read_row = [&](std::string_view& rest) {
-      compact() ? read_array_row(rest, rows, scratch) : read_object_row(rest, rows, scratch, keys);
+      if (whole_rows()) {
+        read_whole_row(rest, rows);
+      } else if (compact()) {
+        read_array_row(rest, rows, scratch);
+      } else {
+        read_object_row(rest, rows, scratch, keys);
+      }
       rows.end_row();
     };
     rows.run([&] { for_each_row(chunk, read_row); }, consume);
   }
 
   Schema infer(InputBuffer& input) override {
+    if (whole_rows()) return {{"json", TypeId::string}};
     read_header(input);
     if (!types_.empty()) return declared_schema(names_, types_);
     SchemaGuess guess;
@@ -159,6 +167,14 @@ class JsonReader final : public Reader {
 
   [[nodiscard]] bool compact() const {
     return format_.syntax == Syntax::json_compact || format_.syntax == Syntax::json_compact_each_row;
+  }
+
+  [[nodiscard]] bool whole_rows() const { return format_.syntax == Syntax::json_as_string; }
+
+  static void read_whole_row(std::string_view& rest, RowAssembler& rows) {
+    if (!rest.starts_with('{')) throw unexpected_text("'{'", rest);
+    rows.open(0);
+    rows.put_text(take_json_value(rest));
   }
 
   static std::vector<std::string> read_strings(InputBuffer& input) {
@@ -238,6 +254,10 @@ class JsonReader final : public Reader {
     if (rest.starts_with("null")) {
       rest.remove_prefix(4);
       rows.put_null();
+    } else if (format_.values_as_strings && rest.starts_with('"')) {
+      const std::string_view text = take_json_string(rest, scratch);
+      const bool is_null = text == null_symbol || (text == "NULL" && !out.type().is_string());
+      is_null ? rows.put_null() : rows.put_text(text);
     } else {
       values_[column].read(rest, out, scratch);
     }

@@ -18,6 +18,8 @@ std::unique_ptr<FormatWriter> write_format(const Format& format, ByteSink& outpu
   switch (format.syntax) {
     case Syntax::null:
       return std::make_unique<NullWriter>();
+    case Syntax::json_as_string:
+      throw Error(ErrorCode::not_implemented, "The format {} is for input only", format.name);
     case Syntax::row_binary:
     case Syntax::native:
       return binary_writer(std::move(parts));

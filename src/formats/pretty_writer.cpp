@@ -1,6 +1,7 @@
 #include <utf8proc.h>
 
 #include <array>
+#include <cctype>
 #include <cmath>
 #include <deque>
 
@@ -11,6 +12,8 @@ namespace {
 
 constexpr size_t max_padded_width = 250;
 constexpr size_t min_rows_for_footer = 50;
+constexpr size_t cut_heading_width = 24;
+constexpr size_t min_heading_cut = 4;
 
 // A result this short and wide, or with line breaks, is shown as by Vertical.
 constexpr size_t max_rows_for_vertical = 10;
@@ -43,14 +46,32 @@ std::vector<std::string_view> lines_of(std::string_view text) {
   return lines;
 }
 
+/// A column's name, with its middle left out if it is an expression much wider than the column's values.
+std::string heading(const std::string& name, size_t values_width = 0) {
+  const size_t width = std::max(values_width, cut_heading_width);
+  const auto is_word_char = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  if (display_width(name) <= width + min_heading_cut || std::ranges::all_of(name, is_word_char)) return name;
+  std::vector<size_t> starts;  // Of the characters.
+  for (size_t i = 0; i < name.size(); ++i) {
+    if ((name[i] & 0xC0) != 0x80) starts.push_back(i);
+  }
+  if (starts.size() <= width) return name;
+  return name.substr(0, starts[width / 2]) + "⋯" + name.substr(starts[starts.size() - (width - 1) / 2]);
+}
+
 /// Such as " -- 1.23 million", for a number above a million.
 std::string number_tip(const Type& type, const std::string& text) {
   if (!type.is_number() || text.find_first_of("-0123456789") != 0) return "";
-  constexpr std::array units = {"million", "billion", "trillion", "quadrillion"};
-  double number = value_from_text(TypeId::float64, text).as<double>() / 1e6;
-  if (!std::isfinite(number) || std::fabs(number) <= 1) return "";
+  constexpr std::array units = {"million", "billion", "trillion", "quadrillion", "quintillion", "sextillion",
+      "septillion", "octillion", "nonillion", "decillion", "undecillion", "duodecillion", "tredecillion",
+      "quattuordecillion", "quindecillion", "sexdecillion", "septendecillion", "octodecillion", "novemdecillion",
+      "vigintillion"};
+  double number = value_from_text(TypeId::float64, text).as<double>();
+  const double size = std::fabs(number);
+  const bool may_be_hash = size >= 1e18 && size < 1e20;
+  if (!std::isfinite(size) || size <= 1e6 || may_be_hash) return "";
   size_t unit = 0;
-  for (; unit + 1 < units.size() && std::fabs(number) >= 1000; ++unit) number /= 1000;
+  for (number = number / 1000 / 1000; unit + 1 < units.size() && std::fabs(number) >= 1000; ++unit) number /= 1000;
   return fmt::format(" -- {:.2f} {}", number, units[unit]);
 }
 
@@ -71,8 +92,8 @@ class Table {
       : schema_(&output.schema),
         syntax_(output.format.syntax),
         rows_(rows),
-        margin_(numbered ? std::to_string(rows.back().number).size() + 2 : 0) {
-    for (const Field& field : *schema_) widths_.push_back(display_width(field.name));
+        margin_(numbered ? std::to_string(rows.back().number).size() + 2 : 0),
+        widths_(schema_->size()) {
     for (const Row& row : rows) {
       for (size_t i = 0; i < widths_.size(); ++i) {
         has_line_breaks_ |= row.cells[i].contains('\n');
@@ -80,7 +101,11 @@ class Table {
           widths_[i] = std::max(widths_[i], std::min(display_width(line), max_padded_width));
       }
     }
-    for (const size_t width : widths_) width_ += width + 3;
+    for (size_t i = 0; i < widths_.size(); ++i) {
+      headings_.push_back(heading((*schema_)[i].name, widths_[i]));
+      widths_[i] = std::max(widths_[i], display_width(headings_[i]));
+      width_ += widths_[i] + 3;
+    }
   }
 
   [[nodiscard]] bool reads_better_vertically() const {
@@ -109,7 +134,7 @@ class Table {
     std::string text(margin_, ' ');
     for (size_t i = 0; i < widths_.size(); ++i) {
       text += fmt::format("{0}{1}{2}{1}", i == 0 ? rule.left : rule.middle, rule.fill,
-                          padded(i, with_names ? (*schema_)[i].name : "", rule.fill));
+                          padded(i, with_names ? headings_[i] : "", rule.fill));
     }
     return text.append(rule.right) + "\n";
   }
@@ -163,19 +188,21 @@ class Table {
   std::span<const Row> rows_;
   size_t margin_;
   std::vector<size_t> widths_;
+  std::vector<std::string> headings_;
   size_t width_ = 0;
   bool has_line_breaks_ = false;
 };
 
 std::string vertical_text(const Schema& schema, std::span<const Row> rows) {
   size_t width = 0;
-  for (const Field& field : schema) width = std::max(width, display_width(field.name));
+  std::vector<std::string> headings;
+  for (const Field& field : schema) width = std::max(width, display_width(headings.emplace_back(heading(field.name))));
   std::string text;
   for (const Row& row : rows) {
     const std::string title = row.number == 0 ? "Totals:" : fmt::format("Row {}:", row.number);
     text += fmt::format("{}{}\n{}\n", text.empty() ? "" : "\n", title, repeated("─", title.size()));
     for (size_t i = 0; i < schema.size(); ++i) {
-      text += fmt::format("{}: {}{}{}\n", schema[i].name, std::string(width - display_width(schema[i].name), ' '),
+      text += fmt::format("{}: {}{}{}\n", headings[i], std::string(width - display_width(headings[i]), ' '),
                           row.cells[i], number_tip(schema[i].type, row.cells[i]));
     }
   }
@@ -191,7 +218,7 @@ class PrettyWriter final : public FormatWriter {
         tail_limit_(vertical_ ? 0 : settings.output_format_pretty_max_rows / 2),
         head_limit_(settings.output_format_pretty_max_rows - tail_limit_),
         numbered_(settings.output_format_pretty_row_numbers) {
-    output_.text.null_text = "ᴺᵁᴸᴸ";
+    output_.text.null_text = null_symbol;
   }
 
   [[nodiscard]] EncodedChunk encode(const Batch& batch) const override { return {.rows = batch.rows, .batch = batch}; }

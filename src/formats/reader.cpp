@@ -108,6 +108,12 @@ std::vector<size_t> Target::in_order() const {
   return columns;
 }
 
+void Target::require_single_string(std::string_view format) const {
+  if (schema.size() != 1 || !schema[0].type.is_string()) {
+    throw Error(ErrorCode::incorrect_query, "{} needs a single column of type String", format);
+  }
+}
+
 RowAssembler::RowAssembler(const Target& target, const Chunk& chunk)
     : target_(&target), omitted_(target.schema.size()), filled_(target.schema.size()), rows_before_(chunk.rows_before) {
   builders_.reserve(target.schema.size());

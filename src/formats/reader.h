@@ -74,6 +74,9 @@ class Target {
   [[nodiscard]] std::vector<size_t> match_header(std::span<const std::string> names) const;
   [[nodiscard]] std::vector<size_t> in_order() const;
 
+  /// Throws unless there is just one column, of strings.
+  void require_single_string(std::string_view format) const;
+
   const Schema schema;
   const InputOptions options;
   const TextOptions text;

@@ -32,6 +32,7 @@ class RowTextWriter final : public StreamingWriter {
       : StreamingWriter(std::move(output)), write_statistics_(settings.output_format_write_statistics) {
     const bool csv = output_.format.syntax == Syntax::csv;
     output_.text.null_text = csv ? settings.format_csv_null_representation : settings.format_tsv_null_representation;
+    if (output_.format.values_as_strings) output_.text.null_text = null_symbol;
     layout_ = layout_of(output_.format.syntax, settings);
     row_separator_ = layout_.between_rows;
     for (const Field& field : output_.schema) {
@@ -45,17 +46,27 @@ class RowTextWriter final : public StreamingWriter {
   [[nodiscard]] EncodedChunk encode(const Batch& batch) const override {
     std::vector<TextWriter> writers;
     writers.reserve(before_.size());
-    for (size_t i = 0; i < before_.size(); ++i)
-      writers.emplace_back(output_.schema[i].type, batch.columns[i], layout_.style, output_.text);
+    const bool as_strings = output_.format.values_as_strings;
+    for (size_t i = 0; i < before_.size(); ++i) {
+      writers.emplace_back(output_.schema[i].type, batch.columns[i], as_strings ? TextStyle::plain : layout_.style, output_.text);
+    }
     const bool indented = output_.format.syntax == Syntax::json;
+    Buffer<char> plain;
     EncodedChunk chunk{.rows = batch.rows};
     Buffer<char>& out = chunk.bytes;
     out.reserve(batch.rows * before_.size() * 12);
     for (size_t row = 0; row < batch.rows; ++row) {
       for (size_t i = 0; i < writers.size(); ++i) {
         before_[i].size() == 1 ? out.push_back(before_[i][0]) : out.append(before_[i]);
-        indented ? write_indented_json(output_.schema[i].type, writers[i], row, "\t", 3, out)
-                 : writers[i].write(row, out);
+        if (as_strings) {
+          plain.clear();
+          writers[i].write(row, plain);
+          write_string({plain.data(), plain.size()}, TextStyle::json, output_.text, out);
+        } else if (indented) {
+          write_indented_json(output_.schema[i].type, writers[i], row, "\t", 3, out);
+        } else {
+          writers[i].write(row, out);
+        }
       }
       out.append(layout_.row_end);
     }

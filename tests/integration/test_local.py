@@ -50,3 +50,7 @@ class LocalTest(FolderTest):
         self.assertIn("(UNKNOWN_TABLE)", result.stderr)
         self.assertEqual(self.run_local("SELECT 1", "--max_thread=1").returncode, 115)
         self.assertEqual(self.run_local("SELECT 1", "stray").returncode, 36)
+
+    def test_a_value_that_does_not_fit_names_its_column(self):
+        result = self.run_local(f"{CREATE}; INSERT INTO t SELECT number FROM numbers(300)")
+        self.assertIn("Column x: ", result.stderr)

@@ -26,6 +26,7 @@ enum class Syntax : uint8_t {
   row_binary,
   native,
   line_as_string,
+  json_as_string,
   // These are for output only.
   tskv,
   markdown,
@@ -36,12 +37,18 @@ enum class Syntax : uint8_t {
   null,
 };
 
+/// NULL in the Pretty formats, and in those of JSON that have only strings.
+inline constexpr std::string_view null_symbol = "ᴺᵁᴸᴸ";
+
 enum class Header : uint8_t { none, names, names_and_types };
 
 struct Format {
   std::string_view name;
   Syntax syntax = Syntax::tsv;
   Header header = Header::none;
+
+  /// In a JSON syntax: every value is a string that holds its plain text.
+  bool values_as_strings = false;
 
   /// By name or alias, in any letter case. Throws unknown_format, or not_implemented for one that only ClickHouse has.
   [[nodiscard]] static Format named(std::string_view name);
@@ -51,6 +58,7 @@ struct Format {
   [[nodiscard]] static std::span<const Format> all();
 
   [[nodiscard]] bool readable() const { return syntax < Syntax::tskv; }
+  [[nodiscard]] bool writable() const { return syntax != Syntax::json_as_string; }
   [[nodiscard]] std::string_view content_type() const;
 };
 
