@@ -62,13 +62,14 @@ std::string heading(const std::string& name, size_t values_width = 0) {
 /// Such as " -- 1.23 million", for a number above a million.
 std::string number_tip(const Type& type, const std::string& text) {
   if (!type.is_number() || text.find_first_of("-0123456789") != 0) return "";
-  constexpr std::array units = {"million", "billion", "trillion", "quadrillion", "quintillion", "sextillion",
-      "septillion", "octillion", "nonillion", "decillion", "undecillion", "duodecillion", "tredecillion",
-      "quattuordecillion", "quindecillion", "sexdecillion", "septendecillion", "octodecillion", "novemdecillion",
-      "vigintillion"};
+  constexpr std::array units = {"million",         "billion",           "trillion",       "quadrillion",
+                                "quintillion",     "sextillion",        "septillion",     "octillion",
+                                "nonillion",       "decillion",         "undecillion",    "duodecillion",
+                                "tredecillion",    "quattuordecillion", "quindecillion",  "sexdecillion",
+                                "septendecillion", "octodecillion",     "novemdecillion", "vigintillion"};
   double number = value_from_text(TypeId::float64, text).as<double>();
   const double size = std::fabs(number);
-  const bool may_be_hash = size >= 1e18 && size < 1e20;
+  const bool may_be_hash = size > 0.01 * 0x1p64 && size < 0.99 * 0x1p64;
   if (!std::isfinite(size) || size <= 1e6 || may_be_hash) return "";
   size_t unit = 0;
   for (number = number / 1000 / 1000; unit + 1 < units.size() && std::fabs(number) >= 1000; ++unit) number /= 1000;
