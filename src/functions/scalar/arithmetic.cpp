@@ -1,6 +1,8 @@
 #include "functions/decimals.h"
 #include "functions/lift.h"
 #include "functions/number_types.h"
+#include "functions/scalar/composition.h"
+#include "functions/scalar/memberwise.h"
 #include "functions/vector_tools.h"
 #include "stoa/functions/registry.h"
 
@@ -123,6 +125,34 @@ Binding bind_moved_time(Call& call) {
   return wrapping_kernel<Operation>(call, time);
 }
 
+/// A date or time, moved by each of a tuple of intervals in turn.
+Binding bind_moved_by_each(Call& call) {
+  ExpressionPtr time = call.argument(0);
+  for (size_t i = 0; i < call.type(1).children().size(); ++i) {
+    call.expect(1, is_interval(call.type(1).children()[i]), "a tuple of intervals");
+    time = call.call(call.name(), {time, tuple_member(call, call.argument(1), i)});
+  }
+  return time;
+}
+
+/// Intervals of different units add up to a tuple of them.
+template <typename Operation>
+Binding bind_interval_list(Call& call) {
+  const Type first = call.type(0);
+  std::vector<ExpressionPtr> steps;
+  if (is_interval(first)) steps.push_back(call.argument(0));
+  for (size_t i = 0; i < first.children().size(); ++i) {
+    call.expect(0, is_interval(first.children()[i]), "a tuple of intervals");
+    steps.push_back(tuple_member(call, call.argument(0), i));
+  }
+  if (!steps.empty() && steps.back()->type == call.type(1)) {
+    steps.back() = call.call(call.name(), {steps.back(), call.argument(1)});
+  } else {
+    steps.push_back(std::is_same_v<Operation, Plus> ? call.argument(1) : call.call("negate", {call.argument(1)}));
+  }
+  return call.call("tuple", std::move(steps));
+}
+
 Binding bind_time_difference(Call& call) {
   const Type common = common_type(call.types());
   call.convert(0, common);
@@ -137,6 +167,10 @@ Binding bind_sum(Call& call) {
   call.expect_count(2);
   const Type a = call.type(0);
   const Type b = call.type(1);
+  if (is_time(a) && b.id() == TypeId::tuple) return bind_moved_by_each(call);
+  if (is_interval(b) && (a.id() == TypeId::tuple || (is_interval(a) && a != b)))
+    return bind_interval_list<Operation>(call);
+  if (has_composite_argument(call)) return bind_memberwise(call, call.name());
   if (is_time(b)) {
     if (std::is_same_v<Operation, Minus> && is_time(a)) return bind_time_difference(call);
     if (std::is_same_v<Operation, Plus> && !is_time(a)) return call.call("plus", {call.argument(1), call.argument(0)});
@@ -148,6 +182,7 @@ Binding bind_sum(Call& call) {
 
 Binding bind_multiply(Call& call) {
   call.expect_count(2);
+  if (has_composite_argument(call)) return bind_memberwise(call, call.name());
   if (is_interval(call.type(0)) && call.type(1).is_integer()) return wrapping_kernel<Multiply>(call, call.type(0));
   if (is_interval(call.type(1)) && call.type(0).is_integer()) return wrapping_kernel<Multiply>(call, call.type(1));
   return bind_numbers<Multiply>(call);
@@ -164,6 +199,7 @@ T negated(T value) {
 
 Binding bind_negate(Call& call) {
   call.expect_count(1);
+  if (has_composite_argument(call)) return bind_memberwise(call, call.name());
   const Type own = call.type(0);
   call.expect(0, own.is_number() || is_interval(own), "a number");
   const Type type = has_sign(own) ? own : integer_type(next_width(width_of(own)), true);

@@ -75,10 +75,13 @@ ExpressionPtr read_or_null(Call& call, const Type& type) {
   return convert_first(call, type.with_nullable());
 }
 
-ExpressionPtr read_or_zero(Call& call, const Type& type) {
+ExpressionPtr zero_of(const Type& type) {
   constexpr int32_t first_date32 = -25'567;
-  const ExpressionPtr zero = make_constant(type.id() == TypeId::date32 ? first_date32 : Value::default_of(type), type);
-  const ExpressionPtr result = call.call("ifNull", {read_or_null(call, type), zero});
+  return make_constant(type.id() == TypeId::date32 ? first_date32 : Value::default_of(type), type);
+}
+
+ExpressionPtr read_or_zero(Call& call, const Type& type) {
+  const ExpressionPtr result = call.call("ifNull", {read_or_null(call, type), zero_of(type)});
   if (!call.argument(0)->type.nullable()) return result;
   return call.call("if", {call.call("isNull", {call.argument(0)}), make_constant({}, Type().with_nullable()), result});
 }
@@ -127,12 +130,24 @@ ExpressionPtr accurate_or_null(const Call& call, const Type& target) {
       });
 }
 
-Binder or_default(const Type& type) {
-  return [type](Call& call) -> Binding {
-    call.expect_count(1, 2);
-    const ExpressionPtr other =
-        call.size() == 2 ? call.cast(call.argument(1), type) : make_constant(Value::default_of(type), type);
-    return call.call("ifNull", {accurate_or_null(call, type), other});
+bool ends_with_zone(const Call& call) {
+  return call.name().starts_with("toDateTime") && call.type(call.size() - 1).is_string();
+}
+
+/// The value to fall back on may follow the arguments that `target` reads: at least `parameters`, and a zone.
+Binder or_default(Target target, size_t parameters) {
+  return [target = std::move(target), parameters](Call& call) -> Binding {
+    call.expect_count(1 + parameters, SIZE_MAX);
+    ExpressionPtr other;
+    if (call.size() > 1 + parameters && !ends_with_zone(call)) {
+      other = call.arguments().back();
+      call.arguments().pop_back();
+    }
+    const Type type = target(call);
+    const ExpressionPtr fallback = other ? call.cast(other, type) : zero_of(type);
+    if (!is_scalar(type.physical()))
+      throw Error(ErrorCode::not_implemented, "{} to {} is not supported", call.name(), type.name());
+    return call.call("ifNull", {accurate_or_null(call, type), fallback});
   };
 }
 
@@ -171,18 +186,20 @@ void add_family(FunctionRegistry& registry, const Family& family) {
   };
   add("Null", read_or_null, {.sql = "?", .result = "\\N"});
   add("Zero", read_or_zero, {.sql = family.text, .result = family.text});
+  registry.add({.name = fmt::format("to{}OrDefault", family.name),
+                .doc = fmt::format(
+                    "The first argument as {} if it is one exactly, and else a last argument of that type, or zero.",
+                    family.name),
+                .example = {.sql = fmt::format("to{}OrDefault('{}'{})", family.name, family.text, family.parameters),
+                            .result = family.text},
+                .nulls = NullHandling::by_kernel,
+                .kernel = or_default(family.target, family.parameters.empty() ? 0 : 1)});
 }
 
 void add_numbers(FunctionRegistry& registry) {
   for (auto id = static_cast<uint8_t>(TypeId::uint8); id <= static_cast<uint8_t>(TypeId::float64); ++id) {
     const Type type = static_cast<TypeId>(id);
     add_family(registry, {.name = type.name(), .target = plain(type), .text = "42"});
-    registry.add({.name = fmt::format("to{}OrDefault", type.name()),
-                  .doc = fmt::format(
-                      "The first argument as {} if it is one exactly, and else the second argument or 0.", type.name()),
-                  .example = {.sql = fmt::format("to{}OrDefault('?')", type.name()), .result = "0"},
-                  .nulls = NullHandling::by_kernel,
-                  .kernel = or_default(type)});
   }
   add_family(registry, {.name = "Decimal32", .target = decimal_target(9), .text = "1.25", .parameters = ", 2"});
   add_family(registry, {.name = "Decimal64", .target = decimal_target(18), .text = "1.25", .parameters = ", 2"});
@@ -221,6 +238,8 @@ void add_casts(FunctionRegistry& registry) {
     const Type type = named_type(call);
     return convert(call, call.argument(0), type, Misfit::exact);
   });
+  add("accurateCastOrDefault", "As `CAST`, but a value that does not fit gives a third argument, or zero.", "300",
+      or_default(named_type, 1));
   add("accurateCastOrNull", "As `CAST`, but a value that does not fit gives NULL.", "300",
       [](Call& call) -> Binding { return accurate_or_null(call, named_type(call)); });
 }

@@ -3,6 +3,7 @@
 #include "functions/decimals.h"
 #include "functions/lift.h"
 #include "functions/number_types.h"
+#include "functions/scalar/memberwise.h"
 #include "functions/vector_tools.h"
 #include "stoa/functions/registry.h"
 
@@ -146,6 +147,7 @@ Kernel integer_kernel(const Call& call, const Type& type) {
 
 Binding bind_divide(Call& call) {
   call.expect_count(2);
+  if (has_composite_argument(call)) return bind_memberwise(call, call.name());
   if (!bind_as_floats(call) && has_decimal(call)) {
     const Type type = decimal_result(call.type(0), call.type(1), call.type(0).scale());
     return decimal_kernel<Part::quotient>(call, type, type);
@@ -168,6 +170,7 @@ Vector divide_floats_to_integer(Arguments arguments, Physical result) {
 
 Binding bind_int_div(Call& call) {
   call.expect_count(2);
+  if (has_composite_argument(call)) return bind_memberwise(call, call.name());
   const Type a = call.type(0);
   const Type b = call.type(1);
   const bool has_floats = bind_as_floats(call);
@@ -185,7 +188,8 @@ Binding bind_int_div(Call& call) {
 
 Binding bind_modulo(Call& call) {
   call.expect_count(2);
-  if (const Type own = call.type(0); own.is_date() || own.id() == TypeId::datetime)
+  if (has_composite_argument(call)) return bind_memberwise(call, call.name());
+  if (const Type own = call.type(0); own.is_date() || own.id() == TypeId::datetime || own.id() == TypeId::ipv4)
     call.convert(0, Type::of(own.physical()));
   if (bind_as_floats(call)) {
     return Kernel{.type = TypeId::float64, .run = [](Arguments arguments, size_t) {

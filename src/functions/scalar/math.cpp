@@ -21,6 +21,16 @@ double binary(double x, double y) noexcept {
 double power_of_10(double x) { return std::pow(10.0, x); }
 double to_degrees(double x) { return x * (180 / std::numbers::pi); }
 double to_radians(double x) { return x * (std::numbers::pi / 180); }
+double logistic(double x) { return 1 / (1 + std::exp(-x)); }
+double lesser(double x, double y) { return x < y ? x : y; }
+double greater(double x, double y) { return x > y ? x : y; }
+
+/// std::lgamma writes to a global variable.
+double log_gamma(double x) {
+  int sign = 0;
+  return lgamma_r(x, &sign);
+}
+
 bool is_nan(double x) noexcept { return std::isnan(x); }
 bool is_finite(double x) noexcept { return std::isfinite(x); }
 bool is_infinite(double x) noexcept { return std::isinf(x); }
@@ -75,6 +85,14 @@ void register_math(FunctionRegistry& registry) {
   add("sinh", lift<unary<std::sinh>>("x"), "The hyperbolic sine.", "0", "0");
   add("cosh", lift<unary<std::cosh>>("x"), "The hyperbolic cosine.", "0", "1");
   add("tanh", lift<unary<std::tanh>>("x"), "The hyperbolic tangent.", "0", "0");
+  add("asinh", lift<unary<std::asinh>>("x"), "The inverse hyperbolic sine.", "0", "0");
+  add("acosh", lift<unary<std::acosh>>("x"), "The inverse hyperbolic cosine.", "1", "0");
+  add("atanh", lift<unary<std::atanh>>("x"), "The inverse hyperbolic tangent.", "0", "0");
+  add("tgamma", lift<unary<std::tgamma>>("x"), "The gamma function.", "5", "24");
+  add("lgamma", lift<unary<log_gamma>>("x"), "The natural logarithm of the gamma function's absolute value.", "1", "0");
+  add("sigmoid", lift<unary<logistic>>("x"), "The logistic function, 1 / (1 + exp(-`x`)).", "0", "0.5");
+  add("min2", lift<binary<lesser>>("x", "y"), "The lesser of two numbers, as a Float64.", "1, 2", "1");
+  add("max2", lift<binary<greater>>("x", "y"), "The greater of two numbers, as a Float64.", "1, 2", "2");
   add("erf", lift<unary<std::erf>>("x"), "The error function.", "0", "0");
   add("erfc", lift<unary<std::erfc>>("x"), "1 minus the error function.", "0", "1");
   add("degrees", lift<unary<to_degrees>>("x"), "An angle in radians, as degrees.", "pi()", "180");

@@ -1,5 +1,6 @@
 #include "functions/lift.h"
 #include "functions/scalar/choose.h"
+#include "stoa/columns/hash.h"
 #include "stoa/functions/registry.h"
 
 namespace stoa {
@@ -66,6 +67,51 @@ Binding bind_to_nullable(Call& call) {
   return call.cast(call.argument(0), call.argument(0)->type.with_nullable());
 }
 
+/// Of two vectors of one scalar type, or of serialized rows. As with `=`, NaN differs from itself.
+Vector same_values(const Vector& a, const Vector& b) {
+  const Vector equal =
+      visit_scalar(a.physical(), [&]<typename T>() { return map_rows<T, T>(a, b, std::equal_to<T>()); });
+  if (a.nulls() == nullptr && b.nulls() == nullptr) return equal;
+  const Vector nulls = map_rows<uint8_t, uint8_t>(a.null_marks(), b.null_marks(), std::plus<uint8_t>());
+  return map_rows<uint8_t, uint8_t>(equal, nulls,
+                                    [](uint8_t same, uint8_t count) { return count == 0 ? same != 0 : count == 2; });
+}
+
+Binding bind_not_distinct(Call& call) {
+  call.expect_count(2);
+  std::vector<Type> types = call.types();
+  for (size_t i = 0; i < 2; ++i) {
+    if (call.is_constant(i) && types[i].is_string() && !types[1 - i].is_string() &&
+        types[1 - i].id() != TypeId::nothing)
+      types[i] = types[1 - i].with_nullable(types[i].nullable());
+  }
+  if (types[0].is_integer() && types[1].is_integer() &&
+      is_signed(types[0].physical()) != is_signed(types[1].physical()) &&
+      (types[0].id() == TypeId::uint64 || types[1].id() == TypeId::uint64))
+    types.emplace_back(TypeId::int128);
+  const Type type = common_type(types);
+  for (ExpressionPtr& argument : call.arguments()) argument = call.cast(argument, type);
+  const auto run = [type](Arguments arguments, size_t) {
+    if (is_scalar(type.physical())) return same_values(arguments[0], arguments[1]);
+    return same_values(serialize_rows(type, arguments[0]), serialize_rows(type, arguments[1]));
+  };
+  return Kernel{.type = TypeId::uint8, .run = run, .keeps_low_cardinality = false};
+}
+
+Binding bind_distinct(Call& call) { return call.call("not", {call.call("isNotDistinctFrom", call.arguments())}); }
+
+Binding bind_is_nullable(Call& call) {
+  call.expect_count(1);
+  return make_constant(call.type(0).nullable(), TypeId::uint8);
+}
+
+Binding bind_zero_or_null(Call& call) {
+  call.expect_count(1);
+  call.expect(0, call.type(0).is_number() || call.type(0).id() == TypeId::nothing, "a number");
+  const ExpressionPtr is_zero = call.call("equals", {call.argument(0), make_constant(0, TypeId::uint8)});
+  return call.call("ifNull", {is_zero, make_constant(1, TypeId::uint8)});
+}
+
 }  // namespace
 
 void register_nulls(FunctionRegistry& registry) {
@@ -82,6 +128,22 @@ void register_nulls(FunctionRegistry& registry) {
        .doc = "`x IS NOT NULL`: 0 if `x` is NULL, else 1.",
        .example = {.sql = "isNotNull(NULL)", .result = "0"},
        .kernel = bind_null_test<false>});
+  add({.name = "isNotDistinctFrom",
+       .doc = "`a IS NOT DISTINCT FROM b` or `a <=> b`: as `a = b`, but NULL equals NULL and nothing else.",
+       .example = {.sql = "isNotDistinctFrom(NULL, NULL)", .result = "1"},
+       .kernel = bind_not_distinct});
+  add({.name = "isDistinctFrom",
+       .doc = "`a IS DISTINCT FROM b`: the opposite of isNotDistinctFrom.",
+       .example = {.sql = "isDistinctFrom(1, NULL)", .result = "1"},
+       .kernel = bind_distinct});
+  add({.name = "isNullable",
+       .doc = "1 if the argument's type is Nullable, else 0.",
+       .example = {.sql = "isNullable(1)", .result = "0"},
+       .kernel = bind_is_nullable});
+  add({.name = "isZeroOrNull",
+       .doc = "1 if the number is 0 or NULL, else 0.",
+       .example = {.sql = "isZeroOrNull(NULL)", .result = "1"},
+       .kernel = bind_zero_or_null});
   add({.name = "coalesce",
        .any_case = true,
        .doc = "The first argument that is not NULL.",

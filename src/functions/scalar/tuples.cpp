@@ -8,8 +8,10 @@ namespace stoa {
 namespace {
 
 Binding bind_tuple(Call& call) {
+  std::vector<Type> types;
+  for (const ExpressionPtr& member : call.arguments()) types.push_back(member->type);
   return Kernel{
-      .type = Type::tuple(call.types()),
+      .type = Type::tuple(std::move(types)),
       .run = [](Arguments members, size_t rows) { return Vector::tuple({members.begin(), members.end()}, rows); },
       .takes_codes = true};
 }
@@ -21,7 +23,8 @@ std::optional<size_t> find_member(const Call& call, const Type& tuple) {
     const auto found = std::ranges::find(names, call.constant_string(1));
     return found != names.end() ? std::optional<size_t>(found - names.begin()) : std::nullopt;
   }
-  const int64_t number = call.constant_integer(1);
+  const int64_t given = call.constant_integer(1);
+  const int64_t number = given < 0 ? given + std::ssize(tuple.children()) + 1 : given;
   return number >= 1 && std::cmp_less_equal(number, tuple.children().size()) ? std::optional<size_t>(number - 1)
                                                                              : std::nullopt;
 }
@@ -54,6 +57,15 @@ Binding bind_tuple_element(Call& call) {
                 .input_count = 1};
 }
 
+Binding bind_tuple_names(Call& call) {
+  call.expect_count(1);
+  const Type tuple = call.type(0);
+  call.expect(0, tuple.id() == TypeId::tuple, "a tuple");
+  Value::List names(tuple.member_names().begin(), tuple.member_names().end());
+  while (names.size() < tuple.children().size()) names.emplace_back(std::to_string(names.size() + 1));
+  return make_constant(std::move(names), Type::array(TypeId::string));
+}
+
 Vector make_arrays(Arguments elements, size_t rows) {
   const size_t length = elements.size();
   Buffer<uint32_t> sources(array_offset(rows * length));
@@ -69,7 +81,9 @@ Binding bind_array(Call& call) {
   const Type element = common_type(call.types());
   if (call.size() == 0) return make_constant(Value::List(), Type::array(element));
   for (size_t i = 0; i < call.size(); ++i) call.convert(i, element);
-  return Kernel{.type = Type::array(element), .run = make_arrays};
+  const bool low_cardinality = std::ranges::all_of(
+      call.arguments(), [](const ExpressionPtr& argument) { return argument->type.low_cardinality(); });
+  return Kernel{.type = Type::array(element.with_low_cardinality(low_cardinality)), .run = make_arrays};
 }
 
 }  // namespace
@@ -86,6 +100,10 @@ void register_tuples(FunctionRegistry& registry) {
        .example = {.sql = "tupleElement((1, 'a'), 2)", .result = "a"},
        .nulls = NullHandling::by_kernel,
        .kernel = bind_tuple_element});
+  registry.add({.name = "tupleNames",
+                .doc = "The names of a tuple's members, or else their numbers.",
+                .example = {.sql = "tupleNames((7, 8))", .result = "['1','2']"},
+                .kernel = bind_tuple_names});
   registry.add({.name = "array",
                 .any_case = true,
                 .doc = "`[a, b, ...]`: an array of the arguments, in their common type.",

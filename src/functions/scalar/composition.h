@@ -1,0 +1,28 @@
+#pragma once
+
+#include "functions/call.h"
+#include "stoa/functions/lambda.h"
+
+// For binders that build a function out of others.
+namespace stoa {
+
+[[nodiscard]] inline ExpressionPtr small_constant(uint8_t number) { return make_constant(number, TypeId::uint8); }
+
+/// Member `index`, from 0, of a tuple.
+[[nodiscard]] inline ExpressionPtr tuple_member(const Call& call, const ExpressionPtr& tuple, size_t index) {
+  return call.call("tupleElement", {tuple, make_constant(index + 1, TypeId::uint64)});
+}
+
+/// `function(lambda, arrays...)`. Besides its parameters, `body` may read the arguments of `call`.
+[[nodiscard]] inline ExpressionPtr with_lambda(const Call& call, std::string_view function,
+                                               std::vector<ExpressionPtr> arrays,
+                                               std::function<ExpressionPtr(std::vector<ExpressionPtr>)> body) {
+  Lambda lambda{.bind_body = std::move(body)};
+  for (size_t i = 0; i < call.size(); ++i) {
+    for (const size_t column : used_columns(*call.argument(i)))
+      lambda.first_column = std::max(lambda.first_column, column + 1);
+  }
+  return make_lambda_call(function, lambda, std::move(arrays), call.context());
+}
+
+}  // namespace stoa

@@ -1,0 +1,173 @@
+// Divisors, powers, digits and buckets.
+#include <cmath>
+#include <numeric>
+
+#include "functions/family.h"
+#include "functions/lift.h"
+#include "functions/number_types.h"
+#include "functions/vector_tools.h"
+
+namespace stoa {
+namespace {
+
+uint64_t common_divisor(uint64_t a, uint64_t b) {
+  if (a == 0 || b == 0) throw Error(ErrorCode::illegal_division, "Division by zero");
+  return std::gcd(a, b);
+}
+
+uint64_t common_multiple(uint64_t a, uint64_t b) { return a / common_divisor(a, b) * b; }
+
+template <uint64_t (*function)(uint64_t, uint64_t)>
+Binding bind_divisibility(Call& call) {
+  call.expect_count(2);
+  const Type type = integer_type(next_width(std::max(width_of(call.type(0)), width_of(call.type(1)))),
+                                 has_sign(call.type(0)) || has_sign(call.type(1)));
+  for (size_t i = 0; i < 2; ++i) {
+    call.expect(i, call.type(i).is_integer() && width_of(call.type(i)) <= 8, "an integer of at most 64 bits");
+    call.arguments()[i] = call.call("abs", {call.argument(i)});
+    call.convert(i, TypeId::uint64);
+  }
+  const auto run = [physical = type.physical()](Arguments arguments, size_t) {
+    return cast_numbers(map_rows<uint64_t, uint64_t>(arguments[0], arguments[1], function), physical);
+  };
+  return Kernel{.type = type, .run = run, .can_fail = true};
+}
+
+uint64_t integer_exp2(double x) noexcept {
+  if (x >= 64) return UINT64_MAX;
+  return x >= 0 ? uint64_t{1} << static_cast<int>(x) : 0;
+}
+
+uint64_t integer_exp10(double x) noexcept {
+  if (x >= 20) return UINT64_MAX;
+  return x >= 0 ? static_cast<uint64_t>(power_of_ten(static_cast<unsigned>(x))) : 0;
+}
+
+uint64_t factorial(int64_t n) {
+  if (n > 20) throw Error(ErrorCode::bad_arguments, "The factorial of {} does not fit in UInt64: 20 is the most", n);
+  uint64_t product = 1;
+  for (int64_t factor = 2; factor <= n; ++factor) product *= factor;
+  return product;
+}
+
+Binding bind_count_digits(Call& call) {
+  call.expect_count(1);
+  call.expect(0, call.type(0).is_integer() || call.type(0).is_decimal(), "an integer or a Decimal");
+  return Kernel{.type = TypeId::uint8, .run = [](Arguments arguments, size_t) {
+                  return visit_integer(arguments[0].physical(), [&]<typename T>() {
+                    return map_rows<T>(arguments[0], [](T value) {
+                      uint8_t digits = 1;
+                      while ((value /= 10) != 0) ++digits;
+                      return digits;
+                    });
+                  });
+                }};
+}
+
+double power_of_two_below(double x) noexcept { return x > 0 ? std::exp2(std::logb(x)) : 0; }
+uint64_t highest_bit(uint64_t x) noexcept { return std::bit_floor(x); }
+
+Binding bind_round_to_exp2(Call& call) {
+  call.expect_count(1);
+  const Type type = call.type(0);
+  call.expect(0, type.is_float() || (type.is_integer() && width_of(type) <= 8), "a number of at most 64 bits");
+  const ExpressionPtr positive =
+      call.call("greatest", {call.argument(0), make_constant(Value::default_of(type), type)});
+  const ExpressionPtr power = call.sibling(call.name(), {positive}, NullHandling::propagate)
+                                  .bind(type.is_float() ? lift<power_of_two_below>("x") : lift<highest_bit>("x"));
+  return call.cast(power, call.argument(0)->type);
+}
+
+uint16_t round_duration(double seconds) noexcept {
+  constexpr std::array<uint16_t, 16> steps = {0,   1,   10,   30,   60,   120,  180,   240,
+                                              300, 600, 1200, 1800, 3600, 7200, 18000, 36000};
+  return *(std::upper_bound(steps.begin() + 1, steps.end(), seconds) - 1);
+}
+
+uint8_t round_age(double years) noexcept {
+  constexpr std::array<uint8_t, 5> steps = {18, 25, 35, 45, 55};
+  if (years < steps[0]) return years < 1 ? 0 : steps[0] - 1;
+  return *(std::upper_bound(steps.begin(), steps.end(), years) - 1);
+}
+
+Binding bind_round_down(Call& call) {
+  call.expect_count(2);
+  call.expect(0, call.type(0).is_number(), "a number");
+  call.expect(
+      1, call.type(1).id() == TypeId::array && call.type(1).element().is_number() && !call.type(1).element().nullable(),
+      "an array of numbers");
+  const Type type = common_type(std::array{call.type(0), call.type(1).element()});
+  call.convert(0, type);
+  call.convert(1, Type::array(type));
+  Value::List steps = call.constant(1).list();
+  if (steps.empty()) throw Error(ErrorCode::illegal_column, "The array of roundDown must not be empty");
+  std::ranges::sort(steps, std::less());
+  const auto run = [bounds = make_vector(type, steps)](Arguments arguments, size_t) {
+    return visit_number(bounds.physical(), [&]<typename T>() {
+      return map_rows<T>(arguments[0], [own = bounds.values<T>()](T x) {
+        return *(std::upper_bound(own.begin() + 1, own.end(), x) - 1);
+      });
+    });
+  };
+  return Kernel{.type = type, .run = run, .input_count = 1};
+}
+
+uint64_t bucket_of(double x, double low, double high, uint64_t count) {
+  if (count == 0 || std::isnan(x) || !std::isfinite(low) || !std::isfinite(high))
+    throw Error(ErrorCode::bad_arguments, "widthBucket needs a number, finite bounds and at least one bucket");
+  if (x < low || low >= high) return 0;
+  if (x >= high) return count + 1;
+  return static_cast<uint64_t>(static_cast<long double>(count) * (x - low) / (static_cast<long double>(high) - low)) +
+         1;
+}
+
+Binding bind_width_bucket(Call& call) {
+  call.expect_count(4);
+  call.expect(3, call.type(3).is_integer() && !has_sign(call.type(3)), "an unsigned integer");
+  const ExpressionPtr bucket = call.sibling(call.name(), call.arguments(), NullHandling::propagate)
+                                   .bind(lift<bucket_of>("x", "low", "high", "count"));
+  return call.cast(bucket,
+                   integer_type(next_width(width_of(call.type(3))), false).with_nullable(bucket->type.nullable()));
+}
+
+Binding bind_clamp(Call& call) {
+  call.expect_count(3);
+  const Type type = common_type(call.types());
+  for (size_t i = 0; i < 3; ++i) call.convert(i, type);
+  call.arguments() = {
+      call.call("least", {call.call("greatest", {call.argument(0), call.argument(1)}), call.argument(2)}),
+      call.call("greater", {call.argument(1), call.argument(2)})};
+  const auto run = [](Arguments arguments, size_t) {
+    if (std::ranges::count(arguments[1].values<uint8_t>(), 1) > 0)
+      throw Error(ErrorCode::bad_arguments, "The lower bound of clamp is above the upper one");
+    return arguments[0];
+  };
+  return Kernel{.type = type, .run = run, .can_fail = true};
+}
+
+}  // namespace
+
+void register_integers(FunctionRegistry& registry) {
+  const Family family(registry);
+  family.add("gcd", bind_divisibility<common_divisor>, "The greatest common divisor. Zero is an error.", "12, 18", "6");
+  family.add("lcm", bind_divisibility<common_multiple>, "The least common multiple. Zero is an error.", "4, 6", "12");
+  family.add("intExp2", lift<integer_exp2>("x"), "2 to the power of `x`, as a UInt64.", "10", "1024");
+  family.add("intExp10", lift<integer_exp10>("x"), "10 to the power of `x`, as a UInt64.", "3", "1000");
+  family.add("factorial", lift<factorial>("n"), "The product of the numbers from 1 to `n`, at most 20.", "5", "120");
+  family.add("countDigits", bind_count_digits, "How many decimal digits an integer or a Decimal has.", "-120", "3");
+  family.add("roundToExp2", bind_round_to_exp2, "The greatest power of two that is not above the number, or 0.", "100",
+             "64");
+  family.add("roundDuration", lift<round_duration>("seconds"),
+             "Seconds, rounded down to one of 16 steps up to ten hours.", "100", "60");
+  family.add("roundAge", lift<round_age>("years"), "An age as its group: 0, 17 (under 18), 18, 25, 35, 45 or 55.", "30",
+             "25");
+  family.add("roundDown", bind_round_down,
+             "`roundDown(x, steps)`: the greatest step that is not above `x`, or else the least.", "7, [1, 5, 10]",
+             "5");
+  family.add("widthBucket", bind_width_bucket,
+             "`widthBucket(x, low, high, count)`: which of `count` equal buckets holds `x`; 0 below them.",
+             "3, 0, 10, 5", "2", {"width_bucket"});
+  family.add("clamp", bind_clamp, "`clamp(x, low, high)`: `x`, or the bound that it passes.", "7, 1, 5", "5");
+}
+
+}  // namespace stoa
