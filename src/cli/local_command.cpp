@@ -1,42 +1,22 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
-#include <system_error>
-
 #include "cli/commands.h"
 #include "stoa/base/error.h"
+#include "stoa/base/file_system.h"
 #include "stoa/base/text.h"
 #include "stoa/engine/engine.h"
 
 namespace stoa {
 namespace {
 
-class StandardInput final : public ByteSource {
- public:
-  size_t read(std::span<char> into) override {
-    const ssize_t size = TEMP_FAILURE_RETRY(::read(STDIN_FILENO, into.data(), into.size()));
-    if (size < 0) {
-      throw Error(ErrorCode::cannot_read_from_file_descriptor, "Cannot read standard input: {}",
-                  std::generic_category().message(errno));
-    }
-    return static_cast<size_t>(size);
-  }
-};
-
 class StandardOutput final : public ResultSink {
  public:
   void begin(const ResultInfo& /*info*/) override {}
+  void write(std::string_view bytes) override { sink_->write(bytes); }
 
-  void write(std::string_view bytes) override {
-    while (!bytes.empty()) {
-      const ssize_t size = TEMP_FAILURE_RETRY(::write(STDOUT_FILENO, bytes.data(), bytes.size()));
-      if (size < 0) {
-        throw Error(ErrorCode::cannot_write_to_file_descriptor, "Cannot write standard output: {}",
-                    std::generic_category().message(errno));
-      }
-      bytes.remove_prefix(static_cast<size_t>(size));
-    }
-  }
+ private:
+  std::unique_ptr<ByteSink> sink_ = descriptor_sink(STDOUT_FILENO, "standard output");
 };
 
 void add_settings_and_parameters(Request& request, std::span<const std::string> arguments) {
@@ -72,8 +52,8 @@ void run_local(const LocalCommand& command) {
   }
   add_settings_and_parameters(request, command.other_arguments);
 
-  StandardInput standard_input;
-  const ScriptInput input{.data = isatty(STDIN_FILENO) != 0 ? nullptr : &standard_input,
+  const std::unique_ptr<ByteSource> standard_input = descriptor_source(STDIN_FILENO, "standard input");
+  const ScriptInput input{.data = isatty(STDIN_FILENO) != 0 ? nullptr : standard_input.get(),
                           .format = format_or_common(command.input_format),
                           .structure = command.structure};
   StandardOutput output;

@@ -1,9 +1,10 @@
 #include "storage/part_folder.h"
 
+#include <fcntl.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include <charconv>
-#include <cstdlib>
 #include <filesystem>
 
 #include "stoa/base/error.h"
@@ -17,14 +18,24 @@ constexpr size_t write_buffer_bytes = 256 << 10;
 
 std::string file_name(uint64_t file) { return fmt::format("{:010}.part", file); }
 
-std::string make_temporary_folder() {
-  std::string path = std::filesystem::temp_directory_path() / "stoa-XXXXXX";
-  if (::mkdtemp(path.data()) == nullptr) {
-    throw Error(ErrorCode::cannot_open_file, "Cannot make the temporary folder {}: {}", path,
+/// A file in no folder, which therefore goes when its last user does, however the process ends.
+class UnnamedFile {
+ public:
+  explicit UnnamedFile(const std::string& folder)
+      : descriptor_(::open(folder.c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, S_IRUSR | S_IWUSR)) {
+    if (descriptor_ >= 0) return;
+    throw Error(ErrorCode::cannot_open_file, "Cannot make a temporary file in {}: {}", folder,
                 std::generic_category().message(errno));
   }
-  return path;
-}
+  ~UnnamedFile() { ::close(descriptor_); }
+  UnnamedFile(const UnnamedFile&) = delete;
+  UnnamedFile& operator=(const UnnamedFile&) = delete;
+
+  [[nodiscard]] std::string path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
+
+ private:
+  int descriptor_;
+};
 
 }  // namespace
 
@@ -44,7 +55,11 @@ class PartFolder::Sink final : public ByteSink {
   [[nodiscard]] std::shared_ptr<PartData> finish() {
     if (!file_) return folder_.in_memory(buffer_);
     flush();
-    if (!folder_.temporary_) file_->sync();
+    if (unnamed_) {
+      data_->unnamed_ = folder_.files_.map_file(unnamed_->path());
+    } else {
+      file_->sync();
+    }
     return data_;
   }
 
@@ -53,7 +68,8 @@ class PartFolder::Sink final : public ByteSink {
     if (!file_) {
       data_ = folder_.in_file(++folder_.last_file_);
       data_->set_needed(false);
-      file_ = folder_.files_.create_file(folder_.path_of(data_->file()));
+      file_ = folder_.files_.create_file(folder_.path_ ? folder_.path_of(data_->file())
+                                                       : unnamed_.emplace(folder_.place()).path());
     }
     file_->append(buffer_);
     buffer_.clear();
@@ -63,25 +79,17 @@ class PartFolder::Sink final : public ByteSink {
   size_t memory_limit_;
   std::string buffer_;
   std::shared_ptr<PartData> data_;
+  std::optional<UnnamedFile> unnamed_;
   std::unique_ptr<WritableFile> file_;
 };
 
-PartFolder::PartFolder(FileSystem& files, const std::optional<std::string>& path)
-    : files_(files), temporary_(!path), path_(path.value_or("")) {
+PartFolder::PartFolder(FileSystem& files, const std::optional<std::string>& path) : files_(files), path_(path) {
   if (path) files_.make_folder(*path);
 }
 
-PartFolder::~PartFolder() {
-  std::error_code ignored;
-  if (temporary_ && !path_.empty()) std::filesystem::remove_all(path_, ignored);
-}
+std::string PartFolder::place() const { return path_ ? *path_ : std::filesystem::temp_directory_path().string(); }
 
-const std::string& PartFolder::path() {
-  if (temporary_) std::call_once(made_, [this] { path_ = make_temporary_folder(); });
-  return path_;
-}
-
-std::string PartFolder::path_of(uint64_t file) { return path() + '/' + file_name(file); }
+std::string PartFolder::path_of(uint64_t file) const { return place() + '/' + file_name(file); }
 
 WrittenPart PartFolder::write(Effort effort, size_t memory_limit, const std::function<PartSize(ByteSink&)>& encode) {
   Sink sink(*this, memory_bytes_ > memory_budget_bytes ? 0 : memory_limit);
@@ -98,12 +106,12 @@ std::shared_ptr<PartData> PartFolder::in_memory(std::string_view bytes) {
 }
 
 void PartFolder::sync() {
-  if (!temporary_) files_.sync_folder(path_);
+  if (path_) files_.sync_folder(*path_);
 }
 
 std::vector<uint64_t> PartFolder::list() {
   std::vector<uint64_t> numbers;
-  for (const std::string& name : files_.list(path())) {
+  for (const std::string& name : files_.list(path_.value())) {
     uint64_t file = 0;
     std::from_chars(name.data(), name.data() + name.size(), file);
     if (file != 0 && name == file_name(file)) numbers.push_back(file);
@@ -128,7 +136,7 @@ PartData::PartData(std::shared_ptr<PartFolder> folder, uint64_t file, std::strin
 
 PartData::~PartData() {
   folder_->memory_bytes_ -= memory_.size();
-  if (file_ == 0 || needed_) return;
+  if (file_ == 0 || needed_ || !folder_->path_) return;
   try {
     folder_->files_.remove(folder_->path_of(file_));
   } catch (...) {
@@ -138,7 +146,8 @@ PartData::~PartData() {
 
 PartBytes PartData::load() const {
   if (file_ == 0) return {.bytes = memory(), .owner = shared_from_this()};
-  const std::shared_ptr<const MappedFile> mapped = folder_->files_.map_file(folder_->path_of(file_));
+  const std::shared_ptr<const MappedFile> mapped =
+      unnamed_ ? unnamed_ : folder_->files_.map_file(folder_->path_of(file_));
   return {.bytes = mapped->bytes(), .owner = mapped};
 }
 

@@ -3,7 +3,6 @@
 #include <atomic>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <unordered_set>
@@ -16,11 +15,8 @@ namespace stoa {
 /// Where the bytes of parts are kept: in numbered files of one folder or, if they are few, in memory. Thread-safe.
 class PartFolder : public std::enable_shared_from_this<PartFolder> {
  public:
-  /// Without a path it is a temporary folder, made on first need and never synced.
+  /// Without a path, the files have no names, are never synced and end with the process.
   PartFolder(FileSystem& files, const std::optional<std::string>& path);
-  ~PartFolder();
-  PartFolder(const PartFolder&) = delete;
-  PartFolder& operator=(const PartFolder&) = delete;
 
   /// See Store::write.
   [[nodiscard]] WrittenPart write(Effort effort, size_t memory_limit, const std::function<PartSize(ByteSink&)>& encode);
@@ -32,25 +28,24 @@ class PartFolder : public std::enable_shared_from_this<PartFolder> {
   /// Makes the names of the files written so far durable.
   void sync();
 
-  /// The numbers of the part files that are there.
+  /// The numbers of the part files that are there. Requires: there is a path.
   [[nodiscard]] std::vector<uint64_t> list();
 
   /// Deletes the part files that are not in `used`. Requires: nothing was written yet.
   void remove_others(const std::unordered_set<uint64_t>& used);
 
-  [[nodiscard]] uint64_t free_bytes() { return files_.free_bytes(path()); }
+  [[nodiscard]] uint64_t free_bytes() { return files_.free_bytes(place()); }
 
  private:
   friend class PartData;
   class Sink;
 
-  [[nodiscard]] const std::string& path();
-  [[nodiscard]] std::string path_of(uint64_t file);
+  /// The path, or else the system's temporary folder.
+  [[nodiscard]] std::string place() const;
+  [[nodiscard]] std::string path_of(uint64_t file) const;
 
   FileSystem& files_;
-  const bool temporary_;
-  std::once_flag made_;
-  std::string path_;
+  const std::optional<std::string> path_;
   std::atomic<uint64_t> last_file_ = 0;
   std::atomic<size_t> memory_bytes_ = 0;
 };
@@ -75,9 +70,12 @@ class PartData : public std::enable_shared_from_this<PartData> {
   void set_needed(bool needed) { needed_ = needed; }
 
  private:
+  friend class PartFolder;
+
   std::shared_ptr<PartFolder> folder_;
   uint64_t file_;
   std::string memory_;
+  std::shared_ptr<const MappedFile> unnamed_;  ///< All that keeps a file without a name.
   std::atomic<bool> needed_ = true;
 };
 

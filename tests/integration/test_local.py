@@ -1,6 +1,7 @@
 """`stoa local`: SQL without a server."""
 
 import gzip
+import os
 import subprocess
 
 from tests.integration.fixtures import FolderTest
@@ -54,3 +55,11 @@ class LocalTest(FolderTest):
     def test_a_value_that_does_not_fit_names_its_column(self):
         result = self.run_local(f"{CREATE}; INSERT INTO t SELECT number FROM numbers(300)")
         self.assertIn("Column x: ", result.stderr)
+
+    def test_a_killed_run_leaves_no_temporary_files(self):
+        sql = "CREATE TABLE t ORDER BY x AS SELECT rand64() AS x FROM numbers(2000000); SELECT x FROM t"
+        environment = {**os.environ, "TMPDIR": str(self.folder)}
+        with subprocess.Popen([BINARY, "local", "-q", sql], stdout=subprocess.PIPE, env=environment) as process:
+            self.assertTrue(process.stdout.readline())
+            process.kill()
+        self.assertEqual(list(self.folder.iterdir()), [])
