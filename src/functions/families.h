@@ -7,6 +7,7 @@ namespace stoa {
 // One for each file in scalar/.
 void register_arithmetic(FunctionRegistry& registry);
 void register_array_access(FunctionRegistry& registry);
+void register_array_reduction(FunctionRegistry& registry);
 void register_array_sets(FunctionRegistry& registry);
 void register_array_shapes(FunctionRegistry& registry);
 void register_bits(FunctionRegistry& registry);
@@ -44,6 +45,7 @@ void register_utilities(FunctionRegistry& registry);
 inline void register_scalar_functions(FunctionRegistry& registry) {
   register_arithmetic(registry);
   register_array_access(registry);
+  register_array_reduction(registry);
   register_array_sets(registry);
   register_array_shapes(registry);
   register_bits(registry);

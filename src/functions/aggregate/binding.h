@@ -24,10 +24,21 @@ struct AggregateBinding {
   void require(ExpressionPtr also);
 };
 
+/// Binds the call as if it were of the function `name`, which has no combinators.
+[[nodiscard]] AggregatePtr bind_as(std::string_view name, AggregateBinding& binding);
+
+/// Rejects the argument `index` unless it is a UInt8 or a Bool.
+void expect_condition(const Call& call, size_t index);
+
 using AggregateList = std::vector<AggregateDefinition>;
 
 // One for each file in this folder.
 void register_choices(AggregateList& list);
+void register_bit_folds(AggregateList& list);
+void register_event_sequences(AggregateList& list);
+void register_keyed_arrays(AggregateList& list);
+void register_statistics(AggregateList& list);
+void register_top_values(AggregateList& list);
 void register_group_arrays(AggregateList& list);
 void register_quantiles(AggregateList& list);
 void register_sums(AggregateList& list);

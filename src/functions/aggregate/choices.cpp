@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "functions/aggregate/binding.h"
+#include "functions/aggregate/combinators.h"
 #include "functions/aggregate/held.h"
 #include "functions/aggregate/keys.h"
 #include "functions/aggregate/state.h"
@@ -83,10 +84,10 @@ class NumberExtreme final : public AggregateOf<State> {
   }
 
   [[nodiscard]] Vector finish(States states, size_t count) const override {
-    return this->finish_each(states, count, [fallback = Value::default_of(this->result_type()).template as<T>()](
-                                                const State& state) {
-      return state.empty() ? fallback : Ranks::value(state.rank);
-    });
+    return this->finish_each(states, count,
+                             [fallback = Value::default_of(this->result_type()).template as<T>()](const State& state) {
+                               return state.empty() ? fallback : Ranks::value(state.rank);
+                             });
   }
 };
 
@@ -140,8 +141,9 @@ class TextExtreme final : public AggregateOf<State> {
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
     const Vector& values = arguments[0];
     if (is_ordered_by_code(values) && holder_.keep_dictionary(values)) {
-      this->add_each(states, groups, values.codes().data(), [dictionary = &values.dictionary()](
-                                                                State& state, uint32_t code) { state.add_entry(dictionary, code); });
+      this->add_each(
+          states, groups, values.codes().data(),
+          [dictionary = &values.dictionary()](State& state, uint32_t code) { state.add_entry(dictionary, code); });
     } else {
       this->add_each(states, groups, values.flatten().template values<std::string_view>().data(),
                      [](State& state, std::string_view text) { state.add_text(text); });
@@ -221,7 +223,8 @@ struct ByNumber {
 
   static Vector keys_of(const Vector& numbers) {
     return visit_number(numbers.physical(), [&]<typename T>() {
-      return map_rows<T>(numbers.flatten(), [](T number) { return static_cast<Key>(Ranking<T, greatest>::key(number)); });
+      return map_rows<T>(numbers.flatten(),
+                         [](T number) { return static_cast<Key>(Ranking<T, greatest>::key(number)); });
     });
   }
   static bool is_better(Key a, Key b) { return a > b; }
@@ -238,7 +241,9 @@ struct ByText {
   Held value;
   Held text;
 
-  static Vector keys_of(const Vector& keys) { return order_strings(keys); }
+  static Vector keys_of(const Vector& keys) {
+    return order_strings(keys, greatest ? Unordered::first : Unordered::last);
+  }
   static bool is_better(Key a, Key b) { return beats<greatest>(a, b); }
   [[nodiscard]] Key key() const { return text.text(); }
   void set_key(Key key) { text.set_text(key); }
@@ -316,6 +321,17 @@ AggregatePtr bind_any(AggregateBinding& binding) {
   return std::make_shared<Any<last>>(binding.call.type(0));
 }
 
+/// Inside a tuple, a NULL is a value like any other.
+template <bool last>
+AggregatePtr bind_any_with_nulls(AggregateBinding& binding) {
+  Call& call = binding.call;
+  call.expect_count(1);
+  call.arguments() = {
+      call.call("tuple", {call.cast(call.argument(0), call.argument(0)->type.with_low_cardinality(false))})};
+  return with_result(bind_any<last>(binding), call.type(0).children()[0],
+                     [](const Vector& tuples) { return tuples.children()[0]; });
+}
+
 }  // namespace
 
 void register_choices(AggregateList& list) {
@@ -347,6 +363,17 @@ void register_choices(AggregateList& list) {
                   .doc = "The last value met. Rows have an order only if a subquery sorts them.",
                   .example = {.sql = "anyLast(number)", .result = "9"},
                   .bind = bind_any<true>});
+  list.push_back({.name = "any_respect_nulls",
+                  .aliases = {"anyRespectNulls", "any_value_respect_nulls", "anyValueRespectNulls",
+                              "first_value_respect_nulls", "firstValueRespectNulls"},
+                  .doc = "The first value met, even if it is NULL.",
+                  .example = {.sql = "any_respect_nulls(nullIf(number, 0))", .result = "\\N"},
+                  .bind = bind_any_with_nulls<false>});
+  list.push_back({.name = "anyLast_respect_nulls",
+                  .aliases = {"anyLastRespectNulls", "last_value_respect_nulls", "lastValueRespectNulls"},
+                  .doc = "The last value met, even if it is NULL.",
+                  .example = {.sql = "anyLast_respect_nulls(nullIf(number, 9))", .result = "\\N"},
+                  .bind = bind_any_with_nulls<true>});
 }
 
 }  // namespace stoa

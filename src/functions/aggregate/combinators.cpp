@@ -5,6 +5,7 @@
 #include "functions/call.h"
 #include "functions/vector_tools.h"
 #include "stoa/columns/selection.h"
+#include "stoa/functions/evaluator.h"
 
 namespace stoa {
 namespace {
@@ -22,6 +23,14 @@ class Combinator : public AggregateFunction {
 
   void merge(States into, std::span<const uint32_t> groups, States from) const override {
     inner_->merge(into, groups, from);
+  }
+
+  void add_all(char* state, Arguments arguments, size_t rows) const override {
+    inner_->add_all(state, arguments, rows);
+  }
+
+  void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
+    inner_->add(states, groups, arguments);
   }
 
  protected:
@@ -116,7 +125,87 @@ class DefaultIfEmpty final : public Combinator {
   size_t seen_at_;
 };
 
+class OverElements final : public Combinator {
+ public:
+  using Combinator::Combinator;
+
+  void add_all(char* state, Arguments arguments, size_t /*rows*/) const override {
+    const std::vector<Vector> elements = elements_of(map_vectors(arguments, &Vector::flatten));
+    if (elements[0].size() > 0) inner().add_all(state, elements, elements[0].size());
+  }
+
+  void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
+    const std::vector<Vector> arrays = map_vectors(arguments, &Vector::flatten);
+    const std::vector<Vector> elements = elements_of(arrays);
+    Buffer<uint32_t> element_groups;
+    for (size_t row = 0; row < groups.size(); ++row) element_groups.resize(arrays[0].offsets()[row + 1], groups[row]);
+    if (!element_groups.empty()) inner().add(states, element_groups, elements);
+  }
+
+ private:
+  static std::vector<Vector> elements_of(Arguments arrays) {
+    for (const Vector& other : arrays.subspan(1)) {
+      if (std::ranges::equal(other.offsets(), arrays[0].offsets())) continue;
+      throw Error(ErrorCode::sizes_of_arrays_dont_match, "The arrays passed to an aggregate function differ in size");
+    }
+    return map_vectors(arrays, &Vector::elements);
+  }
+};
+
+class WithArguments final : public Combinator {
+ public:
+  WithArguments(AggregatePtr inner, std::vector<ExpressionPtr> arguments)
+      : Combinator(std::move(inner)), evaluator_(std::move(arguments)) {}
+
+  void add_all(char* state, Arguments arguments, size_t rows) const override {
+    inner().add_all(state, evaluate(arguments, rows), rows);
+  }
+
+  void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
+    inner().add(states, groups, evaluate(arguments, groups.size()));
+  }
+
+ private:
+  [[nodiscard]] std::vector<Vector> evaluate(Arguments arguments, size_t rows) const {
+    return evaluator_.evaluate({.columns = {arguments.begin(), arguments.end()}, .rows = rows}).columns;
+  }
+
+  Evaluator evaluator_;
+};
+
+class WithResult final : public Combinator {
+ public:
+  WithResult(AggregatePtr inner, Type type, std::function<Vector(const Vector&)> change)
+      : Combinator(std::move(inner)), type_(std::move(type)), change_(std::move(change)) {}
+
+  [[nodiscard]] Type result_type() const override { return type_; }
+
+  [[nodiscard]] Vector finish(States states, size_t count) const override {
+    return change_(inner().finish(states, count));
+  }
+
+ private:
+  Type type_;
+  std::function<Vector(const Vector&)> change_;
+};
+
 }  // namespace
+
+AggregatePtr over_elements(AggregatePtr inner) { return std::make_shared<OverElements>(std::move(inner)); }
+
+AggregatePtr with_arguments(AggregatePtr inner, std::vector<ExpressionPtr> arguments) {
+  return std::make_shared<WithArguments>(std::move(inner), std::move(arguments));
+}
+
+AggregatePtr with_result(AggregatePtr inner, Type type, std::function<Vector(const Vector&)> change) {
+  return std::make_shared<WithResult>(std::move(inner), std::move(type), std::move(change));
+}
+
+AggregatePtr with_result(AggregatePtr inner, const ExpressionPtr& result) {
+  return with_result(std::move(inner), result->type, [result](const Vector& results) {
+    return Evaluator({result}).evaluate({.columns = {results}, .rows = results.size()}).columns[0].flatten();
+  });
+}
 
 AggregatePtr skip_rows(AggregatePtr inner, bool with_condition) {
   return std::make_shared<SkipRows>(std::move(inner), with_condition);

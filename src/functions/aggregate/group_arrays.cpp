@@ -1,4 +1,5 @@
 #include "functions/aggregate/binding.h"
+#include "functions/aggregate/combinators.h"
 #include "functions/aggregate/state.h"
 #include "stoa/base/bytes.h"
 #include "stoa/columns/builder.h"
@@ -88,17 +89,44 @@ class GroupArray final : public AggregateOf<Boxed<Elements>> {
   bool is_ordered_;
 };
 
-AggregatePtr bind_group_array(AggregateBinding& binding) {
+/// Makes a GroupArray whose size limit is the last and optional parameter, at `limit_index`.
+AggregatePtr make_group_array(const AggregateBinding& binding, size_t limit_index) {
   binding.call.expect_count(1);
-  binding.parameters.expect_count(0, 1);
-  const int64_t limit = binding.parameters.size() == 1 ? binding.parameters.constant_integer(0) : INT64_MAX;
+  binding.parameters.expect_count(0, limit_index + 1);
+  const int64_t limit =
+      binding.parameters.size() > limit_index ? binding.parameters.constant_integer(limit_index) : INT64_MAX;
   if (limit <= 0) throw Error(ErrorCode::bad_arguments, "The size limit of {} must be positive", binding.call.name());
   return std::make_shared<GroupArray>(binding.call.type(0), limit, !binding.distinct);
 }
 
+AggregatePtr bind_group_array(AggregateBinding& binding) { return make_group_array(binding, 0); }
+
 AggregatePtr bind_group_uniq_array(AggregateBinding& binding) {
   binding.distinct = true;
   return bind_group_array(binding);
+}
+
+AggregatePtr bind_group_concat(AggregateBinding& binding) {
+  Call& call = binding.call;
+  call.expect_count(1, 2);
+  std::string separator = binding.parameters.size() > 0 ? binding.parameters.constant_string(0) : "";
+  if (call.size() == 2) separator = call.constant_string(1);
+  call.arguments() = {call.call("toString", {call.argument(0)})};
+  const AggregatePtr texts = make_group_array(binding, 1);
+  return with_result(texts,
+                     call.call("arrayStringConcat", {result_of(texts), make_constant(separator, TypeId::string)}));
+}
+
+AggregatePtr bind_single_value(AggregateBinding& binding) {
+  const Call& call = binding.call;
+  call.expect_count(1);
+  call.expect(0, is_scalar(call.type(0).physical()), "a value that can be Nullable");
+  binding.distinct = true;
+  const AggregatePtr two = std::make_shared<GroupArray>(call.type(0), 2, false);
+  const ExpressionPtr one = make_constant(1, TypeId::uint8);
+  const ExpressionPtr is_single = call.call("equals", {call.call("length", {result_of(two)}), one});
+  return with_result(two, call.call("if", {is_single, call.call("arrayElement", {result_of(two), one}),
+                                           make_constant(Value(), call.type(0).with_nullable())}));
 }
 
 }  // namespace
@@ -115,6 +143,17 @@ void register_group_arrays(AggregateList& list) {
                   .example = {.sql = "groupUniqArray(intDiv(number, 10))", .result = "[0]"},
                   .takes_parameters = true,
                   .bind = bind_group_uniq_array});
+  list.push_back(
+      {.name = "groupConcat",
+       .aliases = {"group_concat", "string_agg"},
+       .doc = "`groupConcat([separator[, limit]])(x)` or `groupConcat(x, separator)`: the values as one string.",
+       .example = {.sql = "groupConcat(',', 2)(number)", .result = "0,1"},
+       .takes_parameters = true,
+       .bind = bind_group_concat});
+  list.push_back({.name = "singleValueOrNull",
+                  .doc = "The value, if there is exactly one different value; else NULL.",
+                  .example = {.sql = "singleValueOrNull(intDiv(number, 10))", .result = "0"},
+                  .bind = bind_single_value});
 }
 
 }  // namespace stoa

@@ -53,7 +53,8 @@ class ExactBag {
       ++counts_[static_cast<size_t>(key - base_)];
     } else {
       listed_.push_back(key);
-      if (listed_.size() >= next_review_) [[unlikely]] review();
+      if (listed_.size() >= next_review_) [[unlikely]]
+        review();
     }
   }
 
@@ -135,6 +136,54 @@ class ExactBag {
   Buffer<uint64_t> counts_;  ///< Of the keys from base_ on.
   Key base_ = 0;
   size_t next_review_ = first_review;
+};
+
+/// All keys, each counted as often as its weight says.
+template <typename Key>
+class WeightedBag {
+ public:
+  void add(Key key, uint64_t weight) {
+    entries_.push_back({.key = key, .weight = weight});
+    size_ += weight;
+    if (entries_.size() > (2 * sorted_) + 1024) sort();
+  }
+
+  void merge(const WeightedBag& later) {
+    for (const Entry& entry : later.entries_) add(entry.key, entry.weight);
+  }
+
+  [[nodiscard]] size_t size() const { return size_; }
+
+  [[nodiscard]] Key at_rank(size_t rank) {
+    if (sorted_ < entries_.size()) sort();
+    const Entry* entry = entries_.begin();
+    for (; entry != &entries_.back() && rank >= entry->weight; ++entry) rank -= entry->weight;
+    return entry->key;
+  }
+
+ private:
+  struct Entry {
+    Key key;
+    uint64_t weight;
+  };
+
+  /// Also leaves one entry for each key.
+  void sort() {
+    std::ranges::sort(entries_, {}, &Entry::key);
+    sorted_ = 0;
+    for (const Entry entry : entries_) {
+      if (sorted_ > 0 && entries_[sorted_ - 1].key == entry.key) {
+        entries_[sorted_ - 1].weight += entry.weight;
+      } else {
+        entries_[sorted_++] = entry;
+      }
+    }
+    entries_.resize(sorted_);
+  }
+
+  Buffer<Entry> entries_;
+  size_t sorted_ = 0;
+  size_t size_ = 0;
 };
 
 /// All keys while they are few, and then a random one in 2^level of them.

@@ -30,7 +30,10 @@ template <typename Key>
   return Vector(std::move(keys));
 }
 
+/// Where NULL and NaN go.
+enum class Unordered : uint8_t { first, last };
+
 /// Flat strings whose bytes compare as the rows of `vector`, of any type, do.
-[[nodiscard]] Vector order_strings(const Vector& vector);
+[[nodiscard]] Vector order_strings(const Vector& vector, Unordered unordered = Unordered::last);
 
 }  // namespace stoa

@@ -4,13 +4,31 @@
 #include "functions/aggregate/key_bags.h"
 #include "functions/aggregate/keys.h"
 #include "functions/aggregate/state.h"
+#include "functions/vector_tools.h"
 #include "stoa/columns/builder.h"
 
 namespace stoa {
 namespace {
 
+/// Where among the sorted values a level lies.
+enum class Place : uint8_t {
+  inclusive,   ///< level * (count - 1), interpolated.
+  exclusive,   ///< level * (count + 1) - 1, interpolated.
+  above,       ///< level * count, rounded down.
+  low_median,  ///< As `above`, but the lower of two middle values for the level 0.5.
+  reached,     ///< The first value at which level * count values are reached.
+};
+
 struct QuantileKind {
-  bool is_exact = false;
+  Place place = Place::above;
+  bool is_sampled = false;
+  bool is_weighted = false;
+
+  /// Takes milliseconds: drops the fraction, ignores negative numbers and counts those above 30,000 as that.
+  bool is_timing = false;
+
+  /// What it gives for integers and floats; `nothing` for their own type.
+  TypeId number_result = TypeId::nothing;
 
   /// Takes several levels and gives an array.
   bool is_plural = false;
@@ -22,9 +40,20 @@ struct QuantileQuestion {
   Type argument;
 
   [[nodiscard]] Type answer_type() const {
-    return kind.is_exact || !(argument.is_integer() || argument.is_float()) ? argument : TypeId::float64;
+    const bool converts = kind.number_result != TypeId::nothing && (argument.is_integer() || argument.is_float());
+    return converts ? kind.number_result : argument;
   }
 };
+
+/// A rank from 0 to size - 1, with a fraction if it lies between two values.
+double rank_of(Place place, double level, size_t size) {
+  const auto count = static_cast<double>(size);
+  double rank = std::floor(level * count);
+  if (place == Place::inclusive) rank = level * (count - 1);
+  if (place == Place::exclusive) rank = (level * (count + 1)) - 1;
+  if (place == Place::reached || (place == Place::low_median && level == 0.5)) rank = std::ceil(level * count) - 1;
+  return std::clamp(rank, 0.0, count - 1);
+}
 
 template <template <typename> typename Bag, typename Key>
 class Quantiles final : public AggregateOf<Boxed<Bag<Key>>> {
@@ -34,13 +63,24 @@ class Quantiles final : public AggregateOf<Boxed<Bag<Key>>> {
                                                              : question.answer_type()),
         question_(question) {}
 
-  void add_all(char* state, Arguments arguments, size_t /*rows*/) const override {
-    this->at(state)->add_all(order_keys<Key>(arguments[0]).template values<Key>());
+  void add_all(char* state, Arguments arguments, size_t rows) const override {
+    if constexpr (is_weighted) {
+      add({.first = state}, Buffer<uint32_t>(rows, 0), arguments);
+    } else {
+      this->at(state)->add_all(order_keys<Key>(arguments[0]).template values<Key>());
+    }
   }
 
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
-    this->add_each(states, groups, order_keys<Key>(arguments[0]).template values<Key>().data(),
-                   [](Boxed<Bag<Key>>& bag, Key key) { bag->add(key); });
+    const Vector key_vector = order_keys<Key>(arguments[0]);
+    const Key* keys = key_vector.values<Key>().data();
+    if constexpr (is_weighted) {
+      const Vector weights = cast_numbers(arguments[1].flatten(), Physical::u64);
+      for (size_t i = 0; i < groups.size(); ++i)
+        this->at(states[groups[i]])->add(keys[i], weights.values<uint64_t>()[i]);
+    } else {
+      this->add_each(states, groups, keys, [](Boxed<Bag<Key>>& bag, Key key) { bag->add(key); });
+    }
   }
 
   [[nodiscard]] Vector finish(States states, size_t count) const override {
@@ -48,31 +88,35 @@ class Quantiles final : public AggregateOf<Boxed<Bag<Key>>> {
     VectorBuilder& answers = question_.kind.is_plural ? results.child() : results;
     const Value if_empty = answers.type().is_float() ? Value(std::nan("")) : Value();
     for (size_t i = 0; i < count; ++i) {
-      const Bag<Key>* bag = this->at(states[i]).content;
-      for (const double level : question_.levels) answers.push(bag == nullptr ? if_empty : answer(*bag, level));
+      Bag<Key>* bag = this->at(states[i]).content;
+      const size_t size = bag == nullptr ? 0 : bag->size();
+      for (const double level : question_.levels) {
+        answers.push(size == 0 ? if_empty : answer(*bag, rank_of(question_.kind.place, level, size)));
+      }
       if (question_.kind.is_plural) results.end_row();
     }
     return results.finish();
   }
 
  private:
-  [[nodiscard]] Value value_at(const Bag<Key>& bag, size_t rank) const {
+  static constexpr bool is_weighted = std::is_same_v<Bag<Key>, WeightedBag<Key>>;
+
+  [[nodiscard]] Value value_at(Bag<Key>& bag, size_t rank) const {
     const Key key = bag.at_rank(rank);
     return visit_number(question_.argument.physical(),
                         [&]<typename T>() { return Value(from_order_key<T>(static_cast<UnsignedOf<T>>(key))); });
   }
 
-  [[nodiscard]] Value answer(const Bag<Key>& bag, double level) const {
-    const size_t size = bag.size();
-    if (question_.kind.is_exact) {
-      return value_at(bag, std::min(static_cast<size_t>(level * static_cast<double>(size)), size - 1));
-    }
-    const double place = level * static_cast<double>(size - 1);
+  [[nodiscard]] Value answer(Bag<Key>& bag, double place) const {
     const double left = std::floor(place);
     const auto rank = static_cast<size_t>(left);
     Value low = value_at(bag, rank);
     if (place == left) return low;
-    return (low.as<double>() * (left + 1 - place)) + (value_at(bag, rank + 1).template as<double>() * (place - left));
+    const auto from = low.as<double>();
+    const auto to = value_at(bag, rank + 1).template as<double>();
+    // The two ways round differently, and each is ClickHouse's for its kind.
+    if (question_.kind.is_sampled) return (from * (left + 1 - place)) + (to * (place - left));
+    return from + ((place - left) * (to - from));
   }
 
   QuantileQuestion question_;
@@ -101,47 +145,92 @@ std::vector<double> read_levels(Call& parameters, QuantileKind kind) {
   return levels.empty() ? std::vector{0.5} : levels;
 }
 
+/// Leaves out the rows whose value is not a number, or not a time span.
+void prepare_value(AggregateBinding& binding, QuantileKind kind) {
+  Call& call = binding.call;
+  const Type type = call.type(0);
+  const ExpressionPtr value = call.argument(0);
+  const ExpressionPtr zero = make_constant(0, TypeId::uint8);
+  if (kind.is_timing) {
+    constexpr int longest_ms = 30'000;
+    call.expect(0, type.is_integer() || type.is_float(), "an integer or a float");
+    binding.require(call.call("ifNull", {call.call("greaterOrEquals", {value, zero}), zero}));
+    const ExpressionPtr longest = make_constant(longest_ms, TypeId::uint16);
+    const ExpressionPtr is_longer = call.call("greater", {value, longest});
+    call.arguments()[0] = call.call("if", {is_longer, longest, call.call("toUInt16", {value})});
+    return;
+  }
+  call.expect(0, type.is_number() || type.is_date() || type.is_datetime(), "a number, a date or a time");
+  if (type.is_float()) binding.require(call.call("ifNull", {call.call("not", {call.call("isNaN", {value})}), zero}));
+}
+
 auto quantile_binder(QuantileKind kind) {
   return [kind](AggregateBinding& binding) {
-    Call& call = binding.call;
-    call.expect_count(1);
-    const Type type = call.type(0);
-    call.expect(0, type.is_number() || type.is_date() || type.is_datetime(), "a number, a date or a time");
-    if (type.is_float()) {
-      const ExpressionPtr is_number = call.call("not", {call.call("isNaN", call.arguments())});
-      binding.require(call.call("ifNull", {is_number, make_constant(0, TypeId::uint8)}));
+    const Call& call = binding.call;
+    call.expect_count(kind.is_weighted ? 2 : 1);
+    if (kind.is_weighted) call.expect(1, call.type(1).physical() <= Physical::u64, "an unsigned integer weight");
+    prepare_value(binding, kind);
+    const QuantileQuestion question{
+        .kind = kind, .levels = read_levels(binding.parameters, kind), .argument = call.type(0)};
+    if (kind.place == Place::exclusive &&
+        std::ranges::any_of(question.levels, [](double level) { return level == 0 || level == 1; })) {
+      throw Error(ErrorCode::bad_arguments, "{} cannot interpolate at the levels 0 and 1", call.name());
     }
-    const QuantileQuestion question{.kind = kind, .levels = read_levels(binding.parameters, kind), .argument = type};
-    return kind.is_exact ? make_quantiles<ExactBag>(question) : make_quantiles<SampleBag>(question);
+    if (kind.is_weighted) return make_quantiles<WeightedBag>(question);
+    return kind.is_sampled ? make_quantiles<SampleBag>(question) : make_quantiles<ExactBag>(question);
   };
+}
+
+/// Adds quantileX, its alias medianX, and quantilesX. `median` is the median of the numbers from 0 to 9.
+void add_variant(AggregateList& list, std::string_view suffix, QuantileKind kind, std::string_view doc,
+                 std::string_view median) {
+  const std::string_view signature = kind.is_weighted ? "x, weight" : "x";
+  const std::string_view arguments = kind.is_weighted ? "number, 1" : "number";
+  list.push_back(
+      {.name = fmt::format("quantile{}", suffix),
+       .aliases = {fmt::format("median{}", suffix)},
+       .doc = fmt::format("`quantile{}(level)({})`: {} The level is 0.5 unless given.", suffix, signature, doc),
+       .example = {.sql = fmt::format("quantile{}(0.5)({})", suffix, arguments), .result = std::string(median)},
+       .takes_parameters = true,
+       .bind = quantile_binder(kind)});
+  kind.is_plural = true;
+  list.push_back(
+      {.name = fmt::format("quantiles{}", suffix),
+       .doc = fmt::format("`quantiles{0}(level, ...)({1})`: an array of what `quantile{0}` gives for each level.",
+                          suffix, signature),
+       .example = {.sql = fmt::format("quantiles{}(0.5)({})", suffix, arguments),
+                   .result = fmt::format("[{}]", median)},
+       .takes_parameters = true,
+       .bind = quantile_binder(kind)});
 }
 
 }  // namespace
 
 void register_quantiles(AggregateList& list) {
-  list.push_back({.name = "quantile",
-                  .aliases = {"median"},
-                  .doc = "`quantile(level)(x)`: the quantile, interpolated, of all values up to 16,384 and else of a "
-                         "random sample. The level is 0.5 unless given.",
-                  .example = {.sql = "quantile(0.25)(number)", .result = "2.25"},
-                  .takes_parameters = true,
-                  .bind = quantile_binder({})});
-  list.push_back({.name = "quantiles",
-                  .doc = "`quantiles(level, ...)(x)`: an array of what `quantile` gives for each level.",
-                  .example = {.sql = "quantiles(0, 0.5, 1)(number)", .result = "[0,4.5,9]"},
-                  .takes_parameters = true,
-                  .bind = quantile_binder({.is_plural = true})});
-  list.push_back({.name = "quantileExact",
-                  .aliases = {"medianExact"},
-                  .doc = "`quantileExact(level)(x)`: the value that sorting puts at the place level * count.",
-                  .example = {.sql = "quantileExact(0.25)(number)", .result = "2"},
-                  .takes_parameters = true,
-                  .bind = quantile_binder({.is_exact = true})});
-  list.push_back({.name = "quantilesExact",
-                  .doc = "`quantilesExact(level, ...)(x)`: an array of what `quantileExact` gives for each level.",
-                  .example = {.sql = "quantilesExact(0, 0.5, 1)(number)", .result = "[0,5,9]"},
-                  .takes_parameters = true,
-                  .bind = quantile_binder({.is_exact = true, .is_plural = true})});
+  constexpr TypeId float32 = TypeId::float32;
+  constexpr TypeId float64 = TypeId::float64;
+  add_variant(list, "", {.place = Place::inclusive, .is_sampled = true, .number_result = float64},
+              "the quantile, interpolated, of all values up to 16,384 and else of a random sample.", "4.5");
+  add_variant(list, "Exact", {}, "the value that sorting puts at the place level * count.", "5");
+  add_variant(list, "ExactLow", {.place = Place::low_median}, "as `quantileExact`, but the lower of two medians.", "4");
+  add_variant(list, "ExactHigh", {}, "as `quantileExact`: the higher of two medians.", "5");
+  add_variant(list, "ExactInclusive", {.place = Place::inclusive, .number_result = float64},
+              "the quantile, interpolated as by PERCENTILE.INC in spreadsheets.", "4.5");
+  add_variant(list, "ExactExclusive", {.place = Place::exclusive, .number_result = float64},
+              "the quantile, interpolated as by PERCENTILE.EXC in spreadsheets.", "4.5");
+  add_variant(list, "ExactWeighted", {.place = Place::reached, .is_weighted = true},
+              "the first value at which the weights reach that share of their sum.", "4");
+  add_variant(list, "ExactWeightedInterpolated",
+              {.place = Place::inclusive, .is_weighted = true, .number_result = float64},
+              "the quantile, interpolated, with each value counted `weight` times.", "4.5");
+  add_variant(list, "Timing", {.is_timing = true, .number_result = float32},
+              "the quantile of whole milliseconds from 0 to 30,000. Longer times count as 30,000.", "5");
+  add_variant(list, "TimingWeighted", {.is_weighted = true, .is_timing = true, .number_result = float32},
+              "as `quantileTiming`, with each value counted `weight` times.", "5");
+  add_variant(list, "TDigest", {.place = Place::reached, .number_result = float32},
+              "the first value at which that share of the values is reached. It is exact: no digest is kept.", "4");
+  add_variant(list, "TDigestWeighted", {.place = Place::reached, .is_weighted = true, .number_result = float32},
+              "as `quantileTDigest`, with each value counted `weight` times.", "4");
 }
 
 }  // namespace stoa

@@ -3,6 +3,7 @@
 
 #include "functions/aggregate/binding.h"
 #include "functions/aggregate/combinators.h"
+#include "functions/aggregate/nesting.h"
 #include "stoa/base/text.h"
 
 namespace stoa {
@@ -10,7 +11,11 @@ namespace {
 
 /// A function's name taken apart.
 struct AggregateName {
+  /// Either a function, or a combinator that binds the function `nested`, with combinators of its own, inside it.
   const AggregateDefinition* definition = nullptr;
+  NestingBinder nesting = nullptr;
+  std::string_view nested;
+
   bool distinct = false;
   bool or_null = false;
   bool or_default = false;
@@ -20,6 +25,8 @@ struct AggregateName {
 
   /// Whether -OrNull or -OrDefault comes after -If, and so counts the rows that fail the condition too.
   bool fills_outside_condition = false;
+
+  [[nodiscard]] bool null_if_empty() const { return definition == nullptr || definition->null_if_empty; }
 };
 
 const AggregateDefinition* find_definition(std::string_view name) {
@@ -31,14 +38,18 @@ const AggregateDefinition* find_definition(std::string_view name) {
 }
 
 std::optional<AggregateName> parse_name(std::string_view name) {
+  constexpr size_t longest_name = 200;
+  if (name.size() > longest_name) return std::nullopt;
   const auto strip = [&](std::string_view suffix) {
     const bool found = name.ends_with(suffix);
     if (found) name.remove_suffix(suffix.size());
     return found;
   };
   AggregateName parsed;
-  while ((parsed.definition = find_definition(name)) == nullptr) {
-    if (strip("If")) {
+  while (parsed.nesting == nullptr && (parsed.definition = find_definition(name)) == nullptr) {
+    if (parsed.conditions > 0 && (name.ends_with("IfOrNull") || name.ends_with("IfOrDefault"))) {
+      parsed.nesting = bind_over_rows;  // The conditions on either side of the fill cannot become one.
+    } else if (strip("If")) {
       ++parsed.conditions;
       parsed.fills_outside_condition = parsed.or_null || parsed.or_default;
     } else if (strip("Distinct")) {
@@ -47,10 +58,18 @@ std::optional<AggregateName> parse_name(std::string_view name) {
       parsed.or_null = true;
     } else if (strip("OrDefault")) {
       parsed.or_default = true;
+    } else if (strip("Array")) {
+      parsed.nesting = bind_over_arrays;
+    } else if (strip("Map")) {
+      parsed.nesting = bind_over_maps;
+    } else if (strip("ForEach")) {
+      parsed.nesting = bind_for_each;
     } else {
       return std::nullopt;
     }
   }
+  parsed.nested = name;
+  if (parsed.nesting != nullptr && !parse_name(name)) return std::nullopt;
   return parsed;
 }
 
@@ -77,7 +96,7 @@ void take_condition(AggregateBinding& binding) {
   Call& call = binding.call;
   call.expect_count(1, SIZE_MAX);
   const size_t last = call.size() - 1;
-  call.expect(last, call.type(last).physical() == Physical::u8, "a UInt8 condition");
+  expect_condition(call, last);
   call.convert(last, TypeId::uint8);
   ExpressionPtr condition = call.argument(last);
   call.arguments().pop_back();
@@ -89,20 +108,24 @@ bool has_nullable(std::span<const ExpressionPtr> arguments) {
   return std::ranges::any_of(arguments, [](const ExpressionPtr& argument) { return argument->type.nullable(); });
 }
 
-/// The definition to bind: one that gives NULL, if there is nothing but NULL to aggregate.
-const AggregateDefinition& choose_definition(const AggregateDefinition& named, Call& call) {
-  const auto null = std::ranges::find(call.arguments(), TypeId::nothing,
-                                      [](const ExpressionPtr& argument) { return argument->type.id(); });
-  if (!named.null_if_empty || null == call.arguments().end()) return named;
-  call.arguments() = {*null};
-  return *find_definition("any");
+/// Binds the named function; or one that gives NULL, if there is nothing but NULL to aggregate.
+AggregatePtr bind_function(const AggregateName& name, AggregateBinding& binding) {
+  if (name.definition != nullptr) check_parameters(*name.definition, binding.parameters);
+  std::vector<ExpressionPtr>& arguments = binding.call.arguments();
+  const auto null =
+      std::ranges::find(arguments, TypeId::nothing, [](const ExpressionPtr& argument) { return argument->type.id(); });
+  if (name.null_if_empty() && null != arguments.end()) {
+    arguments = {*null};
+    return bind_as("any", binding);
+  }
+  return name.definition != nullptr ? name.definition->bind(binding) : name.nesting(name.nested, binding);
 }
 
 AggregatePtr with_combinators(AggregatePtr function, const AggregateName& name, AggregateBinding& binding) {
   const bool has_nulls = has_nullable(binding.call.arguments());
   const Type type = function->result_type();
   const bool may_be_null = is_scalar(type.physical());
-  if (has_nulls && name.definition->null_if_empty && may_be_null) {
+  if (has_nulls && name.null_if_empty() && may_be_null) {
     function = default_if_empty(std::move(function), type.with_nullable());
   }
   const auto fill = [&] {
@@ -122,6 +145,12 @@ void AggregateBinding::require(ExpressionPtr also) {
   condition = condition ? call.call("and", {condition, std::move(also)}) : std::move(also);
 }
 
+AggregatePtr bind_as(std::string_view name, AggregateBinding& binding) { return find_definition(name)->bind(binding); }
+
+void expect_condition(const Call& call, size_t index) {
+  call.expect(index, call.type(index).physical() == Physical::u8, "a UInt8 condition");
+}
+
 std::span<const AggregateDefinition> aggregate_functions() {
   static const AggregateList all = [] {
     AggregateList list;
@@ -130,6 +159,11 @@ std::span<const AggregateDefinition> aggregate_functions() {
     register_uniques(list);
     register_quantiles(list);
     register_group_arrays(list);
+    register_bit_folds(list);
+    register_event_sequences(list);
+    register_keyed_arrays(list);
+    register_statistics(list);
+    register_top_values(list);
     return list;
   }();
   return all;
@@ -146,10 +180,9 @@ AggregateCall make_aggregate(std::string_view name, std::span<const ExpressionPt
       .parameters = Call(name, {parameters.begin(), parameters.end()}, NullHandling::propagate, context),
       .distinct = parsed->distinct,
       .notes_emptiness = parsed->or_null || parsed->or_default};
-  check_parameters(*parsed->definition, binding.parameters);
   for (size_t i = 0; i < parsed->conditions; ++i) take_condition(binding);
 
-  AggregatePtr function = choose_definition(*parsed->definition, binding.call).bind(binding);
+  AggregatePtr function = bind_function(*parsed, binding);
   AggregateCall bound{.name = full_name(name, parameters),
                       .function = with_combinators(std::move(function), *parsed, binding),
                       .arguments = std::move(binding.call.arguments()),

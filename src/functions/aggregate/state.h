@@ -52,13 +52,25 @@ class AggregateOf : public AggregateFunction {
   Type result_;
 };
 
+/// An AggregateOf that has no faster way to fill one state than to fill many.
+template <typename State>
+class RowwiseAggregate : public AggregateOf<State> {
+ public:
+  using AggregateOf<State>::AggregateOf;
+
+  void add_all(char* state, std::span<const Vector> arguments, size_t rows) const final {
+    this->add({.first = state}, Buffer<uint32_t>(rows, 0), arguments);
+  }
+};
+
 /// A state that keeps a `Content`, which has `merge(Content& later)`, on the heap from its first use on.
 template <typename Content>
 struct Boxed {
   Content* content;
 
   Content* operator->() {
-    if (content == nullptr) [[unlikely]] content = new Content();
+    if (content == nullptr) [[unlikely]]
+      content = new Content();
     return content;
   }
 

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "functions/aggregate/binding.h"
+#include "functions/aggregate/combinators.h"
 #include "functions/aggregate/state.h"
 #include "functions/number_types.h"
 #include "functions/vector_tools.h"
@@ -269,6 +270,13 @@ AggregatePtr bind_sum(AggregateBinding& binding) {
   return make_adding<Summation>(type, sum_type(type));
 }
 
+AggregatePtr bind_sum_with_overflow(AggregateBinding& binding) {
+  AggregatePtr sum = bind_sum(binding);
+  const Type given = binding.call.type(0);
+  const Type type = given.is_decimal() ? given : Type::of(given.physical());
+  return with_result(std::move(sum), type, [type](const Vector& sums) { return cast_numbers(sums, type.physical()); });
+}
+
 AggregatePtr bind_avg(AggregateBinding& binding) {
   binding.call.expect_count(1);
   const Type type = binding.call.type(0);
@@ -304,6 +312,10 @@ void register_sums(AggregateList& list) {
                   .doc = "The sum. Integers are added in at least 64 bits, and wrap.",
                   .example = {.sql = "sum(number)", .result = "45"},
                   .bind = bind_sum});
+  list.push_back({.name = "sumWithOverflow",
+                  .doc = "The sum in the type of the argument, in which integers wrap.",
+                  .example = {.sql = "sumWithOverflow(toUInt8(100))", .result = "232"},
+                  .bind = bind_sum_with_overflow});
   list.push_back({.name = "avg",
                   .doc = "The arithmetic mean; NaN if there are no numbers.",
                   .example = {.sql = "avg(number)", .result = "4.5"},

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "functions/aggregate/binding.h"
+#include "functions/aggregate/combinators.h"
 #include "functions/aggregate/state.h"
 #include "functions/lift.h"
 #include "stoa/columns/hash.h"
@@ -149,8 +150,9 @@ class Uniq final : public AggregateOf<Sketch> {
     for (const Vector& argument : arguments) {
       const Vector flat = argument.slice(0, rows).flatten();
       visit_width(byte_width(flat.physical()), [&]<typename T>() {
-        std::ranges::transform(flat.values<T>(), hashes, hashes.begin(),
-                               [](T value, uint64_t seed) { return hash_word(static_cast<uint64_t>(value), seed) | 1; });
+        std::ranges::transform(flat.values<T>(), hashes, hashes.begin(), [](T value, uint64_t seed) {
+          return hash_word(static_cast<uint64_t>(value), seed) | 1;
+        });
       });
     }
     return hashes;
@@ -189,9 +191,25 @@ AggregatePtr bind_uniq_combined(AggregateBinding& binding) {
   return bind_uniq(binding);
 }
 
+AggregatePtr bind_uniq_up_to(AggregateBinding& binding) {
+  binding.parameters.expect_count(0, 1);
+  const int64_t most = binding.parameters.size() == 1 ? binding.parameters.constant_integer(0) : 5;
+  if (most < 0 || most > 100)
+    throw Error(ErrorCode::argument_out_of_bound, "The limit of uniqUpTo must be from 0 to 100");
+  const AggregatePtr uniq = bind_uniq(binding);
+  return with_result(uniq, binding.call.call("least", {result_of(uniq), make_constant(most + 1, TypeId::uint64)}));
+}
+
 }  // namespace
 
 void register_uniques(AggregateList& list) {
+  list.push_back(
+      {.name = "uniqUpTo",
+       .doc = "`uniqUpTo(n)(x, ...)`: the number of different values, but at most n + 1. n is 5 unless given.",
+       .example = {.sql = "uniqUpTo(3)(number)", .result = "4"},
+       .null_if_empty = false,
+       .takes_parameters = true,
+       .bind = bind_uniq_up_to});
   for (const std::string_view name : {"uniq", "uniqCombined", "uniqCombined64", "uniqHLL12"}) {
     const bool is_combined = name.starts_with("uniqCombined");
     list.push_back({.name = std::string(name),

@@ -1,0 +1,167 @@
+#include "functions/aggregate/per_key.h"
+
+#include <map>
+#include <numeric>
+
+#include "functions/aggregate/keys.h"
+#include "functions/call.h"
+#include "stoa/columns/builder.h"
+
+namespace stoa {
+namespace {
+
+/// Some states of one function.
+class OwnedStates {
+ public:
+  explicit OwnedStates(const AggregateFunction& function, size_t count = 0) : function_(function) { resize(count); }
+  OwnedStates(OwnedStates&&) noexcept = default;
+  ~OwnedStates() { function_.destroy(from(0), bytes_.size() / function_.state_size()); }
+
+  /// Requires: no fewer than there are.
+  void resize(size_t count) { bytes_.resize(count * function_.state_size(), 0); }
+
+  [[nodiscard]] States from(size_t first) {
+    const size_t stride = function_.state_size();
+    return {.first = bytes_.data() + (first * stride), .stride = stride};
+  }
+
+ private:
+  const AggregateFunction& function_;
+  Buffer<char> bytes_;
+};
+
+/// The keys of one group, and their states.
+struct KeyTable {
+  struct Entry {
+    uint32_t slot = 0;
+
+    /// While a batch is being added, its place among the entries that the batch touches.
+    uint32_t touched_as = 0;
+  };
+
+  std::map<std::string, Entry, std::less<>> entries;
+  std::vector<OwnedStates> states;  ///< For each function.
+
+  Entry& entry_of(std::string_view key) {
+    const auto found = entries.lower_bound(key);
+    if (found != entries.end() && found->first == key) return found->second;
+    for (OwnedStates& owned : states) owned.resize(entries.size() + 1);
+    return entries.emplace_hint(found, key, Entry{.slot = array_offset(entries.size())})->second;
+  }
+};
+
+class PerKey final : public AggregateFunction {
+ public:
+  explicit PerKey(std::vector<AggregatePtr> functions) : functions_(std::move(functions)) {}
+
+  [[nodiscard]] Type result_type() const override {
+    std::vector<Type> members(functions_.size());
+    std::ranges::transform(functions_, members.begin(), &AggregateFunction::result_type);
+    return Type::array(Type::tuple(std::move(members)));
+  }
+
+  [[nodiscard]] size_t state_size() const override { return sizeof(void*); }
+
+  /// The first function is there to give the key.
+  [[nodiscard]] bool depends_on_order() const override {
+    return std::any_of(functions_.begin() + 1, functions_.end(), std::mem_fn(&AggregateFunction::depends_on_order));
+  }
+
+  void add_all(char* state, Arguments arguments, size_t rows) const override {
+    add({.first = state}, Buffer<uint32_t>(rows, 0), arguments);
+  }
+
+  /// The states of different groups do not lie in one array, so the batch is aggregated aside and then merged in.
+  void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
+    const Vector key_vector = order_strings(arguments[0]);
+    const std::span<const std::string_view> keys = key_vector.values<std::string_view>();
+    std::vector<std::pair<KeyTable*, const KeyTable::Entry*>> touched;
+    Buffer<uint32_t> places(groups.size());
+    for (size_t row = 0; row < groups.size(); ++row) {
+      KeyTable& table = table_of(states[groups[row]]);
+      KeyTable::Entry& entry = table.entry_of(keys[row]);
+      if (entry.touched_as >= touched.size() || touched[entry.touched_as].second != &entry) {
+        entry.touched_as = static_cast<uint32_t>(touched.size());
+        touched.emplace_back(&table, &entry);
+      }
+      places[row] = entry.touched_as;
+    }
+    for (size_t f = 0; f < functions_.size(); ++f) {
+      OwnedStates aside(*functions_[f], touched.size());
+      functions_[f]->add(aside.from(0), places, arguments);
+      for (size_t i = 0; i < touched.size(); ++i) {
+        const auto [table, entry] = touched[i];
+        functions_[f]->merge(table->states[f].from(0), {&entry->slot, 1}, aside.from(i));
+      }
+    }
+  }
+
+  void merge(States into, std::span<const uint32_t> groups, States from) const override {
+    for (size_t i = 0; i < groups.size(); ++i) {
+      KeyTable*& table = pointer_in(into[groups[i]]);
+      KeyTable*& later = pointer_in(from[i]);
+      if (table == nullptr) std::swap(table, later);
+      if (later == nullptr) continue;
+      Buffer<uint32_t> slots(later->entries.size());
+      for (const auto& [key, entry] : later->entries) slots[entry.slot] = table->entry_of(key).slot;
+      for (size_t f = 0; f < functions_.size(); ++f) {
+        functions_[f]->merge(table->states[f].from(0), slots, later->states[f].from(0));
+      }
+    }
+  }
+
+  [[nodiscard]] Vector finish(States states, size_t count) const override {
+    Buffer<uint32_t> offsets(1, 0);
+    Buffer<uint32_t> places;  // Of each group's slots in the result.
+    for (size_t i = 0; i < count; ++i) {
+      const uint32_t first = offsets.back();
+      if (const KeyTable* table = pointer_in(states[i])) {
+        places.resize(array_offset(first + table->entries.size()));
+        for (uint32_t next = first; const auto& [key, entry] : table->entries) places[first + entry.slot] = next++;
+      }
+      offsets.push_back(static_cast<uint32_t>(places.size()));
+    }
+    std::vector<Vector> members;
+    for (size_t f = 0; f < functions_.size(); ++f) {
+      OwnedStates all(*functions_[f], places.size());
+      for (size_t i = 0; i < count; ++i) {
+        const std::span<const uint32_t> own(places.data() + offsets[i], offsets[i + 1] - offsets[i]);
+        if (!own.empty()) functions_[f]->merge(all.from(0), own, pointer_in(states[i])->states[f].from(0));
+      }
+      members.push_back(functions_[f]->finish(all.from(0), places.size()));
+    }
+    return Vector::array(std::move(offsets), Vector::tuple(std::move(members), places.size()));
+  }
+
+  void destroy(States states, size_t count) const noexcept override {
+    for (size_t i = 0; i < count; ++i) delete std::exchange(pointer_in(states[i]), nullptr);
+  }
+
+ private:
+  static KeyTable*& pointer_in(char* state) { return *reinterpret_cast<KeyTable**>(state); }
+
+  KeyTable& table_of(char* state) const {
+    KeyTable*& table = pointer_in(state);
+    if (table == nullptr) {
+      table = new KeyTable();
+      for (const AggregatePtr& function : functions_) table->states.emplace_back(*function);
+    }
+    return *table;
+  }
+
+  std::vector<AggregatePtr> functions_;
+};
+
+}  // namespace
+
+AggregatePtr per_key(std::vector<AggregatePtr> functions) { return std::make_shared<PerKey>(std::move(functions)); }
+
+Vector aggregate_each_row(const AggregateFunction& function, std::span<const Vector> arguments, size_t rows) {
+  OwnedStates states(function, rows);
+  Buffer<uint32_t> groups(rows);
+  std::iota(groups.begin(), groups.end(), 0);
+  if (rows > 0) function.add(states.from(0), groups, arguments);
+  return function.finish(states.from(0), rows);
+}
+
+}  // namespace stoa

@@ -1,0 +1,198 @@
+// Aggregates that are a formula over sums of floats.
+#include <array>
+#include <cmath>
+
+#include "functions/aggregate/binding.h"
+#include "functions/aggregate/state.h"
+#include "functions/vector_tools.h"
+
+namespace stoa {
+namespace {
+
+/// The sums of pairs of numbers, and of their products.
+struct PairSums {
+  static constexpr size_t arity = 2;
+  double count, x, y, xx, xy, yy;
+
+  void add(double a, double b) { merge({.count = 1, .x = a, .y = b, .xx = a * a, .xy = a * b, .yy = b * b}); }
+
+  void merge(const PairSums& later) {
+    count += later.count;
+    x += later.x;
+    y += later.y;
+    xx += later.xx;
+    xy += later.xy;
+    yy += later.yy;
+  }
+
+  [[nodiscard]] double comoment() const { return xy - (x * y / count); }
+};
+
+double population_covariance(const PairSums& sums) { return sums.comoment() / sums.count; }
+double sample_covariance(const PairSums& sums) { return sums.count < 2 ? NAN : sums.comoment() / (sums.count - 1); }
+double weighted_mean(const PairSums& sums) { return sums.xy / sums.y; }
+
+double correlation(const PairSums& sums) {
+  return sums.comoment() /
+         std::sqrt((sums.xx - (sums.x * sums.x / sums.count)) * (sums.yy - (sums.y * sums.y / sums.count)));
+}
+
+/// The sums of the powers 0 to 4.
+struct PowerSums {
+  static constexpr size_t arity = 1;
+  std::array<double, 5> sums;
+
+  void add(double x) { merge({{1, x, x * x, x * x * x, x * x * x * x}}); }
+  void merge(const PowerSums& later) { std::ranges::transform(sums, later.sums, sums.begin(), std::plus()); }
+};
+
+/// The third or fourth central moment, in units of the standard deviation.
+template <int order, bool of_sample>
+double standard_moment(const PowerSums& state) {
+  const auto [n, s1, s2, s3, s4] = state.sums;
+  const double variance = (s2 - (s1 * s1 / n)) / (of_sample ? n - 1 : n);
+  const double moment = order == 3 ? s3 - (((3 * s2) - (2 * s1 * s1 / n)) * s1 / n)
+                                   : s4 - (((4 * s3) - (((6 * s2) - (3 * s1 * s1 / n)) * s1 / n)) * s1 / n);
+  return variance > 0 ? moment / n / std::pow(variance, order / 2.0) : NAN;
+}
+
+/// Neumaier's variant of Kahan summation.
+struct CompensatedSum {
+  static constexpr size_t arity = 1;
+  double sum, lost;
+
+  void add(double x) {
+    const double next = sum + x;
+    if (std::isfinite(next)) lost += std::abs(sum) >= std::abs(x) ? (sum - next) + x : (x - next) + sum;
+    sum = next;
+  }
+
+  void merge(const CompensatedSum& later) {
+    add(later.sum);
+    lost += later.lost;
+  }
+};
+
+template <typename State>
+class Formula : public RowwiseAggregate<State> {
+ public:
+  using Compute = double (*)(const State&);
+
+  Formula(Type result, Compute compute) : RowwiseAggregate<State>(std::move(result)), compute_(compute) {}
+
+  void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
+    const std::vector<Vector> flat = map_vectors(arguments, &Vector::flatten);
+    const std::span<const double> x = flat.front().values<double>();
+    const std::span<const double> y = flat.back().values<double>();
+    for (size_t i = 0; i < groups.size(); ++i) {
+      if constexpr (State::arity == 1) {
+        this->at(states[groups[i]]).add(x[i]);
+      } else {
+        this->at(states[groups[i]]).add(x[i], y[i]);
+      }
+    }
+  }
+
+  [[nodiscard]] Vector finish(States states, size_t count) const override {
+    return cast_numbers(this->finish_each(states, count, compute_), this->result_type().physical());
+  }
+
+ private:
+  Compute compute_;
+};
+
+double slope(const PairSums& sums) {
+  return ((sums.xy * sums.count) - (sums.x * sums.y)) / ((sums.xx * sums.count) - (sums.x * sums.x));
+}
+
+class LinearRegression final : public Formula<PairSums> {
+ public:
+  LinearRegression() : Formula(Type::tuple({TypeId::float64, TypeId::float64}, {"k", "b"}), slope) {}
+
+  [[nodiscard]] Vector finish(States states, size_t count) const override {
+    const auto intercept = [](const PairSums& sums) { return (sums.y - (slope(sums) * sums.x)) / sums.count; };
+    return Vector::tuple({finish_each(states, count, slope), finish_each(states, count, intercept)}, count);
+  }
+};
+
+void convert_to_doubles(Call& call, size_t count) {
+  call.expect_count(count);
+  for (size_t i = 0; i < count; ++i) {
+    call.expect(i, call.type(i).is_number(), "a number");
+    call.convert(i, TypeId::float64);
+  }
+}
+
+AggregatePtr bind_linear_regression(AggregateBinding& binding) {
+  convert_to_doubles(binding.call, 2);
+  return std::make_shared<LinearRegression>();
+}
+
+enum class Precision : uint8_t { of_arguments, always_double };
+
+template <typename State>
+auto formula(double (*compute)(const State&), Precision precision = Precision::of_arguments) {
+  return [compute, precision](AggregateBinding& binding) -> AggregatePtr {
+    const bool is_single =
+        precision == Precision::of_arguments &&
+        std::ranges::all_of(binding.call.types(), [](const Type& type) { return type.id() == TypeId::float32; });
+    convert_to_doubles(binding.call, State::arity);
+    return std::make_shared<Formula<State>>(is_single ? TypeId::float32 : TypeId::float64, compute);
+  };
+}
+
+AggregatePtr bind_sum_kahan(AggregateBinding& binding) {
+  binding.call.expect_count(1);
+  if (binding.call.type(0).is_decimal()) return bind_as("sum", binding);
+  return formula(
+      +[](const CompensatedSum& state) { return state.sum + state.lost; }, Precision::always_double)(binding);
+}
+
+}  // namespace
+
+void register_statistics(AggregateList& list) {
+  list.push_back({.name = "sumKahan",
+                  .doc = "The sum as a Float64, with rounding errors made up for.",
+                  .example = {.sql = "sumKahan(0.1)", .result = "1"},
+                  .bind = bind_sum_kahan});
+  list.push_back({.name = "avgWeighted",
+                  .doc = "`avgWeighted(x, weight)`: the weighted arithmetic mean.",
+                  .example = {.sql = "avgWeighted(number, number % 2)", .result = "5"},
+                  .bind = formula(weighted_mean, Precision::always_double)});
+  list.push_back({.name = "covarPop",
+                  .aliases = {"covar_pop"},
+                  .doc = "The covariance of two numbers in a population.",
+                  .example = {.sql = "covarPop(number, number)", .result = "8.25"},
+                  .bind = formula(population_covariance)});
+  list.push_back({.name = "covarSamp",
+                  .aliases = {"covar_samp"},
+                  .doc = "The covariance of two numbers in a population, estimated from a sample.",
+                  .example = {.sql = "covarSamp(number, number)", .result = "9.166666666666666"},
+                  .bind = formula(sample_covariance)});
+  list.push_back({.name = "corr",
+                  .doc = "Pearson's correlation coefficient of two numbers.",
+                  .example = {.sql = "corr(number, -number)", .result = "-1"},
+                  .bind = formula(correlation)});
+  list.push_back({.name = "simpleLinearRegression",
+                  .doc = "`simpleLinearRegression(x, y)`: the (k, b) of the line y = k * x + b, by least squares.",
+                  .example = {.sql = "simpleLinearRegression(number, 2 * number + 1)", .result = "(2,1)"},
+                  .bind = bind_linear_regression});
+  list.push_back({.name = "skewPop",
+                  .doc = "The skewness of a population.",
+                  .example = {.sql = "skewPop(number)", .result = "0"},
+                  .bind = formula(standard_moment<3, false>)});
+  list.push_back({.name = "skewSamp",
+                  .doc = "The skewness, with the variance estimated from a sample.",
+                  .example = {.sql = "skewSamp(number)", .result = "0"},
+                  .bind = formula(standard_moment<3, true>)});
+  list.push_back({.name = "kurtPop",
+                  .doc = "The kurtosis of a population.",
+                  .example = {.sql = "kurtPop(number % 2)", .result = "1"},
+                  .bind = formula(standard_moment<4, false>)});
+  list.push_back({.name = "kurtSamp",
+                  .doc = "The kurtosis, with the variance estimated from a sample.",
+                  .example = {.sql = "kurtSamp(number)", .result = "1.4383636363636365"},
+                  .bind = formula(standard_moment<4, true>)});
+}
+
+}  // namespace stoa

@@ -1,0 +1,175 @@
+// The most frequent values, in bounded memory.
+#include <tuple>
+#include <unordered_map>
+
+#include "functions/aggregate/binding.h"
+#include "functions/aggregate/state.h"
+#include "functions/vector_tools.h"
+#include "stoa/columns/builder.h"
+#include "stoa/columns/hash.h"
+
+namespace stoa {
+namespace {
+
+/// Space-Saving counters (Metwally et al.), evicted in bulk: exact until there are twice `capacity` different values.
+class Counters {
+ public:
+  struct Counter {
+    uint64_t count = 0;  ///< Never too low.
+    uint64_t error = 0;  ///< By how much it may be too high.
+  };
+  using Entry = std::pair<const std::string, Counter>;
+
+  void add(std::string_view value, uint64_t weight, size_t capacity) {
+    capacity_ = capacity;
+    counter_of(value).count += weight;
+    if (counters_.size() > 2 * capacity_) evict();
+  }
+
+  void merge(const Counters& later) {
+    capacity_ = std::max(capacity_, later.capacity_);
+    for (auto& [value, counter] : counters_) {
+      if (later.floor_ == 0 || later.counters_.contains(value)) continue;
+      counter.count += later.floor_;
+      counter.error += later.floor_;
+    }
+    for (const auto& [value, more] : later.counters_) {
+      Counter& counter = counter_of(value);
+      counter.count += more.count;
+      counter.error += more.error;
+    }
+    floor_ += later.floor_;
+    if (counters_.size() > 2 * capacity_) evict();
+  }
+
+  /// Most frequent first.
+  [[nodiscard]] std::vector<const Entry*> ranked() const {
+    std::vector<const Entry*> entries;
+    entries.reserve(counters_.size());
+    for (const Entry& entry : counters_) entries.push_back(&entry);
+    std::ranges::sort(entries, [](const Entry* a, const Entry* b) {
+      return std::tie(b->second.count, a->second.error, a->first) <
+             std::tie(a->second.count, b->second.error, b->first);
+    });
+    return entries;
+  }
+
+ private:
+  struct Hash {
+    using is_transparent = void;
+    size_t operator()(std::string_view value) const { return hash_bytes(value); }
+  };
+
+  Counter& counter_of(std::string_view value) {
+    const auto found = counters_.find(value);
+    if (found != counters_.end()) return found->second;
+    return counters_.emplace(value, Counter{.count = floor_, .error = floor_}).first->second;
+  }
+
+  void evict() {
+    const std::vector<const Entry*> entries = ranked();
+    floor_ = entries[capacity_]->second.count;
+    for (const Entry* entry : std::span(entries).subspan(capacity_)) counters_.erase(counters_.find(entry->first));
+  }
+
+  std::unordered_map<std::string, Counter, Hash, std::equal_to<>> counters_;
+  uint64_t floor_ = 0;  ///< The most that a value without a counter may have had.
+  size_t capacity_ = 0;
+};
+
+struct TopQuestion {
+  Type type;
+  size_t count = 10;
+  size_t capacity = 0;
+  bool gives_counts = false;
+
+  [[nodiscard]] Type entry_type() const {
+    return gives_counts ? Type::tuple({type, TypeId::uint64, TypeId::uint64}, {"item", "count", "error"}) : type;
+  }
+};
+
+class TopValues final : public RowwiseAggregate<Boxed<Counters>> {
+ public:
+  explicit TopValues(const TopQuestion& question)
+      : RowwiseAggregate(Type::array(question.entry_type())), question_(question) {}
+
+  void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
+    const Vector values = serialize_rows(question_.type, arguments[0]).flatten();
+    const Vector weights = (arguments.size() == 2 ? cast_numbers(arguments[1].flatten(), Physical::u64)
+                                                  : constant_number<uint64_t>(1, groups.size()))
+                               .flatten();
+    for (size_t i = 0; i < groups.size(); ++i) {
+      at(states[groups[i]])
+          ->add(values.values<std::string_view>()[i], weights.values<uint64_t>()[i], question_.capacity);
+    }
+  }
+
+  [[nodiscard]] Vector finish(States states, size_t count) const override {
+    Buffer<uint32_t> offsets(1, 0);
+    StringBuilder values;
+    Buffer<uint64_t> counts;
+    Buffer<uint64_t> errors;
+    for (size_t i = 0; i < count; ++i) {
+      std::vector<const Counters::Entry*> entries = at(states[i])->ranked();
+      entries.resize(std::min(entries.size(), question_.count));
+      for (const Counters::Entry* entry : entries) {
+        values.push(entry->first);
+        counts.push_back(entry->second.count);
+        errors.push_back(entry->second.error);
+      }
+      offsets.push_back(array_offset(counts.size()));
+    }
+    Vector items = deserialize_rows(question_.type, values.finish());
+    if (question_.gives_counts) {
+      items = Vector::tuple({items, Vector(std::move(counts)), Vector(std::move(errors))}, offsets.back());
+    }
+    return Vector::array(std::move(offsets), std::move(items));
+  }
+
+ private:
+  TopQuestion question_;
+};
+
+template <bool weighted>
+AggregatePtr bind_top(AggregateBinding& binding) {
+  constexpr int64_t most_counters = 1 << 24;
+  constexpr int64_t least_counters = 512;
+  const Call& call = binding.call;
+  const Call& parameters = binding.parameters;
+  call.expect_count(weighted ? 2 : 1);
+  if (weighted) call.expect(1, call.type(1).is_integer(), "an integer weight");
+  parameters.expect_count(0, 3);
+  const int64_t count = parameters.size() > 0 ? parameters.constant_integer(0) : 10;
+  const int64_t load_factor = parameters.size() > 1 ? parameters.constant_integer(1) : 3;
+  if (count < 1 || load_factor < 1 || count > most_counters / load_factor) {
+    throw Error(ErrorCode::argument_out_of_bound,
+                "The count and load factor of {} must be positive, and their product at most {}", call.name(),
+                most_counters);
+  }
+  if (parameters.size() == 3 && parameters.constant_string(2) != "counts") {
+    throw Error(ErrorCode::bad_arguments, "The third parameter of {} can only be 'counts'", call.name());
+  }
+  return std::make_shared<TopValues>(
+      TopQuestion{.type = call.type(0),
+                  .count = static_cast<size_t>(count),
+                  .capacity = static_cast<size_t>(std::max(count * load_factor, least_counters)),
+                  .gives_counts = parameters.size() == 3});
+}
+
+}  // namespace
+
+void register_top_values(AggregateList& list) {
+  list.push_back({.name = "topK",
+                  .doc = "`topK(k[, load_factor[, 'counts']])(x)`: the k most frequent values, 10 unless given; with "
+                         "'counts', as tuples of value, count and error. Exact up to 1,024 different values.",
+                  .example = {.sql = "topK(1)(number % 3)", .result = "[0]"},
+                  .takes_parameters = true,
+                  .bind = bind_top<false>});
+  list.push_back({.name = "topKWeighted",
+                  .doc = "`topKWeighted(k)(x, weight)`: as `topK`, with each value counted `weight` times.",
+                  .example = {.sql = "topKWeighted(2)(number, number)", .result = "[9,8]"},
+                  .takes_parameters = true,
+                  .bind = bind_top<true>});
+}
+
+}  // namespace stoa
