@@ -39,6 +39,10 @@ ByteSource& ScriptInputReader::take() {
 }
 
 ReadTable ScriptInputReader::table(const BindContext& context) {
+  if (input_.format.empty() && input_.structure.empty()) {
+    throw Error(ErrorCode::unknown_table, "Table `table` does not exist")
+        .with_hint("To read standard input by that name, give --input-format or --structure.");
+  }
   const InputOptions options = input_options(context);
   const Format format = Format::named(input_.format.empty() ? "TabSeparated" : input_.format);
   if (!schema_ && input_.structure.empty()) {

@@ -20,9 +20,7 @@ class ScriptInputReader {
   /// Throws if there is no input, or if it was taken before.
   [[nodiscard]] ByteSource& take();
 
-  [[nodiscard]] bool has_table() const {
-    return input_.data != nullptr && (!input_.format.empty() || !input_.structure.empty());
-  }
+  [[nodiscard]] bool has_table() const { return input_.data != nullptr; }
 
   /// The input is taken only when the table is read, so it may be described first.
   [[nodiscard]] ReadTable table(const BindContext& context);

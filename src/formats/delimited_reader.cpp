@@ -45,7 +45,7 @@ class DelimitedReader final : public Reader {
   void open(InputBuffer& input) override {
     skip_preamble(input);
     columns_ = target_->in_order();
-    if (header_ != Header::none || (detect_header_ && names_columns(peek_fields(input)))) read_header(input);
+    if (header_ != Header::none || (detect_header_ && names_columns(peek_possible_header(input)))) read_header(input);
     // With one field, a blank line is how the formats write an empty string or a missing value.
     if (columns_.size() != 1) return;
     const Type& type = target_->schema[columns_[0]].type;
@@ -103,6 +103,16 @@ class DelimitedReader final : public Reader {
     return fields;
   }
 
+  /// A malformed row gives no fields, and is reported with its number when it is read as data.
+  [[nodiscard]] Strings peek_possible_header(InputBuffer& input) const {
+    try {
+      return peek_fields(input);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::cannot_parse_quoted_string) throw;
+      return {};
+    }
+  }
+
   Strings take_fields(InputBuffer& input) const {
     Strings fields = peek_fields(input);
     const std::string_view row = peek_row(input);
@@ -157,7 +167,7 @@ class DelimitedReader final : public Reader {
       throw error.with_hint(first_row_hint(names[0]));
     }
     if (header_ == Header::names_and_types ||
-        (header_ == Header::none && is_type_row(peek_fields(input), names.size()))) {
+        (header_ == Header::none && is_type_row(peek_possible_header(input), names.size()))) {
       take_fields(input);
     }
   }

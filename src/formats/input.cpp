@@ -1,5 +1,8 @@
+#include <unordered_set>
+
 #include "formats/csv_tuples.h"
 #include "formats/reader.h"
+#include "stoa/base/text.h"
 
 namespace stoa {
 namespace {
@@ -62,6 +65,14 @@ class FormatSource final : public BatchSource {
   bool ended_ = false;
 };
 
+void check_names_differ(const Schema& schema) {
+  std::unordered_set<std::string_view> names;
+  for (const Field& field : schema) {
+    if (names.insert(field.name).second) continue;
+    throw Error(ErrorCode::incorrect_data, "The header names the column {} twice", excerpt(field.name));
+  }
+}
+
 /// Keeps a copy of what is read.
 class RecordingSource final : public ByteSource {
  public:
@@ -92,7 +103,9 @@ Schema infer_schema(const Format& format, ByteSource& input, std::string& consum
   InputBuffer buffer(recording);
   std::string cause = "it has no rows";
   try {
-    if (Schema schema = reader->infer(buffer); !schema.empty()) return schema;
+    Schema schema = reader->infer(buffer);
+    check_names_differ(schema);
+    if (!schema.empty()) return schema;
   } catch (const Error& error) {
     if (error.code() == ErrorCode::memory_limit_exceeded || error.code() == ErrorCode::query_was_cancelled) throw;
     cause = error.what();

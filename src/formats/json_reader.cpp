@@ -204,7 +204,7 @@ class JsonReader final : public Reader {
     skip_spaces(rest);
     if (!rest.starts_with(R"("meta")") && !rest.starts_with(R"("data")")) return false;
     take_json_value(rest);
-    return take(rest, ':') && take(rest, '[');
+    return take(rest, ':') && take(rest, '[') && (take(rest, '{') || take(rest, ']'));
   }
 
   void read_up_to_data(InputBuffer& input) {

@@ -63,3 +63,10 @@ class LocalTest(FolderTest):
             self.assertTrue(process.stdout.readline())
             process.kill()
         self.assertEqual(list(self.folder.iterdir()), [])
+
+    def test_errors_about_input_name_the_cause(self):
+        read = "SELECT * FROM table"
+        self.assertIn("--input-format", self.run_local(read, stdin="1\n").stderr)
+        self.assertIn("'a' twice", self.run_local(read, "--input-format=CSV", stdin="a,a\n1,2\n").stderr)
+        flags = ["--input-format=CSV", "--structure=a UInt8, b String"]
+        self.assertIn("Row 1, column b", self.run_local(read, *flags, stdin='1,"x\n2,y\n').stderr)
