@@ -1,5 +1,6 @@
 #include "formats/inference.h"
 #include "formats/json_scanner.h"
+#include "stoa/base/text.h"
 
 namespace stoa {
 namespace {
@@ -256,7 +257,7 @@ class JsonReader final : public Reader {
       rows.put_null();
     } else if (format_.values_as_strings && rest.starts_with('"')) {
       const std::string_view text = take_json_string(rest, scratch);
-      const bool is_null = text == null_symbol || (text == "NULL" && !out.type().is_string());
+      const bool is_null = text == null_symbol || (!out.type().is_string() && equals_ignoring_case(text, "null"));
       is_null ? rows.put_null() : rows.put_text(text);
     } else {
       values_[column].read(rest, out, scratch);
