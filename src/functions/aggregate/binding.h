@@ -30,11 +30,15 @@ struct AggregateBinding {
 /// Rejects the argument `index` unless it is a UInt8 or a Bool.
 void expect_condition(const Call& call, size_t index);
 
+/// The parameter `index`, which must be a positive integer.
+[[nodiscard]] size_t size_limit(const Call& parameters, size_t index);
+
 using AggregateList = std::vector<AggregateDefinition>;
 
 // One for each file in this folder.
 void register_choices(AggregateList& list);
 void register_bit_folds(AggregateList& list);
+void register_bounded_arrays(AggregateList& list);
 void register_event_sequences(AggregateList& list);
 void register_keyed_arrays(AggregateList& list);
 void register_statistics(AggregateList& list);

@@ -93,9 +93,7 @@ class GroupArray final : public AggregateOf<Boxed<Elements>> {
 AggregatePtr make_group_array(const AggregateBinding& binding, size_t limit_index) {
   binding.call.expect_count(1);
   binding.parameters.expect_count(0, limit_index + 1);
-  const int64_t limit =
-      binding.parameters.size() > limit_index ? binding.parameters.constant_integer(limit_index) : INT64_MAX;
-  if (limit <= 0) throw Error(ErrorCode::bad_arguments, "The size limit of {} must be positive", binding.call.name());
+  const size_t limit = binding.parameters.size() > limit_index ? size_limit(binding.parameters, limit_index) : SIZE_MAX;
   return std::make_shared<GroupArray>(binding.call.type(0), limit, !binding.distinct);
 }
 

@@ -51,7 +51,7 @@ auto keyed_binder(std::string_view nested) {
       call.expect(values->column, values->type.id() != TypeId::nothing, "an array of values that have a type");
       const std::string_view name = is_sum && values->type.is_decimal() ? "sumWithOverflow" : nested;
       AggregatePtr function = bind_nested(name, {}, {values}, call.context());
-      if (is_sum) function = with_result(function, function->result_type().bare(), &Vector::without_nulls);
+      function = with_result(function, function->result_type().bare(), &Vector::without_nulls);
       arrays.push_back(Type::array(function->result_type()));
       functions.push_back(std::move(function));
     }

@@ -47,13 +47,6 @@ AggregatePtr over_keyed_arrays(const ExpressionPtr& key, std::vector<AggregatePt
   return over_elements(per_key(std::move(functions)));
 }
 
-AggregatePtr bind_over_rows(std::string_view nested, AggregateBinding& binding) {
-  const Call& call = binding.call;
-  std::vector<ExpressionPtr> columns(call.size());
-  for (size_t i = 0; i < call.size(); ++i) columns[i] = make_column(i, call.argument(i)->type);
-  return bind_nested(nested, binding.parameters.arguments(), std::move(columns), call.context());
-}
-
 AggregatePtr bind_over_arrays(std::string_view nested, AggregateBinding& binding) {
   const Call& call = binding.call;
   return over_elements(bind_nested(nested, binding.parameters.arguments(), element_columns(call), call.context()));

@@ -7,9 +7,6 @@ namespace stoa {
 
 using NestingBinder = AggregatePtr (*)(std::string_view nested, AggregateBinding& binding);
 
-/// No combinator: over the rows as they are.
-[[nodiscard]] AggregatePtr bind_over_rows(std::string_view nested, AggregateBinding& binding);
-
 /// -Array: over the elements of all arrays.
 [[nodiscard]] AggregatePtr bind_over_arrays(std::string_view nested, AggregateBinding& binding);
 

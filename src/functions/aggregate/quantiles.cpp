@@ -90,8 +90,11 @@ class Quantiles final : public AggregateOf<Boxed<Bag<Key>>> {
     for (size_t i = 0; i < count; ++i) {
       Bag<Key>* bag = this->at(states[i]).content;
       const size_t size = bag == nullptr ? 0 : bag->size();
+      // Values that all weigh nothing still count, except as timings.
+      const bool is_empty = bag == nullptr || (size == 0 && question_.kind.is_timing);
       for (const double level : question_.levels) {
-        answers.push(size == 0 ? if_empty : answer(*bag, rank_of(question_.kind.place, level, size)));
+        answers.push(is_empty ? if_empty
+                              : answer(*bag, rank_of(question_.kind.place, level, std::max<size_t>(size, 1))));
       }
       if (question_.kind.is_plural) results.end_row();
     }

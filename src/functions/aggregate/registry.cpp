@@ -47,9 +47,7 @@ std::optional<AggregateName> parse_name(std::string_view name) {
   };
   AggregateName parsed;
   while (parsed.nesting == nullptr && (parsed.definition = find_definition(name)) == nullptr) {
-    if (parsed.conditions > 0 && (name.ends_with("IfOrNull") || name.ends_with("IfOrDefault"))) {
-      parsed.nesting = bind_over_rows;  // The conditions on either side of the fill cannot become one.
-    } else if (strip("If")) {
+    if (strip("If")) {
       ++parsed.conditions;
       parsed.fills_outside_condition = parsed.or_null || parsed.or_default;
     } else if (strip("Distinct")) {
@@ -133,9 +131,11 @@ AggregatePtr with_combinators(AggregatePtr function, const AggregateName& name, 
     const Type filled = name.or_null && may_be_null ? type.with_nullable() : function->result_type();
     function = default_if_empty(std::move(function), filled);
   };
-  if (!name.fills_outside_condition) fill();
+  // As in ClickHouse, sumIfOrNull is NULL where no row passes, but countIfOrNull is 0.
+  const bool fills_last = name.fills_outside_condition && !(name.or_null && name.null_if_empty());
+  if (!fills_last) fill();
   if (has_nulls || binding.condition) function = skip_rows(std::move(function), binding.condition != nullptr);
-  if (name.fills_outside_condition) fill();
+  if (fills_last) fill();
   return function;
 }
 
@@ -146,6 +146,12 @@ void AggregateBinding::require(ExpressionPtr also) {
 }
 
 AggregatePtr bind_as(std::string_view name, AggregateBinding& binding) { return find_definition(name)->bind(binding); }
+
+size_t size_limit(const Call& parameters, size_t index) {
+  const int64_t limit = parameters.constant_integer(index);
+  if (limit <= 0) throw Error(ErrorCode::bad_arguments, "The size limit of {} must be positive", parameters.name());
+  return limit;
+}
 
 void expect_condition(const Call& call, size_t index) {
   call.expect(index, call.type(index).physical() == Physical::u8, "a UInt8 condition");
@@ -160,6 +166,7 @@ std::span<const AggregateDefinition> aggregate_functions() {
     register_quantiles(list);
     register_group_arrays(list);
     register_bit_folds(list);
+    register_bounded_arrays(list);
     register_event_sequences(list);
     register_keyed_arrays(list);
     register_statistics(list);
