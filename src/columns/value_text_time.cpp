@@ -36,7 +36,7 @@ class TimeReader {
   bool read() {
     if (!(year_first() || (form_ != TimeInput::basic && year_last()))) return false;
     if (rest_.empty()) return true;
-    if (!take("T_")) skip(", ");
+    if (!take(compact_ ? "T_-" : "T_")) skip(", ");
     return (digits() == 0 || clock()) && zone() && rest_.empty();
   }
 
@@ -81,6 +81,7 @@ class TimeReader {
   bool year_first() {
     const size_t count = digits();
     CivilDate& date = time_->date;
+    compact_ = count == 8;
     if (count == 8 || count == 14) return number(4, date.year) && number(2, date.month) && number(2, date.day);
     if (count != 4 && (count != 6 || rest_.size() != 6)) return false;
     number(4, date.year);
@@ -101,6 +102,11 @@ class TimeReader {
     if (numeric) {
       ambiguous_ = form_ == TimeInput::best_effort && date.day <= 12 && date.month <= 12 && date.day != date.month;
       if (date.month > 12 || (form_ == TimeInput::best_effort_us && date.day <= 12)) std::swap(date.day, date.month);
+    }
+    // Next to a month's name, two digits can only be the year.
+    if (!numeric && digits() == 2 && rest_.find(':') != 2 && number(2, date.year)) {
+      date.year += date.year < 70 ? 2000 : 1900;
+      return true;
     }
     return digits() == 4 && number(4, date.year);
   }
@@ -147,6 +153,7 @@ class TimeReader {
   TimeInput form_;
   WrittenTime* time_;
   bool ambiguous_ = false;
+  bool compact_ = false;  ///< The date is eight digits.
 };
 
 }  // namespace

@@ -92,6 +92,11 @@ Type common_bare(Types types) {
   if (all([](const Type& type) { return type.is_string() || type.is_enum(); })) return TypeId::string;
   if (all([](const Type& type) { return type.is_date() || type.is_datetime(); })) return common_time(types);
   if (all([](const Type& type) { return type.id() == TypeId::ipv4 || type.id() == TypeId::ipv6; })) return TypeId::ipv6;
+  const auto is_like_interval = [&](const Type& type) {
+    return type.id() == TypeId::interval &&
+           (type.interval_unit() >= IntervalUnit::month) == (first.interval_unit() >= IntervalUnit::month);
+  };
+  if (all(is_like_interval)) return std::ranges::min(types, {}, &Type::interval_unit);
   const auto is_alike = [&](const Type& type) {
     return type.id() == first.id() && type.children().size() == first.children().size();
   };

@@ -55,7 +55,23 @@ size_t source_member(const Type& from, const Type& to, size_t index) {
   return std::ranges::find(names, to.member_names()[index]) - names.begin();
 }
 
+/// From tuples of keys and values to arrays of pairs.
+Vector zip_members(Arguments arguments, size_t /*rows*/) {
+  const Vector keys = arguments[0].children()[0].flatten();
+  const Vector values = arguments[0].children()[1].flatten();
+  if (!std::ranges::equal(keys.offsets(), values.offsets()))
+    throw Error(ErrorCode::type_mismatch, "A map needs as many values as keys");
+  return Vector::array(Buffer<uint32_t>(keys.offsets()),
+                       Vector::tuple({keys.elements(), values.elements()}, keys.elements().size()));
+}
+
 Kernel nested_conversion(const Type& from, const Type& to, Misfit misfit, Call& call) {
+  const auto is_array = [](const Type& type) { return type.id() == TypeId::array; };
+  if (to.id() == TypeId::map && from.id() == TypeId::tuple && from.children().size() == 2 &&
+      std::ranges::all_of(from.children(), is_array)) {
+    const Type pairs = Type::array(Type::tuple({from.children()[0].element(), from.children()[1].element()}));
+    return chained({.run = zip_members, .can_fail = true}, nested_conversion(pairs, to, misfit, call));
+  }
   if (from.physical() != to.physical() || from.children().size() != to.children().size()) {
     fail_conversion(is_scalar(to.physical()) ? ErrorCode::illegal_type_of_argument : ErrorCode::type_mismatch, from,
                     to);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 
 #include "functions/call.h"
@@ -12,6 +13,12 @@ namespace stoa {
 inline constexpr int64_t minute_seconds = 60;
 inline constexpr int64_t hour_seconds = 3600;
 inline constexpr int64_t day_seconds = seconds_per_day;
+
+inline constexpr std::array<std::string_view, 12> month_names = {"January",   "February", "March",    "April",
+                                                                 "May",       "June",     "July",     "August",
+                                                                 "September", "October",  "November", "December"};
+inline constexpr std::array<std::string_view, 7> day_names = {"Monday", "Tuesday",  "Wednesday", "Thursday",
+                                                              "Friday", "Saturday", "Sunday"};
 
 /// A whole second, as an instant and on the clock of a zone. A date is its midnight.
 struct Moment {

@@ -3,6 +3,7 @@
 #include "functions/conversion.h"
 #include "functions/decimals.h"
 #include "functions/lift.h"
+#include "functions/moments.h"
 #include "functions/number_types.h"
 #include "functions/vector_tools.h"
 #include "stoa/base/calendar.h"
@@ -310,14 +311,31 @@ Vector ipv6_to_ipv4(Arguments arguments, size_t /*rows*/) {
   });
 }
 
+Vector uuid_to_number(Arguments arguments, size_t /*rows*/) {
+  return map_rows<UInt128>(arguments[0], [](UInt128 halves) { return std::rotl(halves, 64); });
+}
+
+Kernel interval_conversion(const Type& from, const Type& to) {
+  const bool in_months = from.interval_unit() >= IntervalUnit::month;
+  if (in_months != (to.interval_unit() >= IntervalUnit::month)) fail_conversion(ErrorCode::not_implemented, from, to);
+  const auto length = in_months ? unit_months : unit_nanoseconds;
+  const auto run = [old_unit = length(from.interval_unit()), new_unit = length(to.interval_unit())](Arguments arguments,
+                                                                                                    size_t) {
+    return map_rows<int64_t>(arguments[0],
+                             [=](int64_t count) { return static_cast<int64_t>(Int128{count} * old_unit / new_unit); });
+  };
+  return {.type = to, .run = run};
+}
+
 }  // namespace
 
 Kernel number_conversion(const Type& from, const Type& to, Misfit misfit, Call& call) {
   if (from.id() == TypeId::ipv4 && to.id() == TypeId::ipv6) return {.type = to, .run = ipv4_to_ipv6};
   if (from.id() == TypeId::ipv6 && to.id() == TypeId::ipv4) return {.type = to, .run = ipv6_to_ipv4, .can_fail = true};
+  if (from.id() == TypeId::uuid && to.id() == TypeId::uint128) return {.type = to, .run = uuid_to_number};
+  if (from.id() == TypeId::interval && to.id() == TypeId::interval) return interval_conversion(from, to);
   const auto either = [&](TypeId id) { return from.id() == id || to.id() == id; };
-  if (either(TypeId::uuid) || (either(TypeId::ipv6) && !either(TypeId::uint128)) ||
-      (from.id() == TypeId::interval && from.id() == to.id())) {
+  if (either(TypeId::uuid) || (either(TypeId::ipv6) && !either(TypeId::uint128))) {
     fail_conversion(ErrorCode::not_implemented, from, to);
   }
   return Steps(from, to, misfit, call).build();

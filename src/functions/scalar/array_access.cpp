@@ -104,14 +104,32 @@ Binding bind_map_member(Call& call) {
                 }};
 }
 
+/// The type in which `element` compares with the needle in argument 1.
+Type search_type(const Call& call, const Type& element) {
+  const Type needle = call.type(1);
+  const bool nullable = element.nullable() || needle.nullable();
+  if (call.is_constant(1) && needle.is_string() && !element.is_string() && element.id() != TypeId::nothing) {
+    const bool is_other_label =
+        element.is_enum() &&
+        (call.constant(1).is_null() || element.find_enum(std::string_view(call.constant(1).text())) == nullptr);
+    if (!is_other_label) return element;
+  }
+  const auto is_whole = [](const Type& type) { return type.is_integer() || type.is_enum(); };
+  if (is_whole(element) && is_whole(needle) &&
+      (element.is_enum() != needle.is_enum() || is_signed(element.physical()) != is_signed(needle.physical()))) {
+    const bool is_wide = std::max(byte_width(element.physical()), byte_width(needle.physical())) >= sizeof(uint64_t);
+    if (is_wide || element.is_enum() || needle.is_enum())
+      return Type(is_wide ? TypeId::int128 : TypeId::int64).with_nullable(nullable);
+  }
+  return common_type(std::array{element, needle});
+}
+
 /// Converts the array in argument 0 and the needle in argument 1 to one element type, and returns that.
 Type bind_search(Call& call) {
   call.expect_count(2);
   if (call.type(0).id() == TypeId::map) call.arguments()[0] = call.call("mapKeys", {call.argument(0)});
   const Type element = array_element(call, 0);
-  const bool is_literal =
-      call.is_constant(1) && call.type(1).is_string() && !element.is_string() && element.id() != TypeId::nothing;
-  const Type type = is_literal ? element : common_type(std::array{element, call.type(1)});
+  const Type type = search_type(call, element);
   if (element.with_low_cardinality(false) != type.with_low_cardinality(false)) call.convert(0, Type::array(type));
   call.arguments()[1] = call.cast(call.argument(1), type);
   return type;
@@ -195,6 +213,7 @@ Binding bind_range(Call& call) {
   if (call.size() == 2) call.arguments().push_back(make_constant(1, TypeId::uint8));
   std::vector<Type> types;
   for (size_t i = 0; i < 3; ++i) {
+    if (call.type(i).id() == TypeId::ipv4) call.convert(i, TypeId::uint32);
     call.expect(i, call.type(i).is_integer(), "an integer");
     if (!call.is_constant(i) || call.type(i) != TypeId::uint8 || call.constant(i).as<int>() > 1 || i == 1)
       types.push_back(call.type(i));
@@ -227,6 +246,7 @@ Binder concatenation(TypeId id) {
 }
 
 Binding bind_tuple_concat(Call& call) {
+  call.expect_count(1, SIZE_MAX);
   std::vector<ExpressionPtr> members;
   for (size_t i = 0; i < call.size(); ++i) {
     call.expect(i, call.type(i).id() == TypeId::tuple, "a tuple");
@@ -257,6 +277,9 @@ Binding bind_string_concat(Call& call) {
 
 Binding bind_map_from_arrays(Call& call) {
   call.expect_count(2);
+  for (size_t i = 0; i < 2; ++i) {
+    if (call.type(i).id() == TypeId::map) call.convert(i, Type::array(call.type(i).element()));
+  }
   const Type type = Type::map(array_element(call, 0), array_element(call, 1));
   call.arguments() = {call.call("arrayZip", call.arguments())};
   return identity_kernel(type);

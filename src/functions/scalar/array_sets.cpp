@@ -2,6 +2,7 @@
 #include "functions/array_tools.h"
 #include "functions/family.h"
 #include "functions/lift.h"
+#include "functions/scalar/composition.h"
 #include "functions/vector_tools.h"
 #include "stoa/functions/registry.h"
 
@@ -209,6 +210,28 @@ Binding bind_count_equal(Call& call) {
   return compare_arrays(call, [](auto whole, auto value) -> uint64_t { return std::ranges::count(whole, value[0]); });
 }
 
+Binding bind_remove(Call& call) {
+  call.expect_count(2);
+  return with_lambda(call, "arrayFilter", {call.argument(0)}, [&](const std::vector<ExpressionPtr>& element) {
+    return call.call("isDistinctFrom", {element[0], call.argument(1)});
+  });
+}
+
+Binding bind_except(Call& call) {
+  call.expect_count(2);
+  return with_lambda(call, "arrayFilter", {call.argument(0)}, [&](const std::vector<ExpressionPtr>& element) {
+    return call.call("not", {call.call("has", {call.argument(1), element[0]})});
+  });
+}
+
+Binding bind_jaccard_index(Call& call) {
+  call.expect_count(2);
+  const auto size_of = [&](const char* operation) {
+    return call.call("length", {call.call(operation, call.arguments())});
+  };
+  return call.call("divide", {size_of("arrayIntersect"), size_of("arrayUnion")});
+}
+
 Binding bind_difference(Call& call) {
   call.expect_count(1);
   const Type element = array_element(call, 0);
@@ -279,6 +302,12 @@ void register_array_sets(FunctionRegistry& registry) {
              "The distinct elements that any of the arrays has.", "[1], [1]", "[1]");
   family.add("arraySymmetricDifference", bind_set_operation<SetOperation::symmetric_difference>,
              "The distinct elements that not all the arrays have.", "[1, 2], [2]", "[1]");
+  with_nulls.add("arrayRemove", bind_remove, "The elements that differ from a value.", "[1, 2, 1], 1", "[2]",
+                 {"array_remove"});
+  family.add("arrayExcept", bind_except, "The elements of the first array that the second does not have.",
+             "[1, 2, 1], [2]", "[1,1]");
+  family.add("arrayJaccardIndex", bind_jaccard_index,
+             "The share of the distinct elements of two arrays that both have.", "[1, 2], [2]", "0.5");
   family.add("hasAny", bind_has_several<false>, "1 if the arrays have an element in common.", "[1, 2], [2, 3]", "1");
   family.add("hasAll", bind_has_several<true>, "1 if the first array has every element of the second.",
              "[1, 2], [2, 3]", "0");

@@ -27,6 +27,14 @@ Type bind_array_and_value(Call& call, size_t index) {
   return Type::array(element);
 }
 
+/// NULL in place of the array gives NULL.
+Binder null_for_null(Binding (*bind)(Call&)) {
+  return [bind](Call& call) -> Binding {
+    if (call.size() > 0 && call.type(0).id() == TypeId::nothing) return call.argument(0);
+    return bind(call);
+  };
+}
+
 size_t checked_length(int64_t length) {
   if (length < 0 || length > longest_array)
     throw Error(ErrorCode::too_large_array_size, "An array has 0 to {} elements, not {}", longest_array, length);
@@ -154,6 +162,28 @@ Binding bind_rotate(Call& call) {
                 }};
 }
 
+template <int direction>
+Binding bind_shift(Call& call) {
+  call.expect_count(2, 3);
+  if (call.size() == 2) call.arguments().push_back(default_element(call));
+  bind_count(call, 1, 0);
+  const auto run = [](Arguments arguments, size_t rows) {
+    const size_t first_value = arguments[0].elements().size();
+    return pick_elements(
+        with_values(arguments[0], arguments[2]), rows,
+        [&, arrays = ArrayRows(arguments[0]), by = Rows<int64_t>(arguments[1])](Picks& picks, size_t row) {
+          const auto size = static_cast<int64_t>(arrays[row].size());
+          const int64_t to_left = direction * std::clamp(by[row], -size, size);
+          const size_t front = std::max<int64_t>(to_left, 0);
+          const size_t back = std::max<int64_t>(-to_left, 0);
+          picks.repeat(first_value + row, back);
+          picks.add_range(arrays[row].begin + front, arrays[row].end - back);
+          picks.repeat(first_value + row, front);
+        });
+  };
+  return Kernel{.type = bind_array_and_value(call, 2), .run = run};
+}
+
 Vector flatten_arrays(const Vector& arrays, size_t levels) {
   if (levels == 0) return arrays;
   const Vector inner = arrays.elements().flatten();
@@ -215,15 +245,15 @@ void pick_but_first(Picks& picks, Places row) { picks.add_range(std::min(row.beg
 void register_array_shapes(FunctionRegistry& registry) {
   const Family family(registry);
   const Family with_nulls(registry, NullHandling::by_kernel);
-  with_nulls.add("arraySlice", bind_slice,
+  with_nulls.add("arraySlice", null_for_null(bind_slice),
                  "`arraySlice(array, offset[, length])`: a negative number counts from the end.", "[1, 2, 3, 4], 2, -1",
                  "[2,3]");
-  with_nulls.add("arrayPushBack", bind_push<false>, "The array with a value after its last element.", "[1], 2",
-                 "[1,2]");
-  with_nulls.add("arrayPushFront", bind_push<true>, "The array with a value before its first element.", "[1], 2",
-                 "[2,1]");
+  with_nulls.add("arrayPushBack", null_for_null(bind_push<false>), "The array with a value after its last element.",
+                 "[1], 2", "[1,2]");
+  with_nulls.add("arrayPushFront", null_for_null(bind_push<true>), "The array with a value before its first element.",
+                 "[1], 2", "[2,1]");
   with_nulls.add(
-      "arrayResize", bind_resize,
+      "arrayResize", null_for_null(bind_resize),
       "`arrayResize(array, size[, filler])`: cut or filled at its end, or at its start if `size` is negative.",
       "[1], 3", "[1,0,0]");
   with_nulls.add("arrayWithConstant", bind_with_constant, "`arrayWithConstant(n, x)`: an array of `n` times `x`.",
@@ -241,6 +271,12 @@ void register_array_shapes(FunctionRegistry& registry) {
              "[1, 2, 3], 1", "[2,3,1]");
   family.add("arrayRotateRight", bind_rotate<-1>,
              "`arrayRotateRight(array, n)`: the last `n` elements go to the start.", "[1, 2, 3], 1", "[3,1,2]");
+  with_nulls.add("arrayShiftLeft", bind_shift<1>,
+                 "`arrayShiftLeft(array, n[, filler])`: drops the first `n` elements and fills the end.",
+                 "[1, 2, 3], 1", "[2,3,0]");
+  with_nulls.add("arrayShiftRight", bind_shift<-1>,
+                 "`arrayShiftRight(array, n[, filler])`: drops the last `n` elements and fills the start.",
+                 "[1, 2, 3], 1", "[0,1,2]");
   family.add("arrayFlatten", bind_flatten, "The innermost elements of nested arrays, as one array.", "[[1], [2, 3]]",
              "[1,2,3]", {"flatten"});
   family.add("arrayZip", bind_zip, "An array of tuples, from arrays of one size.", "[1, 2], [3, 4]", "[(1,3),(2,4)]");

@@ -170,6 +170,9 @@ ExpressionPtr between_tuples(Relation relation, const Call& call) {
 
 Binding bind_comparison(Relation relation, Call& call) {
   call.expect_count(2);
+  for (size_t i = 0; i < 2; ++i) {
+    if (call.type(i).id() == TypeId::interval && call.type(1 - i).is_number()) call.convert(i, TypeId::int64);
+  }
   const Type left = call.type(0);
   const Type right = call.type(1);
   if (call.is_constant(0) && (!call.is_constant(1) || (left.id() == TypeId::string && right != left))) {

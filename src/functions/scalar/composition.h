@@ -13,6 +13,15 @@ namespace stoa {
   return call.call("tupleElement", {tuple, make_constant(index + 1, TypeId::uint64)});
 }
 
+/// The kernel that gives the first argument, but fails with bad_arguments if the second, a UInt8, is 1 in any row.
+[[nodiscard]] inline Kernel unless_flagged(const Call& call, std::string_view message) {
+  const auto run = [message = std::string(message)](Arguments arguments, size_t) {
+    if (std::ranges::count(arguments[1].values<uint8_t>(), 1) > 0) throw Error(ErrorCode::bad_arguments, "{}", message);
+    return arguments[0];
+  };
+  return {.type = call.type(0), .run = run, .can_fail = true};
+}
+
 /// `function(lambda, arrays...)`. Besides its parameters, `body` may read the arguments of `call`.
 [[nodiscard]] inline ExpressionPtr with_lambda(const Call& call, std::string_view function,
                                                std::vector<ExpressionPtr> arrays,

@@ -79,6 +79,15 @@ Binding bind_multi_if(Call& call) {
   }
   allow_signs(call, results, types);
   const Type type = common_type(types);
+  for (const size_t index : results) {
+    // Unlike CAST, a choice keeps the zeros that pad a FixedString.
+    if (call.type(index).id() == TypeId::fixed_string && type.id() == TypeId::string) {
+      call.arguments()[index] =
+          call.sibling("paddedString", {call.argument(index)}, NullHandling::propagate).bind([](Call&) -> Binding {
+            return identity_kernel(TypeId::string);
+          });
+    }
+  }
   if (const std::optional<size_t> choice = constant_choice(call)) return call.cast(call.argument(*choice), type);
   for (const size_t index : results) call.convert(index, type);
 
@@ -110,7 +119,9 @@ Binding bind_case(Call& call) {
 template <bool is_least>
 Vector extreme_of(const Vector& a, const Vector& b) {
   return visit_number(a.physical(), [&]<typename T>() {
-    return map_rows<T, T>(a, b, [](T x, T y) { return (is_least ? x < y : x > y) ? x : y; });
+    return map_rows<T, T>(a, b, [](T x, T y) {  // NaN, the one value that differs from itself, is never the least.
+      return (is_least ? x < y : x > y) || (is_least && std::not_equal_to<T>()(y, y)) ? x : y;
+    });
   });
 }
 

@@ -244,6 +244,18 @@ void add_casts(FunctionRegistry& registry) {
       [](Call& call) -> Binding { return accurate_or_null(call, named_type(call)); });
 }
 
+Binding bind_to_string(Call& call) {
+  if (call.size() != 2 || call.is_constant(1)) return convert_first(call, in_zone(TypeId::string)(call));
+  call.expect(0, call.type(0).is_datetime(), "a time");
+  const unsigned scale = call.type(0).scale();
+  const ExpressionPtr seconds =
+      call.call("formatDateTime", {call.argument(0), make_constant("%F %T", TypeId::string), call.argument(1)});
+  if (scale == 0) return seconds;
+  const ExpressionPtr fraction =
+      call.call("right", {call.call("toString", {call.argument(0)}), make_constant(scale + 1, TypeId::uint8)});
+  return call.call("concat", {seconds, fraction});
+}
+
 Binding bind_to_low_cardinality(Call& call) {
   call.expect_count(1);
   return call.cast(call.argument(0), call.type(0).with_low_cardinality());
@@ -255,7 +267,10 @@ void register_conversions(FunctionRegistry& registry) {
   add_numbers(registry);
   add_times(registry);
   add_casts(registry);
-  add_strict(registry, {.name = "String", .target = in_zone(TypeId::string), .text = "text"});
+  registry.add({.name = "toString",
+                .doc = "The argument as String. A second argument names the zone to show a time in.",
+                .example = {.sql = "toString(42)", .result = "42"},
+                .kernel = bind_to_string});
   add_strict(registry, {.name = "FixedString", .target = fixed_string_target, .text = "abc", .parameters = ", 3"});
   add_family(registry, {.name = "UUID", .target = plain(TypeId::uuid), .text = "61f0c404-5cb3-11e7-907b-a6006ad3dba0"});
   add_family(registry, {.name = "IPv4", .target = plain(TypeId::ipv4), .text = "192.0.2.1"});

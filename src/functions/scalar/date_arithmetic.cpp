@@ -152,8 +152,9 @@ Binding bind_make_date(Call& call) {
                     const int64_t year = Rows<int64_t>(arguments[0])[row];
                     const int64_t month = by_day_of_year ? 1 : Rows<int64_t>(arguments[1])[row];
                     const int64_t day = Rows<int64_t>(arguments.back())[row];
-                    const bool valid = year >= 1900 && year <= 2299 && month >= 1 && month <= 12 && day >= 1 &&
-                                       day <= (by_day_of_year ? 366 : 31);
+                    const bool valid =
+                        year >= 1900 && year <= 2299 && month >= 1 && month <= 12 && day >= 1 &&
+                        day <= (by_day_of_year ? 365 + static_cast<int>(is_leap_year(static_cast<int32_t>(year))) : 31);
                     days[row] = valid ? first_day_of_month((year * 12) + month - 1) + static_cast<int32_t>(day) - 1 : 0;
                     if (id == TypeId::date && !std::in_range<uint16_t>(days[row])) days[row] = 0;
                   }
@@ -161,28 +162,75 @@ Binding bind_make_date(Call& call) {
                 }};
 }
 
+/// The seconds since 1970 of the first six arguments. Parts that are too large count on into the next.
+Binding bind_seconds_of_parts(Call& call, const TimeZone& zone) {
+  for (size_t i = 0; i < call.size(); ++i) {
+    call.expect(i, call.type(i).is_number(), "a number");
+    call.convert(i, TypeId::int64);
+  }
+  const auto run = [&zone](Arguments arguments, size_t rows) {
+    constexpr std::array<int64_t, 6> least = {1900, 1, 1, 0, 0, 0};
+    constexpr std::array<int64_t, 6> most = {INT64_MAX, 12, 31, 99, 99, 99};
+    constexpr int64_t last_year = 2299;
+    Buffer<int64_t> seconds(rows);
+    for (size_t row = 0; row < rows; ++row) {
+      std::array<int64_t, 6> parts{};
+      bool valid = true;
+      for (size_t i = 0; i < parts.size(); ++i) {
+        parts[i] = Rows<int64_t>(arguments[i])[row];
+        valid = valid && parts[i] >= least[i] && parts[i] <= most[i];
+      }
+      if (!valid) parts = least;
+      if (parts[0] > last_year) parts = {last_year, 12, 31, 23, 59, 59};
+      const int64_t days = first_day_of_month((parts[0] * 12) + parts[1] - 1) + parts[2] - 1;
+      seconds[row] =
+          zone.to_utc((days * day_seconds) + (parts[3] * hour_seconds) + (parts[4] * minute_seconds) + parts[5]);
+    }
+    return Vector(std::move(seconds));
+  };
+  return Kernel{.type = TypeId::int64, .run = run};
+}
+
+ExpressionPtr time_of_parts(Call& call, const Type& type) {
+  const TimeZone& zone = type.zone_or(call.session_zone());
+  const ExpressionPtr seconds =
+      call.sibling(fmt::format("secondsIn{}", zone.name()), {call.arguments().begin(), call.arguments().begin() + 6},
+                   NullHandling::propagate)
+          .bind([&](Call& parts) { return bind_seconds_of_parts(parts, zone); });
+  return call.cast(seconds, type.with_nullable(seconds->type.nullable()));
+}
+
 Binding bind_make_date_time(Call& call) {
   call.expect_count(6, 7);
-  for (size_t i = 0; i < 6; ++i) {
-    call.expect(i, call.type(i).is_number(), "a number");
-    call.convert(i, TypeId::int32);
-  }
-  return Kernel{.type = Type::datetime(call.named_zone(6)),
-                .run =
-                    [&zone = call.zone(6)](Arguments arguments, size_t rows) {
-                      Buffer<uint32_t> seconds(rows);
-                      for (size_t row = 0; row < rows; ++row) {
-                        const auto part = [&](size_t i) -> int64_t {
-                          return std::clamp(Rows<int32_t>(arguments[i])[row], -1, 10'000);
-                        };
-                        const int64_t days = first_day_of_month((part(0) * 12) + part(1) - 1) + part(2) - 1;
-                        const int64_t local =
-                            (days * day_seconds) + (part(3) * hour_seconds) + (part(4) * minute_seconds) + part(5);
-                        seconds[row] = static_cast<uint32_t>(std::clamp<int64_t>(zone.to_utc(local), 0, UINT32_MAX));
-                      }
-                      return Vector(std::move(seconds));
-                    },
-                .input_count = 6};
+  return time_of_parts(call, Type::datetime(call.named_zone(6)));
+}
+
+Binding bind_make_date_time64(Call& call) {
+  call.expect_count(6, 9);
+  const Type type = Type::datetime64(call.size() > 7 ? call.constant_integer(7) : 3, call.named_zone(8));
+  const ExpressionPtr whole = time_of_parts(call, type);
+  if (call.size() == 6) return whole;
+  call.expect(6, call.type(6).is_number(), "a number");
+  call.convert(6, TypeId::int64);
+  call.arguments() = {whole, call.argument(6)};
+  const auto run = [last = static_cast<int64_t>(power_of_ten(type.scale())) - 1](Arguments arguments, size_t) {
+    return map_rows<int64_t, int64_t>(arguments[0], arguments[1], [last](int64_t ticks, int64_t fraction) {
+      return std::min(ticks, INT64_MAX - last) + std::clamp<int64_t>(fraction, 0, last);
+    });
+  };
+  return Kernel{.type = type, .run = run};
+}
+
+Binding bind_timestamp(Call& call) {
+  call.expect_count(1, 2);
+  call.expect(0, call.type(0).is_string(), "a string");
+  const ExpressionPtr scale = make_constant(6, TypeId::uint8);
+  const ExpressionPtr time = call.call("toDateTime64", {call.argument(0), scale});
+  if (call.size() == 1) return time;
+  call.expect(1, call.type(1).is_string(), "a string");
+  const ExpressionPtr text = call.call("concat", {make_constant("1970-01-01 ", TypeId::string), call.argument(1)});
+  const ExpressionPtr since = call.call("toDateTime64", {text, scale, make_constant("UTC", TypeId::string)});
+  return call.call("addMicroseconds", {time, call.call("toUnixTimestamp64Micro", {since})});
 }
 
 Binder with_interval(const char* operation) {
@@ -241,6 +289,11 @@ void register_date_arithmetic(FunctionRegistry& registry) {
   family.add("makeDate", bind_make_date<TypeId::date>,
              "The Date of a year, month and day, or of a year and a day of it.", "2024, 2, 29", "2024-02-29");
   family.add("makeDate32", bind_make_date<TypeId::date32>, "As makeDate, as a Date32.", "1960, 32", "1960-02-01");
+  family.add("timestamp", bind_timestamp, "`timestamp(text[, time])`: a DateTime64(6) from text, plus a time of day.",
+             "'2024-02-29', '01:02:03'", "2024-02-29 01:02:03.000000", {"TIMESTAMP"});
+  family.add("makeDateTime64", bind_make_date_time64,
+             "As makeDateTime, with an optional fraction, scale and zone after the second.", "2024, 2, 29, 1, 2, 3, 45",
+             "2024-02-29 01:02:03.045");
   family.add("makeDateTime", bind_make_date_time,
              "The DateTime of a year, month, day, hour, minute and second, in an optional zone.",
              "2024, 2, 29, 1, 2, 3", "2024-02-29 01:02:03");

@@ -99,6 +99,7 @@ Binding bind_millisecond(Call& call) {
 Binding bind_unix_timestamp(Call& call) {
   call.expect_count(1, 2);
   if (call.type(0).is_datetime() || call.type(0).is_number()) return call.call("toUInt32", {call.argument(0)});
+  if (call.type(0).is_date()) call.arguments() = {call.argument(0), make_constant("UTC", TypeId::string)};
   return call.call("toUInt32", {call.call("toDateTime", call.arguments())});
 }
 

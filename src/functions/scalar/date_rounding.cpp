@@ -2,6 +2,8 @@
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "functions/moments.h"
+#include "functions/scalar/composition.h"
+#include "functions/vector_tools.h"
 #include "stoa/functions/registry.h"
 
 namespace stoa {
@@ -12,15 +14,19 @@ constexpr int64_t second_nanoseconds = 1'000'000'000;
 
 using Compute = std::function<int64_t(const Moment&)>;
 
-Kernel to_date(Call& call, size_t zone_index, Compute days) {
-  return moment_kernel(Clock::of(call, 0, zone_index), TypeId::date,
+/// Whether a result is a Date or DateTime, or else reaches back before 1970 as Date32 or DateTime64.
+enum class Range : uint8_t { usual, wide };
+
+Kernel to_date(Call& call, size_t zone_index, Range range, Compute days) {
+  return moment_kernel(Clock::of(call, 0, zone_index), range == Range::wide ? TypeId::date32 : TypeId::date,
                        {.compute = std::move(days), .step_seconds = day_seconds, .rises = true});
 }
 
-Kernel to_time(Call& call, size_t zone_index, int64_t step_seconds, Compute seconds) {
+Kernel to_time(Call& call, size_t zone_index, Range range, int64_t step_seconds, Compute seconds) {
   const Clock clock = Clock::of(call, 0, zone_index);
   call.expect(0, !clock.is_date() || step_seconds == day_seconds, "a time");
-  return moment_kernel(clock, Type::datetime(call.named_zone(zone_index)),
+  const TimeZone* zone = call.named_zone(zone_index);
+  return moment_kernel(clock, range == Range::wide ? Type::datetime64(0, zone) : Type::datetime(zone),
                        {.compute = std::move(seconds), .step_seconds = step_seconds, .rises = true});
 }
 
@@ -41,7 +47,7 @@ Kernel round_ticks(Call& call, size_t zone_index, unsigned scale, int64_t ticks)
 }
 
 /// The start of a period of `count` units. Those of hours start anew each day, and weeks start on Monday.
-Kernel start_of(Call& call, size_t zone_index, IntervalUnit unit, int64_t count) {
+Kernel start_of(Call& call, size_t zone_index, IntervalUnit unit, int64_t count, Range range = Range::usual) {
   constexpr int64_t longest = 1'000'000'000;
   if (count <= 0 || count > longest)
     throw Error(ErrorCode::argument_out_of_bound, "The interval of {} must be from 1 to {}, not {}", call.name(),
@@ -49,24 +55,24 @@ Kernel start_of(Call& call, size_t zone_index, IntervalUnit unit, int64_t count)
   if (unit < IntervalUnit::second) return round_ticks(call, zone_index, 9 - (3 * static_cast<unsigned>(unit)), count);
   if (unit >= IntervalUnit::month) {
     const int64_t origin = unit == IntervalUnit::year ? 0 : 1900 * 12;
-    return to_date(call, zone_index, [origin, months = count * unit_months(unit)](const Moment& m) {
+    return to_date(call, zone_index, range, [origin, months = count * unit_months(unit)](const Moment& m) {
       return first_day_of_month(round_down(m.months(), months, origin));
     });
   }
   if (unit == IntervalUnit::week)
-    return to_date(call, zone_index, [count](const Moment& m) { return round_down(m.days(), 7 * count, 4); });
+    return to_date(call, zone_index, range, [count](const Moment& m) { return round_down(m.days(), 7 * count, 4); });
   if (unit == IntervalUnit::day) {
-    return to_time(call, zone_index, day_seconds, [count](const Moment& m) {
+    return to_time(call, zone_index, range, day_seconds, [count](const Moment& m) {
       return m.zone->first_utc_from(round_down(m.days(), count) * day_seconds);
     });
   }
   const int64_t seconds = count * (unit_nanoseconds(unit) / second_nanoseconds);
   if (hour_seconds % seconds == 0)
-    return to_time(call, zone_index, seconds,
+    return to_time(call, zone_index, range, seconds,
                    [seconds](const Moment& m) { return m.utc - floor_mod(m.local, seconds); });
   if (unit != IntervalUnit::hour)
-    return to_time(call, zone_index, 1, [seconds](const Moment& m) { return round_down(m.utc, seconds); });
-  return to_time(call, zone_index, hour_seconds, [seconds](const Moment& m) {
+    return to_time(call, zone_index, range, 1, [seconds](const Moment& m) { return round_down(m.utc, seconds); });
+  return to_time(call, zone_index, range, hour_seconds, [seconds](const Moment& m) {
     return m.zone->first_utc_from(m.local - (m.second_of_day() % seconds));
   });
 }
@@ -90,7 +96,7 @@ Binder fraction_start(unsigned scale) {
 Binder day_function(int64_t (*days)(const Moment&)) {
   return [=](Call& call) -> Binding {
     call.expect_count(1, 2);
-    return to_date(call, 1, days);
+    return to_date(call, 1, Range::usual, days);
   };
 }
 
@@ -98,14 +104,38 @@ template <int32_t days_later>
 Binding bind_week_day(Call& call) {
   call.expect_count(1, 3);
   const bool on_monday = call.size() > 1 && call.constant_integer(1) % 2 != 0;
-  return to_date(call, 2, [on_monday](const Moment& m) { return week_start(m.days(), on_monday) + days_later; });
+  return to_date(call, 2, Range::usual,
+                 [on_monday](const Moment& m) { return week_start(m.days(), on_monday) + days_later; });
+}
+
+/// The periods are counted from the third argument, which must not be after the first.
+Binding bind_from_origin(Call& call) {
+  const Type own = call.type(0);
+  call.expect(2, call.type(2).is_date() || call.type(2).is_datetime(), "a date or a time");
+  if (call.type(2).id() != own.id())
+    throw Error(ErrorCode::bad_arguments, "The origin must have the type of the time, {}", own.name());
+  const auto count = call.constant(1).as<int64_t>();
+  if (count <= 0) throw Error(ErrorCode::bad_arguments, "The interval of {} must be positive", call.name());
+  const TimeZone* zone = call.named_zone(3);
+  const Type type = own.id() == TypeId::datetime64 ? Type::datetime64(std::max(own.scale(), call.type(2).scale()), zone)
+                    : own.is_date()                ? own
+                                                   : Type::datetime(zone);
+  call.convert(0, type);
+  call.convert(2, type);
+  const std::string_view unit = interval_unit_name(call.type(1).interval_unit());
+  const ExpressionPtr units =
+      call.call("age", {make_constant(unit, TypeId::string), call.argument(2), call.argument(0)});
+  const ExpressionPtr whole =
+      call.call("minus", {units, call.call("modulo", {units, make_constant(count, TypeId::int64)})});
+  const ExpressionPtr start = call.call(fmt::format("add{}s", unit), {call.argument(2), whole});
+  call.arguments() = {start, call.call("less", {call.argument(0), call.argument(2)})};
+  return unless_flagged(call, "The origin of toStartOfInterval must not be after the time");
 }
 
 Binding bind_start_of_interval(Call& call) {
   call.expect_count(2, 4);
   call.expect(1, call.type(1).id() == TypeId::interval, "an interval");
-  if (call.size() > 2 && !call.type(2).is_string())
-    throw Error(ErrorCode::not_implemented, "An origin for toStartOfInterval is not supported");
+  if (call.size() == 4 || (call.size() == 3 && !call.type(2).is_string())) return bind_from_origin(call);
   return start_of(call, 2, call.type(1).interval_unit(), call.constant(1).as<int64_t>());
 }
 
@@ -114,13 +144,41 @@ Binding bind_trunc(Call& call) {
   const IntervalUnit unit = unit_named(call.constant_string(0));
   call.arguments().erase(call.arguments().begin());
   const bool is_wide = call.type(0).id() == TypeId::date32 || call.type(0).id() == TypeId::datetime64;
-  const Kernel kernel = start_of(call, 1, unit, 1);
-  if (!is_wide || unit < IntervalUnit::second) return kernel;
-  const ExpressionPtr start =
-      call.sibling(fmt::format("toStartOf{}", interval_unit_name(unit)), call.arguments(), NullHandling::propagate)
-          .bind([&](Call& inner) -> Binding { return start_of(inner, 1, unit, 1); });
-  const Type wide = unit >= IntervalUnit::week ? Type(TypeId::date32) : Type::datetime64(0, kernel.type.zone());
-  return call.cast(start, wide.with_nullable(start->type.nullable()));
+  return start_of(call, 1, unit, 1, is_wide ? Range::wide : Range::usual);
+}
+
+Vector make_slots(Arguments arguments, size_t rows, Physical physical) {
+  Buffer<uint32_t> offsets(1, 0);
+  Buffer<int64_t> slots;
+  for (size_t row = 0; row < rows; ++row) {
+    const Int128 start = Rows<int64_t>(arguments[0])[row];
+    const int64_t size = Rows<int64_t>(arguments[2])[row];
+    if (size <= 0) throw Error(ErrorCode::illegal_column, "The slots of timeSlots must be longer than 0");
+    const Int128 first = start / size;
+    const Int128 last = (start + Rows<int64_t>(arguments[1])[row]) / size;
+    offsets.push_back(
+        array_offset(slots.size() + static_cast<size_t>(std::clamp<Int128>(last - first + 1, 0, INT64_MAX))));
+    for (Int128 slot = first; slot <= last; ++slot) slots.push_back(static_cast<int64_t>(slot * size));
+  }
+  return Vector::array(std::move(offsets), cast_numbers(Vector(std::move(slots)), physical));
+}
+
+Binding bind_time_slots(Call& call) {
+  call.expect_count(2, 3);
+  call.expect(0, call.type(0).is_datetime(), "a time");
+  if (call.size() == 2) call.arguments().push_back(make_constant(30 * minute_seconds, TypeId::uint32));
+  const bool has_fraction = call.type(0).id() == TypeId::datetime64;
+  const unsigned scale = std::ranges::max(call.types(), {}, &Type::scale).scale();
+  const Type type = has_fraction ? Type::datetime64(scale, call.type(0).zone()) : call.type(0);
+  for (size_t i = 0; i < 3; ++i) {
+    call.expect(i, i == 0 || call.type(i).is_integer() || (has_fraction && call.type(i).is_decimal()),
+                "a number of seconds");
+    call.arguments()[i] = call.cast(call.argument(i), Type::decimal(18, scale));
+  }
+  const auto run = [physical = type.physical()](Arguments arguments, size_t rows) {
+    return make_slots(arguments, rows, physical);
+  };
+  return Kernel{.type = Type::array(type), .run = run, .can_fail = true};
 }
 
 Binding bind_time_of_day(Call& call) {
@@ -176,8 +234,12 @@ void register_date_rounding(FunctionRegistry& registry) {
   family.add("toStartOfNanosecond", fraction_start(9), "A DateTime64 with nanoseconds.", fine,
              "2025-03-09 14:27:07.123456789");
   family.add("toStartOfInterval", bind_start_of_interval,
-             "`toStartOfInterval(time, INTERVAL n unit[, zone])`: the start of such a period.",
-             fmt::format("{}, INTERVAL 6 HOUR", example), "2025-03-09 12:00:00");
+             "`toStartOfInterval(time, INTERVAL n unit[, origin][, zone])`: the start of such a period.",
+             fmt::format("{}, INTERVAL 6 HOUR", example), "2025-03-09 12:00:00", {"date_bin", "time_bucket"});
+  family.add("timeSlots", bind_time_slots,
+             "`timeSlots(start, seconds[, size])`: the starts of the slots, by default of half an hour, that a stretch "
+             "of time touches.",
+             fmt::format("{}, 600", example), "['2025-03-09 14:00:00','2025-03-09 14:30:00']");
   family.add("dateTrunc", bind_trunc, "`dateTrunc('unit', time[, zone])`: the start of the unit.",
              fmt::format("'month', {}", example), "2025-03-01", {"date_trunc"});
   family.add("toTimeWithFixedDate", bind_time_of_day, "The same time of day on 1970-01-02.", example,

@@ -11,12 +11,6 @@
 namespace stoa {
 namespace {
 
-constexpr std::array<std::string_view, 12> month_names = {"January",   "February", "March",    "April",
-                                                          "May",       "June",     "July",     "August",
-                                                          "September", "October",  "November", "December"};
-constexpr std::array<std::string_view, 7> day_names = {"Monday", "Tuesday",  "Wednesday", "Thursday",
-                                                       "Friday", "Saturday", "Sunday"};
-
 /// Writes one time by the `%` codes of MySQL and strftime.
 class TimeFormatter {
  public:
@@ -114,17 +108,24 @@ class TimeFormatter {
 Binding bind_format(Call& call) {
   call.expect_count(2, 3);
   call.expect(0, !call.type(0).is_string(), "a date or a time");
-  const Clock clock = Clock::of(call, 0, 2);
-  const auto run = [clock, scale = call.type(0).scale(), format = call.constant_string(1)](Arguments arguments,
-                                                                                           size_t rows) {
+  const bool zone_varies = call.size() == 3 && !call.is_constant(2);
+  if (zone_varies) call.expect(2, call.type(2).is_string(), "a string");
+  const Clock clock = Clock::of(call, 0, zone_varies ? SIZE_MAX : 2);
+  const auto run = [clock, zone_varies, type = call.type(0), format = call.constant_string(1)](Arguments arguments,
+                                                                                               size_t rows) {
     const Vector times = as_int64(arguments[0]);
+    Clock own = clock;
     return build_strings(rows, [&, values = times.values<int64_t>()](Buffer<char>& out, size_t row) {
-      TimeFormatter(clock, values[row], scale, out).write(format);
+      if (zone_varies) {
+        const std::string_view zone = Rows<std::string_view>(arguments[2])[row];
+        if (zone != own.zone().name()) own = zone.empty() ? clock : Clock(type, TimeZone::named(zone));
+      }
+      TimeFormatter(own, values[row], type.scale(), out).write(format);
     });
   };
   Buffer<char> trial;
   TimeFormatter(clock, 0, 0, trial).write(call.constant_string(1));
-  return Kernel{.type = TypeId::string, .run = run, .input_count = 1};
+  return Kernel{.type = TypeId::string, .run = run, .can_fail = zone_varies, .input_count = zone_varies ? 3U : 1U};
 }
 
 Binding bind_from_unix_timestamp(Call& call) {

@@ -1,5 +1,6 @@
 // Hashes that give the same bits as ClickHouse's, since people shard and sample by them.
 #include <openssl/evp.h>
+#include <zlib.h>
 
 #include <bit>
 
@@ -8,6 +9,7 @@
 
 #include "functions/family.h"
 #include "functions/lift.h"
+#include "functions/scalar/murmur.h"
 #include "stoa/base/bytes.h"
 #include "stoa/base/city_hash.h"
 #include "stoa/functions/registry.h"
@@ -17,11 +19,7 @@ namespace {
 
 using Text = std::string_view;
 
-uint64_t int_hash_64(uint64_t x) noexcept {
-  x ^= 0x4CF2D2BAAE6DA887;
-  for (const uint64_t factor : {0xff51afd7ed558ccd, 0xc4ceb9fe1a85ec53}) x = (x ^ (x >> 33)) * factor;
-  return x ^ (x >> 33);
-}
+uint64_t int_hash_64(uint64_t x) noexcept { return murmur_finish(x ^ 0x4CF2D2BAAE6DA887); }
 
 uint32_t int_hash_32(uint64_t x) noexcept {
   x ^= 0x75D9543DE018BF45;
@@ -154,8 +152,35 @@ uint64_t sip_combine(uint64_t a, uint64_t b) { return sip_hash_64(bytes_of(std::
 uint64_t xx_64(Text bytes) { return XXH64(bytes.data(), bytes.size(), 0); }
 uint64_t xx_3(Text bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 uint64_t xx_32(Text bytes) { return XXH32(bytes.data(), bytes.size(), 0); }
-uint64_t xx_32_combine(uint64_t a, uint64_t b) { return int_hash_32(static_cast<uint32_t>(a)) ^ b; }
-uint64_t xx_3_combine(uint64_t a, uint64_t b) { return xx_3(bytes_of(std::array{a, b})); }
+uint64_t combine_32(uint64_t a, uint64_t b) { return int_hash_32(static_cast<uint32_t>(a)) ^ b; }
+
+uint64_t combine_64(uint64_t a, uint64_t b) { return int_hash_64(a) ^ b; }
+
+uint64_t half_md5(Text bytes) {
+  std::array<uint64_t, 2> halves{};
+  STOA_ASSERT(EVP_Digest(bytes.data(), bytes.size(), reinterpret_cast<uint8_t*>(halves.data()), nullptr, EVP_md5(),
+                         nullptr) == 1);
+  return std::byteswap(halves[0]);
+}
+
+uint64_t half_md5_combine(uint64_t a, uint64_t b) { return half_md5(bytes_of(std::array{a, b})); }
+
+uint32_t crc_32(Text bytes) noexcept {
+  return static_cast<uint32_t>(crc32_z(0, reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()));
+}
+
+/// By Lamping and Veach.
+int32_t jump_hash(uint64_t key, int64_t buckets) {
+  if (buckets <= 0 || buckets > INT32_MAX)
+    throw Error(ErrorCode::bad_arguments, "There must be 1 to {} buckets, not {}", INT32_MAX, buckets);
+  int64_t bucket = 0;
+  for (int64_t next = 0; next < buckets;) {
+    bucket = next;
+    key = (key * 2862933555777941757) + 1;
+    next = static_cast<int64_t>(static_cast<double>(bucket + 1) * (0x1p31 / static_cast<double>((key >> 33) + 1)));
+  }
+  return static_cast<int32_t>(bucket);
+}
 
 template <auto hash>
 Binding bind_int_hash(Call& call) {
@@ -191,10 +216,23 @@ void register_hashes(FunctionRegistry& registry) {
              "SipHash-2-4 of any values.", "'a', 1", "4250079515201205511");
   family.add("xxHash64", bind_hash<Algorithm{.of_bytes = xx_64}>, "XXH64 of any values.", "'a', 1",
              "5185765559643626421");
-  family.add("xxHash32", bind_hash<Algorithm{.of_bytes = xx_32, .combine = xx_32_combine, .is_wide = false}>,
+  family.add("xxHash32", bind_hash<Algorithm{.of_bytes = xx_32, .combine = combine_32, .is_wide = false}>,
              "XXH32 of any values.", "'a', [1]", "2463013456");
-  family.add("xxh3", bind_hash<Algorithm{.of_bytes = xx_3, .combine = xx_3_combine}>, "XXH3 of any values.", "'a', 1",
-             "977956593189362609");
+  family.add("xxh3", bind_hash<Algorithm{.of_bytes = xx_3}>, "XXH3 of any values.", "'a', 1", "977956593189362609");
+  family.add("murmurHash2_32", bind_hash<Algorithm{.of_bytes = murmur2_32, .combine = combine_32, .is_wide = false}>,
+             "MurmurHash2 of any values.", "'a', 1", "131781587");
+  family.add("murmurHash2_64", bind_hash<Algorithm{.of_bytes = murmur2_64, .combine = combine_64}>,
+             "MurmurHash64A of any values.", "'a', 1", "94681588646514548");
+  family.add("murmurHash3_32", bind_hash<Algorithm{.of_bytes = murmur3_32, .combine = combine_32, .is_wide = false}>,
+             "32-bit MurmurHash3 of any values.", "'a', 1", "1207595293");
+  family.add("murmurHash3_64", bind_hash<Algorithm{.of_bytes = murmur3_64, .combine = combine_64}>,
+             "64 bits of MurmurHash3 of any values.", "'a', 1", "8357035955791297655");
+  family.add("halfMD5", bind_hash<Algorithm{.of_bytes = half_md5, .combine = half_md5_combine}>,
+             "The first half of the MD5 digest of any values, as a number.", "'a', 1", "13718440198472421119");
+  family.add("CRC32", lift<crc_32>("bytes"), "The CRC-32 of a string, as zlib computes it.", "'a'", "3904355907",
+             {"crc32"});
+  family.add("jumpConsistentHash", lift<jump_hash>("key", "buckets"),
+             "A bucket for the key that seldom changes when buckets are added.", "12345, 10", "1");
   family.add("intHash64", bind_int_hash<int_hash_64>, "A 64-bit hash of an integer.", "1", "10577349846663553072");
   family.add("intHash32", bind_int_hash<int_hash_32>, "A 32-bit hash of an integer.", "1", "1343103100");
   const auto add_digest = [&](const char* name, const EVP_MD* (*method)(), const char* start) {

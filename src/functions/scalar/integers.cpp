@@ -5,6 +5,7 @@
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "functions/number_types.h"
+#include "functions/scalar/composition.h"
 #include "functions/vector_tools.h"
 
 namespace stoa {
@@ -137,12 +138,7 @@ Binding bind_clamp(Call& call) {
   call.arguments() = {
       call.call("least", {call.call("greatest", {call.argument(0), call.argument(1)}), call.argument(2)}),
       call.call("greater", {call.argument(1), call.argument(2)})};
-  const auto run = [](Arguments arguments, size_t) {
-    if (std::ranges::count(arguments[1].values<uint8_t>(), 1) > 0)
-      throw Error(ErrorCode::bad_arguments, "The lower bound of clamp is above the upper one");
-    return arguments[0];
-  };
-  return Kernel{.type = type, .run = run, .can_fail = true};
+  return unless_flagged(call, "The lower bound of clamp is above the upper one");
 }
 
 }  // namespace

@@ -63,8 +63,13 @@ class Extractor {
     if (type.physical() == Physical::array) return add_elements(element, out);
     if (type.physical() == Physical::tuple) return add_members(element, out);
     if (element.is_bool() && type.is_number()) return parse(element.get_bool() ? "1" : "0", out);
-    if (element.is_int64() && type.physical() == Physical::i64 && type.is_integer()) {
+    // For a DateTime64, a whole number counts its units.
+    if (element.is_int64() && (type.id() == TypeId::int64 || type.id() == TypeId::datetime64)) {
       out.push_number(element.get_int64().value_unsafe());
+      return true;
+    }
+    if (element.is_double() && type.is_float()) {
+      out.push(element.get_double().value_unsafe());
       return true;
     }
     const std::string raw = element.is_string() ? std::string() : simdjson::minify(element);

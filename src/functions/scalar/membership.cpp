@@ -2,6 +2,7 @@
 
 #include "functions/lift.h"
 #include "functions/scalar/choose.h"
+#include "functions/scalar/composition.h"
 #include "functions/scalar/placement.h"
 #include "functions/vector_tools.h"
 #include "stoa/base/settings.h"
@@ -101,17 +102,17 @@ class MemberReader {
     return members;
   }
 
- private:
-  static const Type& part_type(const Type& type, size_t index) {
-    return type.children()[type.id() == TypeId::tuple ? index : 0];
-  }
-
   /// Whether a constant of type `set` lists values of `type`, and is not itself one.
   static bool is_list(const Type& set, const Type& type) {
     if (is_scalar(set.physical())) return false;
     if (set.id() != type.id() || set.children().empty() || type.children().empty()) return true;
     const Type& first = set.children()[0];
     return first.id() == type.id() && (type.children()[0].id() != type.id() || is_list(first, type.children()[0]));
+  }
+
+ private:
+  static const Type& part_type(const Type& type, size_t index) {
+    return type.children()[type.id() == TypeId::tuple ? index : 0];
   }
 
   std::optional<Value> read(const Value& value, const Type& from, const Type& to) {
@@ -121,7 +122,9 @@ class MemberReader {
     if (from.id() != to.id() || from.children().size() != to.children().size()) fail(from, to);
     Value::List parts;
     for (size_t i = 0; i < value.list().size(); ++i) {
-      std::optional<Value> part = read(value.list()[i], part_type(from, i), part_type(to, i));
+      // Inside an array, NULL is a value like any other.
+      const bool keeps_null = to.id() != TypeId::tuple && value.list()[i].is_null() && to.element().nullable();
+      std::optional<Value> part = keeps_null ? Value() : read(value.list()[i], part_type(from, i), part_type(to, i));
       if (!part) return std::nullopt;
       parts.push_back(std::move(*part));
     }
@@ -171,11 +174,35 @@ struct Variant {
   bool matches_null = false;
 };
 
+/// For a set that differs from row to row.
+ExpressionPtr search_each_row(Call& call, bool matches_null) {
+  const Type set = call.type(1);
+  std::vector<ExpressionPtr> tests = {small_constant(0)};
+  const auto compare = [&](const ExpressionPtr& member) {
+    const ExpressionPtr same = call.call(matches_null ? "isNotDistinctFrom" : "equals", {call.argument(0), member});
+    tests.push_back(call.call("ifNull", {same, small_constant(0)}));
+  };
+  if (!MemberReader::is_list(set, call.type(0))) {
+    compare(call.argument(1));
+  } else if (set.id() == TypeId::tuple) {
+    for (size_t i = 0; i < set.children().size(); ++i) compare(tuple_member(call, call.argument(1), i));
+  } else {
+    tests.push_back(call.call("has", {call.argument(1), call.argument(0)}));
+  }
+  ExpressionPtr found = call.call("or", std::move(tests));
+  if (matches_null || !call.type(0).nullable()) return found;
+  return call.call("if", {call.call("isNull", {call.argument(0)}), make_constant({}, Type().with_nullable()), found});
+}
+
 Binding bind_membership(Variant variant, Call& call) {
   call.expect_count(2);
   const Type type = call.type(0);
   const bool matches_null = variant.matches_null || call.settings().transform_null_in;
   if (type.id() == TypeId::nothing && !matches_null) return make_constant({}, type.with_nullable());
+  if (!call.is_constant(1)) {
+    const ExpressionPtr found = search_each_row(call, matches_null);
+    return variant.negated ? call.call("not", {found}) : found;
+  }
 
   std::vector<Value> members = MemberReader(call, matches_null).read_set(type);
   const bool has_null = !members.empty() && members.back().is_null();

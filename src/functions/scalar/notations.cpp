@@ -71,7 +71,7 @@ void from_base64(Buffer<char>& out, Text text) {
   const size_t padding = text.size() - (text.find_last_not_of('=') + 1);
   const int size = EVP_DecodeBlock(reinterpret_cast<uint8_t*>(out.extend(text.size())), as_bytes(text.data()),
                                    static_cast<int>(text.size()));
-  const bool valid = size >= 0 && padding <= 2;
+  const bool valid = size >= 0 && padding <= 2 && !text.substr(0, text.size() - padding).contains('=');
   if (!valid && must_fit) throw Error(ErrorCode::incorrect_data, "{} is not Base64", stoa::quoted(text.substr(0, 100)));
   out.resize(valid ? start + size - padding : start);
 }
@@ -113,7 +113,7 @@ size_t duration_unit(Text plural, size_t otherwise) {
 void duration_text(Buffer<char>& out, double seconds, Text largest, Text smallest) {
   constexpr size_t second_unit = 5;
   const size_t first = duration_unit(largest, 0);
-  const size_t last = duration_unit(smallest, std::max(first, second_unit));
+  const size_t last = duration_unit(smallest, first > second_unit ? duration_units.size() - 1 : second_unit);
   if (last < first) throw Error(ErrorCode::bad_arguments, "The smallest unit is larger than the largest");
   if (!std::isfinite(seconds)) return out.append(fmt::format("{}", seconds));
   if (seconds < 0) out.push_back('-');
@@ -132,6 +132,31 @@ void duration_text(Buffer<char>& out, double seconds, Text largest, Text smalles
   }
   for (size_t i = 0; i < parts.size(); ++i)
     out.append((i == 0 ? "" : (i + 1 == parts.size() ? " and " : ", ")) + parts[i]);
+}
+
+void float_with_digits(Buffer<char>& out, double number, uint8_t digits) {
+  out.append(fmt::format("{:.{}f}", number, digits));
+}
+
+void pad_fraction(Buffer<char>& out, Text number, uint8_t digits) {
+  const size_t point = std::min(number.find('.'), number.size());
+  out.append(number.substr(0, point));
+  if (digits > 0)
+    out.append(fmt::format(".{:0<{}}", number.substr(std::min(point + 1, number.size()), digits), digits));
+}
+
+Binding bind_decimal_string(Call& call) {
+  constexpr int64_t most_digits = 77;
+  call.expect_count(2);
+  call.expect(0, call.type(0).is_number(), "a number");
+  const int64_t digits = call.constant_integer(1);
+  if (digits < 0 || digits > most_digits)
+    throw Error(ErrorCode::bad_arguments, "toDecimalString writes 0 to {} digits after the point, not {}", most_digits,
+                digits);
+  if (call.type(0).is_float()) return lift<float_with_digits>("number", "digits")(call);
+  if (call.type(0).id() == TypeId::boolean) call.convert(0, TypeId::uint8);
+  call.arguments()[0] = call.call("toString", {call.call("round", call.arguments())});
+  return lift<pad_fraction>("number", "digits")(call);
 }
 
 Binding bind_duration(Call& call) {
@@ -178,6 +203,8 @@ void register_notations(FunctionRegistry& registry) {
   family.add("formatReadableTimeDelta", bind_duration,
              "Seconds in words, with an optional largest and smallest unit such as 'hours'.", "3725",
              "1 hour, 2 minutes and 5 seconds");
+  family.add("toDecimalString", bind_decimal_string, "A number as text, with just this many digits after the point.",
+             "2.5, 3", "2.500");
   family.add("bar", bind_bar, "`bar(x, low, high[, width])`: a bar as long as `x` is far from `low` to `high`.",
              "5, 0, 10, 5", "██▌");
 }

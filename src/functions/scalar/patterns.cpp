@@ -2,6 +2,7 @@
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "functions/regexp.h"
+#include "functions/scalar/composition.h"
 #include "stoa/base/text.h"
 #include "stoa/functions/registry.h"
 
@@ -131,11 +132,18 @@ void extract_first(const Regexp& regexp, Text text, Groups groups, VectorBuilder
   out.strings().push(regexp.search(text, 0, groups) ? first_group(groups) : "");
 }
 
-void extract_all(const Regexp& regexp, Text text, Groups groups, VectorBuilder& out) {
+/// Calls `visit()` for each match but an empty one at the end of the text.
+template <typename Visit>
+void for_each_extract(const Regexp& regexp, Text text, Groups groups, const Visit& visit) {
+  if (text.empty()) return;
   regexp.for_each_match(text, groups, [&] {
-    if (!groups[0].empty() || groups[0].begin() != text.end()) out.child().strings().push(first_group(groups));
+    if (groups[0].begin() != text.end()) visit();
     return true;
   });
+}
+
+void extract_all(const Regexp& regexp, Text text, Groups groups, VectorBuilder& out) {
+  for_each_extract(regexp, text, groups, [&] { out.child().strings().push(first_group(groups)); });
   out.end_row();
 }
 
@@ -149,13 +157,13 @@ void extract_groups(const Regexp& regexp, Text text, Groups groups, VectorBuilde
 }
 
 void extract_by_match(const Regexp& regexp, Text text, Groups groups, VectorBuilder& out) {
-  regexp.for_each_match(text, groups, [&] { return (push_groups(groups, out.child()), true); });
+  for_each_extract(regexp, text, groups, [&] { push_groups(groups, out.child()); });
   out.end_row();
 }
 
 void extract_by_group(const Regexp& regexp, Text text, Groups groups, VectorBuilder& out) {
   for (size_t group = 1; group < groups.size(); ++group) {
-    regexp.for_each_match(text, groups, [&] { return (out.child().child().strings().push(groups[group]), true); });
+    for_each_extract(regexp, text, groups, [&] { out.child().child().strings().push(groups[group]); });
     out.child().end_row();
   }
   out.end_row();
@@ -186,13 +194,32 @@ Binding bind_split(Call& call) {
 
 Binding bind_extract_numbered(Call& call) {
   call.expect_count(2, 3);
-  const int64_t number = call.size() == 3 ? call.constant_integer(2) : 1;
-  if (std::cmp_greater(number, Regexp(call.constant_string(1)).group_count()) || number < 0)
-    throw Error(ErrorCode::bad_arguments, "The pattern has no group {}", number);
-  return per_match_kernel(call, 1, TypeId::string,
-                          [number](const Regexp& regexp, Text text, Groups groups, VectorBuilder& out) {
-                            out.strings().push(regexp.search(text, 0, groups) ? groups[number] : "");
-                          });
+  if (call.size() == 2) call.arguments().push_back(small_constant(1));
+  call.expect(2, call.type(2).is_integer(), "an integer");
+  call.convert(2, TypeId::int64);
+  const auto run = [patterns = regexp_argument(call, 1)](Arguments arguments, size_t rows) {
+    StringBuilder results;
+    std::vector<Text> groups;
+    patterns.for_each_row(
+        arguments, rows,
+        [&, texts = Rows<Text>(arguments[0]), numbers = Rows<int64_t>(arguments[2])](const Regexp& regexp, size_t row) {
+          groups.resize(regexp.group_count() + 1);
+          if (numbers[row] < 0 || numbers[row] >= std::ssize(groups))
+            throw Error(ErrorCode::bad_arguments, "The pattern has no group {}", numbers[row]);
+          results.push(regexp.search(texts[row], 0, groups) ? groups[numbers[row]] : "");
+        });
+    return results.finish();
+  };
+  return Kernel{.type = TypeId::string, .run = run, .can_fail = true};
+}
+
+Binder per_group(const char* type, void (*write)(const Regexp&, Text, Groups, VectorBuilder&)) {
+  return [=](Call& call) -> Binding {
+    call.expect_count(2);
+    if (Regexp(call.constant_string(1)).group_count() == 0)
+      throw Error(ErrorCode::bad_arguments, "The pattern of {} has no groups", call.name());
+    return per_match(type, write)(call);
+  };
 }
 
 /// Appends `replacement` with each `\N` as that group.
@@ -230,6 +257,7 @@ Binding bind_replace(Call& call) {
                               const Regexp& regexp, size_t row) {
                             groups.resize(regexp.group_count() + 1);
                             const Text text = texts[row].empty() ? "" : texts[row];
+                            if (Rows<Text>(arguments[1])[row].empty()) return results.push(text);
                             const char* copied = text.begin();
                             regexp.for_each_match(text, groups, [&] {
                               results.bytes().append(Text(std::exchange(copied, groups[0].end()), groups[0].begin()));
@@ -245,11 +273,41 @@ Binding bind_replace(Call& call) {
 
 void append_quoted(Buffer<char>& out, Text text) { out.append(quote_regexp(text)); }
 
-/// `test(text, element)` for each element of a constant array: whether any holds, or the number of the first that does.
-Binder any_of_constants(const char* test, bool gives_index) {
+/// The higher-order `function` over the array in the second argument, with `test(text, element)` as its lambda.
+ExpressionPtr test_each(const Call& call, std::string_view function, std::string_view test) {
+  call.expect_count(2);
+  call.expect(0, call.type(0).is_string(), "a string");
+  return with_lambda(call, function, {call.argument(1)}, [&](const std::vector<ExpressionPtr>& element) {
+    const ExpressionPtr outcome = call.call(test, {call.argument(0), element[0]});
+    return function == "arrayMap" ? outcome : call.call("greater", {outcome, small_constant(0)});
+  });
+}
+
+Binding bind_all_indices(Call& call) {
+  const ExpressionPtr matches = test_each(call, "arrayMap", "match");
+  const ExpressionPtr numbers = with_lambda(call, "arrayFilter", {call.call("arrayEnumerate", {matches}), matches},
+                                            [](const std::vector<ExpressionPtr>& pair) { return pair[1]; });
+  return call.cast(numbers, Type::array(TypeId::uint64));
+}
+
+Binder first_position(std::string all_positions) {
+  return [all_positions = std::move(all_positions)](Call& call) -> Binding {
+    const ExpressionPtr found = with_lambda(call, "arrayFilter", {call.call(all_positions, call.arguments())},
+                                            [&](const std::vector<ExpressionPtr>& position) {
+                                              return call.call("greater", {position[0], small_constant(0)});
+                                            });
+    return call.call("arrayMin", {found});
+  };
+}
+
+/// `test(text, element)` for each element of an array: whether any holds, or the number of the first that does.
+Binder any_of_array(const std::string& test, bool gives_index) {
   return [=](Call& call) -> Binding {
     call.expect_count(2);
     call.expect(1, call.type(1).id() == TypeId::array, "an array");
+    if (!call.is_constant(1))
+      return call.cast(test_each(call, gives_index ? "arrayFirstIndex" : "arrayExists", test),
+                       gives_index ? TypeId::uint64 : TypeId::uint8);
     std::vector<ExpressionPtr> branches;
     for (const Value& element : call.constant(1).list()) {
       const ExpressionPtr outcome = call.call(test, {call.argument(0), make_constant(element, call.type(1).element())});
@@ -276,11 +334,11 @@ void register_patterns(FunctionRegistry& registry) {
              "'a=12', '=([0-9]+)'", "12");
   family.add("extractAll", per_match("Array(String)", extract_all), "The first group, or else all, of each match.",
              "'1 and 2', '[0-9]'", "['1','2']");
-  family.add("extractGroups", per_match("Array(String)", extract_groups), "The groups of the first match.",
+  family.add("extractGroups", per_group("Array(String)", extract_groups), "The groups of the first match.",
              "'a=1', '(.)=(.)'", "['a','1']");
-  family.add("extractAllGroupsVertical", per_match("Array(Array(String))", extract_by_match),
+  family.add("extractAllGroupsVertical", per_group("Array(Array(String))", extract_by_match),
              "For each match, its groups.", "'a1b2', '(.)(.)'", "[['a','1'],['b','2']]", {"extractAllGroups"});
-  family.add("extractAllGroupsHorizontal", per_match("Array(Array(String))", extract_by_group),
+  family.add("extractAllGroupsHorizontal", per_group("Array(Array(String))", extract_by_group),
              "For each group, its text in each match.", "'a1b2', '(.)(.)'", "[['a','b'],['1','2']]");
   family.add("regexpExtract", bind_extract_numbered,
              "`regexpExtract(text, pattern[, n])`: group `n`, by default 1, of the first match.", "'a=1', '(.)=(.)', 2",
@@ -296,16 +354,24 @@ void register_patterns(FunctionRegistry& registry) {
              "<a><a>", {"REGEXP_REPLACE"});
   family.add("regexpQuoteMeta", lift<append_quoted>("text"), "A regular expression that matches just this text.",
              "'a.b'", R"(a\\.b)");
-  family.add("multiMatchAny", any_of_constants("match", false), "1 if any of an array of regular expressions matches.",
+  family.add("multiMatchAny", any_of_array("match", false), "1 if any of an array of regular expressions matches.",
              "'ab', ['x', 'b$']", "1");
-  family.add("multiMatchAnyIndex", any_of_constants("match", true),
+  family.add("multiMatchAnyIndex", any_of_array("match", true),
              "The number of the first of an array of regular expressions that matches, or 0.", "'ab', ['x', 'b$']",
              "2");
+  family.add("multiMatchAllIndices", bind_all_indices,
+             "The numbers of those of an array of regular expressions that match.", "'ab', ['x', 'b$']", "[2]");
   for (const std::string_view form : {"", "CaseInsensitive", "UTF8", "CaseInsensitiveUTF8"}) {
-    const char* test = form.starts_with("Case") ? "positionCaseInsensitiveUTF8" : "position";
-    family.add(fmt::format("multiSearchAny{}", form), any_of_constants(test, false),
+    const std::string test = fmt::format("position{}", form);
+    const std::string all_positions = fmt::format("multiSearchAllPositions{}", form);
+    family.add(
+        all_positions, [test](Call& call) -> Binding { return test_each(call, "arrayMap", test); },
+        "Where each of an array of strings first is in the text, or 0.", "'ab', ['x', 'b']", "[0,2]");
+    family.add(fmt::format("multiSearchFirstPosition{}", form), first_position(all_positions),
+               "The first place in the text of any of an array of strings, or 0.", "'ab', ['x', 'b']", "2");
+    family.add(fmt::format("multiSearchAny{}", form), any_of_array(test, false),
                "1 if the text has any of an array of strings in it.", "'ab', ['x', 'b']", "1");
-    family.add(fmt::format("multiSearchFirstIndex{}", form), any_of_constants(test, true),
+    family.add(fmt::format("multiSearchFirstIndex{}", form), any_of_array(test, true),
                "The number of the first of an array of strings that the text has in it, or 0.", "'ab', ['x', 'b']",
                "2");
   }

@@ -1,6 +1,8 @@
+#include <cmath>
+#include <numbers>
 #include <random>
 
-#include "functions/call.h"
+#include "functions/lift.h"
 #include "stoa/columns/hash.h"
 #include "stoa/functions/registry.h"
 
@@ -53,6 +55,78 @@ Binder random_of(TypeId type) {
   };
 }
 
+/// Sorts by the millisecond in which the query started.
+Binding bind_uuid_v7(Call& call) {
+  call.expect_count(0, 1);
+  const auto run = [time = static_cast<uint64_t>(call.now_ns() / 1'000'000) << 16](Arguments, size_t rows) {
+    RandomWords words;
+    Buffer<UInt128> values(rows);
+    for (UInt128& value : values) value = (random_uuid(words) >> 64 << 64) | time | 0x7000 | (words.next() & 0xfff);
+    return Vector(std::move(values));
+  };
+  return Kernel{.type = TypeId::uuid, .run = run, .is_deterministic = false, .input_count = 0};
+}
+
+Binding bind_constant(Call& call) {
+  call.expect_count(0, 1);
+  return make_constant(static_cast<uint32_t>(RandomWords().next()), TypeId::uint32);
+}
+
+double uniform(RandomWords& words, double low, double high) { return low + ((high - low) * random_fraction(words)); }
+
+/// By Box and Muller.
+double normal(RandomWords& words, double mean, double deviation) {
+  const double radius = std::sqrt(-2 * std::log1p(-random_fraction(words)));
+  return mean + (deviation * radius * std::cos(2 * std::numbers::pi * random_fraction(words)));
+}
+
+double log_normal(RandomWords& words, double mean, double deviation) {
+  return std::exp(normal(words, mean, deviation));
+}
+
+Binder distribution(double (*draw)(RandomWords&, double, double)) {
+  return [draw](Call& call) -> Binding {
+    call.expect_count(2, 3);
+    for (size_t i = 0; i < 2; ++i) {
+      call.expect(i, call.type(i).is_number() && !call.constant(i).is_null(), "a constant number");
+      call.convert(i, TypeId::float64);
+    }
+    const auto run = [draw, a = call.constant(0).as<double>(), b = call.constant(1).as<double>()](Arguments,
+                                                                                                  size_t rows) {
+      RandomWords words;
+      Buffer<double> values(rows);
+      for (double& value : values) value = draw(words, a, b);
+      return Vector(std::move(values));
+    };
+    return Kernel{.type = TypeId::float64, .run = run, .is_deterministic = false, .input_count = 0};
+  };
+}
+
+/// Strings of bytes from `first` to `last`.
+template <uint8_t first, uint8_t last>
+Binding bind_string(Call& call) {
+  call.expect_count(1, 2);
+  call.expect(0, call.type(0).is_number(), "a number");
+  call.convert(0, TypeId::uint64);
+  const auto run = [](Arguments arguments, size_t rows) {
+    constexpr uint64_t longest = 1 << 30;
+    RandomWords words;
+    return build_strings(rows, [&, sizes = Rows<uint64_t>(arguments[0])](Buffer<char>& out, size_t row) {
+      if (sizes[row] > longest)
+        throw Error(ErrorCode::too_large_string_size, "A random string has at most {} bytes, not {}", longest,
+                    sizes[row]);
+      std::generate_n(out.extend(sizes[row]), sizes[row],
+                      [&] { return static_cast<char>(first + (words.next() % (last - first + 1))); });
+    });
+  };
+  return Kernel{.type = TypeId::string,
+                .run = run,
+                .can_fail = true,
+                .is_deterministic = false,
+                .keeps_low_cardinality = false,
+                .input_count = 1};
+}
+
 }  // namespace
 
 void register_random(FunctionRegistry& registry) {
@@ -78,6 +152,23 @@ void register_random(FunctionRegistry& registry) {
                 .example = {.sql = "toTypeName(generateUUIDv4())", .result = "UUID"},
                 .nulls = NullHandling::by_kernel,
                 .kernel = random_of<UInt128, random_uuid>(TypeId::uuid)});
+  const auto add = [&](const char* name, Binder kernel, const char* doc, const char* arguments, const char* type) {
+    registry.add({.name = name,
+                  .doc = doc,
+                  .example = {.sql = fmt::format("toTypeName({}({}))", name, arguments), .result = type},
+                  .kernel = std::move(kernel)});
+  };
+  add("generateUUIDv7", bind_uuid_v7, "A UUID of version 7 for each row: the start of the query, then random bits.", "",
+      "UUID");
+  add("randConstant", bind_constant, "One random UInt32 for all rows.", "", "UInt32");
+  add("randUniform", distribution(uniform), "`randUniform(low, high)`: a random number between them.", "1, 2",
+      "Float64");
+  add("randNormal", distribution(normal), "`randNormal(mean, deviation)`: a normally distributed number.", "0, 1",
+      "Float64");
+  add("randLogNormal", distribution(log_normal), "e to the power of randNormal.", "0, 1", "Float64");
+  add("randomString", bind_string<0, UINT8_MAX>, "A string of this many random bytes.", "8", "String");
+  add("randomPrintableASCII", bind_string<' ', '~'>, "A string of this many random printable characters.", "8",
+      "String");
 }
 
 }  // namespace stoa

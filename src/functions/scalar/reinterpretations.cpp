@@ -149,6 +149,12 @@ Binding bind_cidr_range(Call& call) {
                 }};
 }
 
+Binding bind_uuid_to_bytes(Call& call) {
+  call.expect_count(1);
+  const ExpressionPtr bytes = call.call("unhex", {call.call("hex", {call.call("toUUID", call.arguments())})});
+  return call.call("toFixedString", {bytes, make_constant(sizeof(UInt128), TypeId::uint8)});
+}
+
 void register_addresses(const Family& family) {
   family.add("IPv4NumToString", chain({"toUInt32", "toIPv4", "toString"}, is_ipv4_number, "an integer"),
              "An IPv4 address, from a number to text.", "16909060", "1.2.3.4", {"INET_NTOA"});
@@ -158,13 +164,16 @@ void register_addresses(const Family& family) {
     const std::string_view parser = form == "OrDefault" ? "OrZero" : form;
     const std::string failure =
         form.empty() ? "" : fmt::format(" Bad text gives {}.", form == "OrNull" ? "NULL" : "zeros");
+    const auto aliases = [form](const char* name) {
+      return form.empty() ? std::vector<std::string>{name} : std::vector<std::string>();
+    };
     family.add(fmt::format("IPv4StringToNum{}", form),
                chain({fmt::format("toIPv4{}", parser), "toUInt32"}, is_text, "a string"),
-               "An IPv4 address, from text to a number." + failure, "'1.2.3.4'", "16909060");
+               "An IPv4 address, from text to a number." + failure, "'1.2.3.4'", "16909060", aliases("INET_ATON"));
     family.add(fmt::format("IPv6StringToNum{}", form),
                chain({fmt::format("toIPv6{}", parser), "reinterpretAsFixedString"}, is_text, "a string"),
                "An IPv6 address, from text to 16 bytes." + failure, "'6162:6162:6162:6162:6162:6162:6162:6162'",
-               "abababababababab");
+               "abababababababab", aliases("INET6_ATON"));
   }
   family.add("isIPv4String", lift<is_address<true>>("text"), "1 if the text is an IPv4 address.", "'1.2.3.4'", "1");
   family.add("isIPv6String", lift<is_address<false>>("text"), "1 if the text is an IPv6 address.", "'1.2.3.4'", "0");
@@ -186,6 +195,11 @@ void register_reinterpretations(FunctionRegistry& registry) {
   family.add("reinterpret", bind_reinterpret,
              "`reinterpret(x, 'Type')`: the bytes of `x` as that type, cut or padded with zeros.", "'a', 'UInt16'",
              "97");
+  family.add("UUIDStringToNum", bind_uuid_to_bytes, "A UUID, from text to 16 bytes.",
+             "'61626162-6162-6162-6162-616261626162'", "abababababababab");
+  family.add("UUIDNumToString", chain({"hex", "toUUID", "toString"}, is_ipv6_bytes, "16 bytes"),
+             "A UUID, from 16 bytes to text.", "toFixedString('abababababababab', 16)",
+             "61626162-6162-6162-6162-616261626162");
   family.add("reinterpretAsFixedString", bind_as_fixed_string, "The bytes of a value as a FixedString.", "97", "a");
   for (const char* name : {"UInt8", "UInt16", "UInt32", "UInt64", "UInt128", "Int8", "Int16", "Int32", "Int64",
                            "Int128", "Float32", "Float64", "Date", "DateTime", "UUID", "IPv6", "String"}) {

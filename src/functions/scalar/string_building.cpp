@@ -61,6 +61,7 @@ Binding bind_format(Call& call) {
   const size_t given = call.size() - 1;
   std::vector<size_t> order;
   size_t next = 0;
+  std::optional<bool> was_automatic;
   for (Text rest = pattern; !rest.empty();) {
     const bool doubled = rest.starts_with("{{") || rest.starts_with("}}");
     const Text literal = rest.substr(0, doubled ? 1 : rest.find_first_of("{}"));
@@ -70,6 +71,10 @@ Binding bind_format(Call& call) {
       rest.remove_prefix(doubled ? 2 : literal.size());
       continue;
     }
+    const bool is_automatic = rest.starts_with("{}");
+    if (std::exchange(was_automatic, is_automatic) == !is_automatic)
+      throw Error(ErrorCode::bad_arguments, "The format {} has braces both with and without numbers",
+                  stoa::quoted(pattern));
     size_t number = next++;
     const char* end = std::from_chars(rest.begin() + 1, rest.end(), number).ptr;
     if (rest[0] != '{' || end == rest.end() || *end != '}' || number >= given) {
@@ -122,6 +127,13 @@ Binding bind_same_size(Call& call) {
 
 Binding bind_reverse(Call& call) {
   call.expect_count(1);
+  if (const Type type = call.type(0); type.id() == TypeId::tuple) {
+    const Type reversed = Type::tuple({type.children().rbegin(), type.children().rend()},
+                                      {type.member_names().rbegin(), type.member_names().rend()});
+    return Kernel{.type = reversed, .run = [](Arguments arguments, size_t rows) {
+                    return Vector::tuple({arguments[0].children().rbegin(), arguments[0].children().rend()}, rows);
+                  }};
+  }
   return call.type(0).id() == TypeId::array ? Binding(call.call("arrayReverse", call.arguments()))
                                             : bind_same_size<reverse_bytes>(call);
 }
@@ -233,9 +245,10 @@ void to_valid_utf8(Buffer<char>& out, Text text) {
 template <int options>
 void normalize(Buffer<char>& out, Text text) {
   uint8_t* normal = nullptr;
-  const ptrdiff_t size = text.empty() ? 0
-                                      : utf8proc_map(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text),
-                                                     &normal, static_cast<utf8proc_option_t>(options));
+  const ptrdiff_t size = text.empty()
+                             ? 0
+                             : utf8proc_map(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &normal,
+                                            static_cast<utf8proc_option_t>(options | UTF8PROC_STABLE));
   const std::unique_ptr<uint8_t, decltype(&std::free)> owner(normal, std::free);
   if (size < 0) throw Error(ErrorCode::bad_arguments, "Cannot normalize text that is not UTF-8");
   out.append(Text(reinterpret_cast<const char*>(normal), size));

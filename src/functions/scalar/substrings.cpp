@@ -34,6 +34,8 @@ template <bool utf8>
 Binding bind_substring(Call& call) {
   call.expect_count(2, 3);
   if (call.type(0).is_enum()) call.convert(0, TypeId::string);
+  if (call.is_constant(1) && call.constant(1) == Value(0) && !call.is_constant(0))
+    throw Error(ErrorCode::zero_array_or_tuple_index, "Positions in a string start at 1");
   if (call.size() == 2) call.arguments().push_back(make_constant(INT64_MAX, TypeId::int64));
   return lift<substring<utf8>>("text", "offset", "length")(call);
 }
@@ -135,15 +137,19 @@ bool has_token(Text text, Text token) noexcept {
   return false;
 }
 
-template <bool any_case>
+template <bool any_case, bool or_null = false>
 Binding bind_has_token(Call& call) {
   call.expect_count(2);
+  if (call.type(0).is_enum()) call.convert(0, TypeId::string);
   if (!std::ranges::all_of(call.constant_string(1), is_token_byte)) {
+    if (or_null) return make_constant({}, Type(TypeId::uint8).with_nullable());
     throw Error(ErrorCode::bad_arguments, "A token has only letters and digits, and {} has more",
                 stoa::quoted(call.constant_string(1)));
   }
   for (size_t i = 0; any_case && i < 2; ++i) call.arguments()[i] = call.call("lower", {call.argument(i)});
-  return lift<has_token>("text", "token")(call);
+  Binding binding = lift<has_token>("text", "token")(call);
+  std::get<Kernel>(binding).type = Type(TypeId::uint8).with_nullable(or_null);
+  return binding;
 }
 
 /// The kernel that has `split(text, add)` call `add` with the pieces of argument `index`, which the next may limit.
@@ -253,6 +259,10 @@ void register_substrings(FunctionRegistry& registry) {
              "1 if the text has this word, between bytes that are not letters or digits.", "'a cat.', 'cat'", "1");
   family.add("hasTokenCaseInsensitive", bind_has_token<true>, "As hasToken, in any letter case.", "'a Cat.', 'cat'",
              "1");
+  family.add("hasTokenOrNull", bind_has_token<false, true>, "As hasToken, but NULL for a token that is no word.",
+             "'a cat.', 'a c'", "\\N");
+  family.add("hasTokenCaseInsensitiveOrNull", bind_has_token<true, true>, "As hasTokenOrNull, in any letter case.",
+             "'a Cat.', 'cat'", "1");
   family.add("splitByChar", bind_split_by_string,
              "`splitByChar(separator, text[, most])`: the pieces between one-byte separators.", "',', 'a,,b'",
              "['a','','b']");

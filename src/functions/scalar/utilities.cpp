@@ -5,8 +5,9 @@
 #include <climits>
 #include <thread>
 
-#include "functions/call.h"
+#include "functions/family.h"
 #include "functions/vector_tools.h"
+#include "stoa/base/settings.h"
 #include "stoa/base/time_zone.h"
 #include "stoa/columns/selection.h"
 #include "stoa/functions/registry.h"
@@ -43,6 +44,39 @@ Binding bind_materialize(Call& call) {
   return Kernel{.type = call.argument(0)->type,
                 .run = [](Arguments arguments, size_t) { return arguments[0].flatten(); },
                 .is_deterministic = false};
+}
+
+Binding bind_visible_width(Call& call) {
+  call.expect_count(1);
+  const ExpressionPtr text =
+      call.call("ifNull", {call.call("toString", call.arguments()), make_constant("NULL", TypeId::string)});
+  return call.call("lengthUTF8", {text});
+}
+
+Binding bind_default_value(Call& call) {
+  call.expect_count(1);
+  const Type type = call.name() == "defaultValueOfTypeName" ? Type::parse(call.constant_string(0)) : call.type(0);
+  return make_constant(Value::default_of(type), type);
+}
+
+/// A number has the narrowest unsigned type that holds it, as a literal would.
+Binding bind_get_setting(Call& call) {
+  call.expect_count(1);
+  const SettingDescription setting = call.settings().describe(call.constant_string(0));
+  if (setting.type == "Bool") return make_constant(setting.value == "1", TypeId::boolean);
+  const ExpressionPtr text = make_constant(setting.value, TypeId::string);
+  if (setting.type == "String") return text;
+  for (const TypeId id :
+       {TypeId::uint8, TypeId::uint16, TypeId::uint32, TypeId::uint64, TypeId::int64, TypeId::float64}) {
+    const ExpressionPtr number = call.cast(text, Type(id).with_nullable());
+    if (!number->value.is_null()) return make_constant(number->value, id);
+  }
+  return text;
+}
+
+Binding bind_is_constant(Call& call) {
+  call.expect_count(1);
+  return make_constant(call.is_constant(0), TypeId::uint8);
 }
 
 Binding bind_identity(Call& call) {
@@ -95,6 +129,15 @@ void register_utilities(FunctionRegistry& registry) {
                 .example = {.sql = "toTypeName(256)", .result = "UInt16"},
                 .nulls = NullHandling::by_kernel,
                 .kernel = bind_type_name});
+  const Family with_nulls(registry, NullHandling::by_kernel);
+  with_nulls.add("visibleWidth", bind_visible_width, "How many characters the value has as text.", "[1, 20]", "6");
+  with_nulls.add("defaultValueOfArgumentType", bind_default_value, "The default value of the argument's type.", "7",
+                 "0");
+  with_nulls.add("defaultValueOfTypeName", bind_default_value, "The default value of the named type.", "'Array(UInt8)'",
+                 "[]");
+  with_nulls.add("getSetting", bind_get_setting, "The value of a setting in this query.", "'join_use_nulls'", "false");
+  with_nulls.add("isConstant", bind_is_constant, "1 if the argument is the same for all rows by its form, else 0.",
+                 "1 + 2", "1");
   registry.add({.name = "materialize",
                 .doc = "The argument as an ordinary column, even if it is a constant.",
                 .example = {.sql = "materialize(1)", .result = "1"},

@@ -1,0 +1,98 @@
+// How alike two strings are.
+#include <numeric>
+
+#include "functions/family.h"
+#include "functions/lift.h"
+#include "functions/text_search.h"
+
+namespace stoa {
+namespace {
+
+using Text = std::string_view;
+
+/// The bytes of a string or, with `utf8`, its characters, each packed into a number.
+template <bool utf8>
+Buffer<uint32_t> symbols_of(Text text) {
+  // The time is the product of both lengths.
+  constexpr size_t longest = 1 << 16;
+  if (text.size() > longest)
+    throw Error(ErrorCode::too_large_string_size, "Strings to compare have at most {} bytes, not {}", longest,
+                text.size());
+  Buffer<uint32_t> symbols;
+  for (const char byte : text) {
+    if (!utf8 || symbols.empty() || !is_utf8_continuation(byte)) symbols.push_back(0);
+    symbols.back() = (symbols.back() << 8) | static_cast<uint8_t>(byte);
+  }
+  return symbols;
+}
+
+template <bool utf8, bool with_swaps>
+uint64_t edit_distance(Text first, Text second) {
+  const Buffer<uint32_t> a = symbols_of<utf8>(first);
+  const Buffer<uint32_t> b = symbols_of<utf8>(second);
+  // The costs from the first i, i - 1 and i - 2 symbols of `a` to each start of `b`.
+  std::vector<uint32_t> costs(b.size() + 1);
+  std::iota(costs.begin(), costs.end(), 0);
+  std::vector<uint32_t> previous = costs;
+  std::vector<uint32_t> earlier = costs;
+  for (uint32_t i = 1; i <= a.size(); ++i) {
+    std::swap(earlier, previous);
+    std::swap(previous, costs);
+    costs[0] = i;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      costs[j] = std::min({previous[j] + 1, costs[j - 1] + 1, previous[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      if (with_swaps && i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        costs[j] = std::min(costs[j], earlier[j - 2] + 1);
+    }
+  }
+  return costs.back();
+}
+
+uint64_t hamming_distance(Text a, Text b) noexcept {
+  uint64_t distance = std::max(a.size(), b.size());
+  for (size_t i = 0; i < std::min(a.size(), b.size()); ++i) distance -= a[i] == b[i] ? 1 : 0;
+  return distance;
+}
+
+template <bool utf8>
+bool has_subsequence(Text text, Text wanted) noexcept {
+  while (!wanted.empty()) {
+    const Text next = wanted.substr(0, utf8 ? std::max<size_t>(1, character_bytes(wanted, 1)) : 1);
+    const size_t at = text.find(next);
+    if (at == Text::npos) return false;
+    text.remove_prefix(at + next.size());
+    wanted.remove_prefix(next.size());
+  }
+  return true;
+}
+
+template <bool utf8>
+Binding bind_subsequence_in_any_case(Call& call) {
+  for (ExpressionPtr& argument : call.arguments()) argument = call.call(utf8 ? "lowerUTF8" : "lower", {argument});
+  return lift<has_subsequence<utf8>>("text", "subsequence")(call);
+}
+
+}  // namespace
+
+void register_string_distances(FunctionRegistry& registry) {
+  const Family family(registry);
+  family.add("editDistance", lift<edit_distance<false, false>>("a", "b"),
+             "The fewest bytes to add, drop or change to get from one string to another.", "'kitten', 'sitting'", "3",
+             {"levenshteinDistance"});
+  family.add("editDistanceUTF8", lift<edit_distance<true, false>>("a", "b"), "As editDistance, in characters.",
+             "'café', 'cafe'", "1", {"levenshteinDistanceUTF8"});
+  family.add("damerauLevenshteinDistance", lift<edit_distance<false, true>>("a", "b"),
+             "As editDistance, but swapping two neighbours is one step.", "'form', 'from'", "1");
+  family.add("byteHammingDistance", lift<hamming_distance>("a", "b"), "At how many places two strings differ.",
+             "'abc', 'ax'", "2", {"mismatches"});
+  family.add("hasSubsequence", lift<has_subsequence<false>>("text", "subsequence"),
+             "1 if the bytes of the second string are in the first, in order.", "'garden', 'gdn'", "1");
+  family.add("hasSubsequenceUTF8", lift<has_subsequence<true>>("text", "subsequence"),
+             "As hasSubsequence, in characters.", "'café', 'cé'", "1");
+  family.add("hasSubsequenceCaseInsensitive", bind_subsequence_in_any_case<false>,
+             "As hasSubsequence, in any letter case.", "'garden', 'GDN'", "1");
+  family.add("hasSubsequenceCaseInsensitiveUTF8", bind_subsequence_in_any_case<true>,
+             "As hasSubsequenceUTF8, in any letter case.", "'café', 'CÉ'", "1");
+}
+
+}  // namespace stoa
