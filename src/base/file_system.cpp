@@ -174,7 +174,8 @@ class PosixScratchFile final : public ScratchFile {
 
   void read(uint64_t offset, std::span<char> into) const override {
     while (!into.empty()) {
-      const ssize_t size = uninterrupted([&] { return ::pread(file_.number(), into.data(), into.size(), static_cast<off_t>(offset)); });
+      const ssize_t size =
+          uninterrupted([&] { return ::pread(file_.number(), into.data(), into.size(), static_cast<off_t>(offset)); });
       if (size <= 0) fail(ErrorCode::cannot_read_from_file_descriptor, "read a temporary file in", file_.name());
       into = into.subspan(size);
       offset += size;
@@ -295,7 +296,9 @@ class DescriptorSink final : public ByteSink {
 
 }  // namespace
 
-std::unique_ptr<ScratchFile> ScratchFile::create(const std::string& folder) { return std::make_unique<PosixScratchFile>(folder); }
+std::unique_ptr<ScratchFile> ScratchFile::create(const std::string& folder) {
+  return std::make_unique<PosixScratchFile>(folder);
+}
 
 FileSystem& posix_file_system() {
   static PosixFileSystem files;

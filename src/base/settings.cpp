@@ -158,10 +158,31 @@ void assign(Settings& settings, const Field& field, std::string_view name, std::
       field);
 }
 
+/// Some settings take one or more of a few words, with commas between.
+void check_choices(std::string_view name, std::string_view text) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 3> choices = {{
+      {"join_algorithm",
+       ",default,auto,hash,partial_merge,prefer_partial_merge,parallel_hash,direct,full_sorting_merge,grace_hash,"},
+      {"join_default_strictness", ",all,any,"},
+      {"union_default_mode", ",all,distinct,"},
+  }};
+  const auto* choice = std::ranges::find(choices, name, &std::pair<std::string_view, std::string_view>::first);
+  if (choice == choices.end()) return;
+  std::string rest = to_lower(text);
+  std::erase(rest, ' ');
+  for (size_t end = 0; !rest.empty(); rest.erase(0, end + 1)) {
+    end = std::min(rest.find(','), rest.size());
+    if (choice->second.contains("," + rest.substr(0, end) + ",")) continue;
+    throw Error(ErrorCode::bad_arguments, "Setting {} cannot be {}: it takes {}", name, quoted(text),
+                choice->second.substr(1, choice->second.size() - 2));
+  }
+}
+
 }  // namespace
 
 void Settings::set(std::string_view name, std::string_view text) {
   const Definition& definition = definition_of(name);
+  check_choices(name, text);
   if (definition.field) {
     assign(*this, *definition.field, name, text);
   } else if (definition.fixed && !same_value(text, definition.default_value)) {

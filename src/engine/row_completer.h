@@ -20,7 +20,8 @@ struct GivenColumn {
   ExpressionPtr omitted;
 };
 
-/// Turns the input of an insert into rows of the table's layout, by computing what was not given, and checks them. Thread-safe.
+/// Turns the input of an insert into rows of the table's layout, by computing what was not given, and checks them.
+/// Thread-safe.
 class RowCompleter {
  public:
   RowCompleter(const Table& table, std::vector<GivenColumn> given, const PlanContext& statement);

@@ -13,11 +13,14 @@ std::vector<Type> types_of(std::span<const ExpressionPtr> expressions, std::vect
 /// An aggregate over distinct values gets them from a Grouping of its own, by the keys and its arguments together.
 class Aggregation {
  public:
-  Aggregation(const step::Aggregate& step, bool in_order, const Resources& resources) : step_(step), resources_(resources) {
+  Aggregation(const step::Aggregate& step, bool in_order, const Resources& resources)
+      : step_(step), resources_(resources) {
     GroupingSpec spec{.key_types = types_of(step.keys), .in_order = in_order};
     for (const AggregateCall& call : step.aggregates) {
       if (!call.distinct) plain_.push_back(spec.functions.size());
-      distinct_.push_back(call.distinct ? std::make_unique<Grouping>(GroupingSpec{types_of(call.arguments, spec.key_types)}, resources) : nullptr);
+      distinct_.push_back(
+          call.distinct ? std::make_unique<Grouping>(GroupingSpec{types_of(call.arguments, spec.key_types)}, resources)
+                        : nullptr);
       spec.functions.push_back(call.function.get());
       spec.argument_counts.push_back(call.arguments.size());
     }
@@ -26,16 +29,19 @@ class Aggregation {
 
   void read(BatchSource& input, const Workers& readers) {
     std::vector<ExpressionPtr> expressions = step_.keys;
-    for (const AggregateCall& call : step_.aggregates) std::ranges::copy(call.arguments, std::back_inserter(expressions));
+    for (const AggregateCall& call : step_.aggregates)
+      std::ranges::copy(call.arguments, std::back_inserter(expressions));
     const Evaluator evaluator(std::move(expressions));
-    drain(input, {.workers = readers, .control = resources_.control}, [&](const Batch& batch, size_t worker) { add(evaluator.evaluate(batch), worker); });
+    drain(input, {.workers = readers, .control = resources_.control},
+          [&](const Batch& batch, size_t worker) { add(evaluator.evaluate(batch), worker); });
   }
 
   Source finish() && {
     for (size_t i = 0; i < distinct_.size(); ++i) {
       if (!distinct_[i]) continue;
       const std::vector<size_t> function = {i};
-      drain(*Grouping::finish(std::move(distinct_[i])), resources_, [&](Batch batch, size_t worker) { groups_->add(std::move(batch), function, worker); });
+      drain(*Grouping::finish(std::move(distinct_[i])), resources_,
+            [&](Batch batch, size_t worker) { groups_->add(std::move(batch), function, worker); });
     }
     if (step_.keys.empty() && !step_.skip_if_empty) groups_->add({.rows = 1}, {}, 0);
     return Grouping::finish(std::move(groups_));

@@ -66,7 +66,7 @@ class GroupRows {
   ~GroupRows() { clear(); }
 
   [[nodiscard]] size_t size() const { return size_; }
-  
+
   [[nodiscard]] uint64_t* row(size_t index) { return words_.data() + (index * layout_->row_words()); }
   [[nodiscard]] const uint64_t* data() const { return words_.data(); }
   [[nodiscard]] States states(size_t function, size_t first_row = 0) {

@@ -29,7 +29,9 @@ class Grouping::Groups final : public BatchSource {
     const Workers& workers = grouping_->resources_.workers;
     const size_t least = std::min(row_count_ / filled_.size(), 8 * workers.count());
     shares_ = std::min(std::max(row_count_ / share_rows, least), partition_count);
-    (row_count_ > share_rows ? workers : Workers()).run(filled_.size(), [&](size_t i, size_t) { filled_[i]->set_aside(); });
+    (row_count_ > share_rows ? workers : Workers()).run(filled_.size(), [&](size_t i, size_t) {
+      filled_[i]->set_aside();
+    });
   }
 
   Morsel next() override {
@@ -61,7 +63,8 @@ class Grouping::Groups final : public BatchSource {
     for (size_t begin = 0; begin < rows.size(); begin += batch_rows) {
       Batch batch{.rows = std::min(batch_rows, rows.size() - begin)};
       batch.columns = grouping_->keys_of(rows.row(begin), batch.rows);
-      for (size_t i = 0; i < functions.size(); ++i) batch.columns.push_back(functions[i]->finish(rows.states(i, begin), batch.rows));
+      for (size_t i = 0; i < functions.size(); ++i)
+        batch.columns.push_back(functions[i]->finish(rows.states(i, begin), batch.rows));
       consume(std::move(batch));
     }
   }
@@ -81,7 +84,8 @@ Grouping::Grouping(GroupingSpec spec, const Resources& resources, size_t depth)
       budget_(resources.control.memory, memory_share),
       keys_(spec_.key_types),
       layout_(keys_.widths(), spec_.functions) {
-  for (size_t i = 0; i < resources.workers.count(); ++i) partials_.emplace_back(layout_, budget_.bytes() / 2 / resources.workers.count());
+  for (size_t i = 0; i < resources.workers.count(); ++i)
+    partials_.emplace_back(layout_, budget_.bytes() / 2 / resources.workers.count());
 }
 
 void Grouping::add(Batch rows, const std::vector<size_t>& functions, size_t worker) {
@@ -89,7 +93,8 @@ void Grouping::add(Batch rows, const std::vector<size_t>& functions, size_t work
   std::span<const Vector> rest = rows.columns;
   const auto take = [&](size_t count) { return std::exchange(rest, rest.subspan(count)).first(count); };
   const std::span<const Vector> keys = take(spec_.key_types.size());
-  if (!spilling_ && depth_ < deepest_spill && partial.row_count() >= least_spilled_groups && budget_.is_spent()) spilling_ = true;
+  if (!spilling_ && depth_ < deepest_spill && partial.row_count() >= least_spilled_groups && budget_.is_spent())
+    spilling_ = true;
   if (spilling_) {
     for (Vector& column : rows.columns) column = column.flatten();
     spilled_for(functions).add(rows, keys, worker);
@@ -97,7 +102,8 @@ void Grouping::add(Batch rows, const std::vector<size_t>& functions, size_t work
   }
   std::vector<AggregateInput> inputs;
   inputs.reserve(functions.size());
-  for (const size_t function : functions) inputs.push_back({.function = function, .arguments = take(spec_.argument_counts[function])});
+  for (const size_t function : functions)
+    inputs.push_back({.function = function, .arguments = take(spec_.argument_counts[function])});
   partial.add(keys_.encode(keys), rows.rows, inputs);
 }
 
@@ -109,14 +115,17 @@ PartitionedRows& Grouping::spilled_for(const std::vector<size_t>& functions) {
   return *spilled_.emplace_back(functions, std::make_unique<PartitionedRows>(resources_, depth_)).second;
 }
 
-std::vector<Vector> Grouping::keys_of(const uint64_t* rows, size_t count) const { return keys_.decode(layout_.unpack(rows, count)); }
+std::vector<Vector> Grouping::keys_of(const uint64_t* rows, size_t count) const {
+  return keys_.decode(layout_.unpack(rows, count));
+}
 
 /// Splits the groups in memory as the rows on disk are split.
 void Grouping::prepare_spilled() {
   static_assert(spill_partitions == partition_count);
   for (const auto& [functions, rows] : spilled_) rows->flush();
   resources_.workers.run(partials_.size(), [&](size_t index, size_t) {
-    partials_[index].repartition([&](GroupRows& rows) { return spill_partitions_of(keys_of(rows.row(0), rows.size()), rows.size(), depth_); });
+    partials_[index].repartition(
+        [&](GroupRows& rows) { return spill_partitions_of(keys_of(rows.row(0), rows.size()), rows.size(), depth_); });
   });
 }
 
@@ -129,7 +138,8 @@ Source Grouping::finish_spilled(size_t partition) {
   }
   const Resources readers{.workers = spec_.in_order ? Workers() : resources_.workers, .control = resources_.control};
   for (const auto& spilled : spilled_) {
-    drain(*spilled.second->read(partition), readers, [&](Batch batch, size_t worker) { inner->add(std::move(batch), spilled.first, worker); });
+    drain(*spilled.second->read(partition), readers,
+          [&](Batch batch, size_t worker) { inner->add(std::move(batch), spilled.first, worker); });
   }
   return finish(std::move(inner));
 }
@@ -138,7 +148,8 @@ Source Grouping::finish(std::unique_ptr<Grouping> grouping) {
   grouping->keys_.finish();
   if (!grouping->spilling_) return std::make_unique<Groups>(std::move(grouping));
   grouping->prepare_spilled();
-  return for_each_partition([outer = std::shared_ptr(std::move(grouping))](size_t partition) { return outer->finish_spilled(partition); });
+  return for_each_partition(
+      [outer = std::shared_ptr(std::move(grouping))](size_t partition) { return outer->finish_spilled(partition); });
 }
 
 }  // namespace stoa

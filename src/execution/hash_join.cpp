@@ -22,14 +22,16 @@ bool is_ordered(const Vector& flat, size_t row) {
 Buffer<uint32_t> ordered_rows(const Vector& flat, bool descending) {
   const SortColumn column{.values = flat, .order = {.descending = descending}};
   Buffer<uint32_t> order = sort_rows({&column, 1}, flat.size());
-  order.resize(std::ranges::partition_point(order, [&](uint32_t row) { return is_ordered(flat, row); }) - order.begin());
+  order.resize(std::ranges::partition_point(order, [&](uint32_t row) { return is_ordered(flat, row); }) -
+               order.begin());
   return order;
 }
 
 Vector as_coded(const Vector& strings) {
   Buffer<uint32_t> codes(strings.size());
   std::iota(codes.begin(), codes.end(), 0);
-  return Vector::coded(Vector(std::move(codes)).with_nulls(strings.null_marks()), Dictionary::of(strings.without_nulls(), false, 0));
+  return Vector::coded(Vector(std::move(codes)).with_nulls(strings.null_marks()),
+                       Dictionary::of(strings.without_nulls(), false, 0));
 }
 
 }  // namespace
@@ -44,7 +46,8 @@ Evaluator key_evaluator(const step::Join& step, ExpressionPtr step::Join::Key::*
 /// Takes the candidate pairs of one batch in the order of their left rows, and passes on what the join keeps of them.
 class HashJoin::Pairing {
  public:
-  Pairing(HashJoin& join, const Batch& left, const BatchConsumer& consume) : join_(join), step_(join.spec_.step), left_(left), consume_(consume) {}
+  Pairing(HashJoin& join, const Batch& left, const BatchConsumer& consume)
+      : join_(join), step_(join.spec_.step), left_(left), consume_(consume) {}
 
   /// Whether more candidates for `row`, the latest, would change nothing.
   [[nodiscard]] bool is_settled(uint32_t row) const { return step_.matches != Matches::all && next_row_ > row; }
@@ -102,7 +105,8 @@ class HashJoin::Pairing {
       pass_unmatched(row);
       next_row_ = row + 1;
       const bool first_use = !join_.matched_.empty() && join_.is_first_use(matches.right[i]);
-      if (step_.matches == Matches::one_per_key ? first_use : step_.matches != Matches::none) keep(row, matches.right[i]);
+      if (step_.matches == Matches::one_per_key ? first_use : step_.matches != Matches::none)
+        keep(row, matches.right[i]);
     }
     pass_unmatched(end);
     return pairs;
@@ -121,12 +125,14 @@ class HashJoin::Pairing {
 HashJoin::HashJoin(const JoinSpec& spec, std::vector<Batch> right, QueryControl& control)
     : spec_(spec), control_(control), left_keys_(key_evaluator(spec.step, &step::Join::Key::left)) {
   const step::Join& step = spec.step;
-  for (const ExpressionPtr& condition : step.conditions) conditions_.emplace_back(Evaluator({condition}), used_columns(*condition));
+  for (const ExpressionPtr& condition : step.conditions)
+    conditions_.emplace_back(Evaluator({condition}), used_columns(*condition));
 
   Batch& empty = right.emplace_back();
   for (const Field& field : spec.right) empty.columns.push_back(make_vector(field.type, {}));
   Batch all = Batch::concat(std::exchange(right, {}));
-  if (all.rows >= no_group) throw Error(ErrorCode::too_many_rows, "Too many rows on the smaller side of a join: {}", all.rows);
+  if (all.rows >= no_group)
+    throw Error(ErrorCode::too_many_rows, "Too many rows on the smaller side of a join: {}", all.rows);
   right_rows_ = static_cast<uint32_t>(all.rows);
   if (all.rows > 0) {
     right_keys_ = key_evaluator(step, &step::Join::Key::right).evaluate(all);
@@ -149,7 +155,8 @@ void HashJoin::hold(Batch right) {
   right_ = std::move(right.columns);
   for (size_t i = 0; i < right_.size(); ++i) {
     const Type& type = spec_.right[i].type;
-    if (spec_.step.keeps_unmatched_left) right_[i] = Vector::concat(std::array{right_[i], Vector::constant(type, Value::default_of(type), 1)});
+    if (spec_.step.keeps_unmatched_left)
+      right_[i] = Vector::concat(std::array{right_[i], Vector::constant(type, Value::default_of(type), 1)});
     if (type.is_string() && right_[i].is_flat()) right_[i] = as_coded(right_[i]);
   }
 }
@@ -164,7 +171,8 @@ bool HashJoin::is_first_use(uint32_t row) {
 }
 
 Vector HashJoin::paired_column(size_t column, const Batch& left, const Pairs& pairs) const {
-  return column < left.columns.size() ? left.columns[column].take(pairs.left) : right_[column - left.columns.size()].take(pairs.right);
+  return column < left.columns.size() ? left.columns[column].take(pairs.left)
+                                      : right_[column - left.columns.size()].take(pairs.right);
 }
 
 /// Replaces the number of each key with the first, or the nearest, of its rows.
@@ -172,10 +180,12 @@ void HashJoin::pick_matches(const Batch& keys, std::span<uint32_t> numbers) cons
   const std::optional<step::Join::Nearest>& nearest = spec_.step.nearest;
   const Vector values = nearest ? keys.columns.back().flatten_deep() : Vector();
   for (size_t row = 0; row < numbers.size(); ++row) {
-    std::span<const uint32_t> rows = numbers[row] == no_group ? std::span<const uint32_t>() : index_->rows_of(numbers[row]);
+    std::span<const uint32_t> rows =
+        numbers[row] == no_group ? std::span<const uint32_t>() : index_->rows_of(numbers[row]);
     if (nearest) {
       const auto end = std::ranges::partition_point(rows, [&](uint32_t candidate) {
-        const int order = compare_rows(right_keys_.columns.back(), candidate, values, row, {.descending = nearest->above});
+        const int order =
+            compare_rows(right_keys_.columns.back(), candidate, values, row, {.descending = nearest->above});
         return order < 0 || (order == 0 && nearest->or_equal);
       });
       rows = end == rows.begin() || !is_ordered(values, row) ? rows.first(0) : std::span(end - 1, end);
@@ -189,7 +199,9 @@ void HashJoin::emit_single(const Batch& left, Buffer<uint32_t> matches, const Ba
   const step::Join& step = spec_.step;
   const bool keeps_matched = step.matches != Matches::none;
   Buffer<uint8_t> flags(left.rows);
-  std::ranges::transform(matches, flags.begin(), [&, unmatched = step.keeps_unmatched_left](uint32_t match) { return match == no_group ? unmatched : keeps_matched; });
+  std::ranges::transform(matches, flags.begin(), [&, unmatched = step.keeps_unmatched_left](uint32_t match) {
+    return match == no_group ? unmatched : keeps_matched;
+  });
   const Selection kept{std::span<const uint8_t>(flags)};
   if (kept.count() == 0) return;
   if (step.keeps_unmatched_left) std::ranges::replace(matches, no_group, uint32_t{right_rows_});
@@ -198,7 +210,8 @@ void HashJoin::emit_single(const Batch& left, Buffer<uint32_t> matches, const Ba
   Batch batch{.rows = kept.count()};
   for (const size_t column : step.columns) {
     const size_t left_size = left.columns.size();
-    batch.columns.push_back(column < left_size ? left.columns[column].filter(kept) : right_[column - left_size].take(rows.values<uint32_t>()));
+    batch.columns.push_back(column < left_size ? left.columns[column].filter(kept)
+                                               : right_[column - left_size].take(rows.values<uint32_t>()));
   }
   consume(std::move(batch));
 }
@@ -217,7 +230,8 @@ void HashJoin::probe(const Batch& left, const BatchConsumer& consume) {
   }
   Pairing pairing(*this, left, consume);
   for (uint32_t row = 0; row < left.rows; ++row) {
-    if (found[row] != no_group) pairing.add(row, single ? std::span<const uint32_t>(&found[row], 1) : index_->rows_of(found[row]));
+    if (found[row] != no_group)
+      pairing.add(row, single ? std::span<const uint32_t>(&found[row], 1) : index_->rows_of(found[row]));
   }
   pairing.flush(static_cast<uint32_t>(left.rows));
 }
@@ -227,8 +241,9 @@ Batch HashJoin::unmatched_right() const {
   Batch batch{.rows = unmatched.count()};
   for (const size_t column : spec_.step.columns) {
     const bool is_left = column < spec_.left.size();
-    batch.columns.push_back(is_left ? Vector::constant(spec_.left[column].type, Value::default_of(spec_.left[column].type), batch.rows)
-                                    : right_[column - spec_.left.size()].take(unmatched.rows()));
+    batch.columns.push_back(
+        is_left ? Vector::constant(spec_.left[column].type, Value::default_of(spec_.left[column].type), batch.rows)
+                : right_[column - spec_.left.size()].take(unmatched.rows()));
   }
   return batch;
 }

@@ -46,7 +46,9 @@ class Recut final : public BatchSource {
     }
     const size_t count = std::min(rows_, batch_.rows - given_);
     if (count == 0) return {};
-    return [batch = batch_.slice(std::exchange(given_, given_ + count), count)](const BatchConsumer& consume) { consume(batch); };
+    return [batch = batch_.slice(std::exchange(given_, given_ + count), count)](const BatchConsumer& consume) {
+      consume(batch);
+    };
   }
 
  private:
@@ -83,7 +85,8 @@ std::vector<ColumnHint> hints_for(const step::Join& step, const Batch& right_key
   std::vector<ColumnHint> hints;
   for (size_t i = 0; i < step.keys.size() && !step.keeps_unmatched_left; ++i) {
     const Expression& left = *step.keys[i].left;
-    const bool suits = is_integer(left.type.physical()) || (left.type.is_string() && right_keys.rows <= most_listed_strings);
+    const bool suits =
+        is_integer(left.type.physical()) || (left.type.is_string() && right_keys.rows <= most_listed_strings);
     if (suits && left.kind == Expression::Kind::column && !step.keys[i].null_matches_null) {
       hints.push_back({.column = left.column, .values = ranges_of(right_keys.columns[i])});
     }
@@ -91,11 +94,13 @@ std::vector<ColumnHint> hints_for(const step::Join& step, const Batch& right_key
   return hints;
 }
 
-Source join_in_memory(const LeftOpener& open_left, std::vector<Batch> right, const JoinSpec& spec, const Resources& resources) {
+Source join_in_memory(const LeftOpener& open_left, std::vector<Batch> right, const JoinSpec& spec,
+                      const Resources& resources) {
   if (right.empty() && !spec.step.keeps_unmatched_left) return source_of({});
   const auto join = std::make_shared<HashJoin>(spec, std::move(right), resources.control);
   Source left = open_left(hints_for(spec.step, join->right_keys()));
-  if (join->fan_out() > large_fan_out) left = std::make_unique<Recut>(std::move(left), 1 + (4 * batch_rows / join->fan_out()), resources);
+  if (join->fan_out() > large_fan_out)
+    left = std::make_unique<Recut>(std::move(left), 1 + (4 * batch_rows / join->fan_out()), resources);
   Source matched = std::make_unique<Probing>(std::move(left), join);
   if (!spec.step.keeps_unmatched_right) return matched;
 
@@ -109,7 +114,9 @@ class SpilledSide {
   SpilledSide(const step::Join& step, ExpressionPtr step::Join::Key::* side, const Resources& resources, size_t depth)
       : keys_(key_evaluator(step, side)), key_count_(step.keys.size()), rows_(resources, depth) {}
 
-  void add(const Batch& batch, size_t worker) { rows_.add(batch, std::span(keys_.evaluate(batch).columns.data(), key_count_), worker); }
+  void add(const Batch& batch, size_t worker) {
+    rows_.add(batch, std::span(keys_.evaluate(batch).columns.data(), key_count_), worker);
+  }
 
   void add_rest(BatchSource& source, const Resources& resources) {
     drain(source, resources, [&](const Batch& batch, size_t worker) { add(batch, worker); });
@@ -124,9 +131,12 @@ class SpilledSide {
   PartitionedRows rows_;
 };
 
-Source join_at_depth(const LeftOpener& open_left, Source right_input, const JoinSpec& spec, const Resources& resources, size_t depth) {
+Source join_at_depth(const LeftOpener& open_left, Source right_input, const JoinSpec& spec, const Resources& resources,
+                     size_t depth) {
   constexpr size_t index_row_bytes = 24;
-  const size_t budget = spec.step.keys.empty() || depth == deepest_spill ? SIZE_MAX : MemoryBudget(resources.control.memory, memory_share).bytes();
+  const size_t budget = spec.step.keys.empty() || depth == deepest_spill
+                            ? SIZE_MAX
+                            : MemoryBudget(resources.control.memory, memory_share).bytes();
   std::vector<Batch> held;
   size_t held_bytes = 0;
   std::shared_ptr<SpilledSide> right;
@@ -138,7 +148,8 @@ Source join_at_depth(const LeftOpener& open_left, Source right_input, const Join
       if (held_bytes <= budget) continue;
       if (!right) right = std::make_shared<SpilledSide>(spec.step, &step::Join::Key::right, resources, depth);
       if (held.size() < 4 * resources.workers.count()) continue;
-      resources.workers.run(held.size(), [&](size_t i, size_t worker) { right->add(std::exchange(held[i], {}), worker); });
+      resources.workers.run(held.size(),
+                            [&](size_t i, size_t worker) { right->add(std::exchange(held[i], {}), worker); });
       held.clear();
     }
   }
@@ -148,7 +159,8 @@ Source join_at_depth(const LeftOpener& open_left, Source right_input, const Join
   const auto left = std::make_shared<SpilledSide>(spec.step, &step::Join::Key::left, resources, depth);
   left->add_rest(*open_left({}), resources);
   return for_each_partition([=](size_t partition) {
-    return join_at_depth([&](const std::vector<ColumnHint>&) { return left->read(partition); }, right->read(partition), spec, resources, depth + 1);
+    return join_at_depth([&](const std::vector<ColumnHint>&) { return left->read(partition); }, right->read(partition),
+                         spec, resources, depth + 1);
   });
 }
 

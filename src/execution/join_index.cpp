@@ -10,7 +10,8 @@ namespace {
 /// A NULL that matches nothing is dealt with after the lookup, so it need not be a part of the key.
 std::vector<Type> encoded_types(const step::Join& step) {
   std::vector<Type> types;
-  for (const step::Join::Key& key : step.keys) types.push_back(key.null_matches_null ? key.right->type : key.right->type.bare());
+  for (const step::Join::Key& key : step.keys)
+    types.push_back(key.null_matches_null ? key.right->type : key.right->type.bare());
   return types;
 }
 
@@ -19,7 +20,8 @@ void drop_nulls(const step::Join& step, std::span<const Vector> keys, std::span<
   for (size_t i = 0; i < step.keys.size(); ++i) {
     if (step.keys[i].null_matches_null || keys[i].nulls() == nullptr) continue;
     const Vector marks = keys[i].null_marks().flatten();
-    std::ranges::transform(numbers, marks.values<uint8_t>(), numbers.begin(), [](uint32_t number, uint8_t null) { return null != 0 ? no_group : number; });
+    std::ranges::transform(numbers, marks.values<uint8_t>(), numbers.begin(),
+                           [](uint32_t number, uint8_t null) { return null != 0 ? no_group : number; });
   }
 }
 
@@ -38,7 +40,8 @@ JoinIndex::JoinIndex(const step::Join& step, const Batch& keys, const Buffer<uin
   }
   encoder_.freeze();
   drop_nulls(step, keys.columns, numbers);
-  if (key_count_ < keys.rows || order != nullptr || std::ranges::count(numbers, no_group) > 0) list_rows(numbers, order);
+  if (key_count_ < keys.rows || order != nullptr || std::ranges::count(numbers, no_group) > 0)
+    list_rows(numbers, order);
 }
 
 bool JoinIndex::try_array(const KeyParts& parts, std::span<uint32_t> numbers) {
@@ -81,9 +84,10 @@ Buffer<uint32_t> JoinIndex::find(std::span<const Vector> keys, size_t rows) {
   } else {
     const Vector flat = parts[0].flatten();
     visit_width(byte_width(flat.physical()), [&]<typename T>() {
-      std::ranges::transform(flat.values<T>(), numbers.begin(), [array = array_.data(), low = array_low_, last = array_.size() - 1](T value) {
-        return array[std::min(static_cast<uint64_t>(value) - low, last)];
-      });
+      std::ranges::transform(flat.values<T>(), numbers.begin(),
+                             [array = array_.data(), low = array_low_, last = array_.size() - 1](T value) {
+                               return array[std::min(static_cast<uint64_t>(value) - low, last)];
+                             });
     });
   }
   drop_nulls(step_, keys, numbers);

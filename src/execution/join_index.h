@@ -24,7 +24,9 @@ class JoinIndex {
   [[nodiscard]] Buffer<uint32_t> find(std::span<const Vector> keys, size_t rows);
 
   /// Requires: not is_unique().
-  [[nodiscard]] std::span<const uint32_t> rows_of(uint32_t key) const { return {&rows_[starts_[key]], &rows_[starts_[key + 1]]}; }
+  [[nodiscard]] std::span<const uint32_t> rows_of(uint32_t key) const {
+    return {&rows_[starts_[key]], &rows_[starts_[key + 1]]};
+  }
 
  private:
   [[nodiscard]] bool try_array(const KeyParts& parts, std::span<uint32_t> numbers);

@@ -4,7 +4,6 @@
 #include <functional>
 #include <span>
 
-
 #include "execution/group_table.h"
 #include "execution/key_cache.h"
 #include "execution/spill.h"

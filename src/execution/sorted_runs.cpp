@@ -2,7 +2,8 @@
 
 namespace stoa {
 
-Buffer<uint32_t> sorted_rows(const Batch& batch, std::span<const step::SortKey> keys, size_t begin, size_t end, const Workers& workers) {
+Buffer<uint32_t> sorted_rows(const Batch& batch, std::span<const step::SortKey> keys, size_t begin, size_t end,
+                             const Workers& workers) {
   std::vector<SortColumn> columns;
   for (const step::SortKey& key : keys) columns.push_back({.values = batch.columns[key.column], .order = key.order});
   return sort_rows(columns, batch.rows, workers, begin, end);
@@ -46,10 +47,13 @@ void SortedRuns::merge_more() {
   }
   merged_ = {};
   const size_t first_block = blocks_read_;
-  for (size_t bytes = 0; blocks_read_ < blocks_.size() && bytes <= run_bytes_ / 12;) bytes += blocks_[block_order_[blocks_read_++]].size;
+  for (size_t bytes = 0; blocks_read_ < blocks_.size() && bytes <= run_bytes_ / 12;)
+    bytes += blocks_[block_order_[blocks_read_++]].size;
   const size_t first_piece = pieces.size();
   pieces.resize(first_piece + blocks_read_ - first_block);
-  resources_.workers.run(blocks_read_ - first_block, [&](size_t i, size_t) { pieces[first_piece + i] = file_->read(blocks_[block_order_[first_block + i]]); });
+  resources_.workers.run(blocks_read_ - first_block, [&](size_t i, size_t) {
+    pieces[first_piece + i] = file_->read(blocks_[block_order_[first_block + i]]);
+  });
 
   // The first row of the next block goes along as a marker, and is dropped after the sort.
   const bool has_marker = blocks_read_ < blocks_.size();
@@ -67,7 +71,9 @@ Morsel SortedRuns::next() {
   while (given_rows_ == final_rows_ && blocks_read_ < blocks_.size()) merge_more();
   const size_t rows = std::min(batch_rows, final_rows_ - given_rows_);
   if (rows == 0) return {};
-  return [batch = merged_.slice(std::exchange(given_rows_, given_rows_ + rows), rows)](const BatchConsumer& consume) { consume(batch); };
+  return [batch = merged_.slice(std::exchange(given_rows_, given_rows_ + rows), rows)](const BatchConsumer& consume) {
+    consume(batch);
+  };
 }
 
 }  // namespace stoa

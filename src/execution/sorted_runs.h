@@ -8,8 +8,8 @@
 namespace stoa {
 
 /// The rows of `batch` that sorting puts at the places from `begin` up to `end`.
-[[nodiscard]] Buffer<uint32_t> sorted_rows(const Batch& batch, std::span<const step::SortKey> keys, size_t begin, size_t end,
-                                           const Workers& workers = {});
+[[nodiscard]] Buffer<uint32_t> sorted_rows(const Batch& batch, std::span<const step::SortKey> keys, size_t begin,
+                                           size_t end, const Workers& workers = {});
 
 /// Sorted runs of rows on disk; as a source, all their rows in order. The runs are cut into blocks, which are read
 /// back in the order of their first rows: whatever sorts before the first row of the next block is then final.

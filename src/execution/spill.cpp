@@ -52,7 +52,8 @@ Vector get_vector(ByteReader& in, const Owner& owner) {
   } else {
     std::vector<Vector> children(in.get_varint());
     for (Vector& child : children) child = get_vector(in, owner);
-    vector = physical == Physical::array ? Vector::array(get_values<uint32_t>(in, rows + 1), children[0]) : Vector::tuple(std::move(children), rows);
+    vector = physical == Physical::array ? Vector::array(get_values<uint32_t>(in, rows + 1), children[0])
+                                         : Vector::tuple(std::move(children), rows);
   }
   return in.get<bool>() ? vector.with_nulls(Vector(get_values<uint8_t>(in, rows))) : vector;
 }
@@ -66,11 +67,12 @@ class SpilledRows final : public BatchSource {
     size_t count = 0;
     for (size_t bytes = 0; count < entries_.size() && bytes < morsel_bytes;) bytes += entries_[count++].size;
     if (count == 0) return {};
-    return [this, entries = std::exchange(entries_, entries_.subspan(count)).first(count)](const BatchConsumer& consume) {
-      std::vector<Batch> batches;
-      for (const SpillFile::Entry entry : entries) batches.push_back(file_.read(entry));
-      consume(Batch::concat(batches));
-    };
+    return
+        [this, entries = std::exchange(entries_, entries_.subspan(count)).first(count)](const BatchConsumer& consume) {
+          std::vector<Batch> batches;
+          for (const SpillFile::Entry entry : entries) batches.push_back(file_.read(entry));
+          consume(Batch::concat(batches));
+        };
   }
 
   [[nodiscard]] bool is_streaming() const override { return false; }
@@ -99,7 +101,8 @@ Batch SpillFile::read(Entry entry) const {
 
 Buffer<uint32_t> spill_partitions_of(std::span<const Vector> keys, size_t rows, size_t depth) {
   Buffer<uint32_t> partitions(rows);
-  std::ranges::transform(hash_rows(keys, rows, depth + 1), partitions.begin(), [](uint64_t hash) { return (hash >> 32) % spill_partitions; });
+  std::ranges::transform(hash_rows(keys, rows, depth + 1), partitions.begin(),
+                         [](uint64_t hash) { return (hash >> 32) % spill_partitions; });
   return partitions;
 }
 
@@ -146,12 +149,15 @@ void PartitionedRows::flush() {
   for (Pending& pending : pending_) write(pending);
 }
 
-Source PartitionedRows::read(size_t partition) const { return std::make_unique<SpilledRows>(file_, entries_[partition]); }
+Source PartitionedRows::read(size_t partition) const {
+  return std::make_unique<SpilledRows>(file_, entries_[partition]);
+}
 
 Source for_each_partition(std::function<Source(size_t partition)> open) {
   const auto shared = std::make_shared<decltype(open)>(std::move(open));
   std::vector<std::function<Source()>> partitions;
-  for (size_t partition = 0; partition < spill_partitions; ++partition) partitions.emplace_back([shared, partition] { return (*shared)(partition); });
+  for (size_t partition = 0; partition < spill_partitions; ++partition)
+    partitions.emplace_back([shared, partition] { return (*shared)(partition); });
   return concatenate(std::move(partitions));
 }
 

@@ -15,7 +15,9 @@ namespace stoa {
 class MemoryBudget {
  public:
   MemoryBudget(const MemoryAccount& account, double share)
-      : account_(account), bytes_(static_cast<size_t>(static_cast<double>(account.room()) * share)), floor_(account.room() - bytes_) {}
+      : account_(account),
+        bytes_(static_cast<size_t>(static_cast<double>(account.room()) * share)),
+        floor_(account.room() - bytes_) {}
 
   [[nodiscard]] size_t bytes() const { return bytes_; }
 

@@ -93,7 +93,8 @@ Buffer<uint32_t> StringIds::translate(const Vector& coded) {
 }
 
 template <typename NewId>
-void StringIds::look_up(std::span<const std::string_view> strings, std::span<const uint64_t> hashes, uint32_t* ids, bool keep, const NewId& new_id) {
+void StringIds::look_up(std::span<const std::string_view> strings, std::span<const uint64_t> hashes, uint32_t* ids,
+                        bool keep, const NewId& new_id) {
   std::array<uint32_t, shard_count + 1> ends{};
   for (const uint64_t hash : hashes) ++ends[(hash % shard_count) + 1];
   std::partial_sum(ends.begin(), ends.end(), ends.begin());
@@ -132,7 +133,7 @@ void StringIds::index_adopted() {
     const Vector entries = adopted_->slice(begin, std::min(batch_rows, adopted_->size() - begin));
     const std::span<const std::string_view> strings = entries.values<std::string_view>();
     look_up(strings, hashes_of(strings), Buffer<uint32_t>(strings.size()).data(), true,
-           [&](size_t i) { return static_cast<uint32_t>(begin + i); });
+            [&](size_t i) { return static_cast<uint32_t>(begin + i); });
   }
   adopted_is_indexed_ = true;
 }

@@ -52,7 +52,8 @@ class StringIds {
   /// Writes the ids of `strings`, whose hashes are given. `new_id(i)` makes one for a string that has none, which is
   /// remembered with `keep`.
   template <typename NewId>
-  void look_up(std::span<const std::string_view> strings, std::span<const uint64_t> hashes, uint32_t* ids, bool keep, const NewId& new_id);
+  void look_up(std::span<const std::string_view> strings, std::span<const uint64_t> hashes, uint32_t* ids, bool keep,
+               const NewId& new_id);
 
   std::mutex mutex_;
   std::vector<Translation> translations_;

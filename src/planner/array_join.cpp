@@ -68,7 +68,12 @@ void apply_array_join(Relation& relation, const sql::ArrayJoin& join, const sql:
       element.in_asterisk = false;
       element.hides_alias = item.replaces;
       relation.columns.push_back(std::move(element));
+    } else if (!item.replaces) {
+      // The name now means the element, but an asterisk still gives the array.
+      element.in_asterisk = false;
+      relation.columns.insert(same, std::move(element));
     } else {
+      element.qualifiers = same->qualifiers;
       element.in_asterisk = same->in_asterisk;
       *same = std::move(element);
     }

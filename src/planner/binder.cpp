@@ -152,7 +152,7 @@ ExpressionPtr QueryBinder::bind_node(const sql::Expr& expr) {
   } else if (const auto* parameter = expr.as<sql::Parameter>()) {
     bound = bind_parameter(*parameter, scope_.bind);
   } else if (const auto* subquery = expr.as<sql::Subquery>()) {
-    bound = scalar_result(plan_subquery(*subquery->query, scope_), scope_);
+    bound = bind_subquery(*subquery->query, SubqueryUse::value);
   } else {
     throw scope_.locate({ErrorCode::unsupported_method, "An asterisk is not allowed here"}, expr.offset);
   }
@@ -230,6 +230,7 @@ ExpressionPtr QueryBinder::find_path(std::span<const std::string> parts, size_t 
 
 ExpressionPtr QueryBinder::bind_identifier(const sql::Identifier& identifier, size_t offset) {
   if (ExpressionPtr value = find_path(identifier.parts, offset)) return value;
+  if (ExpressionPtr value = bind_outer_value(identifier, offset)) return value;
   std::vector<std::string> known;
   for (const SourceColumn& column : relation_.columns) known.push_back(column.name);
   for (const auto& [name, alias] : aliases_) {
@@ -281,8 +282,8 @@ ExpressionPtr QueryBinder::bind_function(const sql::Function& function, size_t o
         {ErrorCode::unknown_function, "There is no aggregate function `{}` to take parameters", function.name}, offset);
   }
   const sql::ExprList& arguments = function.arguments;
-  if (function.name == "exists" && arguments.size() == 1 && arguments[0]->as<sql::Subquery>() != nullptr) {
-    return exists_result(plan_subquery(*arguments[0]->as<sql::Subquery>()->query, scope_), scope_);
+  if (equals_ignoring_case(function.name, "exists") && arguments.size() == 1 && arguments[0]->as<sql::Subquery>() != nullptr) {
+    return bind_subquery(*arguments[0]->as<sql::Subquery>()->query, SubqueryUse::exists);
   }
   // A dictionary may be named without quotes.
   const auto* name = arguments.empty() ? nullptr : arguments[0]->as<sql::Identifier>();

@@ -26,6 +26,20 @@ struct WindowCall {
 /// By the name of their placeholders.
 using WindowCalls = std::map<std::string, WindowCall>;
 
+/// Joins the results of a subquery that uses outer `values` to the `outer` plan, and returns the result for each row.
+using CorrelatedSubquery =
+    std::function<ExpressionPtr(Plan& outer, std::span<const ExpressionPtr> values, const BindContext&)>;
+
+/// By the name of their placeholders, whose arguments are the outer values.
+using CorrelatedSubqueries = std::map<std::string, CorrelatedSubquery>;
+
+class QueryBinder;
+
+struct Correlation {
+  QueryBinder& outer;
+  std::vector<ExpressionPtr> values;
+};
+
 /// Resolves the names and types in the expressions of one SELECT, by ClickHouse's rules: an alias is visible in every
 /// clause, and hides a column of the same name everywhere but in its own expression.
 class QueryBinder {
@@ -57,6 +71,7 @@ class QueryBinder {
 
   [[nodiscard]] const std::vector<AggregateCall>& aggregates() const { return aggregates_; }
   [[nodiscard]] const WindowCalls& windows() const { return windows_; }
+  [[nodiscard]] const CorrelatedSubqueries& correlated() const { return correlated_; }
   [[nodiscard]] static bool has_aggregate(const Expression& expression);
 
   /// Throws if `expression`, which stands in `place`, holds a window function.
@@ -85,6 +100,11 @@ class QueryBinder {
   [[nodiscard]] ExpressionPtr find_path(std::span<const std::string> parts, size_t offset);
   [[nodiscard]] Alias* find_outer_alias(const std::string& name);
 
+  // In correlated.cpp.
+  enum class SubqueryUse : uint8_t { value, exists };
+  [[nodiscard]] ExpressionPtr bind_subquery(const sql::Query& query, SubqueryUse use);
+  [[nodiscard]] ExpressionPtr bind_outer_value(const sql::Identifier& identifier, size_t offset);
+
   // In lambdas.cpp.
   /// The lambda that `name` is an alias of, or null.
   [[nodiscard]] const sql::Function* find_lambda(const std::string& name) const;
@@ -112,6 +132,7 @@ class QueryBinder {
   std::vector<AggregateCall> aggregates_;
   std::span<const sql::NamedWindow> named_windows_;
   WindowCalls windows_;
+  CorrelatedSubqueries correlated_;
   std::vector<ExpressionPtr> nullable_keys_;
 
   /// The parameters and aliases of the lambdas that are being bound, innermost last.

@@ -50,6 +50,7 @@ class ClauseBinder {
     clauses_.aggregates = select_.group_by || !binder_.aggregates().empty();
     if (select_.with_totals && !clauses_.aggregates) throw unsupported("WITH TOTALS without aggregation");
     clauses_.windows = binder_.windows();
+    clauses_.subqueries = binder_.correlated();
     clauses_.distinct = select_.distinct;
     bind_limits();
     if (select_.interpolate) bind_interpolations(*select_.interpolate, scope_, clauses_);

@@ -34,6 +34,7 @@ struct Clauses {
   bool aggregates = false;
   ExpressionPtr having;
   WindowCalls windows;
+  CorrelatedSubqueries subqueries;
   ExpressionPtr qualify;
   bool distinct = false;
   std::vector<OrderKey> order;
@@ -52,6 +53,9 @@ struct Clauses {
 };
 
 [[nodiscard]] Clauses bind_clauses(const sql::Select& select, const Relation& relation, const Scope& scope);
+
+/// The steps that make the result of `clauses` from the rows of `source`. In select.cpp.
+[[nodiscard]] Plan build_steps(Plan source, Clauses clauses, const BindContext& context);
 
 /// Nothing if a number in `slice` is negative or a share.
 [[nodiscard]] std::optional<step::Limit> as_limit(const step::Slice& slice);

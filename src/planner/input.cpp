@@ -11,7 +11,11 @@ namespace {
 struct OwnContext {
   explicit OwnContext(const BindContext& other)
       : settings(other.settings),
-        context{.settings = settings, .zone = other.zone, .database = other.database, .now_ns = other.now_ns, .lookup_tables = other.lookup_tables} {}
+        context{.settings = settings,
+                .zone = other.zone,
+                .database = other.database,
+                .now_ns = other.now_ns,
+                .lookup_tables = other.lookup_tables} {}
 
   Settings settings;
   BindContext context;
@@ -56,7 +60,8 @@ Value stored_value(const ExpressionPtr& expression, const Type& type, const Bind
   return Evaluator({stored}).evaluate({.rows = 1}).columns[0].value(0);
 }
 
-InputOptions input_options(const BindContext& context, const sql::ParameterValues* parameters, QueryEnvironment* environment) {
+InputOptions input_options(const BindContext& context, const sql::ParameterValues* parameters,
+                           QueryEnvironment* environment) {
   const auto own = std::make_shared<const OwnContext>(context);
   InputOptions options{.settings = context.settings, .zone = &context.zone};
   options.evaluate = [own, parameters, environment](std::string_view text, const Type& type) -> EvaluatedField {
@@ -97,7 +102,8 @@ Plan conform(Plan plan, const Schema& schema, Conversion conversion, const BindC
   std::vector<NamedExpression> columns;
   for (const Field& field : schema) {
     const size_t place = missing == schema.end() ? place_of(field) : columns.size();
-    columns.push_back({field.name, make_conversion(make_column(place, plan.schema[place].type, field.name), field.type, conversion, context)});
+    columns.push_back({field.name, make_conversion(make_column(place, plan.schema[place].type, field.name), field.type,
+                                                   conversion, context)});
   }
   return add_projection(std::move(plan), columns);
 }
@@ -119,7 +125,10 @@ ReadTable formatted_table(std::string name, std::shared_ptr<ByteSource> bytes, c
   const InputOptions options = input_options(context);
   std::string start;
   const Schema schema = structure == "auto" ? infer_schema(format, *bytes, start, options) : parse_structure(structure);
-  auto open = [start = std::move(start), bytes = std::move(bytes), format, schema, options](QueryControl& control) {
+  auto open = [start = std::move(start), bytes = std::move(bytes), format, schema, options,
+               opened = std::make_shared<bool>()](QueryControl& control) {
+    if (std::exchange(*opened, true))
+      throw unsupported("Reading a file or stream twice, for WITH TOTALS or a correlated subquery,");
     return std::make_unique<FormattedRows>(start, bytes, format, schema, options, control);
   };
   return {.schema = schema, .read = {.name = std::move(name), .open = std::move(open)}};

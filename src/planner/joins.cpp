@@ -14,6 +14,11 @@ using Matches = step::Join::Matches;
 
 constexpr size_t most_tables = 200;  // Each is a step, and plans are walked by recursion.
 
+/// By its table's alias, which is the last qualifier, if there is one besides `t` and `db.t`.
+std::string label_with_table(const SourceColumn& column) {
+  return (column.qualifiers.size() == 2 ? column.qualifiers.front() : column.qualifiers.back()) + "." + column.name;
+}
+
 /// Binds one JOIN clause. Both inputs are first projected to the types that the join gives their columns.
 class JoinBinder {
  public:
@@ -117,9 +122,14 @@ class JoinBinder {
     for (SourceColumn column : right_.columns) {
       column.position += left_size_;
       if (!column.qualifiers.empty() && std::ranges::count(left_.columns, column.name, &SourceColumn::name) > 0) {
-        column.label = (join_.table.alias.empty() ? column.qualifiers.front() : join_.table.alias) + "." + column.name;
+        column.label = label_with_table(column);
       }
       pair.columns.push_back(std::move(column));
+    }
+    // From three tables on, the first one's are too.
+    for (SourceColumn& column : pair.columns) {
+      const bool is_shared = std::ranges::count(pair.columns, column.name, &SourceColumn::name) > 1;
+      if (pair.tables > 2 && is_shared && !column.qualifiers.empty()) column.label = label_with_table(column);
     }
     return pair;
   }
@@ -203,8 +213,8 @@ class JoinBinder {
     const std::vector<size_t> positions = append_columns(pair.plan, values);
     std::vector<SourceColumn> front;
     for (size_t i = 0; i < shared_.size(); ++i) {
-      SourceColumn& left = pair.columns[shared_[i].left];
-      left.is_merged = pair.columns[left_.columns.size() + shared_[i].right].is_merged = true;
+      const SourceColumn& left = left_.columns[shared_[i].left];
+      for (SourceColumn& column : pair.columns) column.is_merged = column.is_merged || column.name == left.name;
       front.push_back({.name = left.name, .type = values[i]->type, .position = positions[i]});
     }
     pair.columns.insert(pair.columns.begin(), front.begin(), front.end());

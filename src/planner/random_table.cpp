@@ -10,13 +10,15 @@ namespace {
 
 class RandomValues {
  public:
-  RandomValues(const RandomOptions& options, uint64_t batch) : options_(options), words_(hash_word(batch, options.seed)) {}
+  RandomValues(const RandomOptions& options, uint64_t batch)
+      : options_(options), words_(hash_word(batch, options.seed)) {}
 
   Vector make(const Type& type, size_t rows) {
     const Vector values = make_bare(type, rows);
     if (!type.nullable()) return values;
     constexpr uint64_t rows_per_null = 16;
-    return values.with_nulls(numbers<uint8_t>(rows, [&] { return type.id() == TypeId::nothing || words_() % rows_per_null == 0; }));
+    return values.with_nulls(
+        numbers<uint8_t>(rows, [&] { return type.id() == TypeId::nothing || words_() % rows_per_null == 0; }));
   }
 
  private:
@@ -65,11 +67,13 @@ class RandomValues {
     }
     if (!is_scalar(type.physical())) {
       Buffer<uint32_t> offsets(1, 0);
-      for (size_t row = 0; row < rows; ++row) offsets.push_back(array_offset(offsets.back() + up_to(options_.max_array_size)));
+      for (size_t row = 0; row < rows; ++row)
+        offsets.push_back(array_offset(offsets.back() + up_to(options_.max_array_size)));
       Vector elements = make(type.element(), offsets.back());
       return Vector::array(std::move(offsets), std::move(elements));
     }
-    if (type.is_enum() || type.is_decimal() || type.id() == TypeId::boolean || type.id() == TypeId::date32 || type.id() == TypeId::datetime64) {
+    if (type.is_enum() || type.is_decimal() || type.id() == TypeId::boolean || type.id() == TypeId::date32 ||
+        type.id() == TypeId::datetime64) {
       VectorBuilder values(type.bare());
       for (size_t row = 0; row < rows; ++row) values.push(restricted(type));
       return values.finish();
@@ -85,7 +89,8 @@ class RandomValues {
 
 class RandomRows final : public BatchSource {
  public:
-  RandomRows(Schema schema, const RandomOptions& options, QueryControl& control) : schema_(std::move(schema)), options_(options), control_(control) {}
+  RandomRows(Schema schema, const RandomOptions& options, QueryControl& control)
+      : schema_(std::move(schema)), options_(options), control_(control) {}
 
   Morsel next() override {
     // Batches grow, as most queries want few rows and a row may be large.

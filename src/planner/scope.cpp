@@ -36,6 +36,7 @@ Relation open_stored(StoredTable table, const Settings& settings) {
                                 .computed = column.stored_at ? nullptr : column.default_expr,
                                 .in_asterisk = column.is_ordinary()});
   }
+  relation.sample_key = table.definition->storage.sample_by;
   relation.plan.step = step::Scan{.table = std::move(table.name), .request = std::move(request)};
   return relation;
 }
@@ -45,7 +46,11 @@ void rename_columns(Relation& relation, std::span<const std::string> names) {
   if (names.size() != relation.columns.size()) {
     throw Error(ErrorCode::bad_arguments, "{} names are given for {} columns", names.size(), relation.columns.size());
   }
-  for (size_t i = 0; i < names.size(); ++i) relation.columns[i].name = names[i];
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (std::ranges::count(names, names[i]) > 1)
+      throw Error(ErrorCode::bad_arguments, "Two columns are to be called `{}`", names[i]);
+    relation.columns[i].name = names[i];
+  }
 }
 
 /// A named query sees those that were defined before it, and itself only under WITH RECURSIVE.
@@ -128,7 +133,6 @@ Error Scope::locate(const Error& error, size_t offset) const {
 }
 
 Relation open_relation(const sql::TableExpr& table, const Scope& scope) {
-  if (table.sample) throw scope.locate(unsupported("SAMPLE"), table.offset);
   Relation relation;
   if (const auto* name = std::get_if<sql::TableName>(&table.source)) {
     relation = open_named(*name, scope);
@@ -137,6 +141,7 @@ Relation open_relation(const sql::TableExpr& table, const Scope& scope) {
   } else {
     relation = Relation::of(plan_subquery(*std::get<sql::Subquery>(table.source).query, scope));
   }
+  if (table.sample) apply_sample(relation, table, scope);
   if (!table.alias.empty()) relation.qualifiers.push_back(table.alias);
   rename_columns(relation, table.column_aliases);
   return relation;

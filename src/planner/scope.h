@@ -7,6 +7,8 @@
 
 namespace stoa {
 
+struct Correlation;
+
 /// A column that a query can name.
 struct SourceColumn {
   std::string name;
@@ -44,6 +46,9 @@ struct Relation {
 
   size_t tables = 1;
 
+  /// Null unless it is a table with SAMPLE BY.
+  sql::ExprPtr sample_key;
+
   [[nodiscard]] static Relation of(Plan plan);
 
   /// Whether `qualifier`, which is one of the relation's or empty, may stand before the name of `column`.
@@ -73,6 +78,9 @@ struct Scope {
   bool recursive = false;
   WorkingTable* working = nullptr;
 
+  /// Set while the clauses of a subquery are bound that may name columns of the query around it.
+  Correlation* correlation = nullptr;
+
   /// How many more SELECTs the statement may plan. A named query is planned at each use, so they can multiply.
   size_t* selects_left = nullptr;
   size_t depth = 0;
@@ -95,6 +103,9 @@ struct Scope {
 
 /// `scope` is one inside the SELECT of `join`.
 void apply_array_join(Relation& relation, const sql::ArrayJoin& join, const sql::Select& select, const Scope& scope);
+
+/// Keeps the rows that the SAMPLE clause of `table` asks for.
+void apply_sample(Relation& relation, const sql::TableExpr& table, const Scope& scope);
 
 /// Optimizes and runs `plan` now. Its rows, as one batch of flat columns.
 [[nodiscard]] Batch run_now(Plan plan, const Scope& scope);

@@ -25,7 +25,10 @@ void find_unstable(const ExpressionPtr& expression, std::vector<ExpressionPtr>& 
   for (const ExpressionPtr& argument : expression->arguments) find_unstable(argument, found);
 }
 
-bool is_array_join(const Expression& placeholder) { return placeholder.name == "arrayJoin"; }
+/// Whether it stands for arrayJoin or for a correlated subquery, which take a step that joins rows to each row.
+bool is_joined(const Expression& placeholder) {
+  return placeholder.name == "arrayJoin" || placeholder.name.starts_with("subquery");
+}
 
 /// Adds the steps of a SELECT to the plan of its source, in the order in which they run.
 class StepBuilder {
@@ -101,23 +104,35 @@ class StepBuilder {
     return found;
   }
 
-  /// Runs the first of some calls of arrayJoin. False if there is none.
+  /// Runs the first of some calls that are is_joined(). False if there is none.
   bool unnest_first(const std::vector<ExpressionPtr>& calls) {
     constexpr size_t most = 200;  // Each is a step, and plans are walked by recursion.
     if (calls.size() > most) throw Error(ErrorCode::too_big_ast, "A SELECT has more than {} calls of arrayJoin", most);
-    if (!calls.empty()) use_columns({calls.data(), 1}, append_elements(plan_, calls[0]->arguments, false));
-    return !calls.empty();
+    if (calls.empty()) return false;
+    const auto subquery = clauses_.subqueries.find(calls[0]->name);
+    const size_t column = subquery == clauses_.subqueries.end() ? append_elements(plan_, calls[0]->arguments, false)
+                                                                : join_subquery(subquery->second, *calls[0]);
+    use_columns({calls.data(), 1}, column);
+    return true;
   }
 
-  /// Runs one call of arrayJoin in `expression`. False if there is none.
+  size_t join_subquery(const CorrelatedSubquery& subquery, const Expression& call) {
+    constexpr size_t most = 8;  // Each copies the plan so far.
+    if (++subqueries_joined_ > most)
+      throw Error(ErrorCode::too_big_ast, "A SELECT has more than {} subqueries that use its columns", most);
+    const ExpressionPtr result = subquery(plan_, call.arguments, context_);
+    return append_columns(plan_, {&result, 1})[0];
+  }
+
+  /// Runs one such call in `expression`. False if there is none.
   bool unnest_one(const ExpressionPtr& expression) {
     std::vector<ExpressionPtr> calls;
-    find_placeholders(expression, is_array_join, calls);
+    find_placeholders(expression, is_joined, calls);
     return unnest_first(calls);
   }
 
   void unnest(Part part) {
-    while (unnest_first(placeholders(part, is_array_join))) {
+    while (unnest_first(placeholders(part, is_joined))) {
     }
   }
 
@@ -247,25 +262,13 @@ class StepBuilder {
   Plan plan_;
   Clauses clauses_;
   const BindContext& context_;
+  size_t subqueries_joined_ = 0;
 };
 
 /// What a SELECT without FROM reads.
 Relation one_row() {
   return Relation::of(plan_of_rows("system.one", {{.name = "dummy", .type = TypeId::uint8}},
                                    {Batch{.columns = {Vector(Buffer<uint8_t>(1, 0))}, .rows = 1}}));
-}
-
-/// The rows of FROM and of the joins after it.
-Relation open_source(const sql::Select& select, const Scope& scope) {
-  Relation relation = select.from ? open_relation(*select.from, scope) : one_row();
-  for (const auto& join : select.joins) {
-    if (const auto* array_join = std::get_if<sql::ArrayJoin>(&join)) {
-      apply_array_join(relation, *array_join, select, scope);
-    } else {
-      relation = open_join(std::move(relation), std::get<sql::Join>(join), select, scope);
-    }
-  }
-  return relation;
 }
 
 /// The keys, as an array of tuples, of the groups that HAVING keeps. Null if the totals are of all rows.
@@ -285,10 +288,26 @@ ExpressionPtr kept_groups(const sql::Select& select, const Scope& scope) {
 
 }  // namespace
 
+Relation open_source(const sql::Select& select, const Scope& scope) {
+  Relation relation = select.from ? open_relation(*select.from, scope) : one_row();
+  for (const auto& join : select.joins) {
+    if (const auto* array_join = std::get_if<sql::ArrayJoin>(&join)) {
+      apply_array_join(relation, *array_join, select, scope);
+    } else {
+      relation = open_join(std::move(relation), std::get<sql::Join>(join), select, scope);
+    }
+  }
+  return relation;
+}
+
+Plan build_steps(Plan source, Clauses clauses, const BindContext& context) {
+  return StepBuilder(std::move(source), std::move(clauses), context).build();
+}
+
 Plan plan_select(const sql::Select& select, const Scope& scope) {
   Relation relation = open_source(select, scope);
   Clauses clauses = bind_clauses(select, relation, scope);
-  return StepBuilder(std::move(relation.plan), std::move(clauses), scope.bind).build();
+  return build_steps(std::move(relation.plan), std::move(clauses), scope.bind);
 }
 
 Plan plan_own_totals(const sql::Select& select, const Scope& scope) {

@@ -4,6 +4,9 @@
 
 namespace stoa {
 
+/// The rows of FROM and of the joins after it.
+[[nodiscard]] Relation open_source(const sql::Select& select, const Scope& scope);
+
 /// `scope` is the one inside `select`.
 [[nodiscard]] Plan plan_select(const sql::Select& select, const Scope& scope);
 

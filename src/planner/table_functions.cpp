@@ -48,8 +48,18 @@ class Numbers final : public BatchSource {
 
 ReadTable numbers_table(uint64_t first, uint64_t count, uint64_t step) {
   const auto open = [=](QueryControl& control) { return std::make_unique<Numbers>(first, count, step, control); };
+  const auto within = [=](const ValueRange& range) {
+    const UInt128 end = first + (UInt128{count} * step);
+    if (end > UInt128{1} << 64) return numbers_table(first, count, step).read;  // The numbers wrap round.
+    const auto before = [&](UInt128 number) {
+      return static_cast<uint64_t>((std::clamp<UInt128>(number, first, end) - first + step - 1) / step);
+    };
+    const uint64_t skipped = range.low.is_null() ? 0 : before(range.low.as<UInt128>());
+    const uint64_t last = range.high.is_null() ? count : before(range.high.as<UInt128>() + 1);
+    return numbers_table(first + (skipped * step), std::max(last, skipped) - skipped, step).read;
+  };
   return {.schema = {{.name = "number", .type = TypeId::uint64}},
-          .read = {.name = "numbers", .open = open, .expected_rows = count}};
+          .read = {.name = "numbers", .open = open, .expected_rows = count, .within = within}};
 }
 
 Plan plan_of(ReadTable table) { return {.step = std::move(table.read), .schema = std::move(table.schema)}; }

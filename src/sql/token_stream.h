@@ -84,7 +84,7 @@ class TokenStream {
 
   bool allows_unset_parameters = false;  ///< In the body of a view.
   bool has_unset_parameters = false;
-  bool reads_input = false;              ///< The table function input() was seen.
+  bool reads_input = false;  ///< The table function input() was seen.
 
  private:
   [[nodiscard]] bool rest_matches(std::string_view phrase) const;

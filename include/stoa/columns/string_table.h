@@ -21,7 +21,7 @@ class StringTable {
 
   void prefetch(uint64_t hash) const { __builtin_prefetch(&slots_[first_slot(hash)]); }
 
-    /// `hash` is the hash_bytes() of `text`.
+  /// `hash` is the hash_bytes() of `text`.
   [[nodiscard]] std::optional<uint32_t> find(std::string_view text, uint64_t hash) const {
     const uint64_t slot = slots_[slot_for(text, hash)];
     return slot == 0 ? std::nullopt : std::optional(static_cast<uint32_t>(slot) - 1);

@@ -15,7 +15,7 @@ struct Resources {
   Workers workers;
   QueryControl& control;
 
-  /// The folder for what outgrows the memory limit. 
+  /// The folder for what outgrows the memory limit.
   std::string_view spill_folder;
 };
 

@@ -13,7 +13,8 @@ namespace stoa {
 
 /// The options to read a format with, able to evaluate the expressions of Values and to convert columns.
 /// They keep their own copy of `context`. Requires: the others, which may be null, outlive them.
-[[nodiscard]] InputOptions input_options(const BindContext& context, const sql::ParameterValues* parameters = nullptr, QueryEnvironment* environment = nullptr);
+[[nodiscard]] InputOptions input_options(const BindContext& context, const sql::ParameterValues* parameters = nullptr,
+                                         QueryEnvironment* environment = nullptr);
 
 /// A table of the rows in `bytes`. `structure` is as parse_structure takes it, or "auto" to infer it now.
 [[nodiscard]] ReadTable formatted_table(std::string name, std::shared_ptr<ByteSource> bytes, const Format& format,

@@ -46,7 +46,9 @@ struct Join {
   std::vector<size_t> columns;
 
   /// Whether it gives exactly the pairs for which keys and conditions hold.
-  [[nodiscard]] bool is_plain() const { return matches == Matches::all && !keeps_unmatched_left && !keeps_unmatched_right; }
+  [[nodiscard]] bool is_plain() const {
+    return matches == Matches::all && !keeps_unmatched_left && !keeps_unmatched_right;
+  }
 };
 
 }  // namespace stoa::step

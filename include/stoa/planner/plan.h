@@ -34,6 +34,9 @@ struct Read {
 
   /// For ordering joins.
   uint64_t expected_rows = 1000;
+
+  /// If set, gives a step that may leave out the rows whose first column is outside a range.
+  std::function<Read(const ValueRange&)> within;
 };
 
 /// Keeps the rows where `condition` is neither 0 nor NULL.

@@ -70,6 +70,17 @@ void push_join_conditions(Plan& plan) {
   }
 }
 
+/// Lets system.numbers and its like end where `condition` can no longer hold.
+void narrow_read(const Expression& condition, step::Read& read) {
+  const ExpressionPtr* variable =
+      read.within && condition.kind == Expression::Kind::call ? only_variable_argument(condition) : nullptr;
+  const bool on_first_column =
+      variable != nullptr && (*variable)->kind == Expression::Kind::column && (*variable)->column == 0;
+  const AcceptedRanges* accepted = on_first_column ? condition.function->accepted_ranges() : nullptr;
+  if (accepted == nullptr || accepted->ranges.empty()) return;
+  read = read.within({.low = accepted->ranges.front().low, .high = accepted->ranges.back().high});
+}
+
 /// Has `plan` give only the rows that meet `condition`, if it can do so below its top.
 bool absorb(const ExpressionPtr& condition, Plan& plan) {
   if (auto* scan = plan.as<step::Scan>()) {
@@ -78,6 +89,7 @@ bool absorb(const ExpressionPtr& condition, Plan& plan) {
     }));
     return true;
   }
+  if (auto* read = plan.as<step::Read>()) narrow_read(*condition, *read);
   if (plan.as<step::Join>() != nullptr) return absorb_in_join(condition, plan);
   // What can fail must not see rows that a filter removes.
   if (plan.as<step::Filter>() != nullptr) return !condition->can_fail && absorb(condition, plan.input());
