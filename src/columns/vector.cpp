@@ -103,7 +103,9 @@ Vector Vector::array(Buffer<uint32_t> offsets, Vector elements) {
   result.physical_ = Physical::array;
   result.size_ = offsets.size() - 1;
   result.values_ = share(std::move(offsets));
-  result.extra_ = std::make_shared<Children>(1, std::move(elements));
+  const auto children = std::make_shared<Children>();
+  children->push_back(std::move(elements));
+  result.extra_ = children;
   return result;
 }
 

@@ -35,23 +35,21 @@ class Probing final : public BatchSource {
 };
 
 /// The rows of its input in morsels of at most `rows` rows. It ends only after all morsels of its input have run.
-class Recut final : public BatchSource {
+class Recut final : public Sequence {
  public:
   Recut(Source input, size_t rows, const Resources& resources) : input_(std::move(input), resources), rows_(rows) {}
 
-  Morsel next() override {
+ private:
+  std::optional<Batch> next_batch() override {
     if (given_ == batch_.rows) {
       batch_ = input_.next().value_or(Batch());
       given_ = 0;
     }
     const size_t count = std::min(rows_, batch_.rows - given_);
-    if (count == 0) return {};
-    return [batch = batch_.slice(std::exchange(given_, given_ + count), count)](const BatchConsumer& consume) {
-      consume(batch);
-    };
+    if (count == 0) return std::nullopt;
+    return batch_.slice(std::exchange(given_, given_ + count), count);
   }
 
- private:
   OrderedReader input_;
   size_t rows_;
   Batch batch_;
@@ -108,59 +106,31 @@ Source join_in_memory(const LeftOpener& open_left, std::vector<Batch> right, con
   return concatenate({[first] { return std::move(*first); }, [join] { return source_of({join->unmatched_right()}); }});
 }
 
-/// One input of a join, split on disk by its keys.
-class SpilledSide {
- public:
-  SpilledSide(const step::Join& step, ExpressionPtr step::Join::Key::* side, const Resources& resources, size_t depth)
-      : keys_(key_evaluator(step, side)), key_count_(step.keys.size()), rows_(resources, depth) {}
-
-  void add(const Batch& batch, size_t worker) {
-    rows_.add(batch, std::span(keys_.evaluate(batch).columns.data(), key_count_), worker);
-  }
-
-  void add_rest(BatchSource& source, const Resources& resources) {
-    drain(source, resources, [&](const Batch& batch, size_t worker) { add(batch, worker); });
-    rows_.flush();
-  }
-
-  [[nodiscard]] Source read(size_t partition) const { return rows_.read(partition); }
-
- private:
-  Evaluator keys_;
-  size_t key_count_;
-  PartitionedRows rows_;
-};
+KeysOf keys_of(const step::Join& step, ExpressionPtr step::Join::Key::* side) {
+  return [evaluator = std::make_shared<Evaluator>(key_evaluator(step, side)),
+          count = step.keys.size()](const Batch& batch) {
+    std::vector<Vector> keys = evaluator->evaluate(batch).columns;
+    keys.resize(count);
+    return keys;
+  };
+}
 
 Source join_at_depth(const LeftOpener& open_left, Source right_input, const JoinSpec& spec, const Resources& resources,
                      size_t depth) {
   constexpr size_t index_row_bytes = 24;
-  const size_t budget = spec.step.keys.empty() || depth == deepest_spill
-                            ? SIZE_MAX
-                            : MemoryBudget(resources.control.memory, memory_share).bytes();
-  std::vector<Batch> held;
-  size_t held_bytes = 0;
-  std::shared_ptr<SpilledSide> right;
-  {
-    OrderedReader reader(std::move(right_input), resources);
-    while (std::optional<Batch> batch = reader.next()) {
-      held_bytes += batch->byte_size() + (batch->rows * index_row_bytes);
-      held.push_back(std::move(*batch));
-      if (held_bytes <= budget) continue;
-      if (!right) right = std::make_shared<SpilledSide>(spec.step, &step::Join::Key::right, resources, depth);
-      if (held.size() < 4 * resources.workers.count()) continue;
-      resources.workers.run(held.size(),
-                            [&](size_t i, size_t worker) { right->add(std::exchange(held[i], {}), worker); });
-      held.clear();
-    }
-  }
-  if (!right) return join_in_memory(open_left, std::move(held), spec, resources);
+  const bool can_split = !spec.step.keys.empty() && depth < deepest_spill;
+  const size_t budget = can_split ? MemoryBudget(resources.control.memory, memory_share).bytes() : SIZE_MAX;
+  HeldRows held = hold_or_spill(std::move(right_input), budget, index_row_bytes,
+                                keys_of(spec.step, &step::Join::Key::right), resources, depth);
+  if (!held.spilled) return join_in_memory(open_left, std::move(held.batches), spec, resources);
 
-  right->add_rest(*source_of(std::move(held)), resources);
-  const auto left = std::make_shared<SpilledSide>(spec.step, &step::Join::Key::left, resources, depth);
-  left->add_rest(*open_left({}), resources);
-  return for_each_partition([=](size_t partition) {
-    return join_at_depth([&](const std::vector<ColumnHint>&) { return left->read(partition); }, right->read(partition),
-                         spec, resources, depth + 1);
+  const auto left =
+      hold_or_spill(open_left({}), 0, 1, keys_of(spec.step, &step::Join::Key::left), resources, depth).spilled;
+  return for_each_partition([=, right = held.spilled](size_t partition) {
+    const auto open_share = [&](const std::vector<ColumnHint>&) {
+      return left ? left->read(partition) : source_of({});
+    };
+    return join_at_depth(open_share, right->read(partition), spec, resources, depth + 1);
   });
 }
 

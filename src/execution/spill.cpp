@@ -153,6 +153,30 @@ Source PartitionedRows::read(size_t partition) const {
   return std::make_unique<SpilledRows>(file_, entries_[partition]);
 }
 
+HeldRows hold_or_spill(Source input, size_t most_bytes, size_t row_bytes, const KeysOf& keys_of,
+                       const Resources& resources, size_t depth) {
+  HeldRows held;
+  const auto spill = [&] {
+    if (!held.spilled) held.spilled = std::make_shared<PartitionedRows>(resources, depth);
+    resources.workers.run(held.batches.size(), [&](size_t i, size_t worker) {
+      const Batch batch = std::move(held.batches[i]);
+      held.spilled->add(batch, keys_of(batch), worker);
+    });
+    held.batches.clear();
+  };
+  size_t bytes = 0;
+  OrderedReader reader(std::move(input), resources);
+  while (std::optional<Batch> batch = reader.next()) {
+    bytes += batch->byte_size() + (batch->rows * row_bytes);
+    held.batches.push_back(std::move(*batch));
+    if (bytes > most_bytes && held.batches.size() >= 4 * resources.workers.count()) spill();
+  }
+  if (bytes <= most_bytes) return held;
+  spill();
+  held.spilled->flush();
+  return held;
+}
+
 Source for_each_partition(std::function<Source(size_t partition)> open) {
   const auto shared = std::make_shared<decltype(open)>(std::move(open));
   std::vector<std::function<Source()>> partitions;

@@ -92,6 +92,19 @@ class PartitionedRows {
   std::array<std::vector<SpillFile::Entry>, spill_partitions> entries_;
 };
 
+/// The keys that a batch is split by.
+using KeysOf = std::function<std::vector<Vector>(const Batch&)>;
+
+/// All rows of an input: in memory and in order, or if `spilled` is set, on disk.
+struct HeldRows {
+  std::vector<Batch> batches;
+  std::shared_ptr<PartitionedRows> spilled;
+};
+
+/// Reads all of `input`, and spills it if it takes more than `most_bytes`, at `row_bytes` extra for each row.
+[[nodiscard]] HeldRows hold_or_spill(Source input, size_t most_bytes, size_t row_bytes, const KeysOf& keys_of,
+                                     const Resources& resources, size_t depth);
+
 /// The sources that `open` makes for each partition, one after another.
 [[nodiscard]] Source for_each_partition(std::function<Source(size_t partition)> open);
 

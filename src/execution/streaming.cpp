@@ -8,12 +8,6 @@
 namespace stoa {
 namespace {
 
-std::vector<Type> types_at(const Schema& schema, std::span<const size_t> columns) {
-  std::vector<Type> types;
-  for (const size_t column : columns) types.push_back(schema[column].type);
-  return types;
-}
-
 /// Changes each batch on the thread that made it.
 class Transform final : public BatchSource {
  public:
@@ -35,19 +29,6 @@ class Transform final : public BatchSource {
  private:
   Source input_;
   std::move_only_function<Batch(const Batch&) const> change_;
-};
-
-/// Batches that are made one after another on the query's own thread.
-class Sequence : public BatchSource {
- public:
-  Morsel next() final {
-    std::optional<Batch> batch = next_batch();
-    if (!batch) return {};
-    return [rows = std::move(*batch)](const BatchConsumer& consume) mutable { consume(std::move(rows)); };
-  }
-
- private:
-  virtual std::optional<Batch> next_batch() = 0;
 };
 
 class Limit final : public Sequence {
@@ -80,7 +61,7 @@ class Repeats final : public Sequence {
   Repeats(Source input, const Schema& schema, std::vector<size_t> columns, Rule rule, const Resources& resources)
       : input_(std::move(input), resources),
         columns_(std::move(columns)),
-        numbering_(types_at(schema, columns_)),
+        numbering_(schema, columns_),
         rule_(std::move(rule)) {}
 
   /// Adds one to the count of each row.
@@ -111,31 +92,6 @@ class Repeats final : public Sequence {
   RowNumbering numbering_;
   Buffer<uint64_t> counts_;
   Rule rule_;
-};
-
-class Distinct final : public Sequence {
- public:
-  Distinct(Source input, const Schema& schema, const step::Distinct& step, const Resources& resources)
-      : input_(std::move(input), resources), columns_(step.columns), seen_(types_at(schema, columns_)) {}
-
- private:
-  std::optional<Batch> next_batch() override {
-    const std::optional<Batch> batch = input_.next();
-    if (!batch) return std::nullopt;
-    size_t next_value = seen_.size();
-    const Buffer<uint32_t> values = seen_.number(columns_at(*batch, columns_), batch->rows);
-    Buffer<uint32_t> first_rows;
-    for (uint32_t row = 0; row < values.size(); ++row) {
-      if (values[row] != next_value) continue;
-      first_rows.push_back(row);
-      ++next_value;
-    }
-    return batch->take(first_rows);
-  }
-
-  OrderedReader input_;
-  std::span<const size_t> columns_;
-  RowNumbering seen_;
 };
 
 class Concatenation final : public BatchSource {
@@ -178,10 +134,6 @@ Source project(Source input, const step::Project& step) {
 
 Source limit(Source input, const step::Limit& step, const Resources& resources) {
   return std::make_unique<Limit>(std::move(input), step, resources);
-}
-
-Source distinct(Source input, const Schema& schema, const step::Distinct& step, const Resources& resources) {
-  return std::make_unique<Distinct>(std::move(input), schema, step, resources);
 }
 
 Source limit_by(Source input, const Schema& schema, const step::LimitBy& step, const Resources& resources) {

@@ -10,6 +10,9 @@ constexpr size_t longest_wave = 1024;
 /// An ordered wave grows while it gives fewer values than this for each worker.
 constexpr size_t wave_values = 1 << 20;
 
+/// And while the query has this many bytes to spare for each of them.
+constexpr size_t room_per_value = 256;
+
 size_t wave_limit(const BatchSource& source, const Resources& resources) {
   return (source.is_streaming() ? streaming_wave : longest_wave) * resources.workers.count();
 }
@@ -64,7 +67,8 @@ std::vector<Delivery> Waves::run_next(const ResultHandler& handle, const std::fu
   // A wave that gave little says nothing sure of the next, so even the longest is short.
   const size_t workers = resources_.workers.count();
   const size_t longest = std::min(wave_limit(source_, resources_), 8 * streaming_wave * workers);
-  const size_t affordable = wave.size() * wave_values * workers / (values + 1);
+  const size_t room = std::min(wave_values * workers, resources_.control.memory.room() / room_per_value);
+  const size_t affordable = wave.size() * room / (values + 1);
   wave_size_ = std::min({2 * wave_size_, longest, std::max(affordable, 2 * workers)});
 
   std::vector<Delivery> deliveries;

@@ -52,4 +52,17 @@ class OrderedReader {
   std::deque<Batch> ready_;
 };
 
+/// Batches that are made one after another on the query's own thread.
+class Sequence : public BatchSource {
+ public:
+  Morsel next() final {
+    std::optional<Batch> batch = next_batch();
+    if (!batch) return {};
+    return [rows = std::move(*batch)](const BatchConsumer& consume) mutable { consume(std::move(rows)); };
+  }
+
+ private:
+  virtual std::optional<Batch> next_batch() = 0;
+};
+
 }  // namespace stoa

@@ -1,17 +1,18 @@
 #include "execution/window.h"
 
-#include <numeric>
-
 #include "execution/batches.h"
 #include "execution/operators.h"
-#include "stoa/columns/hash.h"
+#include "execution/spill.h"
 
 namespace stoa {
 namespace {
 
 /// Up to this many rows are sorted as a whole.
 constexpr size_t small_input = 1 << 17;
-constexpr size_t bucket_count = 256;
+constexpr size_t bucket_count = spill_partitions;
+
+/// Of the memory that is left, what the input may take before it goes to disk.
+constexpr double memory_share = 0.25;
 
 /// The rows that are dealt out to the buckets at a time.
 constexpr size_t chunk_rows = 1 << 17;
@@ -25,14 +26,11 @@ Batch sorted(const Batch& rows, const step::Window& step, const Workers& workers
 
 /// A batch for each bucket, which keeps the order of its rows.
 std::vector<Batch> deal_out(const Batch& rows, std::span<const size_t> keys) {
-  const Buffer<uint64_t> hashes = hash_rows(columns_at(rows, keys), rows.rows);
-  const auto bucket_of = [](uint64_t hash) { return (hash >> 48) % bucket_count; };
-  std::array<uint32_t, bucket_count + 1> starts{};
-  for (const uint64_t hash : hashes) ++starts[bucket_of(hash) + 1];
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  // No depth of spilling splits rows this way.
+  Buffer<uint32_t> places = spill_partitions_of(columns_at(rows, keys), rows.rows, deepest_spill);
+  const PartitionStarts starts = place_by_partition(places);
   Buffer<uint32_t> order(rows.rows);
-  auto next = starts;
-  for (uint32_t row = 0; row < order.size(); ++row) order[next[bucket_of(hashes[row])]++] = row;
+  for (uint32_t row = 0; row < order.size(); ++row) order[places[row]] = row;
   std::vector<Batch> buckets;
   for (size_t i = 0; i < bucket_count; ++i)
     buckets.push_back(rows.take({order.data() + starts[i], starts[i + 1] - starts[i]}));
@@ -90,10 +88,18 @@ std::vector<std::vector<Batch>> in_chunks(std::vector<Batch> batches) {
   return chunks;
 }
 
-}  // namespace
-
-Source window(Source input, const Schema& schema, const step::Window& step, const Resources& resources) {
-  std::vector<Batch> batches = read_all(std::move(input), resources);
+Source window_at_depth(Source input, const Schema& schema, const step::Window& step, const Resources& resources,
+                       size_t depth) {
+  const bool can_split = !step.partition.empty() && depth < deepest_spill;
+  const size_t budget = can_split ? MemoryBudget(resources.control.memory, memory_share).bytes() : SIZE_MAX;
+  auto [batches, spilled] = hold_or_spill(
+      std::move(input), budget, sizeof(uint64_t) * step.functions.size(),
+      [&](const Batch& batch) { return columns_at(batch, step.partition); }, resources, depth);
+  if (spilled) {
+    return for_each_partition([&schema, &step, resources, depth, rows = spilled](size_t partition) {
+      return window_at_depth(rows->read(partition), schema, step, resources, depth + 1);
+    });
+  }
   size_t rows = 0;
   for (const Batch& batch : batches) rows += batch.rows;
   if (rows == 0) return source_of({});
@@ -101,6 +107,12 @@ Source window(Source input, const Schema& schema, const step::Window& step, cons
     return std::make_unique<Buckets>(in_chunks(std::move(batches)), schema, step, resources);
   Batch all = sorted(Batch::concat(std::exchange(batches, {})), step, resources.workers);
   return source_of(in_pieces(add_window_columns(std::move(all), schema, step, resources.control)));
+}
+
+}  // namespace
+
+Source window(Source input, const Schema& schema, const step::Window& step, const Resources& resources) {
+  return window_at_depth(std::move(input), schema, step, resources, 0);
 }
 
 }  // namespace stoa
