@@ -36,7 +36,7 @@ class TimeReader {
   bool read() {
     if (!(year_first() || (form_ != TimeInput::basic && year_last()))) return false;
     if (rest_.empty()) return true;
-    if (!take(compact_ ? "T_-" : "T_")) skip(", ");
+    if (!take(compact_ ? "T_-+:/." : "T_")) skip(", ");
     return (digits() == 0 || clock()) && zone() && rest_.empty();
   }
 

@@ -10,12 +10,21 @@ namespace {
 
 bool is_variable(const ExpressionPtr& expression) { return expression->kind != Expression::Kind::constant; }
 
+/// A Value takes many times the room of an element in a vector, and no limit counts it.
+constexpr size_t most_folded_array_bytes = size_t{4} << 20;
+
+/// Null for a result that is better left a call.
 ExpressionPtr fold(const Expression& call) {
   std::vector<Vector> inputs;
   for (size_t i = 0; i < std::min(call.arguments.size(), call.function->input_count()); ++i) {
     inputs.push_back(Vector::constant(call.arguments[i]->type, call.arguments[i]->value, 1));
   }
-  return make_constant(call.function->execute(inputs, 1).value(0), call.type);
+  const Vector result = call.function->execute(inputs, 1);
+  // What is only a large constant in another form, such as a cast of it, stays a constant.
+  size_t most_bytes = most_folded_array_bytes;
+  for (const Vector& input : inputs) most_bytes += 32 * input.byte_size();
+  if (!is_scalar(result.physical()) && result.byte_size() > most_bytes) return nullptr;
+  return make_constant(result.value(0), call.type);
 }
 
 }  // namespace
@@ -145,7 +154,8 @@ ExpressionPtr Call::bind(const Binder& binder) && {
                   .function = make_kernel_function(std::move(kernel), type, nulls_),
                   .arguments = std::move(arguments_),
                   .zone = used_zone_};
-  return is_foldable ? fold(call) : seal_call(std::move(call));
+  const ExpressionPtr folded = is_foldable ? fold(call) : nullptr;
+  return folded ? folded : seal_call(std::move(call));
 }
 
 ExpressionPtr make_call(std::string_view name, std::vector<ExpressionPtr> arguments, const BindContext& context) {

@@ -38,7 +38,9 @@ Type common_decimal(Types types) {
     if (type.is_decimal()) continue;
     const unsigned whole_digits =
         visit_integer(type.physical(), []<typename T>() { return std::numeric_limits<T>::digits10 + 1; });
-    digits = std::max(digits, scale + whole_digits);
+    // ClickHouse takes an Int32 and an Int64 to be one digit shorter than they can be.
+    const bool is_shortened = type.id() == TypeId::int32 || type.id() == TypeId::int64;
+    digits = std::max(digits, scale + whole_digits - (is_shortened ? 1 : 0));
   }
   if (digits > decimal_precision(16)) fail(types);
   return Type::decimal(decimal_precision(digits <= 9 ? 4 : (digits <= 18 ? 8 : 16)), scale);

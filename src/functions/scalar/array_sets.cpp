@@ -265,8 +265,10 @@ Binding bind_transform(Call& call) {
   const Type type = common_type(std::array{array_element(call, 2), otherwise->type});
   if (call.constant(1).list().size() != call.constant(2).list().size())
     throw Error(ErrorCode::bad_arguments, "The arrays of transform differ in size");
-  const Vector keys = make_vector(key_type, call.cast(call.argument(1), Type::array(key_type))->value.list());
-  const Vector results = make_vector(type, call.cast(call.argument(2), Type::array(type))->value.list());
+  call.convert(1, Type::array(key_type));
+  call.convert(2, Type::array(type));
+  const Vector keys = make_vector(key_type, call.constant(1).list());
+  const Vector results = make_vector(type, call.constant(2).list());
   call.arguments() = {call.cast(call.argument(0), key_type), call.cast(otherwise, type), call.argument(1),
                       call.argument(2)};
   return Kernel{.type = type,

@@ -65,7 +65,16 @@ Binding bind_shift(Call& call) {
                 }};
 }
 
+void flip_bytes(Buffer<char>& out, Text bytes) {
+  std::ranges::transform(bytes, out.extend(bytes.size()), std::bit_not<char>());
+}
+
 Binding bind_bit_not(Call& call) {
+  if (call.size() == 1 && call.type(0).is_string()) {
+    Binding binding = lift<flip_bytes>("bytes")(call);
+    std::get<Kernel>(binding).type = call.type(0);
+    return binding;
+  }
   return Kernel{.type = check_integers(call, 1), .run = [](Arguments arguments, size_t) {
                   const Physical physical = arguments[0].physical();
                   return visit_width(byte_width(physical), [&]<typename T>() {

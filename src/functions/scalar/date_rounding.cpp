@@ -116,6 +116,7 @@ Binding bind_from_origin(Call& call) {
     throw Error(ErrorCode::bad_arguments, "The origin must have the type of the time, {}", own.name());
   const auto count = call.constant(1).as<int64_t>();
   if (count <= 0) throw Error(ErrorCode::bad_arguments, "The interval of {} must be positive", call.name());
+  call.expect(1, !own.is_date() || call.type(1).interval_unit() >= IntervalUnit::day, "days or more, for a date");
   const TimeZone* zone = call.named_zone(3);
   const Type type = own.id() == TypeId::datetime64 ? Type::datetime64(std::max(own.scale(), call.type(2).scale()), zone)
                     : own.is_date()                ? own

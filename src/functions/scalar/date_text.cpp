@@ -118,7 +118,7 @@ Binding bind_format(Call& call) {
     return build_strings(rows, [&, values = times.values<int64_t>()](Buffer<char>& out, size_t row) {
       if (zone_varies) {
         const std::string_view zone = Rows<std::string_view>(arguments[2])[row];
-        if (zone != own.zone().name()) own = zone.empty() ? clock : Clock(type, TimeZone::named(zone));
+        if (zone != own.zone().name()) own = Clock(type, TimeZone::named(zone));
       }
       TimeFormatter(own, values[row], type.scale(), out).write(format);
     });
@@ -130,7 +130,8 @@ Binding bind_format(Call& call) {
 
 Binding bind_from_unix_timestamp(Call& call) {
   call.expect_count(1, 3);
-  if (call.size() == 1 || call.type(0).is_integer()) call.convert(0, TypeId::datetime);
+  if (call.size() == 1) call.convert(0, TypeId::datetime);
+  if (call.type(0).is_integer()) call.convert(0, Type::datetime64(0, nullptr));
   return call.size() == 1 ? call.argument(0) : call.call("formatDateTime", call.arguments());
 }
 

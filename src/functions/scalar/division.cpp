@@ -189,8 +189,11 @@ Binding bind_int_div(Call& call) {
 Binding bind_modulo(Call& call) {
   call.expect_count(2);
   if (has_composite_argument(call)) return bind_memberwise(call, call.name());
-  if (const Type own = call.type(0); own.is_date() || own.id() == TypeId::datetime || own.id() == TypeId::ipv4)
-    call.convert(0, Type::of(own.physical()));
+  for (size_t i = 0; i < 2; ++i) {
+    const Type own = call.type(i);
+    if (own.is_date() || own.id() == TypeId::datetime || own.id() == TypeId::ipv4)
+      call.convert(i, Type::of(own.physical()));
+  }
   if (bind_as_floats(call)) {
     return Kernel{.type = TypeId::float64, .run = [](Arguments arguments, size_t) {
                     return map_rows<double, double>(arguments[0], arguments[1],

@@ -27,6 +27,7 @@ double greater(double x, double y) { return x > y ? x : y; }
 
 /// std::lgamma writes to a global variable.
 double log_gamma(double x) {
+  if (x < 0 && x == std::floor(x)) return std::numeric_limits<double>::quiet_NaN();
   int sign = 0;
   return lgamma_r(x, &sign);
 }

@@ -127,9 +127,11 @@ void duration_text(Buffer<char>& out, double seconds, Text largest, Text smalles
         unit > second_unit ? std::round(duration_units[unit].second * 1e9) : duration_units[unit].second;
     const double count = std::floor(left / size);
     left -= count * size;
-    if (count > 0 || (unit == last && parts.empty()))
+    if (count > 0)
       parts.push_back(fmt::format("{:.0f} {}{}", count, duration_units[unit].first, count == 1 ? "" : "s"));
   }
+  if (parts.empty())
+    parts.push_back(fmt::format("0 {}s", duration_units[std::min(last, std::max(first, second_unit))].first));
   for (size_t i = 0; i < parts.size(); ++i)
     out.append((i == 0 ? "" : (i + 1 == parts.size() ? " and " : ", ")) + parts[i]);
 }

@@ -331,7 +331,7 @@ void write_piece(const Piece& piece, const Moment& moment, int64_t nanosecond, B
 
 Binding bind_format(Call& call) {
   call.expect_count(2, 3);
-  if (call.type(0).is_integer()) call.convert(0, TypeId::datetime);
+  if (call.type(0).is_integer()) call.convert(0, Type::datetime64(0, nullptr));
   call.expect(0, !call.type(0).is_string(), "a date or a time");
   const Pattern pattern = joda_pattern(call.constant_string(1));
   if (std::ranges::any_of(
