@@ -18,8 +18,9 @@ void decode(benchmark::State& state, Sample (*make)()) {
   const EncodedInMemory stored(type, {&values, 1}, {.effort = Effort::full});
   const auto reader = stored.open();
   for ([[maybe_unused]] auto _ : state) {
-    for (size_t row = 0; row < benchmark_rows; row += batch_rows)
+    for (size_t row = 0; row < benchmark_rows; row += batch_rows) {
       benchmark::DoNotOptimize(reader->read(row, batch_rows, nullptr));
+    }
   }
   count_rows(state);
 }
@@ -30,8 +31,9 @@ void decode_dictionary(benchmark::State& state) {
   const auto dictionary = stored.open()->dictionary();
   constexpr size_t slice = 2048;
   for ([[maybe_unused]] auto _ : state) {
-    for (size_t code = 0; code + slice <= dictionary->size(); code += slice)
+    for (size_t code = 0; code + slice <= dictionary->size(); code += slice) {
       benchmark::DoNotOptimize(dictionary->slice(code, slice));
+    }
   }
   count_rows(state, dictionary->size() / slice * slice);
 }

@@ -71,8 +71,9 @@ TablePtr CatalogView::table(const EntryKey& name) const {
 std::vector<Database> CatalogView::databases() const {
   std::vector<Database> list;
   snapshot_->entries.for_each([&](const EntryKey& key, const EntryPtr& entry) {
-    if (const auto* found = dynamic_cast<const DatabaseEntry*>(entry.get()))
+    if (const auto* found = dynamic_cast<const DatabaseEntry*>(entry.get())) {
       list.push_back({key.database, found->comment});
+    }
   });
   return list;
 }
@@ -179,8 +180,9 @@ bool Catalog::should_create(const CatalogView& view, const EntryKey& name, sql::
   check_not_empty(name.name);
   check_not_system(name.database);
   std::ignore = view.database(name.database);
-  if (mode == sql::CreateMode::create || (mode == sql::CreateMode::or_replace && !view.find_table(name)))
+  if (mode == sql::CreateMode::create || (mode == sql::CreateMode::or_replace && !view.find_table(name))) {
     check_free(view, name);
+  }
   if (mode == sql::CreateMode::replace) std::ignore = view.table(name);
   return mode != sql::CreateMode::if_not_exists || !is_taken(view, name);
 }

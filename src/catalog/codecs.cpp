@@ -50,8 +50,9 @@ const Codec& find_codec(const std::string& name) {
 }
 
 uint64_t value_width(const Type& type, const Codec& codec) {
-  if (type.id() == TypeId::array || (type.id() == TypeId::tuple && !type.children().empty()))
+  if (type.id() == TypeId::array || (type.id() == TypeId::tuple && !type.children().empty())) {
     return value_width(type.element(), codec);
+  }
   const size_t width = is_number(type.physical()) ? byte_width(type.physical()) : type.fixed_size();
   if (width == 0) {
     throw Error(ErrorCode::bad_arguments, "Codec {} is for values of a fixed size, not for {}", codec.name,

@@ -88,8 +88,9 @@ void read_source(DictionaryDefinition& definition, std::span<const sql::Dictiona
   }
   std::map<std::string, std::string> options{{"DB", home_database}, {"TABLE", ""}, {"WHERE", ""}, {"QUERY", ""}};
   for (sql::Assignment& option : source.options) {
-    if (option.value->as_call("currentDatabase") != nullptr)
+    if (option.value->as_call("currentDatabase") != nullptr) {
       option.value = sql::make_literal(sql::Literal::Kind::string, home_database);
+    }
     const std::string value = text_of(option);
     if (const auto known = options.find(option.column); known != options.end()) {
       if (!value.empty()) known->second = value;

@@ -18,9 +18,13 @@ sql::Statement decode_statement(ByteReader& in) {
 TablePtr decode_derived(ByteReader& in) {
   const std::string home_database(in.get_string());
   const sql::Statement statement = decode_statement(in);
-  if (const auto* view = statement.as<sql::CreateView>()) return std::make_shared<const Table>(define_view(*view, home_database));
+  if (const auto* view = statement.as<sql::CreateView>()) {
+    return std::make_shared<const Table>(define_view(*view, home_database));
+  }
   const auto* dictionary = statement.as<sql::CreateDictionary>();
-  if (dictionary == nullptr) throw Error(ErrorCode::corrupted_data, "A definition is no CREATE VIEW or CREATE DICTIONARY");
+  if (dictionary == nullptr) {
+    throw Error(ErrorCode::corrupted_data, "A definition is no CREATE VIEW or CREATE DICTIONARY");
+  }
   return std::make_shared<const Table>(define_dictionary(*dictionary, home_database));
 }
 

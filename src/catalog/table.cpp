@@ -8,7 +8,8 @@ sql::Statement Table::create_statement(const sql::TableName& name) const {
     create.name = name;
     return {.node = std::move(create)};
   }
-  sql::CreateTable create{.temporary = temporary, .name = name, .constraints = constraints, .storage = storage, .comment = comment};
+  sql::CreateTable create{
+      .temporary = temporary, .name = name, .constraints = constraints, .storage = storage, .comment = comment};
   for (const TableColumn& column : columns) {
     create.columns.push_back({.name = column.name,
                               .type = column.type.name(),
@@ -17,7 +18,9 @@ sql::Statement Table::create_statement(const sql::TableName& name) const {
                               .comment = column.comment,
                               .codecs = column.codecs});
   }
-  if (view) return {.node = sql::CreateView{.name = name, .columns = create.columns, .query = view, .comment = comment}};
+  if (view) {
+    return {.node = sql::CreateView{.name = name, .columns = create.columns, .query = view, .comment = comment}};
+  }
   return {.node = std::move(create)};
 }
 

@@ -18,8 +18,9 @@ void serialize_row(const Type& type, const Vector& vector, size_t row, Buffer<ch
   if (type.nullable()) out.push_back(static_cast<char>(vector.is_null(row)));
   if (vector.is_null(row)) return;
   if (type.physical() == Physical::tuple) {
-    for (size_t i = 0; i < type.children().size(); ++i)
+    for (size_t i = 0; i < type.children().size(); ++i) {
       serialize_row(type.children()[i], vector.children()[i], row, out);
+    }
   } else if (type.physical() == Physical::array) {
     const std::span<const uint32_t> offsets = vector.offsets();
     put_size(offsets[row + 1] - offsets[row], out);
@@ -59,8 +60,9 @@ Buffer<uint64_t> hash_rows(std::span<const Vector> columns, size_t rows, uint64_
   for (const Vector& column : columns) {
     const Vector flat = column.flatten();
     const auto mix_in = [&, nulls = flat.nulls()](const auto& word_of) {
-      for (size_t row = 0; row < rows; ++row)
+      for (size_t row = 0; row < rows; ++row) {
         hashes[row] = hash_word(nulls != nullptr && nulls[row] != 0 ? 0 : word_of(row), hashes[row]);
+      }
     };
     if (flat.physical() == Physical::string) {
       mix_in([strings = flat.values<std::string_view>()](size_t row) { return hash_bytes(strings[row]); });

@@ -160,12 +160,14 @@ class RowSorter {
       sort_by_comparing(span, ties, [&](uint32_t a, uint32_t b) { return compare_rows(values, a, values, b, order); });
       return;
     }
-    if (const uint8_t* nulls = values.nulls())
+    if (const uint8_t* nulls = values.nulls()) {
       span = set_aside(span, order, ties, [&](uint32_t row) { return nulls[row] != 0; });
+    }
     visit_scalar(values.physical(), [&]<typename T>() {
       const T* data = values.values<T>().data();
-      if constexpr (std::is_floating_point_v<T>)
+      if constexpr (std::is_floating_point_v<T>) {
         span = set_aside(span, order, ties, [&](uint32_t row) { return std::isnan(data[row]); });
+      }
       if (matters(span)) sort_values(span, data, order.descending ? ~uint64_t{0} : 0, ties);
     });
   }
@@ -204,8 +206,9 @@ class RowSorter {
       Spans halves;
       sort_by_key(span, halves,
                   [=](uint32_t row) { return static_cast<uint64_t>(order_key(values[row]) >> 64) ^ flip; });
-      for (const Span half : halves)
+      for (const Span half : halves) {
         sort_by_key(half, ties, [=](uint32_t row) { return static_cast<uint64_t>(values[row]) ^ flip; });
+      }
     }
   }
 

@@ -55,8 +55,9 @@ Selection SortBound::admit_codes(const Vector& keys, const State& state) const {
     code = order_.descending ? keys.dictionary().find({.low = state.value}).begin
                              : keys.dictionary().find({.high = state.value}).end;
     const std::lock_guard lock(mutex_);
-    if (state_.value == state.value)
+    if (state_.value == state.value) {
       state_ = {.value = state.value, .dictionary = keys.shared_dictionary(), .code = code};
+    }
   }
   return select<uint32_t>(keys.code_vector(), order_,
                           [code, down = order_.descending](uint32_t key) { return (key >= code) == down; });

@@ -197,8 +197,9 @@ Vector Vector::flatten() const {
   }
   if (size_ == 1) return single();
   if (physical_ == Physical::array) return single().take(Buffer<uint32_t>(size_, 0));
-  if (physical_ == Physical::tuple)
+  if (physical_ == Physical::tuple) {
     return tuple(each(children(), [&](const Vector& v) { return v.repeat(0, size_); }), size_);
+  }
   return rearranged(size_, [&](const Owner& data, size_t width) { return share(fill(data.get(), width, size_)); });
 }
 

@@ -50,8 +50,9 @@ void consider_outliers(std::span<const T> values, T base, Packing<T>& packing) {
   const size_t step = 1 + (values.size() / 300);
   std::array<uint16_t, (8 * sizeof(T)) + 1> widths{};
   size_t sampled = 0;
-  for (size_t i = 0; i < values.size(); i += step, ++sampled)
+  for (size_t i = 0; i < values.size(); i += step, ++sampled) {
     ++widths[std::bit_width(static_cast<T>(values[i] - base))];
+  }
 
   const unsigned outlier_bits = packing.width + place_bits;
   double limit = packing.bytes * outlier_share;

@@ -33,8 +33,9 @@ void pack_hex(std::string_view text, std::string& out) {
   const size_t start = out.size();
   out.resize(start + (text.size() / 2));
   char* to = out.data() + start;
-  for (size_t i = 0; i < text.size() / 2; ++i)
+  for (size_t i = 0; i < text.size() / 2; ++i) {
     to[i] = static_cast<char>(digit(text[2 * i]) | (digit(text[(2 * i) + 1]) << 4));
+  }
   if (text.size() % 2 != 0) out += static_cast<char>(digit(text.back()));
 }
 

@@ -75,8 +75,9 @@ void type_lookups(std::vector<sql::ColumnDefinition>& columns, const BindContext
   Schema typed;
   for (sql::ColumnDefinition& column : columns) {
     if (needs_type(column)) column.type = bind_expression(*column.default_expr, typed, context)->type.name();
-    if (!column.type.empty() && !column.type.starts_with("Nested("))
+    if (!column.type.empty() && !column.type.starts_with("Nested(")) {
       typed.push_back({column.name, Type::parse(column.type)});
+    }
   }
 }
 
@@ -107,17 +108,20 @@ sql::CreateView as_view(const sql::CreateTable& create, StatementContext& contex
 }  // namespace
 
 void run(const sql::CreateTable& create, StatementContext& context) {
-  if (create.as_function || (create.storage.engine && create.storage.engine->name == "Merge"))
+  if (create.as_function || (create.storage.engine && create.storage.engine->name == "Merge")) {
     return run(as_view(create, context), context);
-  if (create.temporary && !create.name.database.empty())
+  }
+  if (create.temporary && !create.name.database.empty()) {
     throw Error(ErrorCode::bad_arguments, "A temporary table is in no database");
+  }
   Catalog& catalog = create.temporary ? context.session().temporary_catalog() : context.catalog();
   const EntryKey name = create.temporary ? temporary_key(create.name.table) : context.qualify(create.name);
   if (!Catalog::should_create(catalog.view(), name, create.mode)) return;
 
   sql::CreateTable definition = create;
-  if (create.temporary && !create.storage.engine && !create.storage.order_by)
+  if (create.temporary && !create.storage.engine && !create.storage.order_by) {
     definition.storage.engine = {.name = "Memory"};
+  }
   std::optional<Plan> plan;
   Schema columns;
   if (create.as_select) {
@@ -227,8 +231,9 @@ void run(const sql::Attach& attach, StatementContext& context) {
 void run(const sql::Rename& rename, StatementContext& context) {
   std::vector<Catalog::Move> moves;
   for (const sql::Rename::Pair& pair : rename.pairs) {
-    if (context.find_temporary(pair.from))
+    if (context.find_temporary(pair.from)) {
       throw Error(ErrorCode::not_implemented, "A temporary table cannot be renamed");
+    }
     moves.push_back({context.qualify(pair.from), context.qualify(pair.to), pair.if_exists});
   }
   if (rename.kind == sql::ObjectKind::database) return context.catalog().rename_databases(moves);

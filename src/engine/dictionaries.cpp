@@ -35,7 +35,9 @@ LookupTablePtr Dictionaries::reload(const TablePtr& dictionary, const Load& load
     const std::scoped_lock lock(mutex_);
     Slot& slot = slots_[dictionary];
     // Of two loads that overlap, the one that started later saw the newer rows.
-    if (!slot.rows || slot.loaded_at <= started_at) slot = {{.rows = rows, .loaded_at = started_at}, std::chrono::steady_clock::now()};
+    if (!slot.rows || slot.loaded_at <= started_at) {
+      slot = {{.rows = rows, .loaded_at = started_at}, std::chrono::steady_clock::now()};
+    }
     return rows;
   } catch (const Error& error) {
     const std::scoped_lock lock(mutex_);
@@ -52,18 +54,25 @@ DictionaryState Dictionaries::state(const TablePtr& dictionary) {
 
 void Dictionaries::keep_only(std::span<const TablePtr> dictionaries) {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(slots_, [&](const auto& slot) { return std::ranges::find(dictionaries, slot.first) == dictionaries.end(); });
+  std::erase_if(slots_,
+                [&](const auto& slot) { return std::ranges::find(dictionaries, slot.first) == dictionaries.end(); });
 }
 
 LookupShape shape_of(const Table& dictionary, const BindContext& context) {
   const DictionaryDefinition& definition = *dictionary.dictionary;
-  LookupShape shape{.columns = full_schema(dictionary), .key_count = definition.create.primary_key.size(), .has_range = definition.create.range.has_value(),
-                    .last_duplicate_wins = definition.last_duplicate_wins, .latest_range_wins = definition.latest_range_wins};
+  LookupShape shape{.columns = full_schema(dictionary),
+                    .key_count = definition.create.primary_key.size(),
+                    .has_range = definition.create.range.has_value(),
+                    .last_duplicate_wins = definition.last_duplicate_wins,
+                    .latest_range_wins = definition.latest_range_wins};
   for (const auto& [name, type] : shape.columns) {
-    const sql::DictionaryColumn& column = *std::ranges::find(definition.create.columns, name, &sql::DictionaryColumn::name);
+    const sql::DictionaryColumn& column =
+        *std::ranges::find(definition.create.columns, name, &sql::DictionaryColumn::name);
     if (column.hierarchical) shape.parent = shape.defaults.size();
     try {
-      shape.defaults.push_back(column.default_value ? stored_value(bind_expression(*column.default_value, {}, context), type, context) : Value::default_of(type));
+      shape.defaults.push_back(column.default_value
+                                   ? stored_value(bind_expression(*column.default_value, {}, context), type, context)
+                                   : Value::default_of(type));
     } catch (const Error& error) {
       throw error.at("The default of column " + quoted_name(name));
     }

@@ -61,7 +61,9 @@ std::vector<size_t> listed_columns(const sql::ExprList& list, const Table& table
 }  // namespace
 
 void run(const sql::Insert& insert, StatementContext& context) {
-  if (const auto* function = std::get_if<sql::TableFunction>(&insert.target)) return insert_into_function(insert, *function, context);
+  if (const auto* function = std::get_if<sql::TableFunction>(&insert.target)) {
+    return insert_into_function(insert, *function, context);
+  }
   const TablePtr table = context.stored_table(std::get<sql::TableName>(insert.target));
   const std::vector<size_t> columns = listed_columns(insert.columns, *table);
 

@@ -63,8 +63,12 @@ void drop_part(const std::string& name, const Table& table, StatementContext& co
 
 void run(const sql::Truncate& truncate, StatementContext& context) {
   if (!context.find_temporary(truncate.name)) {
-    if (truncate.if_exists && (truncate.temporary || !context.view().find_table(context.qualify(truncate.name)))) return;
-    if (truncate.temporary) throw Error(ErrorCode::unknown_table, "Temporary table {} does not exist", quoted_name(truncate.name.table));
+    if (truncate.if_exists && (truncate.temporary || !context.view().find_table(context.qualify(truncate.name)))) {
+      return;
+    }
+    if (truncate.temporary) {
+      throw Error(ErrorCode::unknown_table, "Temporary table {} does not exist", quoted_name(truncate.name.table));
+    }
   }
   const TablePtr table = context.stored_table(truncate.name);
   context.store_of(*table).commit({.truncated = {table->id}});
@@ -109,7 +113,9 @@ void run(const sql::Optimize& optimize, StatementContext& context) {
 }
 
 void run(const sql::System& system, StatementContext& context) {
-  if (system.kind != sql::System::Kind::stop_merges && system.kind != sql::System::Kind::start_merges) return reload_dictionaries(system, context);
+  if (system.kind != sql::System::Kind::stop_merges && system.kind != sql::System::Kind::start_merges) {
+    return reload_dictionaries(system, context);
+  }
   std::vector<TableId> tables;
   if (system.table) {
     if (const TablePtr table = context.stored_table(*system.table); !table->temporary) tables.push_back(table->id);

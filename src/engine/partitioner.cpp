@@ -38,8 +38,9 @@ void put_value(ByteWriter& out, const Type& type, const Value& value) {
   if (is_number(type.physical())) return out.put(value.as<UInt128>());
   const Value::List& items = value.list();
   out.put_varint(items.size());
-  for (size_t i = 0; i < items.size(); ++i)
+  for (size_t i = 0; i < items.size(); ++i) {
     put_value(out, type.children()[type.id() == TypeId::tuple ? i : 0], items[i]);
+  }
 }
 
 }  // namespace

@@ -93,8 +93,9 @@ std::vector<std::string> explanation(const sql::Explain& explain, const sql::Que
     for (const auto line : std::views::split(text, '\n')) lines.emplace_back(line.begin(), line.end());
     return lines;
   }
-  if (explain.kind != Kind::pipeline)
+  if (explain.kind != Kind::pipeline) {
     throw Error(ErrorCode::not_implemented, "EXPLAIN takes PLAN, PIPELINE, SYNTAX or AST");
+  }
   // All steps share the statement's workers, so the pipeline is the plan and their number.
   lines.push_back(fmt::format("Output (workers: {})", context.resources().workers.count()));
   for (const std::string& line : explain_plan(plan_result(query, context), {})) lines.push_back("  " + line);

@@ -57,8 +57,9 @@ std::vector<TableColumn> columns_of(const sql::TableSource& source, StatementCon
     return plain_columns(plan_query(*subquery->query, context.plan_context()).schema);
   }
   const auto& name = std::get<sql::TableName>(source);
-  if (context.find_temporary(name) || context.view().find_table(context.qualify(name)))
+  if (context.find_temporary(name) || context.view().find_table(context.qualify(name))) {
     return context.table(name)->columns;
+  }
   return plain_columns(std::get<ReadTable>(context.resolve_table(name)).schema);
 }
 

@@ -67,8 +67,9 @@ StatementContext& StatementContext::enter(const Table& owner) {
   }
   StatementContext& statement = outermost();
   const std::scoped_lock lock(statement.mutex_);
-  if (statement.inner_.size() == max_views)
+  if (statement.inner_.size() == max_views) {
     throw Error(ErrorCode::too_big_ast, "The query reads views more than {} times", max_views);
+  }
   return statement.inner_.emplace_back(*this, owner);
 }
 
@@ -135,8 +136,9 @@ Plan StatementContext::plan_dictionary(const TablePtr& dictionary, std::string n
     const Batch rows = rows_of(dictionary)->rows();
     control.read_rows += rows.rows;
     std::vector<Batch> batches;
-    for (size_t at = 0; at < rows.rows; at += batch_rows)
+    for (size_t at = 0; at < rows.rows; at += batch_rows) {
       batches.push_back(rows.slice(at, std::min(batch_rows, rows.rows - at)));
+    }
     return source_of(std::move(batches));
   };
   Schema shown = full_schema(*dictionary);
@@ -151,8 +153,9 @@ Plan StatementContext::plan_dictionary(const TablePtr& dictionary, std::string n
 
 Plan StatementContext::plan_view(const Table& view, const sql::ParameterValues& arguments) {
   StatementContext& inner = enter(view);
-  if (!view.columns.empty())
+  if (!view.columns.empty()) {
     return conform(plan_query(*view.view, inner.plan_context()), full_schema(view), Conversion::cast, inner.bind_);
+  }
   const sql::Statement bound = sql::parse_statement(sql::to_sql(*view.view), {.parameters = &arguments});
   return plan_query(*std::get<sql::QueryPtr>(bound.node), inner.plan_context());
 }
@@ -182,8 +185,9 @@ LookupTablePtr StatementContext::load_dictionary(const Table& dictionary) {
 LookupTablePtr StatementContext::rows_of(const TablePtr& dictionary) {
   StatementContext& statement = outermost();
   std::unique_lock lock(statement.mutex_);
-  if (const auto known = statement.dictionaries_.find(dictionary); known != statement.dictionaries_.end())
+  if (const auto known = statement.dictionaries_.find(dictionary); known != statement.dictionaries_.end()) {
     return known->second;
+  }
   lock.unlock();
   LookupTablePtr rows = session_.engine.dictionaries.get(dictionary, [&] { return load_dictionary(*dictionary); });
   lock.lock();
@@ -192,8 +196,9 @@ LookupTablePtr StatementContext::rows_of(const TablePtr& dictionary) {
 
 LookupTablePtr StatementContext::lookup_table(const std::string& name) {
   const TablePtr found = view_.find_table(qualify_text(name));
-  if (!found || !found->dictionary)
+  if (!found || !found->dictionary) {
     throw Error(ErrorCode::bad_arguments, "Dictionary {} does not exist", full_name(qualify_text(name)));
+  }
   return rows_of(found);
 }
 

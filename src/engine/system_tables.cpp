@@ -147,8 +147,9 @@ Value::List dictionary_row(const EntryKey& name, const Table& table, const Dicti
 Rows dictionary_rows(const StatementContext& context) {
   Rows rows;
   for (const auto& [name, table] : context.view().tables()) {
-    if (table->dictionary)
+    if (table->dictionary) {
       rows.push_back(dictionary_row(name, *table, context.session().engine.dictionaries.state(table)));
+    }
   }
   return rows;
 }

@@ -27,7 +27,9 @@ std::vector<std::string> alternatives(const std::string& list) {
   static const RE2 range(R"((\d{1,18})\.\.(\d{1,18}))");
   std::vector<std::string> words;
   if (std::string low, high; RE2::FullMatch(list, range, &low, &high)) {
-    for (uint64_t i = std::stoull(low); i <= std::stoull(high) && words.size() <= max_patterns; ++i) words.push_back(fmt::format("{:0{}}", i, low.size()));
+    for (uint64_t i = std::stoull(low); i <= std::stoull(high) && words.size() <= max_patterns; ++i) {
+      words.push_back(fmt::format("{:0{}}", i, low.size()));
+    }
   } else {
     for (const auto word : std::views::split(list, ',')) words.emplace_back(word.begin(), word.end());
   }
@@ -36,13 +38,16 @@ std::vector<std::string> alternatives(const std::string& list) {
 
 std::vector<std::string> without_braces(std::string_view pattern) {
   std::vector<std::string> patterns(1);
-  for (size_t open = 0, close = 0; (open = pattern.find('{')) < (close = pattern.find('}')) && close != std::string::npos;) {
+  for (size_t open = 0, close = 0;
+       (open = pattern.find('{')) < (close = pattern.find('}')) && close != std::string::npos;) {
     const std::vector<std::string> words = alternatives(std::string(pattern.substr(open + 1, close - open - 1)));
     if (patterns.size() * words.size() > max_patterns) {
       throw Error(ErrorCode::bad_arguments, "The braces of a path stand for more than {} names", max_patterns);
     }
     for (const std::string& head : std::exchange(patterns, {})) {
-      for (const std::string& word : words) patterns.push_back(fmt::format("{}{}{}", head, pattern.substr(0, open), word));
+      for (const std::string& word : words) {
+        patterns.push_back(fmt::format("{}{}{}", head, pattern.substr(0, open), word));
+      }
     }
     pattern.remove_prefix(close + 1);
   }
@@ -59,19 +64,24 @@ std::optional<fs::path> UserFiles::inside(const std::string& path) const {
   fs::path file = resolved(resolved(root / path));
   const fs::path relative = file.lexically_relative(root);
   // A link that is left leads to nothing yet, and writing to it would make a file wherever it points.
-  if (std::error_code error; relative.empty() || *relative.begin() == ".." || fs::is_symlink(file, error)) return std::nullopt;
+  if (std::error_code error; relative.empty() || *relative.begin() == ".." || fs::is_symlink(file, error)) {
+    return std::nullopt;
+  }
   return file;
 }
 
 std::string UserFiles::locate(const std::string& path) const {
   if (path.contains('\0')) throw Error(ErrorCode::bad_arguments, "The path {} holds a zero byte", stoa::quoted(path));
   if (const auto file = inside(path)) return file->string();
-  throw Error(ErrorCode::database_access_denied, "File {} is not inside the user files folder {}", stoa::quoted(path), stoa::quoted(folder_.value_or("").string()));
+  throw Error(ErrorCode::database_access_denied, "File {} is not inside the user files folder {}", stoa::quoted(path),
+              stoa::quoted(folder_.value_or("").string()));
 }
 
 std::vector<std::string> UserFiles::find(const std::string& pattern) const {
   constexpr size_t max_path_bytes = 4096;
-  if (pattern.size() > max_path_bytes) throw Error(ErrorCode::bad_arguments, "A path has at most {} bytes", max_path_bytes);
+  if (pattern.size() > max_path_bytes) {
+    throw Error(ErrorCode::bad_arguments, "A path has at most {} bytes", max_path_bytes);
+  }
   if (pattern.contains("**")) throw Error(ErrorCode::not_implemented, "** in a path is not supported");
   static const RE2 special(R"([\[\\])");
   std::set<std::string> files;

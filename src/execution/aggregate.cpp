@@ -29,8 +29,9 @@ class Aggregation {
 
   void read(BatchSource& input, const Workers& readers) {
     std::vector<ExpressionPtr> expressions = step_.keys;
-    for (const AggregateCall& call : step_.aggregates)
+    for (const AggregateCall& call : step_.aggregates) {
       std::ranges::copy(call.arguments, std::back_inserter(expressions));
+    }
     const Evaluator evaluator(std::move(expressions));
     drain(input, {.workers = readers, .control = resources_.control},
           [&](const Batch& batch, size_t worker) { add(evaluator.evaluate(batch), worker); });

@@ -31,8 +31,9 @@ class ArrayJoin final : public BatchSource {
     return [this, inner = std::move(morsel)](const BatchConsumer& consume) mutable {
       inner([&](const Batch& batch) {
         const size_t rows = rows_at_once(batch);
-        for (size_t begin = 0; begin < batch.rows; begin += rows)
+        for (size_t begin = 0; begin < batch.rows; begin += rows) {
           unnest(batch.slice(begin, std::min(rows, batch.rows - begin)), consume);
+        }
       });
     };
   }
@@ -54,8 +55,9 @@ class ArrayJoin final : public BatchSource {
       const Vector array =
           std::exchange(batch.columns[column], Vector(Buffer<uint8_t>(1, 0)).repeat(0, batch.rows)).flatten();
       arrays.push_back(step_.left ? without_empty_rows(array, schema_[column].type.element()) : array);
-      if (!std::ranges::equal(arrays.back().offsets(), arrays[0].offsets()))
+      if (!std::ranges::equal(arrays.back().offsets(), arrays[0].offsets())) {
         throw Error(ErrorCode::sizes_of_arrays_dont_match, "The arrays of an ARRAY JOIN must have equal sizes");
+      }
     }
     const std::span<const uint32_t> offsets = arrays[0].offsets();
     uint32_t row = 0;
@@ -67,10 +69,12 @@ class ArrayJoin final : public BatchSource {
         rows[i] = row;
       }
       Batch out{.rows = rows.size()};
-      for (const Vector& column : batch.columns)
+      for (const Vector& column : batch.columns) {
         out.columns.push_back(rows[0] == row ? column.repeat(row, out.rows) : column.take(rows));
-      for (size_t i = 0; i < arrays.size(); ++i)
+      }
+      for (size_t i = 0; i < arrays.size(); ++i) {
         out.columns[step_.columns[i]] = arrays[i].elements().slice(begin, out.rows);
+      }
       consume(std::move(out));
     }
   }

@@ -36,8 +36,9 @@ Buffer<uint8_t> mark_changes(std::span<const Vector> columns, size_t rows) {
 
 std::vector<Batch> in_pieces(const Batch& batch) {
   std::vector<Batch> pieces;
-  for (size_t begin = 0; begin < batch.rows; begin += batch_rows)
+  for (size_t begin = 0; begin < batch.rows; begin += batch_rows) {
     pieces.push_back(batch.slice(begin, std::min(batch_rows, batch.rows - begin)));
+  }
   return pieces;
 }
 

@@ -19,11 +19,13 @@ struct Offer {
   /// The same for the input of a step. `origin` gives the input's column that a column is, if it is one.
   [[nodiscard]] Offer below(const std::function<std::optional<size_t>(size_t)>& origin) const {
     Offer offer;
-    if (const std::optional<size_t> column = bound ? origin(bounded_column) : std::nullopt)
+    if (const std::optional<size_t> column = bound ? origin(bounded_column) : std::nullopt) {
       offer = {.bound = bound, .bounded_column = *column};
+    }
     for (const ColumnHint& hint : hints) {
-      if (const std::optional<size_t> column = origin(hint.column))
+      if (const std::optional<size_t> column = origin(hint.column)) {
         offer.hints.push_back({.column = *column, .values = hint.values});
+      }
     }
     return offer;
   }
@@ -112,8 +114,9 @@ struct Opener {
 
   Source operator()(const step::UnionAll& /*step*/) const {
     std::vector<std::function<Source()>> inputs;
-    for (const Plan& branch : plan.inputs)
+    for (const Plan& branch : plan.inputs) {
       inputs.emplace_back([opener = Opener{branch, resources}] { return opener.open(); });
+    }
     return concatenate(std::move(inputs));
   }
 };

@@ -107,15 +107,17 @@ class Filler {
 
   /// The keys from `level` on are their FROM, or else their default.
   void add_row(size_t level) {
-    for (const step::FillKey& key : std::span(step_.keys).subspan(level))
+    for (const step::FillKey& key : std::span(step_.keys).subspan(level)) {
       added_[key.key.column] = key.from.is_null() ? Value::default_of(schema_[key.key.column].type) : key.from;
+    }
     if (previous_.empty() || step_.interpolated.empty()) {
       write(added_);
       return;
     }
     Batch before{.rows = 1};
-    for (size_t i = 0; i < schema_.size(); ++i)
+    for (size_t i = 0; i < schema_.size(); ++i) {
       before.columns.push_back(make_vector(schema_[i].type, {&previous_[i], 1}));
+    }
     const Batch values = interpolate_.evaluate(before);
     previous_ = added_;
     for (size_t i = 0; i < values.columns.size(); ++i) previous_[step_.interpolated[i]] = values.columns[i].value(0);

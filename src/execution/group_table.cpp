@@ -96,8 +96,9 @@ KeyParts GroupLayout::unpack(const uint64_t* rows, size_t count) const {
 }
 
 void GroupRows::clear() {
-  for (size_t i = 0; size_ > 0 && i < layout_->functions().size(); ++i)
+  for (size_t i = 0; size_ > 0 && i < layout_->functions().size(); ++i) {
     layout_->functions()[i]->destroy(states(i), size_);
+  }
   size_ = 0;
   words_.clear();
 }
@@ -187,8 +188,9 @@ void GroupTable::find(const uint64_t* keys, std::span<uint32_t> groups) const {
     for (size_t begin = 0; begin < groups.size(); begin += probe_step) {
       const std::span<uint32_t> step = groups.subspan(begin, std::min(probe_step, groups.size() - begin));
       start_probes<Words>(key, search.words(), step);
-      for (uint32_t& group : step)
+      for (uint32_t& group : step) {
         group = search.slots[search.slot_for(std::exchange(key, key + search.words()), group)] - 1;
+      }
     }
   });
 }

@@ -63,8 +63,9 @@ class Grouping::Groups final : public BatchSource {
     for (size_t begin = 0; begin < rows.size(); begin += batch_rows) {
       Batch batch{.rows = std::min(batch_rows, rows.size() - begin)};
       batch.columns = grouping_->keys_of(rows.row(begin), batch.rows);
-      for (size_t i = 0; i < functions.size(); ++i)
+      for (size_t i = 0; i < functions.size(); ++i) {
         batch.columns.push_back(functions[i]->finish(rows.states(i, begin), batch.rows));
+      }
       consume(std::move(batch));
     }
   }
@@ -84,8 +85,9 @@ Grouping::Grouping(GroupingSpec spec, const Resources& resources, size_t depth)
       budget_(resources.control.memory, memory_share),
       keys_(spec_.key_types),
       layout_(keys_.widths(), spec_.functions) {
-  for (size_t i = 0; i < resources.workers.count(); ++i)
+  for (size_t i = 0; i < resources.workers.count(); ++i) {
     partials_.emplace_back(layout_, budget_.bytes() / 2 / resources.workers.count());
+  }
 }
 
 void Grouping::add(Batch rows, const std::vector<size_t>& functions, size_t worker) {
@@ -93,8 +95,9 @@ void Grouping::add(Batch rows, const std::vector<size_t>& functions, size_t work
   std::span<const Vector> rest = rows.columns;
   const auto take = [&](size_t count) { return std::exchange(rest, rest.subspan(count)).first(count); };
   const std::span<const Vector> keys = take(spec_.key_types.size());
-  if (!spilling_ && depth_ < deepest_spill && partial.row_count() >= least_spilled_groups && budget_.is_spent())
+  if (!spilling_ && depth_ < deepest_spill && partial.row_count() >= least_spilled_groups && budget_.is_spent()) {
     spilling_ = true;
+  }
   if (spilling_) {
     for (Vector& column : rows.columns) column = column.flatten();
     spilled_for(functions).add(rows, keys, worker);
@@ -102,8 +105,9 @@ void Grouping::add(Batch rows, const std::vector<size_t>& functions, size_t work
   }
   std::vector<AggregateInput> inputs;
   inputs.reserve(functions.size());
-  for (const size_t function : functions)
+  for (const size_t function : functions) {
     inputs.push_back({.function = function, .arguments = take(spec_.argument_counts[function])});
+  }
   partial.add(keys_.encode(keys), rows.rows, inputs);
 }
 

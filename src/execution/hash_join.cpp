@@ -105,8 +105,9 @@ class HashJoin::Pairing {
       pass_unmatched(row);
       next_row_ = row + 1;
       const bool first_use = !join_.matched_.empty() && join_.is_first_use(matches.right[i]);
-      if (step_.matches == Matches::one_per_key ? first_use : step_.matches != Matches::none)
+      if (step_.matches == Matches::one_per_key ? first_use : step_.matches != Matches::none) {
         keep(row, matches.right[i]);
+      }
     }
     pass_unmatched(end);
     return pairs;
@@ -125,14 +126,16 @@ class HashJoin::Pairing {
 HashJoin::HashJoin(const JoinSpec& spec, std::vector<Batch> right, QueryControl& control)
     : spec_(spec), control_(control), left_keys_(key_evaluator(spec.step, &step::Join::Key::left)) {
   const step::Join& step = spec.step;
-  for (const ExpressionPtr& condition : step.conditions)
+  for (const ExpressionPtr& condition : step.conditions) {
     conditions_.emplace_back(Evaluator({condition}), used_columns(*condition));
+  }
 
   Batch& empty = right.emplace_back();
   for (const Field& field : spec.right) empty.columns.push_back(make_vector(field.type, {}));
   Batch all = Batch::concat(std::exchange(right, {}));
-  if (all.rows >= no_group)
+  if (all.rows >= no_group) {
     throw Error(ErrorCode::too_many_rows, "Too many rows on the smaller side of a join: {}", all.rows);
+  }
   right_rows_ = static_cast<uint32_t>(all.rows);
   if (all.rows > 0) {
     right_keys_ = key_evaluator(step, &step::Join::Key::right).evaluate(all);
@@ -155,8 +158,9 @@ void HashJoin::hold(Batch right) {
   right_ = std::move(right.columns);
   for (size_t i = 0; i < right_.size(); ++i) {
     const Type& type = spec_.right[i].type;
-    if (spec_.step.keeps_unmatched_left)
+    if (spec_.step.keeps_unmatched_left) {
       right_[i] = Vector::concat(std::array{right_[i], Vector::constant(type, Value::default_of(type), 1)});
+    }
     if (type.is_string() && right_[i].is_flat()) right_[i] = as_coded(right_[i]);
   }
 }
@@ -230,8 +234,9 @@ void HashJoin::probe(const Batch& left, const BatchConsumer& consume) {
   }
   Pairing pairing(*this, left, consume);
   for (uint32_t row = 0; row < left.rows; ++row) {
-    if (found[row] != no_group)
+    if (found[row] != no_group) {
       pairing.add(row, single ? std::span<const uint32_t>(&found[row], 1) : index_->rows_of(found[row]));
+    }
   }
   pairing.flush(static_cast<uint32_t>(left.rows));
 }

@@ -97,8 +97,9 @@ Source join_in_memory(const LeftOpener& open_left, std::vector<Batch> right, con
   if (right.empty() && !spec.step.keeps_unmatched_left) return source_of({});
   const auto join = std::make_shared<HashJoin>(spec, std::move(right), resources.control);
   Source left = open_left(hints_for(spec.step, join->right_keys()));
-  if (join->fan_out() > large_fan_out)
+  if (join->fan_out() > large_fan_out) {
     left = std::make_unique<Recut>(std::move(left), 1 + (4 * batch_rows / join->fan_out()), resources);
+  }
   Source matched = std::make_unique<Probing>(std::move(left), join);
   if (!spec.step.keeps_unmatched_right) return matched;
 

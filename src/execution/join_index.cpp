@@ -10,8 +10,9 @@ namespace {
 /// A NULL that matches nothing is dealt with after the lookup, so it need not be a part of the key.
 std::vector<Type> encoded_types(const step::Join& step) {
   std::vector<Type> types;
-  for (const step::Join::Key& key : step.keys)
+  for (const step::Join::Key& key : step.keys) {
     types.push_back(key.null_matches_null ? key.right->type : key.right->type.bare());
+  }
   return types;
 }
 
@@ -40,8 +41,9 @@ JoinIndex::JoinIndex(const step::Join& step, const Batch& keys, const Buffer<uin
   }
   encoder_.freeze();
   drop_nulls(step, keys.columns, numbers);
-  if (key_count_ < keys.rows || order != nullptr || std::ranges::count(numbers, no_group) > 0)
+  if (key_count_ < keys.rows || order != nullptr || std::ranges::count(numbers, no_group) > 0) {
     list_rows(numbers, order);
+  }
 }
 
 bool JoinIndex::try_array(const KeyParts& parts, std::span<uint32_t> numbers) {

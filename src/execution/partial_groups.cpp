@@ -51,8 +51,9 @@ size_t PartialGroups::largest_table() const {
 void PartialGroups::add_groups(std::span<const Vector> keys, uint64_t* rows, size_t count) {
   Buffer<uint32_t> groups(count);
   find_groups(keys, groups);
-  for (size_t i = 0; i < layout_.functions().size(); ++i)
+  for (size_t i = 0; i < layout_.functions().size(); ++i) {
     layout_.functions()[i]->merge(table_.rows().states(i), groups, layout_.states(rows, i));
+  }
 }
 
 void PartialGroups::find_groups(std::span<const Vector> keys, std::span<uint32_t> groups) {
@@ -83,8 +84,9 @@ void PartialGroups::add_runs(std::span<const Vector> keys, const Selection& run_
 void PartialGroups::add(std::span<const Vector> keys, size_t rows, std::span<const AggregateInput> inputs) {
   if (table_.size() >= table_limit_) make_room();
   if (keys.empty() && table_.size() == 1) {
-    for (const auto& [function, arguments] : inputs)
+    for (const auto& [function, arguments] : inputs) {
       layout_.functions()[function]->add_all(table_.rows().states(function)[0], arguments, rows);
+    }
     return;
   }
   const Buffer<uint8_t> flags = flag_run_starts(keys, rows);
@@ -108,8 +110,9 @@ void PartialGroups::add(std::span<const Vector> keys, size_t rows, std::span<con
                              [at = of_runs.data() - 1](uint8_t flag) mutable { return *(at += flag); });
     }
   }
-  for (const auto& [function, arguments] : inputs)
+  for (const auto& [function, arguments] : inputs) {
     layout_.functions()[function]->add(table_.rows().states(function), groups, arguments);
+  }
 }
 
 void PartialGroups::make_room() {

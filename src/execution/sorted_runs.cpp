@@ -47,8 +47,9 @@ void SortedRuns::merge_more() {
   }
   merged_ = {};
   const size_t first_block = blocks_read_;
-  for (size_t bytes = 0; blocks_read_ < blocks_.size() && bytes <= run_bytes_ / 12;)
+  for (size_t bytes = 0; blocks_read_ < blocks_.size() && bytes <= run_bytes_ / 12;) {
     bytes += blocks_[block_order_[blocks_read_++]].size;
+  }
   const size_t first_piece = pieces.size();
   pieces.resize(first_piece + blocks_read_ - first_block);
   resources_.workers.run(blocks_read_ - first_block, [&](size_t i, size_t) {

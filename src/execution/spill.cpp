@@ -180,8 +180,9 @@ HeldRows hold_or_spill(Source input, size_t most_bytes, size_t row_bytes, const 
 Source for_each_partition(std::function<Source(size_t partition)> open) {
   const auto shared = std::make_shared<decltype(open)>(std::move(open));
   std::vector<std::function<Source()>> partitions;
-  for (size_t partition = 0; partition < spill_partitions; ++partition)
+  for (size_t partition = 0; partition < spill_partitions; ++partition) {
     partitions.emplace_back([shared, partition] { return (*shared)(partition); });
+  }
   return concatenate(std::move(partitions));
 }
 

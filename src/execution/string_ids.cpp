@@ -82,8 +82,9 @@ Buffer<uint32_t> StringIds::translate(const Vector& coded) {
   recent.fill(unknown);
   Buffer<uint32_t> missing;
   for (size_t i = 0; i < codes.size(); ++i) {
-    if (ids[i] == unknown && std::exchange(recent[codes[i] % recent.size()], codes[i]) != codes[i])
+    if (ids[i] == unknown && std::exchange(recent[codes[i] % recent.size()], codes[i]) != codes[i]) {
       missing.push_back(codes[i]);
+    }
   }
   const Vector strings = coded.dictionary().take(missing);
   const Buffer<uint32_t> learnt = intern(strings.values<std::string_view>());

@@ -32,8 +32,9 @@ std::vector<Batch> deal_out(const Batch& rows, std::span<const size_t> keys) {
   Buffer<uint32_t> order(rows.rows);
   for (uint32_t row = 0; row < order.size(); ++row) order[places[row]] = row;
   std::vector<Batch> buckets;
-  for (size_t i = 0; i < bucket_count; ++i)
+  for (size_t i = 0; i < bucket_count; ++i) {
     buckets.push_back(rows.take({order.data() + starts[i], starts[i + 1] - starts[i]}));
+  }
   return buckets;
 }
 
@@ -58,8 +59,9 @@ class Buckets final : public BatchSource {
       }
       if (pieces.empty()) return;
       Batch rows = sorted(Batch::concat(std::exchange(pieces, {})), step_, {});
-      for (Batch& piece : in_pieces(add_window_columns(std::move(rows), schema_, step_, control_)))
+      for (Batch& piece : in_pieces(add_window_columns(std::move(rows), schema_, step_, control_))) {
         consume(std::move(piece));
+      }
     };
   }
 
@@ -103,8 +105,9 @@ Source window_at_depth(Source input, const Schema& schema, const step::Window& s
   size_t rows = 0;
   for (const Batch& batch : batches) rows += batch.rows;
   if (rows == 0) return source_of({});
-  if (rows > small_input && !step.partition.empty())
+  if (rows > small_input && !step.partition.empty()) {
     return std::make_unique<Buckets>(in_chunks(std::move(batches)), schema, step, resources);
+  }
   Batch all = sorted(Batch::concat(std::exchange(batches, {})), step, resources.workers);
   return source_of(in_pieces(add_window_columns(std::move(all), schema, step, resources.control)));
 }

@@ -40,8 +40,9 @@ class SortedRows {
     Buffer<T> out(size_);
     for (size_t i = 0; i + 1 < starts_.size(); ++i) {
       const Partition partition{.begin = starts_[i], .end = starts_[i + 1]};
-      for (uint32_t row = partition.begin; row < partition.end; ++row)
+      for (uint32_t row = partition.begin; row < partition.end; ++row) {
         out[row] = static_cast<T>(compute(partition, row));
+      }
     }
     return out;
   }
@@ -119,8 +120,9 @@ uint64_t tile_of(uint64_t place, uint64_t size, uint64_t tiles) {
 
 Vector rank(Kind kind, const SortedRows& rows) {
   const Buffer<uint32_t> peers = rows.edges(step::Frame::Unit::range, 0, kind == Kind::cume_dist);
-  if (kind == Kind::rank)
+  if (kind == Kind::rank) {
     return Vector(rows.for_rows<uint64_t>([&](Partition in, uint32_t row) { return peers[row] - in.begin + 1; }));
+  }
   return Vector(rows.for_rows<double>([&](Partition in, uint32_t row) {
     const uint32_t whole = kind == Kind::cume_dist ? in.size() : std::max(in.size() - 1, 1U);
     return static_cast<double>(peers[row] - in.begin) / whole;
@@ -150,8 +152,9 @@ Buffer<int64_t> counted_rows(Kind kind, const Vector& counts, const Frames& fram
   Buffer<int64_t> chosen(counts.flatten().values<int64_t>());
   for (int64_t row = 0; row < std::ssize(chosen); ++row) {
     const int64_t count = std::min<int64_t>(chosen[row], UINT32_MAX);
-    if (count < (kind == Kind::nth_value ? 1 : 0))
+    if (count < (kind == Kind::nth_value ? 1 : 0)) {
       throw Error(ErrorCode::bad_arguments, "A window function cannot go by {} rows", count);
+    }
     chosen[row] = kind == Kind::nth_value ? frames.begins[row] + count - 1 : row + (kind == Kind::lag ? -count : count);
   }
   return chosen;

@@ -32,8 +32,9 @@ Error input_error(std::string_view place) {
 Vector converted(const Vector& values, const Type& from, const Type& to, const InputOptions& options) {
   const bool same_values = from.bare() == to.bare() || (from.id() == TypeId::datetime && to.id() == TypeId::datetime);
   if (same_values && (to.nullable() || values.nulls() == nullptr)) return values;
-  if (!options.convert)
+  if (!options.convert) {
     throw Error(ErrorCode::type_mismatch, "The input has {} where {} is expected", from.name(), to.name());
+  }
   return options.convert(values, from, to);
 }
 
@@ -42,8 +43,9 @@ Vector with_defaults(const Vector& values, const Type& type) {
   const Vector pieces[] = {values.without_nulls().flatten(),
                            Vector::constant(type, Value::default_of(type), 1).flatten()};
   Buffer<uint32_t> rows(values.size());
-  for (size_t row = 0; row < rows.size(); ++row)
+  for (size_t row = 0; row < rows.size(); ++row) {
     rows[row] = static_cast<uint32_t>(values.is_null(row) ? rows.size() : row);
+  }
   return Vector::concat(pieces).take(rows);
 }
 
@@ -147,8 +149,9 @@ class RowBinaryReader final : public Reader {
     try {
       for (ByteReader input(chunk.text); !input.at_end(); ++batch.rows) {
         for (at = 0; at < fields_.size(); ++at) read_value(fields_[at].type, input, &builders[at]);
-        if (input.remaining() == chunk.text.size())
+        if (input.remaining() == chunk.text.size()) {
           throw Error(ErrorCode::incorrect_data, "Rows of these types take no bytes");
+        }
       }
     } catch (const Error&) {
       const std::string& name = fields_[std::min(at, fields_.size() - 1)].name;
@@ -175,8 +178,9 @@ class RowBinaryReader final : public Reader {
       while (header_ == Header::names_and_types && types_.size() < count) types_.emplace_back(bytes.get_string());
     };
     const std::string_view header = input.peek([&](std::string_view text) { return measure(text, read); });
-    if (measure(header, read) != header.size())
+    if (measure(header, read) != header.size()) {
       throw Error(ErrorCode::cannot_read_all_data, "The input ends inside its header");
+    }
     input.drop(header.size());
   }
 
@@ -193,8 +197,9 @@ template <typename Column>
 void for_each_column(ByteReader& input, const Column& column) {
   const size_t count = input.get_varint();
   const size_t rows = input.get_varint();
-  for (size_t i = 0; i < count; ++i)
+  for (size_t i = 0; i < count; ++i) {
     column(Field{std::string(input.get_string()), Type::parse(input.get_string())}, rows);
+  }
 }
 
 /// Its "rows" are blocks.

@@ -38,8 +38,9 @@ class RowBinaryWriter final : public StreamingWriter {
     std::ranges::transform(batch.columns, std::back_inserter(columns), &Vector::flatten_deep);
     EncodedChunk chunk{.rows = batch.rows};
     for (size_t row = 0; row < batch.rows; ++row) {
-      for (size_t i = 0; i < output_.schema.size(); ++i)
+      for (size_t i = 0; i < output_.schema.size(); ++i) {
         write_value(output_.schema[i].type, columns[i], row, chunk.bytes);
+      }
     }
     return chunk;
   }

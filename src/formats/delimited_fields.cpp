@@ -20,8 +20,9 @@ std::string_view take_quoted(std::string_view& rest, Buffer<char>& scratch) {
   size_t inner = find_any(text, 0, quote);
   if (inner == text.size()) return text;
   scratch.clear();
-  for (; inner < text.size(); inner = find_any(text, 0, quote))
+  for (; inner < text.size(); inner = find_any(text, 0, quote)) {
     scratch.append(take_prefix(text, inner + 2).substr(0, inner + 1));
+  }
   scratch.append(text);
   return {scratch.data(), scratch.size()};
 }

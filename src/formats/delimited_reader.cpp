@@ -80,8 +80,9 @@ class DelimitedReader final : public Reader {
       return declared_schema(names, peek_fields(input));
     }
     SchemaGuess guess = guess_rows(sample(input), names.size());
-    if (header_ == Header::names || (may_be_header && !std::ranges::all_of(guess.guesses(), is_text)))
+    if (header_ == Header::names || (may_be_header && !std::ranges::all_of(guess.guesses(), is_text))) {
       return guess.finish(names);
+    }
     for (size_t i = 0; i < names.size(); ++i) guess.add(i, first.guesses()[i].type);
     return guess.finish();
   }
@@ -126,8 +127,9 @@ class DelimitedReader final : public Reader {
   }
 
   void skip_blank_lines(InputBuffer& input) const {
-    for (std::string_view row; !(row = peek_row(input)).empty() && trimmed(row).empty() && !row.contains('\t');)
+    for (std::string_view row; !(row = peek_row(input)).empty() && trimmed(row).empty() && !row.contains('\t');) {
       input.drop(row.size());
+    }
   }
 
   void skip_preamble(InputBuffer& input) const {

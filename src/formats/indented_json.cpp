@@ -6,8 +6,9 @@ namespace {
 
 void indent(const Type& type, std::string_view& rest, std::string_view step, size_t depth, Buffer<char>& out) {
   const bool flat_array = type.id() == TypeId::array && is_scalar(type.element().physical());
-  if (is_scalar(type.physical()) || flat_array || rest[1] == ']' || rest[1] == '}')
+  if (is_scalar(type.physical()) || flat_array || rest[1] == ']' || rest[1] == '}') {
     return out.append(take_json_value(rest));
+  }
   const auto new_line = [&](size_t steps) {
     out.push_back('\n');
     for (size_t i = 0; i < steps; ++i) out.append(step);

@@ -35,8 +35,9 @@ Type widened_tuple(const Type& a, const Type& b) {
   if (!a.member_names().empty()) {
     SchemaGuess members;
     for (const Type* type : {&a, &b}) {
-      for (size_t i = 0; i < type->member_names().size(); ++i)
+      for (size_t i = 0; i < type->member_names().size(); ++i) {
         members.add(type->member_names()[i], type->children()[i]);
+      }
     }
     return tuple_of(members.guesses());
   }
@@ -61,8 +62,9 @@ Type widened(const Type& a, const Type& b) {
 }
 
 Type settled(const Type& guess) {
-  if (is_scalar(guess.physical()))
+  if (is_scalar(guess.physical())) {
     return (guess.id() == TypeId::nothing ? Type(TypeId::string) : guess).with_nullable();
+  }
   if (guess.id() == TypeId::array) return Type::array(settled(guess.element()));
   if (guess.id() == TypeId::map) {
     return Type::map(settled(guess.element().children()[0]).bare(), settled(guess.element().children()[1]));

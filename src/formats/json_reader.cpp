@@ -25,8 +25,9 @@ class JsonValueReader {
     if (text == "null" && (type.nullable() || null_as_default_)) return out.push_default();
     if (type.is_number() && (text == "true" || text == "false")) text = text == "true" ? "1" : "0";
     if (!type.is_date() && !type.is_datetime()) return put(text, out);
-    if (const auto status = parser_.parse_quoted(text, &out); status != ParseStatus::ok)
+    if (const auto status = parser_.parse_quoted(text, &out); status != ParseStatus::ok) {
       throw parser_.error(status, text);
+    }
   }
 
  private:
@@ -63,8 +64,9 @@ class JsonValueReader {
     for_each_member(rest, scratch, [&](std::string_view key) {
       const size_t member = std::ranges::find(names, key) - names.begin();
       if (member == names.size()) return void(take_json_value(rest));
-      if (out.child(member).size() > out.size())
+      if (out.child(member).size() > out.size()) {
         throw Error(ErrorCode::incorrect_data, "The key {} is given twice", excerpt(key));
+      }
       children_[member].read(rest, out.child(member), scratch);
     });
     for (size_t member = 0; member < names.size(); ++member) {
@@ -151,8 +153,9 @@ class JsonReader final : public Reader {
     for_each_row(sample(input), [&](std::string_view& rest) {
       if (++rows > max_sample_rows) return void(take_json_value(rest));
       expect(rest, compact() ? '[' : '{');
-      if (!compact())
+      if (!compact()) {
         return for_each_member(rest, scratch, [&](std::string_view key) { guess.add(key, guess_json(rest)); });
+      }
       size_t position = 0;
       for_each_item(rest, ']', [&] { guess.add(position++, guess_json(rest)); });
     });

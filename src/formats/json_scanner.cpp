@@ -91,8 +91,9 @@ std::string_view take_escaped_json_string(std::string_view& rest, Buffer<char>& 
   while (true) {
     scratch.append(take_prefix(rest, find_any(rest, 0, '"', '\\')));
     if (take(rest, '"')) return {scratch.data(), scratch.size()};
-    if (rest.size() < 2)
+    if (rest.size() < 2) {
       throw Error(ErrorCode::cannot_parse_quoted_string, "The string {} does not end", excerpt(start));
+    }
     const std::string_view escape = take_prefix(rest, 2);
     if (escape[1] == 'u') {
       take_unicode_escape(rest, scratch);

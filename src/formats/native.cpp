@@ -42,8 +42,9 @@ void write_low_cardinality(const Type& type, const Vector& values, Buffer<char>&
   append_scalars(type, keys, 0, keys.size(), out);
   append_number<uint64_t>(values.size(), out);
   visit_width(size_t{1} << width_log, [&]<typename T>() {
-    for (size_t row = 0; row < values.size(); ++row)
+    for (size_t row = 0; row < values.size(); ++row) {
       append_number(static_cast<T>(values.is_null(row) ? 0 : indexes[row] + 1), out);
+    }
   });
 }
 
@@ -53,14 +54,16 @@ void write_data(const Type& type, const Vector& values, Buffer<char>& out) {
   if (type.low_cardinality()) return write_low_cardinality(type, values, out);
   if (type.nullable() && values.nulls() == nullptr) out.resize(out.size() + rows, type.id() == TypeId::nothing ? 1 : 0);
   if (type.nullable() && values.nulls() != nullptr) out.append({reinterpret_cast<const char*>(values.nulls()), rows});
-  if (type.id() == TypeId::nothing || (type.id() == TypeId::tuple && type.children().empty()))
+  if (type.id() == TypeId::nothing || (type.id() == TypeId::tuple && type.children().empty())) {
     return out.resize(out.size() + rows, '0');
+  }
   if (is_scalar(type.physical())) return append_scalars(type, values, 0, rows, out);
   if (type.physical() == Physical::array) {
     for (const uint64_t end : values.offsets().subspan(1)) append_number(end, out);
   }
-  for (size_t i = 0; i < type.children().size(); ++i)
+  for (size_t i = 0; i < type.children().size(); ++i) {
     write_data(type.children()[i], values.children()[i].flatten(), out);
+  }
 }
 
 /// Reads the data of a column or, without an owner, only passes over it and gives empty vectors.
@@ -132,8 +135,9 @@ class ColumnDecoder {
     if (owner_ == nullptr) return {};
     Buffer<uint32_t> indexes(rows);
     visit_width(width, [&]<typename T>() {
-      for (size_t row = 0; row < rows; ++row)
+      for (size_t row = 0; row < rows; ++row) {
         indexes[row] = static_cast<uint32_t>(std::min<UInt128>(load<T>(&bytes[row * width]), UINT32_MAX));
+      }
     });
     if (std::ranges::max(indexes) >= keys.size()) throw wrong("has an index past its keys");
     if (!type.nullable()) return keys.take(indexes);

@@ -40,8 +40,9 @@ std::string repeated(std::string_view text, size_t count) {
 
 std::vector<std::string_view> lines_of(std::string_view text) {
   std::vector<std::string_view> lines;
-  for (size_t end = 0; (end = text.find('\n')) != std::string_view::npos; text.remove_prefix(end + 1))
+  for (size_t end = 0; (end = text.find('\n')) != std::string_view::npos; text.remove_prefix(end + 1)) {
     lines.push_back(text.substr(0, end));
+  }
   lines.push_back(text);
   return lines;
 }
@@ -98,8 +99,9 @@ class Table {
     for (const Row& row : rows) {
       for (size_t i = 0; i < widths_.size(); ++i) {
         has_line_breaks_ |= row.cells[i].contains('\n');
-        for (const auto line : lines_of(row.cells[i]))
+        for (const auto line : lines_of(row.cells[i])) {
           widths_[i] = std::max(widths_[i], std::min(display_width(line), max_padded_width));
+        }
       }
     }
     for (size_t i = 0; i < widths_.size(); ++i) {

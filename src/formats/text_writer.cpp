@@ -48,7 +48,8 @@ class RowTextWriter final : public StreamingWriter {
     writers.reserve(before_.size());
     const bool as_strings = output_.format.values_as_strings;
     for (size_t i = 0; i < before_.size(); ++i) {
-      writers.emplace_back(output_.schema[i].type, batch.columns[i], as_strings ? TextStyle::plain : layout_.style, output_.text);
+      writers.emplace_back(output_.schema[i].type, batch.columns[i], as_strings ? TextStyle::plain : layout_.style,
+                           output_.text);
     }
     const bool indented = output_.format.syntax == Syntax::json;
     Buffer<char> plain;
@@ -124,8 +125,9 @@ class RowTextWriter final : public StreamingWriter {
   template <typename Text>
   [[nodiscard]] std::string header_row(const Schema& fields, const Text& text_of) const {
     std::string row = layout_.row_start;
-    for (const Field& field : fields)
+    for (const Field& field : fields) {
       row += (&field == fields.data() ? "" : layout_.between_fields) + styled(text_of(field));
+    }
     return row + layout_.row_end;
   }
 
@@ -133,8 +135,9 @@ class RowTextWriter final : public StreamingWriter {
     const bool markdown = output_.format.syntax == Syntax::markdown;
     if (output_.format.header == Header::none && !markdown) return "";
     std::string text = header_row(fields, [](const Field& field) { return field.name; });
-    if (output_.format.header == Header::names_and_types)
+    if (output_.format.header == Header::names_and_types) {
       text += header_row(fields, [](const Field& field) { return field.type.name(); });
+    }
     if (!markdown) return text;
     for (const Field& field : fields) text += aligns_right(field.type) ? "|-:" : "|:-";
     return text + "|\n";
@@ -166,8 +169,9 @@ class RowTextWriter final : public StreamingWriter {
     std::string totals = statistics.totals ? totals_text(*statistics.totals) : "";
     if (!is_document()) return totals;
     std::string text = fmt::format("\n\t]{},\n\n\t\"rows\": {}", totals, rows);
-    if (statistics.rows_before_limit)
+    if (statistics.rows_before_limit) {
       text += fmt::format(",\n\n\t\"rows_before_limit_at_least\": {}", *statistics.rows_before_limit);
+    }
     if (write_statistics_) {
       text += fmt::format(
           ",\n\n\t\"statistics\":\n\t{{\n\t\t\"elapsed\": {},\n\t\t\"rows_read\": {},\n\t\t\"bytes_read\": {}\n\t}}",

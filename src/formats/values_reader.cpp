@@ -113,8 +113,9 @@ class ValuesReader final : public Reader {
         rest = after;
         return;
       }
-      if (is_quoted && is_scalar(parser.type().physical()))
+      if (is_quoted && is_scalar(parser.type().physical())) {
         throw parser.error(status, literal.substr(1, literal.size() - 2));
+      }
     } else if (!is_scalar(parser.type().physical())) {
       // Checked first, because a builder cannot take back the elements before an expression.
       std::string_view after = rest;

@@ -37,8 +37,9 @@ std::vector<Joined> bind_item(const sql::ExprPtr& expr, const Relation& relation
           {name + column.name.substr(own.size()), binder.bind(*sql::make_identifier(column.name)), replaces});
     }
   }
-  if (arrays.empty())
+  if (arrays.empty()) {
     arrays.push_back({name, binder.bind_row_expression(*sql::with_alias(expr, ""), "ARRAY JOIN"), replaces});
+  }
   return arrays;
 }
 
@@ -48,8 +49,9 @@ void apply_array_join(Relation& relation, const sql::ArrayJoin& join, const sql:
   QueryBinder binder(relation, scope);
   binder.declare_names(select);
   std::vector<Joined> joined;
-  for (const sql::ExprPtr& expr : join.arrays)
+  for (const sql::ExprPtr& expr : join.arrays) {
     std::ranges::move(bind_item(expr, relation, binder), std::back_inserter(joined));
+  }
 
   std::vector<ExpressionPtr> arrays;
   for (const Joined& item : joined) {

@@ -11,15 +11,17 @@ namespace {
 /// Removes the columns whose names `pattern` is found in or, with `keep`, the others.
 void filter_by_pattern(std::vector<NamedExpression>& columns, const std::string& pattern, bool keep) {
   const RE2 regexp(pattern, RE2::Quiet);
-  if (!regexp.ok())
+  if (!regexp.ok()) {
     throw Error(ErrorCode::cannot_compile_regexp, "Cannot compile {}: {}", stoa::quoted(pattern), regexp.error());
+  }
   std::erase_if(columns, [&](const NamedExpression& column) { return RE2::PartialMatch(column.name, regexp) != keep; });
 }
 
 /// A copy of `expr` with `to` for the identifier `from`.
 sql::ExprPtr renamed(const sql::ExprPtr& expr, const std::string& from, const std::string& to) {
-  if (const auto* name = expr->as<sql::Identifier>(); name != nullptr && name->full_name() == from)
+  if (const auto* name = expr->as<sql::Identifier>(); name != nullptr && name->full_name() == from) {
     return sql::make_identifier(to);
+  }
   if (expr->as<sql::Function>() == nullptr) return expr;
   sql::Function copy = *expr->as<sql::Function>();
   for (sql::ExprPtr& argument : copy.arguments) argument = renamed(argument, from, to);
@@ -33,8 +35,9 @@ std::optional<std::vector<NamedExpression>> QueryBinder::spread(const sql::Expr&
   const sql::Function* untuple = expr.as_call("untuple");
   if (untuple == nullptr) return std::nullopt;
   const ExpressionPtr tuple = untuple->arguments.size() == 1 ? bind(*untuple->arguments[0]) : nullptr;
-  if (!tuple || tuple->type.id() != TypeId::tuple)
+  if (!tuple || tuple->type.id() != TypeId::tuple) {
     throw scope_.locate({ErrorCode::unsupported_method, "untuple takes one tuple"}, expr.offset);
+  }
   std::vector<NamedExpression> members;
   const std::span<const std::string> names = tuple->type.member_names();
   for (size_t i = 0; i < tuple->type.children().size(); ++i) {

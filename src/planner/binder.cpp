@@ -25,8 +25,9 @@ std::string joined_name(std::span<const std::string> parts) { return fmt::format
 std::string_view member_function(const Type& type, std::string_view member) {
   if (type.id() == TypeId::tuple && std::ranges::count(type.member_names(), member) > 0) return "tupleElement";
   if (type.physical() == Physical::array && member == "size0") return "length";
-  if (type.id() == TypeId::map && (member == "keys" || member == "values"))
+  if (type.id() == TypeId::map && (member == "keys" || member == "values")) {
     return member == "keys" ? "mapKeys" : "mapValues";
+  }
   return type.nullable() && member == "null" ? "isNull" : "";
 }
 
@@ -81,8 +82,9 @@ void QueryBinder::restart_with_nullable(std::vector<ExpressionPtr> keys) {
 
 ExpressionPtr QueryBinder::nullable_if_key(const ExpressionPtr& expression) const {
   const auto is_same = [&](const ExpressionPtr& key) { return same_expression(*key, *expression); };
-  if (in_aggregate_ || !is_scalar(expression->type.physical()) || std::ranges::none_of(nullable_keys_, is_same))
+  if (in_aggregate_ || !is_scalar(expression->type.physical()) || std::ranges::none_of(nullable_keys_, is_same)) {
     return expression;
+  }
   return make_conversion(expression, expression->type.with_nullable(), Conversion::cast, scope_.bind);
 }
 
@@ -140,8 +142,9 @@ std::vector<ExpressionPtr> QueryBinder::bind_arguments(std::span<const sql::Expr
 }
 
 ExpressionPtr QueryBinder::bind_node(const sql::Expr& expr) {
-  if (++depth_ > deepest_binding)
+  if (++depth_ > deepest_binding) {
     throw Error(ErrorCode::too_deep_ast, "An expression with its aliases is nested more than {} deep", deepest_binding);
+  }
   ExpressionPtr bound;
   if (const auto* literal = expr.as<sql::Literal>()) {
     bound = bind_literal(*literal);
@@ -251,8 +254,9 @@ ExpressionPtr QueryBinder::call(std::string_view name, std::vector<ExpressionPtr
 
 /// The right side of IN.
 ExpressionPtr QueryBinder::bind_set(const sql::Expr& expr) {
-  if (const auto* subquery = expr.as<sql::Subquery>())
+  if (const auto* subquery = expr.as<sql::Subquery>()) {
     return set_result(plan_subquery(*subquery->query, scope_), scope_);
+  }
   const auto* name = expr.as<sql::Identifier>();
   if (name == nullptr || name->parts.size() > 2) return bind(expr);
   const auto own = aliases_.find(name->full_name());
@@ -267,22 +271,27 @@ ExpressionPtr QueryBinder::bind_set(const sql::Expr& expr) {
 
 ExpressionPtr QueryBinder::bind_function(const sql::Function& function, size_t offset) {
   if (function.window) return bind_window_function(function, offset);
-  if (function.name == "lambda")
+  if (function.name == "lambda") {
     throw scope_.locate({ErrorCode::bad_arguments, "A lambda is not allowed here"}, offset);
-  if (const sql::Function* lambda = find_lambda(function.name))
+  }
+  if (const sql::Function* lambda = find_lambda(function.name)) {
     return apply_lambda(*lambda, bind_arguments(function.arguments));
+  }
   if (ExpressionPtr bound = bind_higher_order(function, offset)) return bound;
-  if (to_lower(function.name) == "grouping")
+  if (to_lower(function.name) == "grouping") {
     return make_placeholder("grouping", TypeId::uint64, bind_arguments(function.arguments));
+  }
   if (is_aggregate_function(function.name)) return bind_aggregate(function, offset);
-  if (function.nulls != sql::Function::Nulls::unspecified)
+  if (function.nulls != sql::Function::Nulls::unspecified) {
     throw scope_.locate({ErrorCode::syntax_error, "{} cannot respect or ignore NULLs", function.name}, offset);
+  }
   if (!function.parameters.empty()) {
     throw scope_.locate(
         {ErrorCode::unknown_function, "There is no aggregate function `{}` to take parameters", function.name}, offset);
   }
   const sql::ExprList& arguments = function.arguments;
-  if (equals_ignoring_case(function.name, "exists") && arguments.size() == 1 && arguments[0]->as<sql::Subquery>() != nullptr) {
+  if (equals_ignoring_case(function.name, "exists") && arguments.size() == 1 &&
+      arguments[0]->as<sql::Subquery>() != nullptr) {
     return bind_subquery(*arguments[0]->as<sql::Subquery>()->query, SubqueryUse::exists);
   }
   // A dictionary may be named without quotes.
@@ -312,8 +321,9 @@ ExpressionPtr QueryBinder::bind_aggregate(const sql::Function& function, size_t 
     }
     for (const ExpressionPtr& argument : arguments) {
       refuse_windows(argument, "an aggregate function");
-      if (const auto columns = used_columns(*argument); !columns.empty() && columns.back() >= first_parameter_column)
+      if (const auto columns = used_columns(*argument); !columns.empty() && columns.back() >= first_parameter_column) {
         throw Error(ErrorCode::illegal_aggregation, "{} cannot aggregate the parameter of a lambda", function.name);
+      }
     }
     bound =
         make_aggregate(aggregate_name(function, scope_.bind.settings), parameters, std::move(arguments), scope_.bind);

@@ -15,8 +15,9 @@ using GroupKind = sql::GroupBy::Kind;
 std::vector<KeySet> subsets(const KeySet& keys, GroupKind kind) {
   constexpr size_t most_in_cube = 16;
   const size_t count = keys.size();
-  if (kind == GroupKind::cube && count > most_in_cube)
+  if (kind == GroupKind::cube && count > most_in_cube) {
     throw Error(ErrorCode::bad_arguments, "CUBE has {} keys. Maximum: {}", count, most_in_cube);
+  }
   std::vector<KeySet> sets(kind == GroupKind::cube ? size_t{1} << count : count + 1);
   for (size_t set = 0; set < sets.size(); ++set) {
     for (size_t i = 0; i < count; ++i) {
@@ -116,8 +117,9 @@ class ClauseBinder {
       for (const NamedExpression& key : bind_keys(expr)) clauses_.limit_keys.push_back(key.expression);
     }
     for (const NamedExpression& column : clauses_.columns) {
-      if (keys.empty() && !QueryBinder::has_aggregate(*column.expression))
+      if (keys.empty() && !QueryBinder::has_aggregate(*column.expression)) {
         clauses_.limit_keys.push_back(column.expression);
+      }
     }
     if (clauses_.limit_keys.empty()) throw Error(ErrorCode::syntax_error, "LIMIT BY ALL finds no column to go by");
   }
@@ -155,11 +157,13 @@ class ClauseBinder {
   }
 
   void bind_grouping(const sql::GroupBy& group_by) {
-    for (size_t i = 0; group_by.kind == GroupKind::all && i < clauses_.columns.size(); ++i)
+    for (size_t i = 0; group_by.kind == GroupKind::all && i < clauses_.columns.size(); ++i) {
       add_keys_within(clauses_.columns[i].expression);
+    }
     const KeySet keys = add_keys(group_by.keys);
-    if (group_by.kind == GroupKind::rollup || group_by.kind == GroupKind::cube)
+    if (group_by.kind == GroupKind::rollup || group_by.kind == GroupKind::cube) {
       clauses_.key_sets = subsets(keys, group_by.kind);
+    }
     for (const sql::ExprList& set : group_by.sets) clauses_.key_sets.push_back(add_keys(set));
   }
 
@@ -182,8 +186,9 @@ class ClauseBinder {
   void bind_limits() {
     clauses_.slice = bind_slice(select_.limit);
     clauses_.with_ties = select_.limit.with_ties;
-    if (clauses_.with_ties && select_.order_by.empty())
+    if (clauses_.with_ties && select_.order_by.empty()) {
       throw Error(ErrorCode::bad_arguments, "WITH TIES needs ORDER BY");
+    }
     if (!select_.limit_by) return;
     const std::optional<step::Limit> limit = as_limit(bind_slice(select_.limit_by->limit));
     if (!limit) throw unsupported("A negative or fractional LIMIT BY");
@@ -208,8 +213,9 @@ void Clauses::change_results(const Change& change) {
 
 void Clauses::change_grouping(const Change& change) {
   std::ranges::transform(grouping.keys, grouping.keys.begin(), change);
-  for (AggregateCall& call : grouping.aggregates)
+  for (AggregateCall& call : grouping.aggregates) {
     std::ranges::transform(call.arguments, call.arguments.begin(), change);
+  }
 }
 
 void Clauses::change_all(const Change& change) {

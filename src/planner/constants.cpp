@@ -47,16 +47,18 @@ ExpressionPtr bind_literal(const sql::Literal& literal) {
 }
 
 ExpressionPtr bind_parameter(const sql::Parameter& parameter, const BindContext& context) {
-  if (!parameter.value)
+  if (!parameter.value) {
     throw Error(ErrorCode::unknown_query_parameter, "Substitution {} is not set", quoted_name(parameter.name));
+  }
   const Type type = Type::parse(parameter.type);
   std::string_view text = *parameter.value;
   if (type.nullable() && (text == "\\N" || (text == "NULL" && !type.is_string()))) return make_constant({}, type);
   try {
     Buffer<char> plain;
     if (is_scalar(type.physical())) {
-      if (!unescape(text, 0, plain))
+      if (!unescape(text, 0, plain)) {
         throw Error(ErrorCode::cannot_parse_escape_sequence, "A backslash escape is broken");
+      }
       text = {plain.data(), plain.size()};
     }
     return make_constant(value_from_text(type, text, {.zone = &context.zone}), type);
@@ -70,8 +72,9 @@ ExpressionPtr scalar_result(Plan plan, const Scope& scope) {
   Type type = row_type(plan.schema);
   if (is_scalar(type.physical())) type = type.with_nullable();
   const Vector rows = as_rows(run_now(add_step(std::move(plan), step::Limit{.limit = 2}), scope));
-  if (rows.size() > 1)
+  if (rows.size() > 1) {
     throw Error(ErrorCode::incorrect_result_of_scalar_subquery, "Scalar subquery returned more than one row");
+  }
   if (rows.size() == 0 && !type.nullable()) {
     throw Error(ErrorCode::incorrect_result_of_scalar_subquery,
                 "Scalar subquery returned no row, and {} cannot be NULL", type.name());

@@ -91,13 +91,15 @@ ExpressionPtr QueryBinder::bind_subquery(const sql::Query& query, SubqueryUse us
   Relation relation = open_source(*select, inner);
   inner.correlation = &correlation;
   Clauses clauses = bind_clauses(*select, relation, inner);
-  if (use == SubqueryUse::value && clauses.columns.size() > 1)
+  if (use == SubqueryUse::value && clauses.columns.size() > 1) {
     throw unsupported("A subquery that uses outer columns and gives several");
+  }
 
   ExpressionPtr missing = make_constant(0, TypeId::uint8);
   if (use == SubqueryUse::exists) {
-    if (clauses.aggregates && clauses.grouping.keys.empty() && clauses.having)
+    if (clauses.aggregates && clauses.grouping.keys.empty() && clauses.having) {
       throw unsupported("HAVING without GROUP BY in such an EXISTS");
+    }
     if (clauses.aggregates && clauses.grouping.keys.empty()) return make_constant(1, TypeId::uint8);
     if (clauses.distinct && clauses.slice.offset) throw unsupported("DISTINCT with OFFSET in such an EXISTS");
     clauses.columns = {{.name = "exists", .expression = make_constant(1, TypeId::uint8)}};
@@ -117,8 +119,9 @@ ExpressionPtr QueryBinder::bind_subquery(const sql::Query& query, SubqueryUse us
         plan_for_each(add_distinct(add_projection(outer, columns), true), source, clauses, context), context);
 
     step::Join join{.matches = step::Join::Matches::first, .keeps_unmatched_left = true};
-    for (const ExpressionPtr& value : values)
+    for (const ExpressionPtr& value : values) {
       join.keys.push_back({.left = value, .right = column_of(results, join.keys.size()), .null_matches_null = true});
+    }
     outer = add_join(std::move(outer), std::move(results), std::move(join));
     const ExpressionPtr rows = column_of(outer, outer.schema.size() - 1);
     const auto call = [&](std::string_view function, std::vector<ExpressionPtr> arguments) {

@@ -73,8 +73,9 @@ struct Explainer {
 
   void operator()(const step::Join& step) const {
     line(0, "Join");
-    for (const step::Join::Key& key : step.keys)
+    for (const step::Join::Key& key : step.keys) {
       action("Key", fmt::format("{} = {}", to_string(*key.left), to_string(*key.right)));
+    }
     action("Conditions", list_of(step.conditions));
   }
 
@@ -91,14 +92,16 @@ struct Explainer {
   void operator()(const step::Aggregate& step) const {
     line(0, "Aggregating");
     action("Keys", list_of(step.keys));
-    for (const AggregateCall& call : step.aggregates)
+    for (const AggregateCall& call : step.aggregates) {
       action("Aggregate", fmt::format("{}({})", call.name, list_of(call.arguments)));
+    }
   }
 
   void operator()(const step::Sort& step) const {
     line(0, "Sorting");
-    for (const step::SortKey& key : step.keys)
+    for (const step::SortKey& key : step.keys) {
       action("Key", plan.input().schema[key.column].name + (key.order.descending ? " DESC" : " ASC"));
+    }
     rows_action(step.offset, step.limit);
   }
 

@@ -9,8 +9,9 @@ constexpr ErrorCode bad_fill = ErrorCode::invalid_with_fill_expression;
 
 ExpressionPtr fill_constant(const sql::Expr& expr, QueryBinder& binder) {
   ExpressionPtr bound = binder.bind(expr);
-  if (bound->kind != Expression::Kind::constant || bound->value.is_null() || !is_number(bound->type.physical()))
+  if (bound->kind != Expression::Kind::constant || bound->value.is_null() || !is_number(bound->type.physical())) {
     throw Error(bad_fill, "WITH FILL takes constant numbers, times and intervals, not {}", sql::to_sql(expr));
+  }
   return bound;
 }
 
@@ -19,19 +20,22 @@ Value fill_bound(const sql::ExprPtr& expr, const Type& type, QueryBinder& binder
   if (!expr) return {};
   const ExpressionPtr bound = fill_constant(*expr, binder);
   if (!type.is_integer()) return make_conversion(bound, type, Conversion::cast, context)->value;
-  if (!bound->type.is_integer() || (!is_signed(type.physical()) && bound->value.as<double>() < 0))
+  if (!bound->type.is_integer() || (!is_signed(type.physical()) && bound->value.as<double>() < 0)) {
     throw Error(bad_fill, "The bound {} of WITH FILL does not suit {}", sql::to_sql(*expr), type.name());
+  }
   return type.physical() == Physical::u128 ? Value(bound->value.as<UInt128>()) : Value(bound->value.as<Int128>());
 }
 
 /// Column 0, of `type`, moved by `distance`.
 ExpressionPtr moved_by(const ExpressionPtr& distance, const Type& type, SortOrder order, const BindContext& context) {
   const auto amount = distance->value.as<double>();
-  if (order.descending ? !(amount < 0) : !(amount > 0))
+  if (order.descending ? !(amount < 0) : !(amount > 0)) {
     throw Error(bad_fill, "STEP and STALENESS of WITH FILL must be {}", order.descending ? "negative" : "positive");
+  }
   const bool is_time = type.is_date() || type.is_datetime();
-  if (distance->type.id() == TypeId::interval ? !is_time : type.is_integer() && !distance->type.is_integer())
+  if (distance->type.id() == TypeId::interval ? !is_time : type.is_integer() && !distance->type.is_integer()) {
     throw Error(bad_fill, "A step of {} in WITH FILL does not suit {}", distance->type.name(), type.name());
+  }
   return make_conversion(make_call("plus", {make_column(0, type), distance}, context), type, Conversion::cast, context);
 }
 
@@ -44,8 +48,9 @@ bool is_sorted_by(const Clauses& clauses, const ExpressionPtr& expression) {
 
 step::FillKey bind_fill(const sql::Fill& fill, const OrderKey& key, QueryBinder& binder, const BindContext& context) {
   const Type type = key.expression->type.bare();
-  if (!type.is_number() && !type.is_date() && !type.is_datetime())
+  if (!type.is_number() && !type.is_date() && !type.is_datetime()) {
     throw Error(bad_fill, "WITH FILL needs a number or a time, not {}", type.name());
+  }
   if (fill.from && fill.staleness) throw Error(bad_fill, "WITH FILL cannot have both FROM and STALENESS");
   const ExpressionPtr step =
       fill.step ? fill_constant(*fill.step, binder) : make_constant(key.order.descending ? -1 : 1, TypeId::int8);
@@ -53,28 +58,33 @@ step::FillKey bind_fill(const sql::Fill& fill, const OrderKey& key, QueryBinder&
                       .to = fill_bound(fill.to, type, binder, context),
                       .next = moved_by(step, type, key.order, context)};
   if (fill.staleness) bound.stale = moved_by(fill_constant(*fill.staleness, binder), type, key.order, context);
-  if (fill.from && fill.to && (key.order.descending ? bound.from < bound.to : bound.to < bound.from))
+  if (fill.from && fill.to && (key.order.descending ? bound.from < bound.to : bound.to < bound.from)) {
     throw Error(bad_fill, "TO of WITH FILL comes before FROM");
+  }
   return bound;
 }
 
 void bind_interpolations(std::span<const sql::Interpolation> list, const Scope& scope, Clauses& clauses) {
-  if (std::ranges::none_of(clauses.order, [](const OrderKey& key) { return key.fill.has_value(); }))
+  if (std::ranges::none_of(clauses.order, [](const OrderKey& key) { return key.fill.has_value(); })) {
     throw Error(ErrorCode::syntax_error, "INTERPOLATE needs WITH FILL");
+  }
   Schema schema;
   for (const auto& [name, expression] : clauses.columns) {
-    if (list.empty() && !is_sorted_by(clauses, expression))
+    if (list.empty() && !is_sorted_by(clauses, expression)) {
       clauses.interpolations.push_back({schema.size(), make_column(schema.size(), expression->type)});
+    }
     schema.push_back({.name = name, .type = expression->type});
   }
   const Relation results = Relation::of({.schema = schema});
   QueryBinder binder(results, scope);
   for (const auto& [name, expr] : list) {
     const size_t column = std::ranges::find(schema, name, &Field::name) - schema.begin();
-    if (column == schema.size())
+    if (column == schema.size()) {
       throw Error(ErrorCode::unknown_identifier, "INTERPOLATE names {}, which is not selected", quoted_name(name));
-    if (is_sorted_by(clauses, clauses.columns[column].expression))
+    }
+    if (is_sorted_by(clauses, clauses.columns[column].expression)) {
       throw Error(bad_fill, "{} cannot be in both ORDER BY and INTERPOLATE", quoted_name(name));
+    }
     const Type& type = schema[column].type;
     const ExpressionPtr value = expr ? binder.bind_row_expression(*expr, "INTERPOLATE") : make_column(column, type);
     clauses.interpolations.push_back({column, make_conversion(value, type, Conversion::cast, scope.bind)});

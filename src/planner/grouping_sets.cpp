@@ -43,8 +43,9 @@ ExpressionPtr grouping_mask(const Expression& call, std::span<const ExpressionPt
   ExpressionPtr mask = make_constant(0, TypeId::uint64);
   for (const ExpressionPtr& argument : call.arguments) {
     const auto key = std::ranges::find_if(keys, [&](const ExpressionPtr& k) { return same_expression(*k, *argument); });
-    if (key == keys.end())
+    if (key == keys.end()) {
       throw Error(ErrorCode::bad_arguments, "The argument {} of grouping is not in GROUP BY", to_string(*argument));
+    }
     const ExpressionPtr shifted = make_call("multiply", {mask, make_constant(2, TypeId::uint8)}, context);
     mask = make_call("plus", {shifted, lacks_key(key - keys.begin(), sets, set, context)}, context);
   }

@@ -127,8 +127,9 @@ ReadTable formatted_table(std::string name, std::shared_ptr<ByteSource> bytes, c
   const Schema schema = structure == "auto" ? infer_schema(format, *bytes, start, options) : parse_structure(structure);
   auto open = [start = std::move(start), bytes = std::move(bytes), format, schema, options,
                opened = std::make_shared<bool>()](QueryControl& control) {
-    if (std::exchange(*opened, true))
+    if (std::exchange(*opened, true)) {
       throw unsupported("Reading a file or stream twice, for WITH TOTALS or a correlated subquery,");
+    }
     return std::make_unique<FormattedRows>(start, bytes, format, schema, options, control);
   };
   return {.schema = schema, .read = {.name = std::move(name), .open = std::move(open)}};

@@ -25,16 +25,18 @@ class JoinBinder {
   JoinBinder(Relation left, Relation right, const sql::Join& join, const sql::Select& select, const Scope& scope)
       : left_(std::move(left)), right_(std::move(right)), join_(join), select_(select), scope_(scope) {
     if (join.kind == Kind::paste) throw scope.locate(unsupported("PASTE JOIN"), join.offset);
-    if (left_.tables >= most_tables)
+    if (left_.tables >= most_tables) {
       throw Error(ErrorCode::too_big_ast, "A SELECT joins more than {} tables", most_tables);
+    }
     if (strictness_ == Strictness::unspecified && join.kind != Kind::cross && join.kind != Kind::comma) {
       strictness_ =
           equals_ignoring_case(scope.bind.settings.join_default_strictness, "ANY") ? Strictness::any : Strictness::all;
     }
     const bool one_sided =
         strictness_ == Strictness::asof ? join.kind != Kind::right && join.kind != Kind::full : join.kind != Kind::full;
-    if (strictness_ > Strictness::all && !one_sided)
+    if (strictness_ > Strictness::all && !one_sided) {
       throw scope.locate(unsupported("This kind of ANY, SEMI, ANTI or ASOF JOIN"), join.offset);
+    }
   }
 
   Relation bind() && {
@@ -83,15 +85,17 @@ class JoinBinder {
   void find_shared_columns() {
     for (const sql::ExprPtr& expr : join_.using_columns) {
       const auto* name = expr->as<sql::Identifier>();
-      if (name == nullptr)
+      if (name == nullptr) {
         throw scope_.locate({ErrorCode::bad_arguments, "USING takes names of columns, not {}", sql::to_sql(*expr)},
                             expr->offset);
+      }
       share(name->full_name(), expr->alias.empty() ? name->full_name() : expr->alias, expr->offset);
     }
     for (size_t i = 0; join_.natural && i < left_.columns.size(); ++i) {
       const SourceColumn& column = left_.columns[i];
-      if (column.in_asterisk && std::ranges::count(right_.columns, column.name, &SourceColumn::name) > 0)
+      if (column.in_asterisk && std::ranges::count(right_.columns, column.name, &SourceColumn::name) > 0) {
         share(column.name, column.name, join_.offset);
+      }
     }
   }
 
@@ -169,17 +173,19 @@ class JoinBinder {
                               ? split_by_side(*condition, left_size_, swapped)
                               : std::nullopt;
       if (!values) return false;
-      if (step_.nearest)
+      if (step_.nearest) {
         throw scope_.locate({ErrorCode::invalid_join_on_expression, "An ASOF JOIN has one inequality, not several"},
                             join_.offset);
+      }
       step_.nearest = {
           .values = *values, .above = is_greater == swapped, .or_equal = condition->name.ends_with("OrEquals")};
       unify(step_.nearest->values, scope_.bind);
       return true;
     });
-    if (!step_.nearest)
+    if (!step_.nearest) {
       throw scope_.locate({ErrorCode::invalid_join_on_expression, "An ASOF JOIN needs an inequality between its sides"},
                           join_.offset);
+    }
   }
 
   /// The right-hand kinds that take one match are the left-hand ones, mirrored.
@@ -188,8 +194,9 @@ class JoinBinder {
                           strictness_ != Strictness::semi;
     step_.keeps_unmatched_left = is_outer && join_.kind != Kind::right;
     step_.keeps_unmatched_right = is_outer && join_.kind != Kind::left;
-    if (strictness_ == Strictness::any)
+    if (strictness_ == Strictness::any) {
       step_.matches = join_.kind == Kind::inner ? Matches::one_per_key : Matches::first;
+    }
     if (strictness_ == Strictness::semi) step_.matches = Matches::first;
     if (strictness_ == Strictness::anti) step_.matches = Matches::none;
     if (strictness_ == Strictness::asof) {

@@ -11,8 +11,9 @@ std::vector<std::string> parameter_names(const sql::Function& lambda) {
   std::vector<std::string> names;
   for (const sql::ExprPtr& parameter : list->arguments) {
     const auto* name = parameter->as<sql::Identifier>();
-    if (name == nullptr || std::ranges::count(names, name->full_name()) > 0)
+    if (name == nullptr || std::ranges::count(names, name->full_name()) > 0) {
       throw Error(ErrorCode::bad_arguments, "The parameters of a lambda must be different names");
+    }
     names.push_back(name->full_name());
   }
   return names;
@@ -28,9 +29,10 @@ const sql::Function* QueryBinder::find_lambda(const std::string& name) const {
 
 ExpressionPtr QueryBinder::apply_lambda(const sql::Function& lambda, std::span<const ExpressionPtr> arguments) {
   const std::vector<std::string> names = parameter_names(lambda);
-  if (names.size() != arguments.size())
+  if (names.size() != arguments.size()) {
     throw Error(ErrorCode::bad_arguments, "A lambda of {} parameters gets {} arguments", names.size(),
                 arguments.size());
+  }
   const size_t outer = locals_.size();
   for (size_t i = 0; i < names.size(); ++i) locals_.push_back({.name = names[i], .expression = arguments[i]});
   ExpressionPtr body = bind(*lambda.arguments[1]);

@@ -67,8 +67,9 @@ class RandomValues {
     }
     if (!is_scalar(type.physical())) {
       Buffer<uint32_t> offsets(1, 0);
-      for (size_t row = 0; row < rows; ++row)
+      for (size_t row = 0; row < rows; ++row) {
         offsets.push_back(array_offset(offsets.back() + up_to(options_.max_array_size)));
+      }
       Vector elements = make(type.element(), offsets.back());
       return Vector::array(std::move(offsets), std::move(elements));
     }

@@ -6,18 +6,20 @@ namespace stoa {
 
 // A sample is a share of the range of the table's sampling key, so the same rows are in it each time.
 void apply_sample(Relation& relation, const sql::TableExpr& table, const Scope& scope) {
-  if (!relation.sample_key)
+  if (!relation.sample_key) {
     throw scope.locate({ErrorCode::bad_arguments, "SAMPLE needs a table with SAMPLE BY"}, table.offset);
+  }
   const auto number = [&](const sql::ExprPtr& expr) {
     return expr ? bind_constant(*expr, scope, "The size of a sample", ErrorCode::bad_arguments)->value.as<long double>()
                 : 0;
   };
   long double share = number(table.sample);
   const long double offset = number(table.sample_offset);
-  if (!(share >= 0 && offset >= 0 && offset < 1))
+  if (!(share >= 0 && offset >= 0 && offset < 1)) {
     throw scope.locate(
         {ErrorCode::argument_out_of_bound, "SAMPLE takes a share or a number of rows, and an OFFSET below 1"},
         table.offset);
+  }
   if (share > 1) {
     long double rows = 1;
     for (const PartPtr& part : relation.plan.as<step::Scan>()->request.parts) rows += part->size().rows;

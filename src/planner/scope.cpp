@@ -47,8 +47,9 @@ void rename_columns(Relation& relation, std::span<const std::string> names) {
     throw Error(ErrorCode::bad_arguments, "{} names are given for {} columns", names.size(), relation.columns.size());
   }
   for (size_t i = 0; i < names.size(); ++i) {
-    if (std::ranges::count(names, names[i]) > 1)
+    if (std::ranges::count(names, names[i]) > 1) {
       throw Error(ErrorCode::bad_arguments, "Two columns are to be called `{}`", names[i]);
+    }
     relation.columns[i].name = names[i];
   }
 }
@@ -106,8 +107,9 @@ bool Relation::qualifies(std::string_view qualifier, const SourceColumn& column)
 Scope Scope::inside(const sql::Select& select, const BindContext& context) const {
   constexpr size_t deepest = 100;
   if (depth >= deepest) throw Error(ErrorCode::too_deep_subqueries, "Subqueries are nested more than {} deep", deepest);
-  if ((*selects_left)-- == 0)
+  if ((*selects_left)-- == 0) {
     throw Error(ErrorCode::too_big_ast, "The query has too many subqueries once its WITH names are replaced");
+  }
   return {.bind = context,
           .environment = environment,
           .text = text,
@@ -151,8 +153,9 @@ Batch run_now(Plan plan, const Scope& scope) {
   optimize(plan, scope.bind);
   const std::vector<Batch> batches = scope.environment->run(plan);
   Batch all = batches.empty() ? Batch() : Batch::concat(batches);
-  for (size_t i = 0; batches.empty() && i < plan.schema.size(); ++i)
+  for (size_t i = 0; batches.empty() && i < plan.schema.size(); ++i) {
     all.columns.push_back(make_vector(plan.schema[i].type, {}));
+  }
   for (Vector& column : all.columns) column = column.flatten_deep();
   return all;
 }

@@ -118,8 +118,9 @@ class StepBuilder {
 
   size_t join_subquery(const CorrelatedSubquery& subquery, const Expression& call) {
     constexpr size_t most = 8;  // Each copies the plan so far.
-    if (++subqueries_joined_ > most)
+    if (++subqueries_joined_ > most) {
       throw Error(ErrorCode::too_big_ast, "A SELECT has more than {} subqueries that use its columns", most);
+    }
     const ExpressionPtr result = subquery(plan_, call.arguments, context_);
     return append_columns(plan_, {&result, 1})[0];
   }
@@ -168,8 +169,9 @@ class StepBuilder {
     clauses_.change_results([&](const ExpressionPtr& expression) {
       return rewrite(expression, [&](const ExpressionPtr& node) -> ExpressionPtr {
         if (const ExpressionPtr key = column_for(node, keys, 0)) return values[key->column];
-        if (is_placeholder(*node) && node->name == "grouping")
+        if (is_placeholder(*node) && node->name == "grouping") {
           return grouping_mask(*node, keys, clauses_.key_sets, set, context_);
+        }
         if (node->kind != Expression::Kind::column) return nullptr;
         if (node->column < first_aggregate_column) {
           throw Error(ErrorCode::not_an_aggregate, "Column `{}` is not under an aggregate function and not in GROUP BY",
@@ -202,8 +204,9 @@ class StepBuilder {
       return make_column(find_or_add(kept, expression), expression->type, expression->name);
     });
     std::vector<NamedExpression> columns;
-    for (const ExpressionPtr& expression : kept)
+    for (const ExpressionPtr& expression : kept) {
       columns.push_back({.name = expression->name, .expression = expression});
+    }
     plan_ = add_projection(std::move(plan_), columns);
 
     if (kept.size() == compared) {
@@ -226,8 +229,9 @@ class StepBuilder {
     settle(expressions());
     compute(expressions());
     std::vector<step::SortKey> keys;
-    for (const size_t column : append_columns(plan_, expressions()))
+    for (const size_t column : append_columns(plan_, expressions())) {
       keys.push_back({.column = column, .order = clauses_.order[keys.size()].order});
+    }
     return keys;
   }
 
@@ -251,8 +255,9 @@ class StepBuilder {
     if (!limit) {
       for (size_t i = 0; clauses_.with_ties && i < keys.size(); ++i) clauses_.slice.ties.push_back(keys[i].column);
       // Sorted by constants, all rows tie.
-      if (clauses_.with_ties && keys.empty())
+      if (clauses_.with_ties && keys.empty()) {
         clauses_.slice.ties = append_columns(plan_, std::array{make_constant(0, TypeId::uint8)});
+      }
       plan_ = add_step(std::move(plan_), clauses_.slice);
     } else if (limit->offset > 0 || limit->limit != no_limit) {
       plan_ = add_step(std::move(plan_), *limit);

@@ -28,8 +28,9 @@ Schema widened(Schema schema, std::span<const Plan> branches) {
 
 Plan converted(Plan plan, const Schema& schema, const BindContext& context) {
   std::vector<NamedExpression> columns = columns_of(plan.schema);
-  for (size_t i = 0; i < schema.size(); ++i)
+  for (size_t i = 0; i < schema.size(); ++i) {
     columns[i] = {schema[i].name, make_conversion(columns[i].expression, schema[i].type, Conversion::cast, context)};
+  }
   return add_projection(std::move(plan), columns);
 }
 
@@ -44,11 +45,13 @@ const sql::Select& first_select(const sql::Query& query) {
 }
 
 bool is_distinct(const sql::SetOperation& operation, const Settings& settings) {
-  if (operation.quantifier != Quantifier::unspecified || operation.kind != Kind::union_)
+  if (operation.quantifier != Quantifier::unspecified || operation.kind != Kind::union_) {
     return operation.quantifier == Quantifier::distinct;
+  }
   const std::string mode = to_lower(settings.union_default_mode);
-  if (mode != "all" && mode != "distinct")
+  if (mode != "all" && mode != "distinct") {
     throw Error(ErrorCode::expected_all_or_distinct, "Expected ALL or DISTINCT after UNION");
+  }
   return mode == "distinct";
 }
 
@@ -56,8 +59,9 @@ bool is_distinct(const sql::SetOperation& operation, const Settings& settings) {
 std::vector<Plan> plan_rest(const sql::SetOperation& operation, const Scope& scope) {
   const Scope with_first = scope.inside(first_select(*operation.operands[0]), scope.bind);
   std::vector<Plan> branches;
-  for (const sql::QueryPtr& operand : std::span(operation.operands).subspan(1))
+  for (const sql::QueryPtr& operand : std::span(operation.operands).subspan(1)) {
     branches.push_back(plan_subquery(*operand, with_first));
+  }
   return branches;
 }
 
@@ -102,8 +106,9 @@ Plan plan_recursive(const sql::CommonTable& table, const Scope& scope) {
   if (operation == nullptr || operation->kind != Kind::union_) return plan_subquery(*table.query, scope);
   Plan start = plan_subquery(*operation->operands[0], scope);
   WorkingTable working{.name = table.name, .schema = start.schema};
-  for (size_t i = 0; i < std::min(table.column_aliases.size(), working.schema.size()); ++i)
+  for (size_t i = 0; i < std::min(table.column_aliases.size(), working.schema.size()); ++i) {
     working.schema[i].name = table.column_aliases[i];
+  }
 
   // In `SELECT 1 UNION ALL SELECT n + 1`, each step would be wider than the last, up to UInt64.
   constexpr size_t most_widenings = 10;
@@ -112,8 +117,9 @@ Plan plan_recursive(const sql::CommonTable& table, const Scope& scope) {
     if (std::exchange(working.schema, wider) == wider) break;
   }
   if (!working.was_read) return plan_subquery(*table.query, scope);
-  if (is_distinct(*operation, scope.bind.settings))
+  if (is_distinct(*operation, scope.bind.settings)) {
     throw Error(ErrorCode::unsupported_method, "The recursive query {} must be a UNION ALL", quoted_name(table.name));
+  }
 
   constexpr size_t most_steps = 1000;
   std::vector<Batch> steps;

@@ -13,8 +13,9 @@ bool Plan::has_known_order() const {
 std::vector<NamedExpression> columns_of(const Schema& schema) {
   std::vector<NamedExpression> columns;
   columns.reserve(schema.size());
-  for (const Field& field : schema)
+  for (const Field& field : schema) {
     columns.push_back({field.name, make_column(columns.size(), field.type, field.name)});
+  }
   return columns;
 }
 
@@ -39,8 +40,9 @@ Plan add_projection(Plan input, std::span<const NamedExpression> columns) {
 Plan add_aggregation(Plan input, step::Aggregate step) {
   Schema schema;
   for (const ExpressionPtr& key : step.keys) schema.push_back({.name = key->name, .type = key->type});
-  for (const AggregateCall& call : step.aggregates)
+  for (const AggregateCall& call : step.aggregates) {
     schema.push_back({.name = call.name, .type = call.function->result_type()});
+  }
   Plan plan = add_step(std::move(input), std::move(step));
   plan.schema = std::move(schema);
   return plan;
@@ -110,11 +112,13 @@ void find_placeholders(const ExpressionPtr& expression, const std::function<bool
 
 std::vector<ExpressionPtr> split_conjunction(const ExpressionPtr& condition) {
   constexpr size_t most_operands = 200;  // Each may become a step, and plans are walked by recursion.
-  if (condition->kind != Expression::Kind::call || condition->function->logical_role() != LogicalRole::conjunction)
+  if (condition->kind != Expression::Kind::call || condition->function->logical_role() != LogicalRole::conjunction) {
     return {condition};
+  }
   std::vector<ExpressionPtr> operands;
-  for (const ExpressionPtr& operand : condition->arguments)
+  for (const ExpressionPtr& operand : condition->arguments) {
     std::ranges::move(split_conjunction(operand), std::back_inserter(operands));
+  }
   return operands.size() > most_operands ? std::vector{condition} : operands;
 }
 

@@ -24,8 +24,9 @@ class Numbers final : public BatchSource {
     const uint64_t count = std::min<uint64_t>(left_, 4 * batch_rows);
     left_ -= count;
     return [this, first = std::exchange(next_, next_ + (count * step_)), count](const BatchConsumer& consume) {
-      for (uint64_t done = 0; done < count; done += batch_rows)
+      for (uint64_t done = 0; done < count; done += batch_rows) {
         consume(make_batch(first + (done * step_), std::min(batch_rows, count - done)));
+      }
     };
   }
 
@@ -150,8 +151,9 @@ Plan open_series(const sql::TableFunction& function, const Scope& scope) {
 
 Plan open_random(const sql::TableFunction& function, const Scope& scope) {
   const Arguments arguments(function, scope, 0, 4);
-  if (arguments.size() == 0 || !arguments.constant(0)->type.is_string())
+  if (arguments.size() == 0 || !arguments.constant(0)->type.is_string()) {
     throw unsupported("generateRandom without a structure");
+  }
   RandomOptions options;
   options.seed =
       arguments.size() > 1 && !arguments.constant(1)->value.is_null() ? arguments.count(1) : std::random_device()();
@@ -227,11 +229,13 @@ Plan open_merge(const sql::TableFunction& function, const Scope& scope) {
   }
   std::vector<Plan> plans;
   for (const sql::TableName& name : scope.environment->table_names()) {
-    if (RE2::FullMatch(name.database, databases) && RE2::PartialMatch(name.table, tables))
+    if (RE2::FullMatch(name.database, databases) && RE2::PartialMatch(name.table, tables)) {
       plans.push_back(whole_table(name, scope));
+    }
   }
-  if (plans.empty())
+  if (plans.empty()) {
     throw Error(ErrorCode::cannot_extract_table_structure, "No table matches {}", stoa::quoted(tables.pattern()));
+  }
   return merged_by_name(std::move(plans), scope.bind);
 }
 
@@ -358,8 +362,9 @@ Plan open_file(const sql::TableFunction& function, const Scope& scope) {
     plans.push_back(plan_of(formatted_table("file", std::move(bytes), encoding.format, structure, scope.bind)));
     if (structure != "auto") continue;
     structure.clear();
-    for (const auto& [name, type] : plans.front().schema)
+    for (const auto& [name, type] : plans.front().schema) {
       structure += fmt::format("{}{} {}", structure.empty() ? "" : ", ", stoa::quoted(name, '`'), type.name());
+    }
   }
   if (!plans.empty()) return concatenated(std::move(plans));
   if (structure != "auto") return empty_table(parse_structure(structure));
@@ -397,8 +402,9 @@ Plan open_table_function(const sql::TableFunction& function, const Scope& scope)
     if (equals_ignoring_case(name, function.name)) return open(function, scope);
     known.emplace_back(name);
   }
-  if (std::optional<Plan> view = scope.environment->call_view(function.name, view_arguments(function, scope)))
+  if (std::optional<Plan> view = scope.environment->call_view(function.name, view_arguments(function, scope))) {
     return std::move(*view);
+  }
   throw scope.locate({ErrorCode::unknown_function, "Unknown table function {}", function.name}, function.offset)
       .with_hint(suggestion(function.name, known));
 }

@@ -52,8 +52,9 @@ bool has_plain_states(const AggregateCall& call) {
 }
 
 ExpressionPtr as_integer(const ExpressionPtr& count, TypeId type, const BindContext& context) {
-  if (!count->type.is_integer() || count->type.nullable())
+  if (!count->type.is_integer() || count->type.nullable()) {
     throw Error(ErrorCode::bad_arguments, "A window function needs an integer here, not {}", count->type.name());
+  }
   return make_conversion(count, type, Conversion::cast, context);
 }
 
@@ -65,8 +66,9 @@ Type fit_arguments(const Signature& signature, std::vector<ExpressionPtr>& argum
   }
   if (signature.kind == Kind::ntile) {
     const ExpressionPtr& tiles = arguments[0];
-    if (tiles->kind != Expression::Kind::constant || !tiles->type.is_integer() || !(Value(0) < tiles->value))
+    if (tiles->kind != Expression::Kind::constant || !tiles->type.is_integer() || !(Value(0) < tiles->value)) {
       throw Error(ErrorCode::bad_arguments, "The argument of ntile must be a positive constant integer");
+    }
     arguments[0] = as_integer(tiles, TypeId::uint64, context);
   }
   if (signature.result != TypeId::nothing) return signature.result;
@@ -105,8 +107,9 @@ bool have_same_keys(const Expression& a, const Expression& b, const WindowCalls&
 void QueryBinder::refuse_windows(const ExpressionPtr& expression, std::string_view place) const {
   std::vector<ExpressionPtr> found;
   find_placeholders(expression, [&](const Expression& call) { return windows_.contains(call.name); }, found);
-  if (!found.empty())
+  if (!found.empty()) {
     throw Error(ErrorCode::illegal_aggregation, "A window function is found in {}: {}", place, found[0]->name);
+  }
 }
 
 sql::Window QueryBinder::resolve_window(sql::Window window) const {
@@ -132,16 +135,19 @@ step::Frame QueryBinder::bind_frame(const sql::Frame& frame, std::span<const Exp
   const bool is_range = frame.unit == sql::Frame::Unit::range;
   const auto distance = [&](const sql::FrameBound& bound) -> std::optional<double> {
     if (!bound.distance) return bound.kind == current_row ? std::optional(0.0) : std::nullopt;
-    if (is_range && order.size() != 1)
+    if (is_range && order.size() != 1) {
       throw Error(ErrorCode::bad_arguments, "A RANGE frame with a distance needs one ORDER BY key");
-    if (is_range && (!is_number(order[0]->type.physical()) || order[0]->type.scale() > 0))
+    }
+    if (is_range && (!is_number(order[0]->type.physical()) || order[0]->type.scale() > 0)) {
       throw unsupported(fmt::format("A RANGE frame with a distance over {}", order[0]->type.name()));
+    }
     const ExpressionPtr amount = bind(*bound.distance);
     const bool is_fit = amount->kind == Expression::Kind::constant && !amount->value.is_null() &&
                         (amount->type.is_integer() || (is_range && amount->type.is_float()));
     const double number = is_fit ? amount->value.as<double>() : -1;
-    if (number < 0 || !std::isfinite(number) || (!is_range && number >= INT32_MAX))
+    if (number < 0 || !std::isfinite(number) || (!is_range && number >= INT32_MAX)) {
       throw Error(ErrorCode::bad_arguments, "{} is no distance for a frame", sql::to_sql(*bound.distance));
+    }
     return bound.kind == preceding ? -number : number;
   };
   const step::Frame bound{
@@ -169,8 +175,9 @@ ExpressionPtr QueryBinder::bind_window_function(const sql::Function& function, s
   const bool respects_nulls = function.nulls == sql::Function::Nulls::respect;
   const auto* signature = std::ranges::find(signatures, to_lower(function.name), &Signature::lower_name);
   if (signature != signatures.end()) {
-    if (signature->ignores_frame && window.frame)
+    if (signature->ignores_frame && window.frame) {
       throw scope_.locate({ErrorCode::bad_arguments, "{} takes no frame", function.name}, offset);
+    }
     if (signature->ignores_frame) call.function.frame = {.end = std::nullopt};
     type = fit_arguments(*signature, arguments, scope_.bind);
     call.function.kind = signature->kind;
@@ -204,8 +211,9 @@ size_t append_window(Plan& plan, std::vector<ExpressionPtr>& calls, const Window
   const std::span<const ExpressionPtr> keys = keys_of(*first, shared);
 
   std::vector<ExpressionPtr> inputs(keys.begin(), keys.end());
-  for (const ExpressionPtr& call : calls)
+  for (const ExpressionPtr& call : calls) {
     inputs.insert(inputs.end(), call->arguments.begin(), call->arguments.end() - std::ssize(keys));
+  }
   const std::vector<size_t> columns = append_columns(plan, inputs);
 
   auto next = columns.begin();

@@ -86,8 +86,9 @@ Span scan_until(std::string_view text, size_t from, std::string_view closing, Ki
 /// Digits with single underscores between them.
 size_t skip_digits(std::string_view text, size_t from, bool (*digit)(char)) {
   size_t end = skip_while(text, from, digit);
-  while (end > from && char_at(text, end) == '_' && digit(char_at(text, end + 1)))
+  while (end > from && char_at(text, end) == '_' && digit(char_at(text, end + 1))) {
     end = skip_while(text, end + 1, digit);
+  }
   return end;
 }
 

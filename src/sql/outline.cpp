@@ -19,8 +19,11 @@ struct Outliner {
   void write(const ExprPtr& expr) const {
     if (const auto* subquery = expr->as<Subquery>()) return node("Subquery", expr->alias).write(*subquery->query);
     const auto* call = expr->as<Function>();
-    const std::string_view kind = expr->as<Identifier>() != nullptr ? "Identifier " : expr->as<Asterisk>() != nullptr ? "Asterisk " : "Literal ";
-    const Outliner inside = node(call != nullptr ? "Function " + call->name : std::string(kind) + to_sql(*with_alias(expr, {})), expr->alias);
+    const std::string_view kind = expr->as<Identifier>() != nullptr ? "Identifier "
+                                  : expr->as<Asterisk>() != nullptr ? "Asterisk "
+                                                                    : "Literal ";
+    const Outliner inside = node(
+        call != nullptr ? "Function " + call->name : std::string(kind) + to_sql(*with_alias(expr, {})), expr->alias);
     for (const ExprPtr& child : children(*expr)) inside.write(child);
   }
 
@@ -33,7 +36,8 @@ struct Outliner {
 
   void write(const TableExpr& table) const {
     if (const auto* name = std::get_if<TableName>(&table.source)) {
-      node(fmt::format("TableIdentifier {}{}{}", name->database, name->database.empty() ? "" : ".", name->table), table.alias);
+      node(fmt::format("TableIdentifier {}{}{}", name->database, name->database.empty() ? "" : ".", name->table),
+           table.alias);
     } else if (const auto* function = std::get_if<TableFunction>(&table.source)) {
       node("TableFunction " + function->name, table.alias).clause("Arguments", function->arguments);
     } else {
@@ -64,7 +68,9 @@ struct Outliner {
     }
     clause("Having", {select.having});
     clause("Qualify", {select.qualify});
-    for (const OrderItem& item : select.order_by) clause(item.descending ? "OrderByDescending" : "OrderBy", {item.expr});
+    for (const OrderItem& item : select.order_by) {
+      clause(item.descending ? "OrderByDescending" : "OrderBy", {item.expr});
+    }
     if (select.limit_by) clause("LimitBy", select.limit_by->keys);
     clause("Limit", {select.limit.count});
     clause("Offset", {select.limit.offset});
@@ -73,7 +79,9 @@ struct Outliner {
   void write(const Query& query) const {
     if (const auto* select = query.as<Select>()) return node("SelectQuery").write(*select);
     const auto& operation = std::get<SetOperation>(query.node);
-    const Outliner inside = node(operation.kind == SetOperation::Kind::union_ ? "Union" : operation.kind == SetOperation::Kind::except ? "Except" : "Intersect");
+    const Outliner inside = node(operation.kind == SetOperation::Kind::union_   ? "Union"
+                                 : operation.kind == SetOperation::Kind::except ? "Except"
+                                                                                : "Intersect");
     for (const QueryPtr& operand : operation.operands) inside.write(*operand);
   }
 };

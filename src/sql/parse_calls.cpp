@@ -111,8 +111,9 @@ Window parse_window(TokenStream& in) {
   const TokenStream::Nesting nesting(in);
   Window window;
   in.expect("(");
-  if (in.at_name() && !in.token().is_any({"PARTITION", "ORDER", "ROWS", "RANGE", "GROUPS"}))
+  if (in.at_name() && !in.token().is_any({"PARTITION", "ORDER", "ROWS", "RANGE", "GROUPS"})) {
     window.base = in.take_name();
+  }
   if (in.accept("PARTITION BY")) window.partition_by = parse_list(in, parse_aliased);
   if (in.accept("ORDER BY")) window.order_by = parse_list(in, parse_order_item);
   if (const auto unit = in.accept_one_of(frame_units)) window.frame = parse_frame(in, *unit);

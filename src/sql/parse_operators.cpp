@@ -142,8 +142,9 @@ ExprPtr parse_binary(TokenStream& in, const BinaryOperator& op, ExprPtr left, si
 [[gnu::noinline]] ExprPtr parse_is(TokenStream& in, const ExprPtr& value, size_t start) {
   in.take();
   const bool negated = in.accept("NOT");
-  if (in.accept("NULL") || in.accept("UNKNOWN"))
+  if (in.accept("NULL") || in.accept("UNKNOWN")) {
     return in.make_operator(negated ? "isNotNull" : "isNull", {value}, start);
+  }
   const size_t offset = in.offset();
   const bool truth = in.accept("TRUE");
   if (!truth) in.expect("FALSE");

@@ -164,8 +164,9 @@ ExprPtr parse_cast(TokenStream& in) {
 ExprPtr parse_extract(TokenStream& in) {
   if (in.peek(2).is(")")) return nullptr;
   const size_t start = open_call(in);
-  if (in.token().kind != Kind::word || !in.peek().is("FROM"))
+  if (in.token().kind != Kind::word || !in.peek().is("FROM")) {
     return close_call(in, "extract", {parse_argument(in)}, start);
+  }
   const bool sunday_is_zero = in.at("DOW");
   const TimeUnit* unit = find_time_unit(in.token().text);
   if (unit != nullptr) in.take();
@@ -218,8 +219,9 @@ ExprPtr parse_position(TokenStream& in) {
 }
 
 const TimeUnit* unit_named_by(const Expr& expr) {
-  if (const auto* name = expr.as<Identifier>())
+  if (const auto* name = expr.as<Identifier>()) {
     return name->parts.size() == 1 ? find_time_unit(name->parts[0]) : nullptr;
+  }
   const auto* literal = expr.as<Literal>();
   return literal != nullptr ? find_time_unit(literal->text) : nullptr;
 }

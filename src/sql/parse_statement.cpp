@@ -222,8 +222,9 @@ void parse_system(TokenStream& in, Statement& statement) {
   parse_on_cluster(in, statement);
   refuse_any(in, "Stopping or starting merges", {"ON VOLUME"});
   if (in.at_name() && !in.token().is_any({"FORMAT", "SETTINGS"})) system.table = parse_table_name(in);
-  if (system.kind == System::Kind::reload_dictionary && !system.table)
+  if (system.kind == System::Kind::reload_dictionary && !system.table) {
     system.table = TableName{.table = in.take_string()};
+  }
   parse_on_cluster(in, statement);
   statement.node = std::move(system);
 }

@@ -98,7 +98,9 @@ void write_dictionary_clause(Writer& out, std::string_view keyword, const Dictio
   if (clause.kind.empty()) return;
   out.line() << keyword << "(" << clause.kind << "(";
   std::string_view separator;
-  for (const auto& [name, value] : clause.options) write_bare(out << std::exchange(separator, " ") << name << " ", value);
+  for (const auto& [name, value] : clause.options) {
+    write_bare(out << std::exchange(separator, " ") << name << " ", value);
+  }
   out << "))";
 }
 
@@ -114,8 +116,9 @@ void write_elements(Writer& out, const Lists&... lists) {
 
 void write_ttl_rule(Writer& out, const TtlRule& rule) {
   write_bare(out, rule.expiry);
-  if (const auto move = spelling(ttl_moves, rule.action); !move.empty())
+  if (const auto move = spelling(ttl_moves, rule.action); !move.empty()) {
     out << " " << move << " " << quoted(rule.destination);
+  }
   if (!rule.codecs.empty()) write_codecs(out << " RECOMPRESS", rule.codecs);
   if (!rule.group_by.empty()) (out << " GROUP BY ").list(rule.group_by, write_bare);
   if (!rule.assignments.empty()) {
@@ -177,7 +180,8 @@ void write_statement(Writer& out, const CreateDictionary& dictionary, const std:
   if (!dictionary.primary_key.empty()) (out.line() << "PRIMARY KEY ").list(dictionary.primary_key, write_name);
   write_dictionary_clause(out, "SOURCE", dictionary.source);
   if (const auto& lifetime = dictionary.lifetime) {
-    out.line() << "LIFETIME(MIN " << std::to_string(lifetime->first) << " MAX " << std::to_string(lifetime->second) << ")";
+    out.line() << "LIFETIME(MIN " << std::to_string(lifetime->first) << " MAX " << std::to_string(lifetime->second)
+               << ")";
   }
   write_dictionary_clause(out, "LAYOUT", dictionary.layout);
   if (const auto& range = dictionary.range) {

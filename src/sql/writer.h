@@ -46,7 +46,7 @@ class Writer {
 
   /// Calls `write(*this, item)` for each item, with commas between.
   template <typename Items, typename Write>
-  void list(const Items& items, Write write) {
+  void list(const Items& items, const Write& write) {
     std::string_view separator;
     for (const auto& item : items) write(*this << std::exchange(separator, ", "), item);
   }

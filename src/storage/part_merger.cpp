@@ -62,12 +62,14 @@ void write_group(std::span<Input> inputs, std::optional<size_t> stop_input, cons
   std::vector<uint64_t> ends;  // Of each input's rows among the candidates.
   UnsortedRows candidates{.fetch = [&](size_t column) {
     std::vector<Vector> pieces;
-    for (size_t input = 0; input < inputs.size(); ++input)
+    for (size_t input = 0; input < inputs.size(); ++input) {
       inputs[input].read(layout.columns[column], end_of(input), pieces);
+    }
     return pieces;
   }};
-  for (size_t input = 0; input < inputs.size(); ++input)
+  for (size_t input = 0; input < inputs.size(); ++input) {
     ends.push_back(candidates.rows += end_of(input) - inputs[input].written);
+  }
   if (stop_input) candidates.stop_row = ends[*stop_input] - 1;
 
   const Buffer<uint32_t> written = writer.write(candidates);

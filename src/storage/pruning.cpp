@@ -129,8 +129,9 @@ Pruner::Pruner(const PartLayout& layout, const ScanShortcuts& shortcuts)
   };
   for (const auto* key : {&layout.sorting_key, &layout.partition_key}) {
     for (const ExpressionPtr& part : *key) {
-      for (const size_t column : used_columns(*part))
+      for (const size_t column : used_columns(*part)) {
         usable_columns_[column] = usable_columns_[column] || allowed(part);
+      }
     }
   }
   std::ranges::replace_if(keys_, std::not_fn(allowed), nullptr);
@@ -181,8 +182,9 @@ Buffer<uint8_t> Pruner::outcomes(const Expression& condition, const GroupReader&
 
 Buffer<uint8_t> Pruner::outcomes(const ColumnHint& hint, const GroupReader& group) const {
   Buffer<uint8_t> result(group.granules(), Outcomes::unknown);
-  if (const auto zones = may_use_column(hint.column) ? group.column_zones(hint.column) : std::nullopt)
+  if (const auto zones = may_use_column(hint.column) ? group.column_zones(hint.column) : std::nullopt) {
     test_zones(hint.values, *zones, result.data());
+  }
   return result;
 }
 

@@ -40,8 +40,9 @@ Footprint footprint_of(const Vector& values) {
 /// The columns that `expressions` read, rising.
 std::vector<size_t> columns_of(std::span<const ExpressionPtr> expressions) {
   std::vector<size_t> columns;
-  for (const ExpressionPtr& expression : expressions)
+  for (const ExpressionPtr& expression : expressions) {
     std::ranges::copy(used_columns(*expression), std::back_inserter(columns));
+  }
   std::ranges::sort(columns);
   columns.erase(std::ranges::unique(columns).begin(), columns.end());
   return columns;

@@ -109,8 +109,9 @@ class Scan final : public BatchSource {
 
   Morsel next() override {
     const size_t begin = next_piece_;
-    for (size_t rows = 0; rows < morsel_rows && next_piece_ < plan_.pieces.size();)
+    for (size_t rows = 0; rows < morsel_rows && next_piece_ < plan_.pieces.size();) {
       rows += plan_.pieces[next_piece_++].rows;
+    }
     if (begin == next_piece_) return {};
     return [this, begin, end = next_piece_](const BatchConsumer& consume) { read(begin, end, consume); };
   }

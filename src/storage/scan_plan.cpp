@@ -13,8 +13,9 @@ constexpr size_t least_ordered_pieces = 8;
 std::vector<ScanPiece> prune(const ScanRequest& request, const Pruner& pruner, const GroupReader& group) {
   Buffer<uint8_t> possible(group.granules(), Outcomes::may_be_true);
   Buffer<uint64_t> proven(group.granules(), 0);
-  for (const ColumnHint& hint : request.hints)
+  for (const ColumnHint& hint : request.hints) {
     std::ranges::transform(possible, pruner.outcomes(hint, group), possible.begin(), std::bit_and());
+  }
   for (size_t i = 0; i < request.conditions.size(); ++i) {
     const Buffer<uint8_t> outcomes = pruner.outcomes(*request.conditions[i], group);
     std::ranges::transform(possible, outcomes, possible.begin(), std::bit_and());

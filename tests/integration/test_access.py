@@ -19,8 +19,13 @@ def send(server: Server, sql: str, headers=None, method: str = "POST", **options
 
 class BrowserTest(ServerTest):
     def test_other_origins_can_neither_read_nor_write(self):
-        for headers in [{"Origin": OTHER}, {"Origin": "null"}, {"Origin": f"http://{HOST}:1"},
-                        {"Sec-Fetch-Site": "cross-site"}, {"Sec-Fetch-Site": "same-site"}]:
+        for headers in [
+            {"Origin": OTHER},
+            {"Origin": "null"},
+            {"Origin": f"http://{HOST}:1"},
+            {"Sec-Fetch-Site": "cross-site"},
+            {"Sec-Fetch-Site": "same-site"},
+        ]:
             for method in ["GET", "POST", "OPTIONS"]:
                 status, reply, _ = send(self.server, "CREATE DATABASE d", headers, method, add_http_cors_header="1")
                 self.assertEqual(status, 403, headers)
@@ -34,8 +39,12 @@ class BrowserTest(ServerTest):
         self.assertNotIn("Access-Control-Allow-Origin", reply)
 
     def test_only_loopback_names_reach_loopback(self):
-        for host, expected in [("localhost:1", 200), ("[::1]:1", 200), ("other.example", 403),
-                               ("127.0.0.1.other.example", 403)]:
+        for host, expected in [
+            ("localhost:1", 200),
+            ("[::1]:1", 200),
+            ("other.example", 403),
+            ("127.0.0.1.other.example", 403),
+        ]:
             self.assertEqual(send(self.server, "SELECT 1", {"Host": host, "Origin": f"http://{host}"})[0], expected)
 
 
@@ -63,8 +72,16 @@ class UserFilesTest(ServerTest):
         (self.files / "folder").symlink_to(self.outside)
 
     def test_no_path_leads_out_of_the_folder(self):
-        for path in ["../../outside/private.csv", self.outside / "private.csv", "link.csv", "dangling.csv",
-                     "folder/private.csv", "folder/new.csv", "missing/../folder/private.csv", "folder/*.csv"]:
+        for path in [
+            "../../outside/private.csv",
+            self.outside / "private.csv",
+            "link.csv",
+            "dangling.csv",
+            "folder/private.csv",
+            "folder/new.csv",
+            "missing/../folder/private.csv",
+            "folder/*.csv",
+        ]:
             for sql in ["SELECT * FROM file('{}', CSV, 'x UInt8')", "INSERT INTO FUNCTION file('{}', CSV) SELECT 1"]:
                 self.assertIn("Code: 291", send(self.server, sql.format(path))[2], (sql, path))
         self.assertEqual([(file.name, file.read_text()) for file in self.outside.iterdir()], [("private.csv", "100\n")])
@@ -83,10 +100,13 @@ class DefinitionsTest(ServerTest):
         self.assertIn("Code: 60", send(self.server, "SELECT x FROM t", session_id="b")[2])
 
     def test_views_and_dictionaries_survive_a_restart(self):
-        for sql in ["CREATE TABLE t (k UInt64, v String) ENGINE = Log", "INSERT INTO t VALUES (1, 'a')",
-                    "CREATE DICTIONARY d (k UInt64, v String) PRIMARY KEY k SOURCE(CLICKHOUSE(TABLE t)) "
-                    "LAYOUT(FLAT()) LIFETIME(1)",
-                    "CREATE VIEW v AS SELECT dictGet('d', 'v', {k:UInt64})"]:
+        for sql in [
+            "CREATE TABLE t (k UInt64, v String) ENGINE = Log",
+            "INSERT INTO t VALUES (1, 'a')",
+            "CREATE DICTIONARY d (k UInt64, v String) PRIMARY KEY k SOURCE(CLICKHOUSE(TABLE t)) "
+            "LAYOUT(FLAT()) LIFETIME(1)",
+            "CREATE VIEW v AS SELECT dictGet('d', 'v', {k:UInt64})",
+        ]:
             self.server.execute(sql)
         self.server.stop()
         self.server.start()

@@ -44,7 +44,9 @@ Vector collect_strings(States states, size_t count, std::string_view fallback) {
 }  // namespace
 
 void Held::set_text(std::string_view text) {
-  if (text.size() > UINT32_MAX) throw Error(ErrorCode::too_large_string_size, "An aggregate holds at most 4 GiB a value");
+  if (text.size() > UINT32_MAX) {
+    throw Error(ErrorCode::too_large_string_size, "An aggregate holds at most 4 GiB a value");
+  }
   if (kind_ != Kind::text || text.size() > size_) {
     char* bytes = new char[text.size()];
     release();

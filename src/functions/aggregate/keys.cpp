@@ -22,8 +22,9 @@ void append_key(const Vector& vector, size_t row, Unordered unordered, Buffer<ch
   if (vector.physical() == Physical::tuple) {
     for (const Vector& member : vector.children()) append_key(member, row, unordered, out);
   } else if (vector.physical() == Physical::array) {
-    for (size_t i = vector.offsets()[row]; i < vector.offsets()[row + 1]; ++i)
+    for (size_t i = vector.offsets()[row]; i < vector.offsets()[row + 1]; ++i) {
       append_key(vector.elements(), i, unordered, out);
+    }
     out.push_back(0);
   } else if (vector.physical() == Physical::string) {
     for (const char byte : vector.values<std::string_view>()[row]) {

@@ -11,8 +11,9 @@ namespace {
 std::vector<Vector> unzip(const Vector& arrays) {
   const Vector tuples = arrays.elements().flatten();
   std::vector<Vector> members;
-  for (const Vector& member : tuples.children())
+  for (const Vector& member : tuples.children()) {
     members.push_back(Vector::array(Buffer<uint32_t>(arrays.offsets()), member));
+  }
   return members;
 }
 

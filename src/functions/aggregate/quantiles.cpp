@@ -76,8 +76,9 @@ class Quantiles final : public AggregateOf<Boxed<Bag<Key>>> {
     const Key* keys = key_vector.values<Key>().data();
     if constexpr (is_weighted) {
       const Vector weights = cast_numbers(arguments[1].flatten(), Physical::u64);
-      for (size_t i = 0; i < groups.size(); ++i)
+      for (size_t i = 0; i < groups.size(); ++i) {
         this->at(states[groups[i]])->add(keys[i], weights.values<uint64_t>()[i]);
+      }
     } else {
       this->add_each(states, groups, keys, [](Boxed<Bag<Key>>& bag, Key key) { bag->add(key); });
     }

@@ -194,8 +194,9 @@ AggregatePtr bind_uniq_combined(AggregateBinding& binding) {
 AggregatePtr bind_uniq_up_to(AggregateBinding& binding) {
   binding.parameters.expect_count(0, 1);
   const int64_t most = binding.parameters.size() == 1 ? binding.parameters.constant_integer(0) : 5;
-  if (most < 0 || most > 100)
+  if (most < 0 || most > 100) {
     throw Error(ErrorCode::argument_out_of_bound, "The limit of uniqUpTo must be from 0 to 100");
+  }
   const AggregatePtr uniq = bind_uniq(binding);
   return with_result(uniq, binding.call.call("least", {result_of(uniq), make_constant(most + 1, TypeId::uint64)}));
 }

@@ -171,8 +171,9 @@ struct Dropper {
       for (step::Join::Key& key : step.keys) keys.push_back(&(key.*side));
       if (step.nearest) keys.push_back(&(step.nearest->values.*side));
       const Usage side_used(pair_used.begin() + std::ssize(places), pair_used.end());
-      for (const size_t place : narrow_input(side_used, keys, is_left ? 0 : 1))
+      for (const size_t place : narrow_input(side_used, keys, is_left ? 0 : 1)) {
         places.push_back(place + (is_left ? 0 : plan.inputs[0].schema.size()));
+      }
     }
     for (size_t& column : step.columns) column = places[column];
     for (ExpressionPtr& condition : step.conditions) condition = moved(condition, places);

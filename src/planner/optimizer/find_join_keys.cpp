@@ -6,8 +6,9 @@ namespace {
 
 std::optional<step::Join::Key> as_key(const Expression& condition, size_t left_size, const BindContext& context) {
   const bool null_matches_null = condition.name == "isNotDistinctFrom";
-  if (condition.kind != Expression::Kind::call || (condition.name != "equals" && !null_matches_null))
+  if (condition.kind != Expression::Kind::call || (condition.name != "equals" && !null_matches_null)) {
     return std::nullopt;
+  }
   bool swapped = false;
   std::optional<step::Join::Key> key = split_by_side(condition, left_size, swapped);
   if (!key) return std::nullopt;

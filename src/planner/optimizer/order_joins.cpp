@@ -38,8 +38,9 @@ Estimate estimate(const Plan& plan) {
   }
   if (const auto* filter = plan.as<step::Filter>()) return result.filtered(*filter->condition);
   if (const auto* aggregate = plan.as<step::Aggregate>()) result.rows = aggregate->keys.empty() ? 1 : result.rows / 10;
-  if (const auto* limit = plan.as<step::Limit>())
+  if (const auto* limit = plan.as<step::Limit>()) {
     result.rows = std::min(result.rows, static_cast<double>(limit->limit));
+  }
   if (const auto* sort = plan.as<step::Sort>()) result.rows = std::min(result.rows, static_cast<double>(sort->limit));
   return result;
 }
@@ -65,9 +66,10 @@ class InnerJoins {
       plan = add_join(std::move(plan), std::move(right), {.conditions = take_conditions()});
     }
     std::vector<NamedExpression> columns;
-    for (const size_t place : places_)
+    for (const size_t place : places_) {
       columns.push_back(
           {plan.schema[place].name, make_column(place, plan.schema[place].type, plan.schema[place].name)});
+    }
     return add_projection(std::move(plan), columns);
   }
 
@@ -117,8 +119,9 @@ class InnerJoins {
   std::vector<ExpressionPtr> take_conditions() {
     std::vector<ExpressionPtr> ready;
     std::erase_if(conditions_, [&](const ExpressionPtr& condition) {
-      if (std::ranges::any_of(used_columns(*condition), [&](size_t column) { return places_[column] == not_placed; }))
+      if (std::ranges::any_of(used_columns(*condition), [&](size_t column) { return places_[column] == not_placed; })) {
         return false;
+      }
       ready.push_back(replace_columns(
           condition, [&](const Expression& c) { return make_column(places_[c.column], c.type, c.name); }));
       return true;

@@ -12,8 +12,9 @@ constexpr size_t largest_pushed_size = 1000;
 ExpressionPtr in_terms_of(const ExpressionPtr& condition, std::span<const ExpressionPtr> expressions) {
   for (const size_t column : used_columns(*condition)) {
     if (column >= expressions.size() || !expressions[column]->is_deterministic) return nullptr;
-    if (expressions[column]->size > 1 && size_t{expressions[column]->size} * condition->size > largest_pushed_size)
+    if (expressions[column]->size > 1 && size_t{expressions[column]->size} * condition->size > largest_pushed_size) {
       return nullptr;
+    }
   }
   return replace_columns(condition, [&](const Expression& column) { return expressions[column.column]; });
 }
@@ -36,8 +37,9 @@ void repeat_on_right(const ExpressionPtr& condition, Plan& join) {
         equality->name == "equals" ? split_by_side(*equality, join.inputs[0].schema.size(), swapped) : std::nullopt;
     if (!key || key->left->kind != Expression::Kind::column || columns != std::vector{key->left->column}) continue;
     if (key->right->kind != Expression::Kind::column || key->left->type != key->right->type ||
-        key->left->type.is_float())
+        key->left->type.is_float()) {
       continue;
+    }
     add_condition(replace_columns(condition, [&](const Expression&) { return key->right; }), join.inputs[1]);
   }
 }
@@ -114,8 +116,9 @@ bool absorb(const ExpressionPtr& condition, Plan& plan) {
 }
 
 void add_condition(const ExpressionPtr& condition, Plan& plan) {
-  if (!condition->is_deterministic || !absorb(condition, plan))
+  if (!condition->is_deterministic || !absorb(condition, plan)) {
     plan = add_step(std::move(plan), step::Filter{condition});
+  }
 }
 
 }  // namespace

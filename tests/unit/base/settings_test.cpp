@@ -54,8 +54,9 @@ TEST(Settings, RemembersAnInertSettingUntilReset) {
 
 TEST(Settings, TakesEveryDefaultBack) {
   Settings settings;
-  for (const SettingDescription& row : settings.describe_all())
+  for (const SettingDescription& row : settings.describe_all()) {
     EXPECT_NO_THROW(settings.set(row.name, row.default_value));
+  }
 }
 
 TEST(Settings, ChecksABatchAgainstTheEarlierReadonly) {

@@ -28,8 +28,9 @@ std::map<std::string, uint64_t> sums_by_key(std::span<const Batch> batches, cons
     const Vector keys = serialize_rows(Type::tuple(key_types),
                                        Vector::tuple({batch.columns.begin(), batch.columns.end() - 1}, batch.rows));
     const Vector values = batch.columns.back().flatten();
-    for (size_t row = 0; row < batch.rows; ++row)
+    for (size_t row = 0; row < batch.rows; ++row) {
       sums[std::string(keys.values<std::string_view>()[row])] += values.values<uint64_t>()[row];
+    }
   }
   return sums;
 }

@@ -9,8 +9,9 @@ std::string inferred(std::string_view format, std::string_view text) {
   MemorySource input(text);
   std::string consumed;
   std::string structure;
-  for (const Field& field : infer_schema(Format::named(format), input, consumed, {}))
+  for (const Field& field : infer_schema(Format::named(format), input, consumed, {})) {
     structure += field.name + " " + field.type.name() + "; ";
+  }
   EXPECT_TRUE(text.starts_with(consumed));
   return structure;
 }

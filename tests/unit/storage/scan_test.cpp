@@ -25,8 +25,9 @@ class RandomTable {
     layout_->granule_rows = std::array<size_t, 3>{7, 100, 8192}[random_.below(3)];
     for (size_t count = 1 + random_.below(4); count > 0; --count) {
       Batch& batch = inserted_.emplace_back(Batch{.rows = 1 + random_.below(2500)});
-      for (const StoredColumn& column : layout_->columns)
+      for (const StoredColumn& column : layout_->columns) {
         batch.columns.push_back(random_.make(column.type, batch.rows));
+      }
       parts_.push_back(make_part([&](const PartTarget& target) { return write_part({&batch, 1}, target); }));
     }
   }
@@ -59,9 +60,10 @@ class RandomTable {
     if (kind == 6) return call(random_.below(2) == 0 ? "isNull" : "isNotNull", {left});
     const Vector seen = Evaluator({left}).evaluate(inserted_[0]).columns[0];
     const auto any_seen = [&] { return seen.value(random_.below(seen.size())); };
-    if (kind == 5)
+    if (kind == 5) {
       return call(random_.below(2) == 0 ? "in" : "notIn",
                   {left, make_constant(Value::List{any_seen(), any_seen()}, Type::array(left->type))});
+    }
     constexpr std::array comparisons = {"equals", "notEquals", "less", "lessOrEquals", "greater", "greaterOrEquals"};
     return call(comparisons[random_.below(comparisons.size())], {left, make_constant(any_seen(), left->type)});
   }
@@ -76,12 +78,14 @@ class RandomTable {
     const size_t index = random_.below(layout_->columns.size());
     ExpressionPtr column = make_column(index, layout_->columns[index].type);
     if (column->type.is_string() || random_.below(2) == 0) return column;
-    if (column->type.is_datetime())
+    if (column->type.is_datetime()) {
       return call(
           std::array{"toDate", "toUInt32", "toStartOfHour", "toHour", "toDayOfWeek", "toYYYYMM"}[random_.below(6)],
           {column});
-    if (random_.below(2) == 0)
+    }
+    if (random_.below(2) == 0) {
       return call(std::array{"negate", "abs", "toFloat32", "round"}[random_.below(4)], {column});
+    }
     return call(std::array{"plus", "minus", "multiply", "divide"}[random_.below(4)],
                 {column, make_constant(static_cast<int>(random_.below(7)) - 3, TypeId::int8)});
   }
