@@ -31,6 +31,7 @@ void register_time_patterns(FunctionRegistry& registry);
 void register_string_distances(FunctionRegistry& registry);
 void register_date_numbers(FunctionRegistry& registry);
 void register_ranking(FunctionRegistry& registry);
+void register_geography(FunctionRegistry& registry);
 void register_math(FunctionRegistry& registry);
 void register_membership(FunctionRegistry& registry);
 void register_notations(FunctionRegistry& registry);
@@ -73,6 +74,7 @@ inline void register_scalar_functions(FunctionRegistry& registry) {
   register_string_distances(registry);
   register_date_numbers(registry);
   register_ranking(registry);
+  register_geography(registry);
   register_math(registry);
   register_membership(registry);
   register_notations(registry);

@@ -1,5 +1,6 @@
 #include <simdjson.h>
 
+#include <charconv>
 #include <cmath>
 
 #include "functions/family.h"
@@ -218,6 +219,85 @@ void write_members(const Target& target, VectorBuilder& out) {
   out.end_row();
 }
 
+/// A path of SQL/JSON: `$`, then steps such as `.key`, `["key"]`, `[2]` and `[*]`.
+class JsonPath {
+ public:
+  explicit JsonPath(std::string_view path) {
+    const auto fail = [path] {
+      throw Error(ErrorCode::bad_arguments, "Cannot read the JSON path {}", stoa::quoted(path));
+    };
+    if (!path.starts_with('$')) fail();
+    for (std::string_view rest = path.substr(1); !rest.empty();) {
+      const char opening = rest[0];
+      rest.remove_prefix(1);
+      const size_t in_quotes = rest.starts_with('"') || rest.starts_with('\'') ? quoted_length(rest) : 0;
+      const std::string_view word = rest.substr(0, in_quotes > 0 ? in_quotes : rest.find_first_of(".[]"));
+      rest.remove_prefix(word.size());
+      if (word.empty() || (opening != '.' && (opening != '[' || !rest.starts_with(']')))) fail();
+      if (opening == '[') rest.remove_prefix(1);
+      Step& step = steps_.emplace_back();
+      if (in_quotes > 0 || opening == '.') {
+        step.key = in_quotes > 0 ? word.substr(1, word.size() - 2) : word;
+      } else if (word != "*") {
+        const auto [end, status] = std::from_chars(word.begin(), word.end(), step.index.emplace());
+        if (status != std::errc() || end != word.end()) fail();
+      }
+    }
+  }
+
+  /// All that the path leads to, in the order of the document.
+  [[nodiscard]] std::vector<Element> follow(Element root) const {
+    std::vector<Element> found = {root};
+    for (const Step& step : steps_) {
+      for (const Element parent : std::exchange(found, {})) {
+        if (step.key) {
+          if (const Found member = step_by_key(parent, *step.key, false).element) found.push_back(*member);
+        } else if (parent.is_array()) {
+          for (size_t index = 0; const Element item : simdjson::dom::array(parent)) {
+            if (index == step.index.value_or(index)) found.push_back(item);
+            ++index;
+          }
+        }
+      }
+    }
+    return found;
+  }
+
+ private:
+  /// With neither, every element of an array.
+  struct Step {
+    std::optional<std::string> key;
+    std::optional<size_t> index;
+  };
+  std::vector<Step> steps_;
+};
+
+Binder sql_path_function(TypeId type, Value (*result)(std::span<const Element>)) {
+  return [=](Call& call) {
+    call.expect_count(2);
+    return follow_path(call, 1, type,
+                       [result, path = JsonPath(call.constant_string(1))](const Target& root, VectorBuilder& out) {
+                         out.push(result(path.follow(*root.element)));
+                       });
+  };
+}
+
+Value has_any(std::span<const Element> found) { return !found.empty(); }
+
+Value first_scalar(std::span<const Element> found) {
+  for (const Element element : found) {
+    if (element.is_string()) return element.get_string().value_unsafe();
+    if (!element.is_array() && !element.is_object()) return simdjson::minify(element);
+  }
+  return "";
+}
+
+Value as_json_array(std::span<const Element> found) {
+  std::string text;
+  for (const Element element : found) text += (text.empty() ? "[" : ", ") + simdjson::minify(element);
+  return text.empty() ? text : text + "]";
+}
+
 Binding bind_to_json(Call& call) {
   call.expect_count(1);
   return Kernel{.type = TypeId::string,
@@ -265,6 +345,13 @@ void register_json_extraction(FunctionRegistry& registry) {
   add("JSONExtractKeysAndValues", bind_keys_and_values,
       "each key of an object, with its value as the type that the last argument names.", ", 'String'",
       "[('a','[1,-2.5]'),('b','x')]");
+  constexpr const char* with_path = R"('{"a":[1,2]}', '$.a[*]')";
+  family.add("JSON_EXISTS", sql_path_function(TypeId::uint8, has_any),
+             "1 if a path of `.key`, `[index]` and `[*]` steps leads to a value.", with_path, "1");
+  family.add("JSON_VALUE", sql_path_function(TypeId::string, first_scalar),
+             "The first value at such a path that is no array or object, as text.", with_path, "1");
+  family.add("JSON_QUERY", sql_path_function(TypeId::string, as_json_array),
+             "All values at such a path, as a JSON array.", with_path, "[1, 2]");
   family.add("isValidJSON", path_function("UInt8", write_true), "1 if the text is JSON.", "'{a}'", "0");
   family.add("JSONArrayLength", path_function("Nullable(UInt64)", write_array_length),
              "The size of a JSON array; NULL for other text.", "'[1, 2]'", "2", {"JSON_ARRAY_LENGTH"});
