@@ -6,7 +6,7 @@ namespace stoa {
 namespace {
 
 /// Runs of equal keys this long, on average, are each aggregated with SIMD.
-constexpr size_t long_run_rows = 256;
+constexpr size_t long_run_rows = 96;
 
 /// The groups of a table that is emptied often.
 constexpr size_t small_table_limit = 1 << 14;

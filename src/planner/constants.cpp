@@ -87,7 +87,9 @@ ExpressionPtr set_result(Plan plan, const Scope& scope) {
   const Vector rows = as_rows(run_now(add_distinct(std::move(plan), true), scope));
   Value::List values;
   values.reserve(rows.size());
-  for (size_t row = 0; row < rows.size(); ++row) values.push_back(rows.value(row));
+  // Sorting them here is far quicker than it would be as values.
+  const SortColumn column{.values = rows};
+  for (const uint32_t row : sort_rows({&column, 1}, rows.size())) values.push_back(rows.value(row));
   return make_constant(std::move(values), type);
 }
 

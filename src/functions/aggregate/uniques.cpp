@@ -25,8 +25,12 @@ class Sketch {
   }
 
   void add_all(std::span<const uint64_t> hashes) {
+    constexpr size_t prefetch_distance = 16;
     size_t i = 0;
-    for (; i < hashes.size() && !is_dense(); ++i) add_exactly(hashes[i]);
+    for (; i < hashes.size() && !is_dense(); ++i) {
+      if (capacity_ > 0 && i + prefetch_distance < hashes.size()) __builtin_prefetch(&words_[first_slot(hashes[i + prefetch_distance])]);
+      add_exactly(hashes[i]);
+    }
     if (i == hashes.size()) return;
     uint8_t* dense = registers();
     for (const uint64_t hash : hashes.subspan(i)) raise(dense, hash);
@@ -59,6 +63,8 @@ class Sketch {
   [[nodiscard]] bool is_dense() const { return size_ == dense_size; }
   [[nodiscard]] uint8_t* registers() const { return reinterpret_cast<uint8_t*>(words_); }
 
+  [[nodiscard]] size_t first_slot(uint64_t hash) const { return hash >> (std::countl_zero(uint64_t{capacity_}) + 1); }
+
   static void raise(uint8_t* registers, uint64_t hash) {
     uint8_t& slot = registers[hash >> (64 - index_bits)];
     slot = std::max(slot, static_cast<uint8_t>(std::countl_zero(hash << index_bits) + 1));
@@ -72,7 +78,7 @@ class Sketch {
         return;
       }
     } else {
-      size_t at = hash >> (std::countl_zero(uint64_t{capacity_}) + 1);
+      size_t at = first_slot(hash);
       while (words_[at] != hash && words_[at] != 0) at = (at + 1) & (capacity_ - 1);
       size_ += words_[at] == 0 ? 1 : 0;
       words_[at] = hash;
@@ -132,7 +138,14 @@ class Uniq final : public AggregateOf<Sketch> {
   Uniq() : AggregateOf(TypeId::uint64) {}
 
   void add_all(char* state, Arguments arguments, size_t rows) const override {
-    at(state).add_all(hash_rows(arguments, std::ranges::all_of(arguments, &Vector::is_constant) ? 1 : rows));
+    Buffer<uint64_t> hashes = hash_rows(arguments, std::ranges::all_of(arguments, &Vector::is_constant) ? 1 : rows);
+    // Repeats of the value before are dropped without a branch: there are many in sorted data, at no regular places.
+    size_t kept = 0;
+    for (uint64_t previous = 0; const uint64_t hash : hashes) {
+      hashes[kept] = hash;
+      kept += static_cast<size_t>(std::exchange(previous, hash) != hash);
+    }
+    at(state).add_all({hashes.data(), kept});
   }
 
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
