@@ -138,8 +138,9 @@ Type Call::result_type(const Kernel& kernel) const {
 ExpressionPtr Call::bind(const Binder& binder) && {
   if (nulls_ == NullHandling::propagate) {
     for (const ExpressionPtr& argument : arguments_) {
-      if (argument->type.id() == TypeId::nothing)
+      if (argument->type.id() == TypeId::nothing) {
         return make_constant(Value::default_of(argument->type), argument->type);
+      }
     }
   }
   Binding binding = binder(*this);

@@ -43,8 +43,9 @@ Kernel chained(const Kernel& first, const Kernel& second) {
 }
 
 Kernel to_string_type(const Type& from, const Type& to, Call& call) {
-  if (to.id() == TypeId::fixed_string)
+  if (to.id() == TypeId::fixed_string) {
     return from.is_string() ? padding(to) : chained(text_writer(from, call), padding(to));
+  }
   return from.is_string() ? Kernel{.type = to, .run = strip_padding} : text_writer(from, call);
 }
 
@@ -59,8 +60,9 @@ size_t source_member(const Type& from, const Type& to, size_t index) {
 Vector zip_members(Arguments arguments, size_t /*rows*/) {
   const Vector keys = arguments[0].children()[0].flatten();
   const Vector values = arguments[0].children()[1].flatten();
-  if (!std::ranges::equal(keys.offsets(), values.offsets()))
+  if (!std::ranges::equal(keys.offsets(), values.offsets())) {
     throw Error(ErrorCode::type_mismatch, "A map needs as many values as keys");
+  }
   return Vector::array(Buffer<uint32_t>(keys.offsets()),
                        Vector::tuple({keys.elements(), values.elements()}, keys.elements().size()));
 }

@@ -31,8 +31,9 @@ std::vector<ExpressionPtr> fit_parameters(const Call& call, const Lambda& lambda
   const size_t wanted = lambda.parameter_count.value_or(of_map ? 2 : parameters.size());
   if (parameters.size() == 1 && wanted > 1 && parameters[0]->type.id() == TypeId::tuple) {
     const ExpressionPtr tuple = std::exchange(parameters, {})[0];
-    for (size_t i = 1; i <= tuple->type.children().size(); ++i)
+    for (size_t i = 1; i <= tuple->type.children().size(); ++i) {
       parameters.push_back(call.call("tupleElement", {tuple, make_constant(i, TypeId::uint64)}));
+    }
   }
   if (wanted != parameters.size()) {
     throw Error(ErrorCode::illegal_type_of_argument, "The lambda of {} must have {} parameters, not {}", call.name(),
@@ -54,8 +55,10 @@ ExpressionPtr bind_body(Call& call, const Lambda& lambda, std::span<const Type> 
     const bool is_column = node->kind == Expression::Kind::column;
     if (is_column && is_parameter(node->column)) return make_column(node->column - lambda.first_column, node->type);
     const bool may_move = is_placeholder(*node) || (node->is_deterministic && !node->can_fail);
-    if (node->kind == Expression::Kind::constant || !may_move || std::ranges::any_of(used_columns(*node), is_parameter))
+    if (node->kind == Expression::Kind::constant || !may_move ||
+        std::ranges::any_of(used_columns(*node), is_parameter)) {
       return nullptr;
+    }
     arguments.push_back(node);
     return make_column(arguments.size() - 1, node->type);
   });
@@ -77,8 +80,9 @@ std::vector<Type> element_types(const Call& call, size_t arrays) {
 std::vector<Vector> aligned_arrays(Arguments arguments) {
   std::vector<Vector> arrays = map_vectors(arguments, &Vector::flatten);
   for (const Vector& array : arrays) {
-    if (!std::ranges::equal(array.offsets(), arrays[0].offsets()))
+    if (!std::ranges::equal(array.offsets(), arrays[0].offsets())) {
       throw Error(ErrorCode::sizes_of_arrays_dont_match, "The arrays that a lambda goes over must have equal sizes");
+    }
   }
   return arrays;
 }
@@ -105,8 +109,9 @@ Vector map_elements(const Evaluator& body, const Type& type, Arguments arrays, A
     const bool is_alone = end == begin + 1;
     const Buffer<uint32_t> rows =
         is_alone || captured.empty() ? Buffer<uint32_t>() : rows_of_elements(arrays[0], begin, end);
-    for (const Vector& value : captured)
+    for (const Vector& value : captured) {
       input.columns.push_back(is_alone ? value.repeat(begin, input.rows) : value.take(rows));
+    }
     pieces.push_back(body.evaluate(input).columns[0].flatten());
   }
   return Vector::array(Buffer<uint32_t>(offsets), pieces.empty() ? make_vector(type, {}) : Vector::concat(pieces));
@@ -124,15 +129,17 @@ Vector fold_elements(const Evaluator& body, Arguments arrays, const Vector& init
   std::vector<Vector> done;
   for (uint32_t step = 0; accumulator.size() > 0; ++step) {
     Buffer<uint32_t> places;
-    for (size_t i = 0; i < accumulator.size() && length(order[i]) > step; ++i)
+    for (size_t i = 0; i < accumulator.size() && length(order[i]) > step; ++i) {
       places.push_back(offsets[order[i]] + step);
+    }
     const size_t open = places.size();
     if (open < accumulator.size()) done.push_back(accumulator.slice(open, accumulator.size() - open).compact());
     if (open == 0) break;
     Batch input{.columns = {accumulator.slice(0, open)}, .rows = open};
     for (const Vector& array : arrays) input.columns.push_back(array.elements().take(places));
-    for (const Vector& value : captured)
+    for (const Vector& value : captured) {
       input.columns.push_back(open == 1 ? value.repeat(order[0], 1) : value.take({order.data(), open}));
+    }
     accumulator = body.evaluate(input).columns[0];
   }
   std::ranges::reverse(done);

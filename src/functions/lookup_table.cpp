@@ -48,7 +48,8 @@ LookupTable::LookupTable(LookupShape shape, std::vector<Batch> rows) : shape_(st
 }
 
 size_t LookupTable::byte_size() const {
-  return rows_.byte_size() + keys_.byte_size() + (sizeof(uint32_t) * (slots_.size() + key_ends_.size() + reaches_.size()));
+  return rows_.byte_size() + keys_.byte_size() +
+         (sizeof(uint32_t) * (slots_.size() + key_ends_.size() + reaches_.size()));
 }
 
 Vector LookupTable::packed(std::span<const Vector> keys) const {
@@ -61,7 +62,9 @@ Vector LookupTable::packed(std::span<const Vector> keys) const {
   }
   std::vector<Type> types;
   for (size_t i = 0; i < shape_.key_count; ++i) types.push_back(shape_.columns[i].type);
-  return serialize_rows(Type::tuple(std::move(types)), Vector::tuple(map_vectors(keys.first(shape_.key_count), &Vector::flatten), keys[0].size())).flatten();
+  return serialize_rows(Type::tuple(std::move(types)),
+                        Vector::tuple(map_vectors(keys.first(shape_.key_count), &Vector::flatten), keys[0].size()))
+      .flatten();
 }
 
 template <typename Key>
@@ -79,7 +82,8 @@ size_t LookupTable::slot_of(const Key& key, std::span<const Key> own) const {
 Buffer<uint32_t> LookupTable::build_index() {
   keys_ = packed(rows_.columns);
   const size_t hashed_slots = std::bit_ceil(2 * rows_.rows);
-  const uint64_t highest = keys_.physical() == Physical::string ? UINT64_MAX : std::ranges::max(keys_.values<uint64_t>());
+  const uint64_t highest =
+      keys_.physical() == Physical::string ? UINT64_MAX : std::ranges::max(keys_.values<uint64_t>());
   is_dense_ = highest < 2 * hashed_slots;
   slots_ = Buffer<uint32_t>(is_dense_ ? highest + 2 : hashed_slots, no_row);
 
@@ -101,7 +105,8 @@ Buffer<uint32_t> LookupTable::build_index() {
 
 void LookupTable::sort_ranges() {
   const Batch own = rows();
-  const std::vector<SortColumn> order{{packed(own.columns)}, {own.columns[shape_.key_count], order_of_starts}, {own.columns[shape_.key_count + 1]}};
+  const std::vector<SortColumn> order{
+      {packed(own.columns)}, {own.columns[shape_.key_count], order_of_starts}, {own.columns[shape_.key_count + 1]}};
   Buffer<uint32_t> sorted = sort_rows(order, own.rows);
   sorted.push_back(size());
   rows_ = rows_.take(sorted);
@@ -110,8 +115,12 @@ void LookupTable::sort_ranges() {
 }
 
 uint32_t LookupTable::find_range(uint32_t first, const Vector& points, size_t point) const {
-  const auto has_started = [&](uint32_t row) { return compare_rows(column(shape_.key_count), row, points, point, order_of_starts) <= 0; };
-  const auto has_ended = [&](uint32_t row) { return compare_rows(column(shape_.key_count + 1), row, points, point) < 0; };
+  const auto has_started = [&](uint32_t row) {
+    return compare_rows(column(shape_.key_count), row, points, point, order_of_starts) <= 0;
+  };
+  const auto has_ended = [&](uint32_t row) {
+    return compare_rows(column(shape_.key_count + 1), row, points, point) < 0;
+  };
   const auto rows = std::views::iota(first, key_ends_[first]);
   const auto first_without = [&](const auto& test) {
     return first + static_cast<uint32_t>(std::ranges::partition_point(rows, test) - rows.begin());

@@ -31,8 +31,9 @@ class MomentMapper {
     if (!steady || 2 * steps > std::ssize(values) || steps * step * step >= Int128{1} << 63) return map_each(values);
 
     Buffer<Result> table(static_cast<size_t>(steps));
-    for (size_t i = 0; i < table.size(); ++i)
+    for (size_t i = 0; i < table.size(); ++i) {
       table[i] = at(static_cast<int64_t>(std::max<Int128>(min, start + (Int128{step} * i))));
+    }
     if (std::ranges::count(table, table[0]) == steps) return constant_number(table[0], values.size());
     const auto row = [results = table.data(), origin = static_cast<uint64_t>(start),
                       reciprocal = ((uint64_t{1} << 63) / step) + 1](T value) {
@@ -51,8 +52,9 @@ class MomentMapper {
   template <typename T>
   [[nodiscard]] Vector map_each(std::span<const T> values) const {
     Buffer<Result> results(values.size());
-    for (size_t i = 0; i < values.size(); ++i)
+    for (size_t i = 0; i < values.size(); ++i) {
       results[i] = i > 0 && values[i] == values[i - 1] ? results[i - 1] : at(values[i]);
+    }
     return Vector(std::move(results));
   }
 
@@ -77,8 +79,9 @@ Clock Clock::of(Call& call, size_t index, size_t zone_index) {
   if (call.type(index).is_string()) call.convert(index, Type::datetime64(3, nullptr));
   const Type type = call.type(index);
   call.expect(index, type.is_date() || type.is_datetime(), "a date or a time");
-  if (zone_index < call.size() && !call.constant_string(zone_index).empty())
+  if (zone_index < call.size() && !call.constant_string(zone_index).empty()) {
     return {type, TimeZone::named(call.constant_string(zone_index))};
+  }
   return {type, type.zone() != nullptr ? *type.zone() : call.session_zone()};
 }
 
@@ -123,8 +126,9 @@ IntervalUnit unit_named(std::string_view name) {
   const std::string lower = to_lower(name);
   for (size_t i = 0; i < short_names.size(); ++i) {
     const std::string full = to_lower(interval_unit_name(static_cast<IntervalUnit>(i)));
-    if (lower == full || lower == full + "s" || short_names[i].contains("|" + lower + "|"))
+    if (lower == full || lower == full + "s" || short_names[i].contains("|" + lower + "|")) {
       return static_cast<IntervalUnit>(i);
+    }
   }
   throw Error(ErrorCode::bad_arguments, "{} is no unit of time, such as 'second', 'day' or 'month'",
               stoa::quoted(name));

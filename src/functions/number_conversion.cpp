@@ -305,8 +305,9 @@ Vector ipv4_to_ipv6(Arguments arguments, size_t /*rows*/) {
 Vector ipv6_to_ipv4(Arguments arguments, size_t /*rows*/) {
   return map_rows<UInt128>(arguments[0], [](UInt128 address) {
     const auto low = static_cast<uint32_t>(address);
-    if (address != (ipv4_mapped_prefix | low))
+    if (address != (ipv4_mapped_prefix | low)) {
       throw Error(ErrorCode::cannot_convert_type, "An IPv6 address is not an IPv4 one");
+    }
     return low;
   });
 }

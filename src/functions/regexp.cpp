@@ -16,9 +16,10 @@ Regexp::Regexp(std::string_view pattern) {
     options.set_encoding(RE2::Options::EncodingLatin1);
     full_ = std::make_shared<RE2>(pattern, options);
   }
-  if (!full_->ok())
+  if (!full_->ok()) {
     throw Error(ErrorCode::cannot_compile_regexp, "Cannot compile the regular expression {}: {}", stoa::quoted(pattern),
                 full_->error());
+  }
   simple_ = SimpleRegexp::compile(pattern);
 }
 
@@ -28,8 +29,9 @@ bool Regexp::search(std::string_view text, size_t from, std::span<std::string_vi
   if (text.data() == nullptr) text = "";
   if (const std::optional<bool> found = simple_ ? simple_->search(text, from, groups) : std::nullopt) return *found;
   boost::container::small_vector<re2::StringPiece, 10> pieces(groups.size());
-  if (!full_->Match(text, from, text.size(), RE2::UNANCHORED, pieces.data(), static_cast<int>(pieces.size())))
+  if (!full_->Match(text, from, text.size(), RE2::UNANCHORED, pieces.data(), static_cast<int>(pieces.size()))) {
     return false;
+  }
   std::ranges::transform(pieces, groups.begin(),
                          [](re2::StringPiece piece) { return std::string_view(piece.data(), piece.size()); });
   return true;

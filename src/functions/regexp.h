@@ -56,8 +56,9 @@ class PatternArgument {
   PatternArgument(const Call& call, size_t index, Compile compile) : index_(index), compile_(std::move(compile)) {
     call.expect(0, call.type(0).is_string(), "a string");
     call.expect(index, call.type(index).is_string(), "a string");
-    if (call.is_constant(index) && !call.constant(index).is_null())
+    if (call.is_constant(index) && !call.constant(index).is_null()) {
       constant_ = std::make_shared<Pattern>(compile_(call.constant_string(index)));
+    }
   }
 
   /// Null if the pattern varies.

@@ -84,8 +84,9 @@ class SimpleRegexp::Parser {
     const bool negated = accept("^");
     do {
       if (rest_.size() > 2 && rest_[1] == '-' && rest_[2] != ']') {
-        if (std::isalnum(static_cast<uint8_t>(rest_[0])) == 0 || std::isalnum(static_cast<uint8_t>(rest_[2])) == 0)
+        if (std::isalnum(static_cast<uint8_t>(rest_[0])) == 0 || std::isalnum(static_cast<uint8_t>(rest_[2])) == 0) {
           return false;
+        }
         std::fill(&set[rest_[0]], &set[rest_[2] + 1], true);
         rest_.remove_prefix(3);
       } else if (rest_.starts_with('[') || !character(set) || (rest_.starts_with('-') && !rest_.starts_with("-]"))) {

@@ -26,8 +26,9 @@ std::optional<Type> wider_type(const Type& type) {
 class TextReader {
  public:
   TextReader(const Type& type, Misfit misfit, const TextOptions& options) : type_(type), parser_(type.bare(), options) {
-    if (const std::optional<Type> wider = wider_type(type); wider && misfit == Misfit::wrap)
+    if (const std::optional<Type> wider = wider_type(type); wider && misfit == Misfit::wrap) {
       wide_parser_.emplace(*wider, options);
+    }
   }
 
   Vector operator()(Arguments arguments, size_t /*rows*/) const {
@@ -58,8 +59,9 @@ class TextReader {
   }
 
   [[noreturn]] void fail(std::string_view text, ParseStatus status) const {
-    if (status != ParseStatus::malformed || !type_.is_number() || type_.id() == TypeId::boolean)
+    if (status != ParseStatus::malformed || !type_.is_number() || type_.id() == TypeId::boolean) {
       throw parser_.error(status, text);
+    }
     ErrorCode code = text.empty() ? ErrorCode::attempt_to_read_after_eof : ErrorCode::cannot_parse_text;
     if (type_.is_float()) code = ErrorCode::cannot_parse_number;
     throw Error(code, "Cannot parse string {} as {}", excerpt(text), type_.name())

@@ -28,7 +28,9 @@ class Sketch {
     constexpr size_t prefetch_distance = 16;
     size_t i = 0;
     for (; i < hashes.size() && !is_dense(); ++i) {
-      if (capacity_ > 0 && i + prefetch_distance < hashes.size()) __builtin_prefetch(&words_[first_slot(hashes[i + prefetch_distance])]);
+      if (capacity_ > 0 && i + prefetch_distance < hashes.size()) {
+        __builtin_prefetch(&words_[first_slot(hashes[i + prefetch_distance])]);
+      }
       add_exactly(hashes[i]);
     }
     if (i == hashes.size()) return;

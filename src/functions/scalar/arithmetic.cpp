@@ -168,8 +168,9 @@ Binding bind_sum(Call& call) {
   const Type a = call.type(0);
   const Type b = call.type(1);
   if (is_time(a) && b.id() == TypeId::tuple) return bind_moved_by_each(call);
-  if (is_interval(b) && (a.id() == TypeId::tuple || (is_interval(a) && a != b)))
+  if (is_interval(b) && (a.id() == TypeId::tuple || (is_interval(a) && a != b))) {
     return bind_interval_list<Operation>(call);
+  }
   if (has_composite_argument(call)) return bind_memberwise(call, call.name());
   if (is_time(b)) {
     if (std::is_same_v<Operation, Minus> && is_time(a)) return bind_time_difference(call);

@@ -32,8 +32,9 @@ Binder emptiness(const char* comparison) {
   return [comparison](Call& call) -> Binding {
     call.expect_count(1);
     const Type type = call.type(0);
-    if (type.physical() == Physical::array)
+    if (type.physical() == Physical::array) {
       return call.call(comparison, {call.call("length", call.arguments()), make_constant(0, TypeId::uint8)});
+    }
     call.expect(0,
                 type.is_string() || type.id() == TypeId::uuid || type.id() == TypeId::ipv4 || type.id() == TypeId::ipv6,
                 "a string, an array or a map");
@@ -46,8 +47,9 @@ Vector take_or_default(const Vector& values, Buffer<uint32_t> places, const Type
   Buffer<uint8_t> missing(places.size());
   std::ranges::transform(places, missing.begin(), [](uint32_t place) { return place == nowhere; });
   const bool all_found = std::ranges::count(missing, 1) == 0;
-  if (all_found && !(values.is_flat() && type.is_string() && 4 * values.size() < places.size()))
+  if (all_found && !(values.is_flat() && type.is_string() && 4 * values.size() < places.size())) {
     return values.take(places);
+  }
   if (values.size() > 4 * places.size()) {
     std::ranges::replace(places, nowhere, 0);
     const Vector found = values.take(places);
@@ -118,8 +120,9 @@ Type search_type(const Call& call, const Type& element) {
   if (is_whole(element) && is_whole(needle) &&
       (element.is_enum() != needle.is_enum() || is_signed(element.physical()) != is_signed(needle.physical()))) {
     const bool is_wide = std::max(byte_width(element.physical()), byte_width(needle.physical())) >= sizeof(uint64_t);
-    if (is_wide || element.is_enum() || needle.is_enum())
+    if (is_wide || element.is_enum() || needle.is_enum()) {
       return Type(is_wide ? TypeId::int128 : TypeId::int64).with_nullable(nullable);
+    }
   }
   return common_type(std::array{element, needle});
 }
@@ -141,8 +144,9 @@ Binding bind_index_of(Call& call) {
                       find_places(type, arguments[0], arguments[0].elements(), arguments[1]);
                   const ArrayRows bounds(arguments[0]);
                   Buffer<uint64_t> numbers(rows);
-                  for (size_t row = 0; row < rows; ++row)
+                  for (size_t row = 0; row < rows; ++row) {
                     numbers[row] = places[row] == nowhere ? 0 : places[row] - bounds[row].begin + 1;
+                  }
                   return Vector(std::move(numbers));
                 }};
 }
@@ -159,8 +163,9 @@ Binding bind_has_value(Call& call) {
 template <bool or_null>
 Binding bind_element(Call& call) {
   call.expect_count(2);
-  if (call.type(0).id() == TypeId::map)
+  if (call.type(0).id() == TypeId::map) {
     return call.call(call.name(), {call.call("mapValues", {call.argument(0)}), call.call("indexOf", call.arguments())});
+  }
   const Type element = array_element(call, 0);
   call.expect(1, call.type(1).is_integer(), "an integer");
   const bool counts_back = is_signed(call.type(1).physical());
@@ -191,8 +196,9 @@ Vector make_ranges(Arguments arguments, size_t rows, Physical physical) {
     if (step == 0) throw Error(ErrorCode::argument_out_of_bound, "The step of range cannot be 0");
     const Int128 end =
         offsets.back() + (span <= 0 ? 0 : 1 + (step == 1 ? span - 1 : (span - 1) / (step > 0 ? step : -step)));
-    if (end > most_elements)
+    if (end > most_elements) {
       throw Error(ErrorCode::argument_out_of_bound, "range would make more than {} elements at once", most_elements);
+    }
     offsets.push_back(static_cast<uint32_t>(end));
   }
   return visit_width(byte_width(physical), [&]<typename T>() {
@@ -215,8 +221,9 @@ Binding bind_range(Call& call) {
   for (size_t i = 0; i < 3; ++i) {
     if (call.type(i).id() == TypeId::ipv4) call.convert(i, TypeId::uint32);
     call.expect(i, call.type(i).is_integer(), "an integer");
-    if (!call.is_constant(i) || call.type(i) != TypeId::uint8 || call.constant(i).as<int>() > 1 || i == 1)
+    if (!call.is_constant(i) || call.type(i) != TypeId::uint8 || call.constant(i).as<int>() > 1 || i == 1) {
       types.push_back(call.type(i));
+    }
     call.arguments()[i] = call.cast(call.argument(i), TypeId::int128);
   }
   const Type type = Type::of(common_type(types).physical());
@@ -229,8 +236,9 @@ Binding bind_range(Call& call) {
 Binder concatenation(TypeId id) {
   return [id](Call& call) -> Binding {
     call.expect_count(1, SIZE_MAX);
-    for (size_t i = 0; i < call.size(); ++i)
+    for (size_t i = 0; i < call.size(); ++i) {
       call.expect(i, call.type(i).id() == id, id == TypeId::map ? "a map" : "an array");
+    }
     const Type type = common_type(call.types());
     for (size_t i = 0; i < call.size(); ++i) call.convert(i, type);
     return Kernel{.type = type, .run = [](Arguments arguments, size_t rows) {
@@ -250,16 +258,18 @@ Binding bind_tuple_concat(Call& call) {
   std::vector<ExpressionPtr> members;
   for (size_t i = 0; i < call.size(); ++i) {
     call.expect(i, call.type(i).id() == TypeId::tuple, "a tuple");
-    for (size_t member = 1; member <= call.type(i).children().size(); ++member)
+    for (size_t member = 1; member <= call.type(i).children().size(); ++member) {
       members.push_back(call.call("tupleElement", {call.argument(i), make_constant(member, TypeId::uint64)}));
+    }
   }
   return call.call("tuple", std::move(members));
 }
 
 Binding bind_string_concat(Call& call) {
   call.expect_count(1, 2);
-  if (!array_element(call, 0).is_string())
+  if (!array_element(call, 0).is_string()) {
     call.convert(0, Type::array(Type(TypeId::string).with_nullable(array_element(call, 0).nullable())));
+  }
   const auto run = [separator = call.size() == 2 ? call.constant_string(1) : ""](Arguments arguments, size_t rows) {
     const Vector strings = arguments[0].elements().flatten();
     return build_strings(
@@ -286,9 +296,10 @@ Binding bind_map_from_arrays(Call& call) {
 }
 
 Binding bind_map(Call& call) {
-  if (call.size() % 2 != 0)
+  if (call.size() % 2 != 0) {
     throw Error(ErrorCode::number_of_arguments_doesnt_match, "map takes keys and values in pairs, not {} arguments",
                 call.size());
+  }
   std::array<std::vector<ExpressionPtr>, 2> members;
   for (size_t i = 0; i < call.size(); ++i) members[i % 2].push_back(call.argument(i));
   return call.call("mapFromArrays", {call.call("array", members[0]), call.call("array", members[1])});

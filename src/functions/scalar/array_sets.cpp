@@ -74,8 +74,9 @@ Binding bind_uniq(Call& call) {
                   const Buffer<uint32_t> times = occurrences(element, arguments[0]);
                   const std::span<const uint32_t> offsets = arguments[0].offsets();
                   Buffer<uint32_t> counts(rows);
-                  for (size_t row = 0; row < rows; ++row)
+                  for (size_t row = 0; row < rows; ++row) {
                     counts[row] = std::count(&times[offsets[row]], &times[offsets[row + 1]], 1);
+                  }
                   return Vector(std::move(counts));
                 }};
 }
@@ -111,8 +112,9 @@ class JointElements {
       : elements(Vector::concat(map_vectors(arguments, &Vector::elements))),
         values(type, elements),
         arguments_(arguments) {
-    for (size_t first = 0; const Vector& argument : arguments)
+    for (size_t first = 0; const Vector& argument : arguments) {
       firsts_.push_back(std::exchange(first, first + argument.elements().size()));
+    }
   }
 
   [[nodiscard]] Places places(size_t argument, size_t row) const {
@@ -141,8 +143,9 @@ Vector combine_sets(SetOperation operation, const Type& element, bool keeps_null
   return pick_elements(
       keeps_nulls ? joint.elements : joint.elements.without_nulls(), rows, [&](Picks& picks, size_t row) {
         for (size_t argument = 0; argument < arguments.size(); ++argument) {
-          for (const uint32_t id : joint.ids(argument, row))
+          for (const uint32_t id : joint.ids(argument, row)) {
             arrays_with.at(id, row) += static_cast<uint32_t>(arrays_with.at(id, row) == argument);
+          }
         }
         for (size_t argument = 0; argument < arguments.size(); ++argument) {
           for (size_t i = joint.places(argument, row).begin; i < joint.places(argument, row).end; ++i) {
@@ -263,8 +266,9 @@ Binding bind_transform(Call& call) {
   const Type key_type = common_type(std::array{call.type(0), array_element(call, 1)});
   const ExpressionPtr otherwise = call.argument(call.size() == 4 ? 3 : 0);
   const Type type = common_type(std::array{array_element(call, 2), otherwise->type});
-  if (call.constant(1).list().size() != call.constant(2).list().size())
+  if (call.constant(1).list().size() != call.constant(2).list().size()) {
     throw Error(ErrorCode::bad_arguments, "The arrays of transform differ in size");
+  }
   call.convert(1, Type::array(key_type));
   call.convert(2, Type::array(type));
   const Vector keys = make_vector(key_type, call.constant(1).list());
@@ -278,8 +282,9 @@ Binding bind_transform(Call& call) {
                       Buffer<uint32_t> places(values.count, UINT32_MAX);
                       for (size_t i = keys.size(); i > 0; --i) places[values.ids[i - 1]] = i - 1;
                       Buffer<uint32_t> sources(rows);
-                      for (uint32_t row = 0; row < rows; ++row)
+                      for (uint32_t row = 0; row < rows; ++row) {
                         sources[row] = std::min<uint32_t>(places[values.ids[keys.size() + row]], keys.size() + row);
+                      }
                       return Vector::concat(std::array{results, arguments[1]}).take(sources);
                     },
                 .input_count = 2};

@@ -36,8 +36,9 @@ Binder null_for_null(Binding (*bind)(Call&)) {
 }
 
 size_t checked_length(int64_t length) {
-  if (length < 0 || length > longest_array)
+  if (length < 0 || length > longest_array) {
     throw Error(ErrorCode::too_large_array_size, "An array has 0 to {} elements, not {}", longest_array, length);
+  }
   return static_cast<size_t>(length);
 }
 
@@ -62,8 +63,9 @@ Vector slice_arrays(Arguments arguments, size_t rows) {
         const Int128 begin = offsets[row] > 0 ? offsets[row] - 1 : size + offsets[row];
         const Int128 end = std::min(size, lengths[row] >= 0 ? begin + lengths[row] : size + lengths[row]);
         const Int128 first = std::max<Int128>(begin, 0);
-        if (first < end)
+        if (first < end) {
           picks.add_range(arrays[row].begin + static_cast<size_t>(first), arrays[row].begin + static_cast<size_t>(end));
+        }
       });
 }
 
@@ -206,8 +208,9 @@ Vector zip_arrays(Arguments arguments, size_t /*rows*/) {
   std::vector<Vector> members;
   for (const Vector& argument : arguments) {
     const Vector arrays = argument.flatten();
-    if (!std::ranges::equal(arrays.offsets(), first.offsets()))
+    if (!std::ranges::equal(arrays.offsets(), first.offsets())) {
       throw Error(ErrorCode::sizes_of_arrays_dont_match, "The arrays of arrayZip differ in size");
+    }
     members.push_back(arrays.elements());
   }
   return Vector::array(Buffer<uint32_t>(first.offsets()), Vector::tuple(std::move(members), first.elements().size()));
@@ -227,8 +230,9 @@ Binding bind_enumerate(Call& call) {
   return Kernel{.type = Type::array(TypeId::uint32), .run = [](Arguments arguments, size_t rows) {
                   const std::span<const uint32_t> offsets = arguments[0].offsets();
                   Buffer<uint32_t> numbers(offsets.back());
-                  for (size_t row = 0; row < rows; ++row)
+                  for (size_t row = 0; row < rows; ++row) {
                     std::iota(&numbers[offsets[row]], &numbers[offsets[row + 1]], 1);
+                  }
                   return Vector::array(Buffer<uint32_t>(offsets), Vector(std::move(numbers)));
                 }};
 }

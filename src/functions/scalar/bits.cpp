@@ -27,9 +27,10 @@ Binding bind_bytewise(Call& call) {
   const auto run = [](Arguments arguments, size_t rows) {
     return build_strings(
         rows, [a = Rows<Text>(arguments[0]), b = Rows<Text>(arguments[1])](Buffer<char>& out, size_t row) {
-          if (a[row].size() != b[row].size())
+          if (a[row].size() != b[row].size()) {
             throw Error(ErrorCode::bad_arguments, "Strings of {} and {} bytes cannot be combined bit by bit",
                         a[row].size(), b[row].size());
+          }
           std::ranges::transform(a[row], b[row], out.extend(a[row].size()), Operation());
         });
   };
@@ -111,8 +112,9 @@ Binder several_tests(const char* combination) {
   return [combination](Call& call) -> Binding {
     call.expect_count(2, SIZE_MAX);
     std::vector<ExpressionPtr> tests;
-    for (size_t i = 1; i < call.size(); ++i)
+    for (size_t i = 1; i < call.size(); ++i) {
       tests.push_back(call.call("bitTest", {call.argument(0), call.argument(i)}));
+    }
     return tests.size() == 1 ? tests[0] : call.call(combination, std::move(tests));
   };
 }

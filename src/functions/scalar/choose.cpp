@@ -61,8 +61,9 @@ Vector interleave(const Selection& chosen, const Vector& yes, const Vector& no) 
 Vector choose(const Vector& condition, const Vector& yes, const Vector& no) {
   if (condition.is_constant()) return Selection::where(condition.single()).is_all() ? yes : no;
   Vector flags = condition.physical() == Physical::u8 ? condition.flatten() : truth_of(condition);
-  if (condition.nulls() != nullptr)
+  if (condition.nulls() != nullptr) {
     flags = blend(condition.null_marks(), constant_number<uint8_t>(0, flags.size()), flags);
+  }
   if (is_number(yes.physical())) return choose_numbers(flags, yes, no);
 
   if (const Vector& coded = yes.is_coded() ? yes : no; coded.is_coded()) {

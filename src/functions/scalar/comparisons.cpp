@@ -135,8 +135,9 @@ Kernel between_numbers(Relation relation, Call& call) {
   if (call.type(0).scale() != call.type(1).scale()) {
     const unsigned scale = std::max(call.type(0).scale(), call.type(1).scale());
     const bool has_float = call.type(0).is_float() || call.type(1).is_float();
-    for (size_t i = 0; i < 2; ++i)
+    for (size_t i = 0; i < 2; ++i) {
       call.convert(i, has_float ? TypeId::float64 : Type::decimal(decimal_precision(16), scale));
+    }
   }
   return {.type = TypeId::uint8,
           .run = [relation, common = covering(call.type(0), call.type(1))](Arguments arguments, size_t) {

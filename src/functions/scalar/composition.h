@@ -28,8 +28,9 @@ namespace stoa {
                                                std::function<ExpressionPtr(std::vector<ExpressionPtr>)> body) {
   Lambda lambda{.bind_body = std::move(body)};
   for (size_t i = 0; i < call.size(); ++i) {
-    for (const size_t column : used_columns(*call.argument(i)))
+    for (const size_t column : used_columns(*call.argument(i))) {
       lambda.first_column = std::max(lambda.first_column, column + 1);
+    }
   }
   return make_lambda_call(function, lambda, std::move(arrays), call.context());
 }

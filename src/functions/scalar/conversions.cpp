@@ -145,8 +145,9 @@ Binder or_default(Target target, size_t parameters) {
     }
     const Type type = target(call);
     const ExpressionPtr fallback = other ? call.cast(other, type) : zero_of(type);
-    if (!is_scalar(type.physical()))
+    if (!is_scalar(type.physical())) {
       throw Error(ErrorCode::not_implemented, "{} to {} is not supported", call.name(), type.name());
+    }
     return call.call("ifNull", {accurate_or_null(call, type), fallback});
   };
 }

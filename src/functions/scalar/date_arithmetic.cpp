@@ -34,8 +34,9 @@ Binding bind_today(Call& call) {
 /// The day that is `count` units later; the last of a shorter month.
 int64_t days_later(int64_t days, IntervalUnit unit, int64_t count) {
   constexpr int64_t farthest = 10'000'000;
-  if (unit < IntervalUnit::month)
+  if (unit < IntervalUnit::month) {
     return days + (std::clamp(count, -farthest, farthest) * (unit == IntervalUnit::week ? 7 : 1));
+  }
   const CivilDate date = civil_from_days(static_cast<int32_t>(days));
   const int64_t months = (int64_t{date.year} * 12) + date.month - 1 +
                          (std::clamp(count, -farthest / 100, farthest / 100) * unit_months(unit));
@@ -94,8 +95,9 @@ ExpressionPtr unit_number(Call& call, size_t index, IntervalUnit unit) {
         }
         const auto number = [unit](const Moment& m) {
           if (unit >= IntervalUnit::month) return floor_div(m.months(), unit_months(unit));
-          if (unit >= IntervalUnit::day)
+          if (unit >= IntervalUnit::day) {
             return unit == IntervalUnit::day ? m.days() : floor_div<int64_t>(m.days() + 3, 7);
+          }
           const int64_t seconds = unit_nanoseconds(unit) / second_nanoseconds;
           return floor_div(m.utc + floor_mod(m.local - m.utc, seconds), seconds);
         };

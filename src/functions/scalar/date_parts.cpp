@@ -56,8 +56,9 @@ std::pair<int32_t, int32_t> year_and_week(int32_t days, int64_t mode, bool whole
                       on_monday);
   };
   int32_t year = civil_from_days(days).year;
-  if (whole_weeks || mode >= 8 || (mode & 2) != 0)
+  if (whole_weeks || mode >= 8 || (mode & 2) != 0) {
     year += static_cast<int>(days >= first_week(year + 1)) - static_cast<int>(days < first_week(year));
+  }
   return {year, 1 + floor_div(days - first_week(year), 7)};
 }
 

@@ -49,9 +49,10 @@ Kernel round_ticks(Call& call, size_t zone_index, unsigned scale, int64_t ticks)
 /// The start of a period of `count` units. Those of hours start anew each day, and weeks start on Monday.
 Kernel start_of(Call& call, size_t zone_index, IntervalUnit unit, int64_t count, Range range = Range::usual) {
   constexpr int64_t longest = 1'000'000'000;
-  if (count <= 0 || count > longest)
+  if (count <= 0 || count > longest) {
     throw Error(ErrorCode::argument_out_of_bound, "The interval of {} must be from 1 to {}, not {}", call.name(),
                 longest, count);
+  }
   if (unit < IntervalUnit::second) return round_ticks(call, zone_index, 9 - (3 * static_cast<unsigned>(unit)), count);
   if (unit >= IntervalUnit::month) {
     const int64_t origin = unit == IntervalUnit::year ? 0 : 1900 * 12;
@@ -59,19 +60,22 @@ Kernel start_of(Call& call, size_t zone_index, IntervalUnit unit, int64_t count,
       return first_day_of_month(round_down(m.months(), months, origin));
     });
   }
-  if (unit == IntervalUnit::week)
+  if (unit == IntervalUnit::week) {
     return to_date(call, zone_index, range, [count](const Moment& m) { return round_down(m.days(), 7 * count, 4); });
+  }
   if (unit == IntervalUnit::day) {
     return to_time(call, zone_index, range, day_seconds, [count](const Moment& m) {
       return m.zone->first_utc_from(round_down(m.days(), count) * day_seconds);
     });
   }
   const int64_t seconds = count * (unit_nanoseconds(unit) / second_nanoseconds);
-  if (hour_seconds % seconds == 0)
+  if (hour_seconds % seconds == 0) {
     return to_time(call, zone_index, range, seconds,
                    [seconds](const Moment& m) { return m.utc - floor_mod(m.local, seconds); });
-  if (unit != IntervalUnit::hour)
+  }
+  if (unit != IntervalUnit::hour) {
     return to_time(call, zone_index, range, 1, [seconds](const Moment& m) { return round_down(m.utc, seconds); });
+  }
   return to_time(call, zone_index, range, hour_seconds, [seconds](const Moment& m) {
     return m.zone->first_utc_from(m.local - (m.second_of_day() % seconds));
   });
@@ -112,8 +116,9 @@ Binding bind_week_day(Call& call) {
 Binding bind_from_origin(Call& call) {
   const Type own = call.type(0);
   call.expect(2, call.type(2).is_date() || call.type(2).is_datetime(), "a date or a time");
-  if (call.type(2).id() != own.id())
+  if (call.type(2).id() != own.id()) {
     throw Error(ErrorCode::bad_arguments, "The origin must have the type of the time, {}", own.name());
+  }
   const auto count = call.constant(1).as<int64_t>();
   if (count <= 0) throw Error(ErrorCode::bad_arguments, "The interval of {} must be positive", call.name());
   call.expect(1, !own.is_date() || call.type(1).interval_unit() >= IntervalUnit::day, "days or more, for a date");

@@ -94,8 +94,9 @@ class Lookup {
                  fmt::format("a tuple of {}", count));
     if (whole->kind == Expression::Kind::call && whole->name == "tuple") return whole->arguments;
     std::vector<ExpressionPtr> result;
-    for (size_t i = 1; i <= count; ++i)
+    for (size_t i = 1; i <= count; ++i) {
       result.push_back(call_.call("tupleElement", {whole, make_constant(i, TypeId::uint64)}));
+    }
     return result;
   }
 
@@ -134,8 +135,9 @@ Binder get_attributes(Missing missing, std::optional<TypeId> required = std::nul
       names.push_back(name->value.text());
     }
     std::vector<ExpressionPtr> fallbacks(names.size(), make_constant({}, Type().with_nullable()));
-    if (missing == Missing::given)
+    if (missing == Missing::given) {
       fallbacks = several ? lookup.members(fallback_at, names.size()) : std::vector{call.argument(fallback_at)};
+    }
 
     const ExpressionPtr row = lookup.row(2);
     std::vector<ExpressionPtr> values;

@@ -140,8 +140,9 @@ Kernel integer_kernel(const Call& call, const Type& type) {
       .run = [result = type.physical()](Arguments arguments,
                                         size_t) { return divide_integers<part>(arguments[0], arguments[1], result); },
       .can_fail = divisor == 0 || divisor == -1};
-  if (part == Part::quotient && divisor > 0 && has_sign(type) == has_sign(call.type(0)))
+  if (part == Part::quotient && divisor > 0 && has_sign(type) == has_sign(call.type(0))) {
     kernel.monotonicity = always_rising;
+  }
   return kernel;
 }
 
@@ -161,8 +162,9 @@ Binding bind_divide(Call& call) {
 Vector divide_floats_to_integer(Arguments arguments, Physical result) {
   const auto divide = [limit = static_cast<double>(range_of(result).highest) + 1](double x, double y) {
     if (y == 0) fail_division("Division by zero");
-    if (!(std::abs(x / y) < limit))
+    if (!(std::abs(x / y) < limit)) {
       fail_division("Cannot perform integer division: the result is too large or not a number");
+    }
     return x / y;
   };
   return cast_numbers(map_rows<double, double>(arguments[0], arguments[1], divide), result);
@@ -191,8 +193,9 @@ Binding bind_modulo(Call& call) {
   if (has_composite_argument(call)) return bind_memberwise(call, call.name());
   for (size_t i = 0; i < 2; ++i) {
     const Type own = call.type(i);
-    if (own.is_date() || own.id() == TypeId::datetime || own.id() == TypeId::ipv4)
+    if (own.is_date() || own.id() == TypeId::datetime || own.id() == TypeId::ipv4) {
       call.convert(i, Type::of(own.physical()));
+    }
   }
   if (bind_as_floats(call)) {
     return Kernel{.type = TypeId::float64, .run = [](Arguments arguments, size_t) {

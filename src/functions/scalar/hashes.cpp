@@ -105,8 +105,9 @@ class RowHashes {
  private:
   template <typename Hash>
   void add_each(const Hash& hash) {
-    for (size_t row = 0; row < hashes_.size(); ++row)
+    for (size_t row = 0; row < hashes_.size(); ++row) {
       hashes_[row] = is_empty_ ? hash(row) : algorithm.combine(hashes_[row], hash(row));
+    }
     is_empty_ = false;
   }
 
@@ -119,8 +120,9 @@ class RowHashes {
     RowHashes elements(offsets.back());
     elements.add(type.element(), arrays.elements());
     for (size_t row = 0; row < hashes_.size(); ++row) {
-      for (size_t i = offsets[row]; i < offsets[row + 1]; ++i)
+      for (size_t i = offsets[row]; i < offsets[row + 1]; ++i) {
         hashes_[row] = algorithm.combine(hashes_[row], elements.hashes_[i]);
+      }
     }
   }
 
@@ -134,8 +136,9 @@ bool holds_nullable(const Type& type) {
 
 template <Algorithm algorithm>
 Binding bind_hash(Call& call) {
-  if (std::ranges::any_of(call.types(), holds_nullable))
+  if (std::ranges::any_of(call.types(), holds_nullable)) {
     throw Error(ErrorCode::not_implemented, "{} cannot hash a Nullable inside an array or tuple", call.name());
+  }
   return Kernel{.type = algorithm.is_wide ? TypeId::uint64 : TypeId::uint32,
                 .run = [types = call.types()](Arguments arguments, size_t rows) {
                   RowHashes<algorithm> hashes(rows);
@@ -171,8 +174,9 @@ uint32_t crc_32(Text bytes) noexcept {
 
 /// By Lamping and Veach.
 int32_t jump_hash(uint64_t key, int64_t buckets) {
-  if (buckets <= 0 || buckets > INT32_MAX)
+  if (buckets <= 0 || buckets > INT32_MAX) {
     throw Error(ErrorCode::bad_arguments, "There must be 1 to {} buckets, not {}", INT32_MAX, buckets);
+  }
   int64_t bucket = 0;
   for (int64_t next = 0; next < buckets;) {
     bucket = next;
@@ -186,8 +190,9 @@ template <auto hash>
 Binding bind_int_hash(Call& call) {
   call.expect_count(1);
   if (call.type(0).is_date() || call.type(0).id() == TypeId::datetime || call.type(0).is_enum() ||
-      call.type(0).id() == TypeId::ipv4)
+      call.type(0).id() == TypeId::ipv4) {
     call.convert(0, TypeId::int64);
+  }
   return lift<hash>("number")(call);
 }
 

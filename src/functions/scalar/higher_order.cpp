@@ -43,8 +43,9 @@ struct Mapped {
 
   [[nodiscard]] Vector keep(const Buffer<uint8_t>& flags) const {
     Buffer<uint32_t> kept(rows() + 1, 0);
-    for (size_t row = 0; row < rows(); ++row)
+    for (size_t row = 0; row < rows(); ++row) {
       kept[row + 1] = std::accumulate(flags.begin() + offsets[row], flags.begin() + offsets[row + 1], kept[row]);
+    }
     return Vector::array(std::move(kept), flags.empty() ? array.elements() : array.elements().filter(Selection(flags)));
   }
 };
@@ -77,8 +78,9 @@ Binding bind_map(Call& call) { return call.argument(1); }
 
 Binding bind_map_apply(Call& call) {
   const Type pair = result_type(call);
-  if (pair.id() != TypeId::tuple || pair.children().size() != 2)
+  if (pair.id() != TypeId::tuple || pair.children().size() != 2) {
     throw Error(ErrorCode::bad_arguments, "The lambda of mapApply must give a key and a value, not {}", pair.name());
+  }
   call.arguments().erase(call.arguments().begin());
   return identity_kernel(Type::map(pair.children()[0], pair.children()[1]));
 }
@@ -186,8 +188,9 @@ Binding bind_compact(Call& call) {
     const Vector keys = in.results.flatten_deep();
     Buffer<uint8_t> differs(keys.size());
     for (size_t row = 0; row < in.rows(); ++row) {
-      for (size_t i = in.offsets[row]; i < in.offsets[row + 1]; ++i)
+      for (size_t i = in.offsets[row]; i < in.offsets[row + 1]; ++i) {
         differs[i] = static_cast<uint8_t>(i == in.offsets[row] || compare_rows(keys, i - 1, keys, i) != 0);
+      }
     }
     return in.keep(differs);
   });

@@ -114,8 +114,9 @@ Binding bind_round_down(Call& call) {
 }
 
 uint64_t bucket_of(double x, double low, double high, uint64_t count) {
-  if (count == 0 || std::isnan(x) || !std::isfinite(low) || !std::isfinite(high))
+  if (count == 0 || std::isnan(x) || !std::isfinite(low) || !std::isfinite(high)) {
     throw Error(ErrorCode::bad_arguments, "widthBucket needs a number, finite bounds and at least one bucket");
+  }
   if (x < low || low >= high) return 0;
   if (x >= high) return count + 1;
   return static_cast<uint64_t>(static_cast<long double>(count) * (x - low) / (static_cast<long double>(high) - low)) +

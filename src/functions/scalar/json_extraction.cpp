@@ -316,9 +316,10 @@ void register_json_extraction(FunctionRegistry& registry) {
                        const char* result) {
     const std::string arguments = fmt::format(R"('{{"a":[1,-2.5],"b":"x"}}'{})", path);
     family.add(name, kernel, fmt::format("`{}(json, key or index...)`: {}", name, what), arguments, result);
-    if (name.starts_with("JSONExtract"))
+    if (name.starts_with("JSONExtract")) {
       family.add(name + "CaseInsensitive", kernel, fmt::format("As {}, with keys in any letter case.", name), arguments,
                  result);
+    }
   };
   add("JSONHas", path_function("UInt8", write_true), "1 if there is a value at the path.", ", 'a', 2", "1");
   add("JSONLength", path_function("UInt64", write_length), "the size of an array or object.", ", 'a'", "2");

@@ -57,8 +57,9 @@ Binding bind_xor(Call& call) {
   call.expect_count(2, SIZE_MAX);
   return Kernel{.type = check_conditions(call), .run = [](Arguments arguments, size_t) {
                   Vector result = as_bytes(arguments[0]);
-                  for (const Vector& next : arguments.subspan(1))
+                  for (const Vector& next : arguments.subspan(1)) {
                     result = combine(result, as_bytes(next), std::bit_xor());
+                  }
                   return result;
                 }};
 }

@@ -97,7 +97,7 @@ class MemberReader {
     } else {
       add(value, set);
     }
-    std::sort(members.begin(), members.end());
+    if (!std::is_sorted(members.begin(), members.end())) std::sort(members.begin(), members.end());
     members.erase(std::ranges::unique(members).begin(), members.end());
     return members;
   }

@@ -55,8 +55,9 @@ ExpressionPtr element_terms(const Call& call, const Expressions& operands, const
 Binder tuple_operation(const char* operation, size_t tuples, size_t numbers) {
   return [=](Call& call) -> Binding {
     call.expect_count(tuples + numbers);
-    for (size_t i = 0; i < call.size(); ++i)
+    for (size_t i = 0; i < call.size(); ++i) {
       call.expect(i, is_tuple(call.argument(i)) == (i < tuples), i < tuples ? "a tuple" : "a number");
+    }
     return bind_memberwise(call, operation);
   };
 }
@@ -77,8 +78,9 @@ ExpressionPtr total_of(const Call& call, size_t count, Total total, const Term& 
     return call.cast(result, is_narrow ? Type(TypeId::float32) : terms->type.element());
   }
   ExpressionPtr result;
-  for (const ExpressionPtr& next : member_terms(call, operands, term))
+  for (const ExpressionPtr& next : member_terms(call, operands, term)) {
     result = result ? call.call(total == Total::sum ? "plus" : "max2", {result, next}) : next;
+  }
   return result ? result : small_constant(0);
 }
 
@@ -99,8 +101,9 @@ ExpressionPtr measure(const Call& call, Norm norm, size_t vectors) {
   call.expect_count(vectors + (norm == Norm::p ? 1 : 0));
   if (norm == Norm::p) {
     call.expect(vectors, call.type(vectors).is_integer() || call.type(vectors).is_float(), "a number");
-    if (const Value& p = call.constant(vectors); p.is_null() || !(p.as<double>() >= 1 && p.as<double>() < HUGE_VAL))
+    if (const Value& p = call.constant(vectors); p.is_null() || !(p.as<double>() >= 1 && p.as<double>() < HUGE_VAL)) {
       throw Error(ErrorCode::argument_out_of_bound, "The power of {} must be finite and at least 1", call.name());
+    }
   }
   const auto term = [&](Expressions parts) {
     if (is_array(call.argument(0))) {

@@ -19,8 +19,9 @@ template <int bits>
 void append_digits(Buffer<char>& out, Text bytes) {
   char* digit = out.extend(bytes.size() * 8 / bits);
   for (const uint8_t byte : bytes) {
-    for (int shift = 8 - bits; shift >= 0; shift -= bits)
+    for (int shift = 8 - bits; shift >= 0; shift -= bits) {
       *digit++ = "0123456789ABCDEF"[(byte >> shift) & ((1 << bits) - 1)];
+    }
   }
 }
 
@@ -105,8 +106,9 @@ size_t duration_unit(Text plural, size_t otherwise) {
   if (plural.empty()) return otherwise;
   const auto* unit =
       std::ranges::find(duration_units, plural.substr(0, plural.size() - 1), &std::pair<Text, double>::first);
-  if (unit == duration_units.end() || !plural.ends_with('s'))
+  if (unit == duration_units.end() || !plural.ends_with('s')) {
     throw Error(ErrorCode::bad_arguments, "{} is no unit such as 'days' or 'seconds'", stoa::quoted(plural));
+  }
   return unit - duration_units.begin();
 }
 
@@ -127,13 +129,16 @@ void duration_text(Buffer<char>& out, double seconds, Text largest, Text smalles
         unit > second_unit ? std::round(duration_units[unit].second * 1e9) : duration_units[unit].second;
     const double count = std::floor(left / size);
     left -= count * size;
-    if (count > 0)
+    if (count > 0) {
       parts.push_back(fmt::format("{:.0f} {}{}", count, duration_units[unit].first, count == 1 ? "" : "s"));
+    }
   }
-  if (parts.empty())
+  if (parts.empty()) {
     parts.push_back(fmt::format("0 {}s", duration_units[std::min(last, std::max(first, second_unit))].first));
-  for (size_t i = 0; i < parts.size(); ++i)
+  }
+  for (size_t i = 0; i < parts.size(); ++i) {
     out.append((i == 0 ? "" : (i + 1 == parts.size() ? " and " : ", ")) + parts[i]);
+  }
 }
 
 void float_with_digits(Buffer<char>& out, double number, uint8_t digits) {
@@ -143,8 +148,9 @@ void float_with_digits(Buffer<char>& out, double number, uint8_t digits) {
 void pad_fraction(Buffer<char>& out, Text number, uint8_t digits) {
   const size_t point = std::min(number.find('.'), number.size());
   out.append(number.substr(0, point));
-  if (digits > 0)
+  if (digits > 0) {
     out.append(fmt::format(".{:0<{}}", number.substr(std::min(point + 1, number.size()), digits), digits));
+  }
 }
 
 Binding bind_decimal_string(Call& call) {
@@ -152,9 +158,10 @@ Binding bind_decimal_string(Call& call) {
   call.expect_count(2);
   call.expect(0, call.type(0).is_number(), "a number");
   const int64_t digits = call.constant_integer(1);
-  if (digits < 0 || digits > most_digits)
+  if (digits < 0 || digits > most_digits) {
     throw Error(ErrorCode::bad_arguments, "toDecimalString writes 0 to {} digits after the point, not {}", most_digits,
                 digits);
+  }
   if (call.type(0).is_float()) return lift<float_with_digits>("number", "digits")(call);
   if (call.type(0).id() == TypeId::boolean) call.convert(0, TypeId::uint8);
   call.arguments()[0] = call.call("toString", {call.call("round", call.arguments())});
@@ -169,11 +176,13 @@ Binding bind_duration(Call& call) {
 
 void draw_bar(Buffer<char>& out, double value, double low, double high, double width) {
   constexpr std::array<Text, 9> eighths = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
-  if (!(width >= 1 && width <= 1000))
+  if (!(width >= 1 && width <= 1000)) {
     throw Error(ErrorCode::argument_out_of_bound, "The width of a bar is from 1 to 1000, not {}", width);
+  }
   const double filled = value > low ? (value >= high ? width : (value - low) / (high - low) * width) : 0;
-  for (auto left = static_cast<int>(std::isfinite(filled) ? filled * 8 : 0); left > 0; left -= 8)
+  for (auto left = static_cast<int>(std::isfinite(filled) ? filled * 8 : 0); left > 0; left -= 8) {
     out.append(eighths[std::min(left, 8)]);
+  }
 }
 
 Binding bind_bar(Call& call) {

@@ -82,13 +82,15 @@ Binding bind_not_distinct(Call& call) {
   std::vector<Type> types = call.types();
   for (size_t i = 0; i < 2; ++i) {
     if (call.is_constant(i) && types[i].is_string() && !types[1 - i].is_string() &&
-        types[1 - i].id() != TypeId::nothing)
+        types[1 - i].id() != TypeId::nothing) {
       types[i] = types[1 - i].with_nullable(types[i].nullable());
+    }
   }
   if (types[0].is_integer() && types[1].is_integer() &&
       is_signed(types[0].physical()) != is_signed(types[1].physical()) &&
-      (types[0].id() == TypeId::uint64 || types[1].id() == TypeId::uint64))
+      (types[0].id() == TypeId::uint64 || types[1].id() == TypeId::uint64)) {
     types.emplace_back(TypeId::int128);
+  }
   const Type type = common_type(types);
   for (ExpressionPtr& argument : call.arguments()) argument = call.cast(argument, type);
   const auto run = [type](Arguments arguments, size_t) {

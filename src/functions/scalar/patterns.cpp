@@ -24,9 +24,10 @@ class Like {
         pieces_.emplace_back();
         continue;
       }
-      if (pattern[i] == '\\' && i + 1 == pattern.size())
+      if (pattern[i] == '\\' && i + 1 == pattern.size()) {
         throw Error(ErrorCode::cannot_parse_escape_sequence, "The LIKE pattern {} ends in a backslash",
                     stoa::quoted(pattern));
+      }
       if (pattern[i] == '\\' && Text("%_\\").contains(pattern[i + 1])) ++i;
       regexp += quote_regexp(pattern.substr(i, 1));
       pieces_.back() += pattern[i];
@@ -204,8 +205,9 @@ Binding bind_extract_numbered(Call& call) {
         arguments, rows,
         [&, texts = Rows<Text>(arguments[0]), numbers = Rows<int64_t>(arguments[2])](const Regexp& regexp, size_t row) {
           groups.resize(regexp.group_count() + 1);
-          if (numbers[row] < 0 || numbers[row] >= std::ssize(groups))
+          if (numbers[row] < 0 || numbers[row] >= std::ssize(groups)) {
             throw Error(ErrorCode::bad_arguments, "The pattern has no group {}", numbers[row]);
+          }
           results.push(regexp.search(texts[row], 0, groups) ? groups[numbers[row]] : "");
         });
     return results.finish();
@@ -216,8 +218,9 @@ Binding bind_extract_numbered(Call& call) {
 Binder per_group(const char* type, void (*write)(const Regexp&, Text, Groups, VectorBuilder&)) {
   return [=](Call& call) -> Binding {
     call.expect_count(2);
-    if (Regexp(call.constant_string(1)).group_count() == 0)
+    if (Regexp(call.constant_string(1)).group_count() == 0) {
       throw Error(ErrorCode::bad_arguments, "The pattern of {} has no groups", call.name());
+    }
     return per_match(type, write)(call);
   };
 }
@@ -305,9 +308,10 @@ Binder any_of_array(const std::string& test, bool gives_index) {
   return [=](Call& call) -> Binding {
     call.expect_count(2);
     call.expect(1, call.type(1).id() == TypeId::array, "an array");
-    if (!call.is_constant(1))
+    if (!call.is_constant(1)) {
       return call.cast(test_each(call, gives_index ? "arrayFirstIndex" : "arrayExists", test),
                        gives_index ? TypeId::uint64 : TypeId::uint8);
+    }
     std::vector<ExpressionPtr> branches;
     for (const Value& element : call.constant(1).list()) {
       const ExpressionPtr outcome = call.call(test, {call.argument(0), make_constant(element, call.type(1).element())});

@@ -32,8 +32,9 @@ Placement place_integer(Int128 number, unsigned scale, const Type& to) {
     return clamped(floor_div(number, divisor), number % divisor != 0 ? 1 : 0, to.physical());
   }
   Int128 scaled = 0;
-  if (__builtin_mul_overflow(number, power_of_ten(to.scale() - scale), &scaled))
+  if (__builtin_mul_overflow(number, power_of_ten(to.scale() - scale), &scaled)) {
     return beyond_all(number > 0, to.physical());
+  }
   return clamped(scaled, 0, to.physical());
 }
 
@@ -116,8 +117,9 @@ std::optional<Placement> place_constant(const Value& value, const Type& from, co
   if (from == to && !from.is_float()) return Placement{.neighbour = value};
   if (compare_as_numbers(from, to)) return place_number(value, from, to);
   if (from.id() == TypeId::string) return place_text(value.text(), to, call);
-  if (from.is_string())
+  if (from.is_string()) {
     return place_text(call.cast(make_constant(value, from), TypeId::string)->value.text(), to, call);
+  }
   if (from.is_date() && to.is_datetime()) return place_through(value, from, to, call);
   return std::nullopt;
 }

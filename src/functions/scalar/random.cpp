@@ -112,9 +112,10 @@ Binding bind_string(Call& call) {
     constexpr uint64_t longest = 1 << 30;
     RandomWords words;
     return build_strings(rows, [&, sizes = Rows<uint64_t>(arguments[0])](Buffer<char>& out, size_t row) {
-      if (sizes[row] > longest)
+      if (sizes[row] > longest) {
         throw Error(ErrorCode::too_large_string_size, "A random string has at most {} bytes, not {}", longest,
                     sizes[row]);
+      }
       std::generate_n(out.extend(sizes[row]), sizes[row],
                       [&] { return static_cast<char>(first + (words.next() % (last - first + 1))); });
     });

@@ -13,8 +13,9 @@ double area_under_curve(std::span<const double> scores, std::span<const double> 
   double negatives_below = 0;
   for (size_t begin = 0, end = 0; begin < scores.size(); begin = end) {
     double positives = 0;
-    for (; end < scores.size() && (end == begin || scores[end] == scores[begin]); ++end)
+    for (; end < scores.size() && (end == begin || scores[end] == scores[begin]); ++end) {
       positives += labels[end] > 0 ? 1 : 0;
+    }
     const double negatives = static_cast<double>(end - begin) - positives;
     area += positives * (negatives_below + (negatives / 2));
     negatives_below += negatives;

@@ -23,8 +23,9 @@ Vector round_floats(const Vector& floats, int64_t digits) {
   if (digits == 0) return map_rows<Float>(floats, [](Float x) { return to_whole<direction>(x); });
   constexpr int64_t most_digits = 19;
   const auto factor = static_cast<Float>(power_of_ten(std::abs(std::clamp(digits, -most_digits, most_digits))));
-  if (digits < 0)
+  if (digits < 0) {
     return map_rows<Float>(floats, [factor](Float x) { return to_whole<direction>(x / factor) * factor; });
+  }
   return map_rows<Float>(floats, [factor](Float x) { return to_whole<direction>(x * factor) / factor; });
 }
 
@@ -36,8 +37,9 @@ T round_integer(Direction direction, T value, T step) {
   const T distance = rest < 0 ? -rest : rest;
   bool away_from_zero = false;
   if (direction == Direction::nearest) away_from_zero = distance >= step / 2;
-  if (direction == Direction::nearest_even)
+  if (direction == Direction::nearest_even) {
     away_from_zero = distance > step / 2 || (distance == step / 2 && value / step % 2 != 0);
+  }
   if (direction == Direction::down) away_from_zero = rest < 0;
   if (direction == Direction::up) away_from_zero = rest > 0;
   const auto inner = static_cast<U>(value - rest);

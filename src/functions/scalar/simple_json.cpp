@@ -16,8 +16,9 @@ using Text = std::string_view;
 /// The text after the first `"name":`, or nothing.
 std::optional<Text> after_name(Text json, Text name) {
   for (size_t at = json.find(name, 1); at != Text::npos; at = json.find(name, at + 1)) {
-    if (json[at - 1] == '"' && json.substr(at + name.size()).starts_with("\":"))
+    if (json[at - 1] == '"' && json.substr(at + name.size()).starts_with("\":")) {
       return json.substr(at + name.size() + 2);
+    }
   }
   return std::nullopt;
 }
@@ -61,8 +62,9 @@ Text raw_field(Text json, Text name) noexcept {
 void string_field(Buffer<char>& out, Text json, Text name) {
   thread_local simdjson::dom::parser parser;
   const Text raw = raw_field(json, name);
-  if (Text text; raw.starts_with('"') && parser.parse(raw.data(), raw.size()).get(text) == simdjson::SUCCESS)
+  if (Text text; raw.starts_with('"') && parser.parse(raw.data(), raw.size()).get(text) == simdjson::SUCCESS) {
     out.append(text);
+  }
 }
 
 }  // namespace

@@ -36,8 +36,9 @@ Binding bind_concat(Call& call) {
   if (call.size() == 0) return make_constant("", TypeId::string);
   for (const auto& [id, name] : {std::pair(TypeId::array, "arrayConcat"), std::pair(TypeId::map, "mapConcat"),
                                  std::pair(TypeId::tuple, "tupleConcat")}) {
-    if (call.size() > 1 && std::ranges::count(call.types(), id, &Type::id) == std::ssize(call.arguments()))
+    if (call.size() > 1 && std::ranges::count(call.types(), id, &Type::id) == std::ssize(call.arguments())) {
       return call.call(name, call.arguments());
+    }
   }
   std::vector<size_t> order(call.size());
   for (size_t i = 0; i < order.size(); ++i) order[i] = i;
@@ -72,9 +73,10 @@ Binding bind_format(Call& call) {
       continue;
     }
     const bool is_automatic = rest.starts_with("{}");
-    if (std::exchange(was_automatic, is_automatic) == !is_automatic)
+    if (std::exchange(was_automatic, is_automatic) == !is_automatic) {
       throw Error(ErrorCode::bad_arguments, "The format {} has braces both with and without numbers",
                   stoa::quoted(pattern));
+    }
     size_t number = next++;
     const char* end = std::from_chars(rest.begin() + 1, rest.end(), number).ptr;
     if (rest[0] != '{' || end == rest.end() || *end != '}' || number >= given) {
@@ -139,8 +141,9 @@ Binding bind_reverse(Call& call) {
 }
 
 void require_repeats(int64_t count) {
-  if (count > most_repeats)
+  if (count > most_repeats) {
     throw Error(ErrorCode::too_large_string_size, "Too many repeats: {}, maximum: {}", count, most_repeats);
+  }
 }
 
 void repeat(Buffer<char>& out, Text text, int64_t count) {
@@ -196,8 +199,9 @@ Binding bind_translate(Call& call) {
   std::map<std::string, std::string, std::less<>> changes;
   Text to = call.constant_string(2);
   for (Text from = call.constant_string(1); !from.empty();) changes.emplace(next(from), next(to));
-  if (!to.empty())
+  if (!to.empty()) {
     throw Error(ErrorCode::bad_arguments, "The third argument of {} is longer than the second", call.name());
+  }
   const auto run = [changes, next](Arguments arguments, size_t rows) {
     return build_strings(rows, [&](Buffer<char>& out, size_t row) {
       for (Text text = arguments[0].values<Text>()[row]; !text.empty();) {

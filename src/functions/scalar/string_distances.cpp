@@ -15,9 +15,10 @@ template <bool utf8>
 Buffer<uint32_t> symbols_of(Text text) {
   // The time is the product of both lengths.
   constexpr size_t longest = 1 << 16;
-  if (text.size() > longest)
+  if (text.size() > longest) {
     throw Error(ErrorCode::too_large_string_size, "Strings to compare have at most {} bytes, not {}", longest,
                 text.size());
+  }
   Buffer<uint32_t> symbols;
   for (const char byte : text) {
     if (!utf8 || symbols.empty() || !is_utf8_continuation(byte)) symbols.push_back(0);
@@ -41,8 +42,9 @@ uint64_t edit_distance(Text first, Text second) {
     costs[0] = i;
     for (size_t j = 1; j <= b.size(); ++j) {
       costs[j] = std::min({previous[j] + 1, costs[j - 1] + 1, previous[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
-      if (with_swaps && i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+      if (with_swaps && i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
         costs[j] = std::min(costs[j], earlier[j - 2] + 1);
+      }
     }
   }
   return costs.back();

@@ -34,8 +34,9 @@ template <bool utf8>
 Binding bind_substring(Call& call) {
   call.expect_count(2, 3);
   if (call.type(0).is_enum()) call.convert(0, TypeId::string);
-  if (call.is_constant(1) && call.constant(1) == Value(0) && !call.is_constant(0))
+  if (call.is_constant(1) && call.constant(1) == Value(0) && !call.is_constant(0)) {
     throw Error(ErrorCode::zero_array_or_tuple_index, "Positions in a string start at 1");
+  }
   if (call.size() == 2) call.arguments().push_back(make_constant(INT64_MAX, TypeId::int64));
   return lift<substring<utf8>>("text", "offset", "length")(call);
 }
@@ -86,8 +87,9 @@ template <bool utf8>
 uint64_t count_substrings(Text text, Text needle, uint64_t start) noexcept {
   text.remove_prefix(Units<utf8>::bytes(text, std::max<uint64_t>(start, 1) - 1));
   uint64_t count = 0;
-  for (size_t at = 0; !needle.empty() && (at = find_text(text, needle)) != Text::npos; ++count)
+  for (size_t at = 0; !needle.empty() && (at = find_text(text, needle)) != Text::npos; ++count) {
     text.remove_prefix(at + needle.size());
+  }
   return count;
 }
 
@@ -121,8 +123,9 @@ Binding bind_affix(Call& call) {
     return call.call("equals", {call.call("arraySlice", {call.argument(0), start, size}), call.argument(1)});
   }
   Binding binding = lift<at_start ? starts_with : ends_with>("text", "affix")(call);
-  if (at_start && call.is_constant(1) && !call.constant(1).is_null())
+  if (at_start && call.is_constant(1) && !call.constant(1).is_null()) {
     std::get<Kernel>(binding).ranges = AcceptedRanges{.ranges = {prefix_range(call.constant_string(1))}};
+  }
   return binding;
 }
 
@@ -177,8 +180,9 @@ Binding splitting(Call& call, size_t index, Split split) {
 Binding bind_split_by_string(Call& call) {
   call.expect_count(2, 3);
   const std::string separator = call.constant_string(0);
-  if (call.name() == "splitByChar" && separator.size() != 1)
+  if (call.name() == "splitByChar" && separator.size() != 1) {
     throw Error(ErrorCode::bad_arguments, "The separator of splitByChar must be one byte");
+  }
   return splitting(call, 1, [separator](Text text, const auto& add) {
     for (size_t i = 0; separator.empty() && i < text.size(); ++i) add(text.substr(i, 1));
     for (size_t at = 0; !separator.empty() && at != Text::npos;

@@ -83,9 +83,10 @@ Pattern mysql_pattern(Text format) {
       continue;
     }
     const Text fields = ++i < format.size() ? joda_for(format[i]) : "";
-    if (fields.empty())
+    if (fields.empty()) {
       throw Error(ErrorCode::bad_arguments, "The format {} has an unknown code at position {}", stoa::quoted(format),
                   i);
+    }
     for (Piece& piece : joda_pattern(fields)) {
       piece.is_exact = piece.width > 1;
       pattern.push_back(std::move(piece));
@@ -142,8 +143,9 @@ class PatternReader {
         most_digits, piece.is_exact || (abuts_ && piece.width > 1) ? piece.width : std::max(piece.width, usual));
     int32_t value = 0;
     size_t count = 0;
-    for (; count < std::min(most, rest_.size()) && std::isdigit(static_cast<uint8_t>(rest_[count])) != 0; ++count)
+    for (; count < std::min(most, rest_.size()) && std::isdigit(static_cast<uint8_t>(rest_[count])) != 0; ++count) {
       value = (value * 10) + (rest_[count] - '0');
+    }
     rest_.remove_prefix(count);
     target = value;
     return count >= (piece.is_exact ? piece.width : 1) && value >= low && value <= high;
@@ -255,8 +257,9 @@ struct ParseVariant {
 };
 
 Pattern parse_pattern(const Call& call, const ParseVariant& variant) {
-  if (call.size() > 1)
+  if (call.size() > 1) {
     return variant.in_joda ? joda_pattern(call.constant_string(1)) : mysql_pattern(call.constant_string(1));
+  }
   return joda_pattern(variant.with_fraction && !variant.in_joda ? "yyyy-MM-dd HH:mm:ss.SSSSSS" : "yyyy-MM-dd HH:mm:ss");
 }
 
@@ -334,9 +337,11 @@ Binding bind_format(Call& call) {
   if (call.type(0).is_integer()) call.convert(0, Type::datetime64(0, nullptr));
   call.expect(0, !call.type(0).is_string(), "a date or a time");
   const Pattern pattern = joda_pattern(call.constant_string(1));
-  if (std::ranges::any_of(
-          pattern, [](const Piece& piece) { return piece.letter == 'Z' || (piece.letter == 'z' && piece.width < 4); }))
+  if (std::ranges::any_of(pattern, [](const Piece& piece) {
+        return piece.letter == 'Z' || (piece.letter == 'z' && piece.width < 4);
+      })) {
     throw Error(ErrorCode::not_implemented, "Of a time zone, {} writes only the full name, as zzzz", call.name());
+  }
   const auto run = [pattern, clock = Clock::of(call, 0, 2)](Arguments arguments, size_t rows) {
     const Vector times = as_int64(arguments[0]);
     return build_strings(rows, [&, values = times.values<int64_t>()](Buffer<char>& out, size_t row) {
@@ -371,8 +376,9 @@ void register_time_patterns(FunctionRegistry& registry) {
   const Family family(registry);
   for (const bool with_fraction : {false, true}) {
     for (const bool in_joda : {false, true}) {
-      for (const Text form : {"", "OrNull", "OrZero"})
+      for (const Text form : {"", "OrNull", "OrZero"}) {
         add_parser(family, {.with_fraction = with_fraction, .in_joda = in_joda, .form = form});
+      }
     }
   }
   family.add("formatDateTimeInJodaSyntax", bind_format, "As formatDateTime, by a Joda pattern.",

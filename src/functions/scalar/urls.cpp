@@ -130,8 +130,9 @@ void for_each_parameter(Text url, const Visit& visit) {
 Text find_parameter(Text url, Text name) {
   Text found = url.substr(0, 0);
   for_each_parameter(url, [&](Text parameter) {
-    if (found.empty() && parameter.starts_with(name) && from(parameter, name.size()).starts_with('='))
+    if (found.empty() && parameter.starts_with(name) && from(parameter, name.size()).starts_with('=')) {
       found = parameter;
+    }
   });
   return found;
 }
@@ -152,8 +153,9 @@ Binding bind_cut_parameter(Call& call) {
   call.expect_count(2);
   if (call.type(1).id() != TypeId::array) return lift<cut_parameter>("url", "name")(call);
   ExpressionPtr url = call.argument(0);
-  for (const Value& name : call.constant(1).list())
+  for (const Value& name : call.constant(1).list()) {
     url = call.call("cutURLParameter", {url, make_constant(name, call.type(1).element())});
+  }
   return url;
 }
 

@@ -96,8 +96,9 @@ Binding bind_throw_if(Call& call) {
   const std::string message =
       call.size() == 2 ? call.constant_string(1) : "Value passed to 'throwIf' function is non-zero";
   const auto run = [message](Arguments arguments, size_t rows) {
-    if (Selection::where(arguments[0]).count() > 0)
+    if (Selection::where(arguments[0]).count() > 0) {
       throw Error(ErrorCode::function_throw_if_value_is_non_zero, "{}", message);
+    }
     return constant_number<uint8_t>(0, rows);
   };
   // Folded, it would throw also in a branch that is never taken.

@@ -18,8 +18,9 @@ class Generator {
 
   std::string text(size_t most_characters) {
     std::string result;
-    for (size_t left = below(most_characters + 1); left > 0; --left)
+    for (size_t left = below(most_characters + 1); left > 0; --left) {
       result += pick({"a", "a", "b", "b", "1", "/", " ", "\n", "é"});
+    }
     return result;
   }
 
@@ -59,8 +60,9 @@ bool expect_same_match(const SimpleRegexp& simple, const RE2& full, std::string_
   if (!matches || !*found) return true;
   EXPECT_TRUE(text.contains(simple.required_text()));
   EXPECT_EQ(groups[0].data() - text.data(), wanted[0].data() - text.data());
-  for (size_t i = 0; i < groups.size(); ++i)
+  for (size_t i = 0; i < groups.size(); ++i) {
     EXPECT_EQ(groups[i], std::string_view(wanted[i].data(), wanted[i].size())) << "group " << i;
+  }
   return true;
 }
 
