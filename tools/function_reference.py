@@ -29,7 +29,7 @@ class Function:
 
 def registered_functions() -> list[Function]:
     """In alphabetical order."""
-    command = [BINARY, "local", "-q", "SELECT * FROM system.functions FORMAT JSONEachRow"]
+    command = [str(BINARY), "local", "-q", "SELECT * FROM system.functions FORMAT JSONEachRow"]
     rows = [json.loads(line) for line in subprocess.check_output(command, stdin=subprocess.DEVNULL).splitlines()]
     rows.sort(key=lambda row: (row["name"].lower(), row["name"]))
     aliases = collections.defaultdict(list)

@@ -14,6 +14,12 @@ constexpr size_t bound_bytes = 48;
 
 Type stored_type(Physical physical) { return Type::tuple({Type::of(physical), Type::of(physical), TypeId::uint8}); }
 
+template <typename T>
+bool is_nan(const T& value) {
+  if constexpr (std::is_floating_point_v<T>) return std::isnan(value);
+  return false;
+}
+
 /// Returns the granule's contents, and sets `min` and `max` if it has a value.
 template <typename T>
 uint8_t measure(std::span<const T> values, const uint8_t* nulls, T& min, T& max) {
@@ -29,7 +35,7 @@ uint8_t measure(std::span<const T> values, const uint8_t* nulls, T& min, T& max)
   for (size_t i = 0; i < values.size(); ++i) {
     if (nulls != nullptr && nulls[i] != 0) {
       contents |= Zones::has_null;
-    } else if (std::is_floating_point_v<T> && values[i] != values[i]) {
+    } else if (is_nan(values[i])) {
       contents |= Zones::has_nan;
     } else {
       const bool first = (contents & Zones::has_value) == 0;

@@ -122,7 +122,7 @@ Binding bind_from_ticks(Call& call) {
 
 template <unsigned scale>
 void register_ticks(const Family& family, std::string_view suffix) {
-  const std::string ticks = "5" + std::string(scale, '0');
+  const std::string ticks = fmt::format("{:0<{}}", "5", scale + 1);
   family.add(fmt::format("toUnixTimestamp64{}", suffix), bind_to_ticks<scale>,
              fmt::format("A time in units of 10^-{} seconds since 1970.", scale), "toDateTime64(5, 1)", ticks);
   family.add(fmt::format("fromUnixTimestamp64{}", suffix), bind_from_ticks<scale>,

@@ -76,7 +76,7 @@ struct Algorithm {
 };
 
 /// The hashes of rows, to which values are added one after another.
-template <Algorithm algorithm>
+template <const Algorithm& algorithm>
 class RowHashes {
  public:
   explicit RowHashes(size_t rows) : hashes_(rows, 0xe28dbde7fe22e41c) {}
@@ -134,7 +134,7 @@ bool holds_nullable(const Type& type) {
   return type.nullable() || std::ranges::any_of(type.children(), holds_nullable);
 }
 
-template <Algorithm algorithm>
+template <const Algorithm& algorithm>
 Binding bind_hash(Call& call) {
   if (std::ranges::any_of(call.types(), holds_nullable)) {
     throw Error(ErrorCode::not_implemented, "{} cannot hash a Nullable inside an array or tuple", call.name());
@@ -211,29 +211,37 @@ Binder digest(const EVP_MD* (*method)()) {
   };
 }
 
+constexpr Algorithm city_algorithm{.of_bytes = city_bytes, .mixes_numbers = true};
+constexpr Algorithm sip_hash_64_algorithm{.of_bytes = sip_hash_64, .combine = sip_combine};
+constexpr Algorithm xx_64_algorithm{.of_bytes = xx_64};
+constexpr Algorithm xx_32_algorithm{.of_bytes = xx_32, .combine = combine_32, .is_wide = false};
+constexpr Algorithm xx_3_algorithm{.of_bytes = xx_3};
+constexpr Algorithm murmur2_32_algorithm{.of_bytes = murmur2_32, .combine = combine_32, .is_wide = false};
+constexpr Algorithm murmur2_64_algorithm{.of_bytes = murmur2_64, .combine = combine_64};
+constexpr Algorithm murmur3_32_algorithm{.of_bytes = murmur3_32, .combine = combine_32, .is_wide = false};
+constexpr Algorithm murmur3_64_algorithm{.of_bytes = murmur3_64, .combine = combine_64};
+constexpr Algorithm half_md5_algorithm{.of_bytes = half_md5, .combine = half_md5_combine};
+
 }  // namespace
 
 void register_hashes(FunctionRegistry& registry) {
   const Family family(registry);
-  family.add("cityHash64", bind_hash<Algorithm{.of_bytes = city_bytes, .mixes_numbers = true}>,
-             "CityHash 1.0.2 of any values.", "'whale'", "7772573125313729944");
-  family.add("sipHash64", bind_hash<Algorithm{.of_bytes = sip_hash_64, .combine = sip_combine}>,
-             "SipHash-2-4 of any values.", "'a', 1", "4250079515201205511");
-  family.add("xxHash64", bind_hash<Algorithm{.of_bytes = xx_64}>, "XXH64 of any values.", "'a', 1",
-             "5185765559643626421");
-  family.add("xxHash32", bind_hash<Algorithm{.of_bytes = xx_32, .combine = combine_32, .is_wide = false}>,
-             "XXH32 of any values.", "'a', [1]", "2463013456");
-  family.add("xxh3", bind_hash<Algorithm{.of_bytes = xx_3}>, "XXH3 of any values.", "'a', 1", "977956593189362609");
-  family.add("murmurHash2_32", bind_hash<Algorithm{.of_bytes = murmur2_32, .combine = combine_32, .is_wide = false}>,
-             "MurmurHash2 of any values.", "'a', 1", "131781587");
-  family.add("murmurHash2_64", bind_hash<Algorithm{.of_bytes = murmur2_64, .combine = combine_64}>,
-             "MurmurHash64A of any values.", "'a', 1", "94681588646514548");
-  family.add("murmurHash3_32", bind_hash<Algorithm{.of_bytes = murmur3_32, .combine = combine_32, .is_wide = false}>,
-             "32-bit MurmurHash3 of any values.", "'a', 1", "1207595293");
-  family.add("murmurHash3_64", bind_hash<Algorithm{.of_bytes = murmur3_64, .combine = combine_64}>,
-             "64 bits of MurmurHash3 of any values.", "'a', 1", "8357035955791297655");
-  family.add("halfMD5", bind_hash<Algorithm{.of_bytes = half_md5, .combine = half_md5_combine}>,
-             "The first half of the MD5 digest of any values, as a number.", "'a', 1", "13718440198472421119");
+  family.add("cityHash64", bind_hash<city_algorithm>, "CityHash 1.0.2 of any values.", "'whale'",
+             "7772573125313729944");
+  family.add("sipHash64", bind_hash<sip_hash_64_algorithm>, "SipHash-2-4 of any values.", "'a', 1",
+             "4250079515201205511");
+  family.add("xxHash64", bind_hash<xx_64_algorithm>, "XXH64 of any values.", "'a', 1", "5185765559643626421");
+  family.add("xxHash32", bind_hash<xx_32_algorithm>, "XXH32 of any values.", "'a', [1]", "2463013456");
+  family.add("xxh3", bind_hash<xx_3_algorithm>, "XXH3 of any values.", "'a', 1", "977956593189362609");
+  family.add("murmurHash2_32", bind_hash<murmur2_32_algorithm>, "MurmurHash2 of any values.", "'a', 1", "131781587");
+  family.add("murmurHash2_64", bind_hash<murmur2_64_algorithm>, "MurmurHash64A of any values.", "'a', 1",
+             "94681588646514548");
+  family.add("murmurHash3_32", bind_hash<murmur3_32_algorithm>, "32-bit MurmurHash3 of any values.", "'a', 1",
+             "1207595293");
+  family.add("murmurHash3_64", bind_hash<murmur3_64_algorithm>, "64 bits of MurmurHash3 of any values.", "'a', 1",
+             "8357035955791297655");
+  family.add("halfMD5", bind_hash<half_md5_algorithm>, "The first half of the MD5 digest of any values, as a number.",
+             "'a', 1", "13718440198472421119");
   family.add("CRC32", lift<crc_32>("bytes"), "The CRC-32 of a string, as zlib computes it.", "'a'", "3904355907",
              {"crc32"});
   family.add("jumpConsistentHash", lift<jump_hash>("key", "buckets"),

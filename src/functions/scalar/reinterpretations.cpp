@@ -68,7 +68,7 @@ Binding bind_reinterpret(Call& call) {
 }
 
 /// A call that is `steps` applied in turn to its one argument, which must pass `suits`.
-Binder chain(std::vector<std::string> steps, bool (*suits)(const Type&), const char* wanted) {
+Binder chain(const std::vector<std::string>& steps, bool (*suits)(const Type&), const char* wanted) {
   return [=](Call& call) -> Binding {
     call.expect_count(1);
     call.expect(0, suits(call.type(0)), wanted);

@@ -157,7 +157,7 @@ Binding bind_has_token(Call& call) {
 
 /// The kernel that has `split(text, add)` call `add` with the pieces of argument `index`, which the next may limit.
 template <typename Split>
-Binding splitting(Call& call, size_t index, Split split) {
+Binding splitting(Call& call, size_t index, const Split& split) {
   call.expect_count(index + 1, index + 2);
   call.expect(index, call.type(index).is_string(), "a string");
   const int64_t limit = call.size() > index + 1 ? call.constant_integer(index + 1) : 0;
