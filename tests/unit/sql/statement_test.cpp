@@ -20,8 +20,8 @@ TEST(Statement, CanonicalTextPrintsAsItself) {
            "OPTIMIZE TABLE t PARTITION ID '1' FINAL",
            "SYSTEM STOP MERGES d.t",
            "DETACH VIEW IF EXISTS d.v",
-           "CREATE DICTIONARY d (`k` UInt64, `p` UInt64 DEFAULT 1 HIERARCHICAL) PRIMARY KEY k "
-           "SOURCE(CLICKHOUSE(TABLE 't' DB d)) LIFETIME(MIN 0 MAX 5) LAYOUT(HASHED())",
+           ("CREATE DICTIONARY d (`k` UInt64, `p` UInt64 DEFAULT 1 HIERARCHICAL) PRIMARY KEY k "
+            "SOURCE(CLICKHOUSE(TABLE 't' DB d)) LIFETIME(MIN 0 MAX 5) LAYOUT(HASHED())"),
            "ALTER TABLE t DROP PARTITION (1, 'a'), DROP PART 'p'",
            "EXPLAIN indexes = 1 SELECT 1 FORMAT TSV",
        }) {

@@ -214,7 +214,7 @@ TEST_F(CommitLogTest, ConcurrentCommitsAndCheckpointsKeepTheOrder) {
     auto writer = log->prepare_checkpoint();
     std::unique_lock lock(mutex);
     writer.cut();
-    const Records snapshot = state;
+    const Records snapshot(state.begin(), state.end());
     lock.unlock();
     for (const std::string& record : snapshot) writer.add(record);
     writer.finish();
