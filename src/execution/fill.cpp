@@ -110,10 +110,11 @@ class Filler {
     for (const step::FillKey& key : std::span(step_.keys).subspan(level)) {
       added_[key.key.column] = key.from.is_null() ? Value::default_of(schema_[key.key.column].type) : key.from;
     }
-    if (previous_.empty() || step_.interpolated.empty()) {
+    if (step_.interpolated.empty()) {
       write(added_);
       return;
     }
+    if (previous_.empty()) previous_ = added_;
     Batch before{.rows = 1};
     for (size_t i = 0; i < schema_.size(); ++i) {
       before.columns.push_back(make_vector(schema_[i].type, {&previous_[i], 1}));
