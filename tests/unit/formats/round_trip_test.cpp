@@ -78,7 +78,8 @@ TEST(RoundTrip, EveryTypeSurvivesEveryFormatWhereverChunksEnd) {
   }
   const std::string expected = write_all("RowBinary", schema, {batch});
   for (const Format& format : Format::all()) {
-    if (!format.readable() || format.syntax == Syntax::tsv_raw || format.syntax == Syntax::line_as_string) continue;
+    const bool has_one_column = format.syntax == Syntax::line_as_string || format.syntax == Syntax::json_as_string;
+    if (!format.readable() || format.syntax == Syntax::tsv_raw || has_one_column) continue;
     const std::string text = write_all(format.name, schema, {batch.slice(0, 7), batch.slice(7, 0), batch.slice(7, 53)});
     for (const size_t chunk_bytes :
          {size_t{1}, 100 + (random() % 900), 1000 + (random() % 9000), text.size(), text.size() + 1}) {
