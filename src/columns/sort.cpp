@@ -23,12 +23,6 @@ struct Span {
 enum class Rank : uint8_t { value, nan, null };
 
 template <typename T>
-bool is_nan(T value) {
-  if constexpr (std::is_floating_point_v<T>) return std::isnan(value);
-  return false;
-}
-
-template <typename T>
 int three_way(const T& a, const T& b) {
   return static_cast<int>(b < a) - static_cast<int>(a < b);
 }

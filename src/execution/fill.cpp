@@ -143,7 +143,7 @@ class Filler {
   /// What an added row would be now.
   Value::List added_;
 
-  /// The row to interpolate from. Empty before the first row of the input in a run.
+  /// The row to interpolate from. Empty at the start of a run.
   Value::List previous_;
 };
 

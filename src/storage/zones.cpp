@@ -1,7 +1,5 @@
 #include "storage/zones.h"
 
-#include <cmath>
-
 #include "stoa/columns/builder.h"
 #include "stoa/columns/order_key.h"
 #include "stoa/encoding/column_writer.h"
@@ -13,12 +11,6 @@ namespace {
 constexpr size_t bound_bytes = 48;
 
 Type stored_type(Physical physical) { return Type::tuple({Type::of(physical), Type::of(physical), TypeId::uint8}); }
-
-template <typename T>
-bool is_nan(const T& value) {
-  if constexpr (std::is_floating_point_v<T>) return std::isnan(value);
-  return false;
-}
 
 /// Returns the granule's contents, and sets `min` and `max` if it has a value.
 template <typename T>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <type_traits>
 
@@ -12,6 +13,13 @@ namespace stoa {
 template <typename T>
 using UnsignedOf = std::make_unsigned_t<
     std::conditional_t<std::is_floating_point_v<T>, std::conditional_t<sizeof(T) == 4, int32_t, int64_t>, T>>;
+
+/// False for any type but a float.
+template <typename T>
+[[nodiscard]] bool is_nan(const T& value) {
+  if constexpr (std::is_floating_point_v<T>) return std::isnan(value);
+  return false;
+}
 
 /// An unsigned integer that compares as `value` does; -0.0 is 0.0. The key of a NaN means nothing.
 template <typename T>
