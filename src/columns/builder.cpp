@@ -49,7 +49,7 @@ void VectorBuilder::push_default() {
   }
   if (type_.is_enum()) {
     push(type_.enum_entries().front().value);
-  } else if (type_.is_string()) {
+  } else if (type_.is_bytes()) {
     std::fill_n(strings_.bytes().extend(type_.fixed_size()), type_.fixed_size(), '\0');
     strings_.end_string();
   } else if (is_number(type_.physical())) {
@@ -63,7 +63,7 @@ void VectorBuilder::push_default() {
 void VectorBuilder::push(const Value& value) {
   if (value.is_null()) {
     push_default();
-  } else if (type_.is_string()) {
+  } else if (type_.is_bytes()) {
     strings_.push(value.text());
   } else if (is_number(type_.physical())) {
     visit_number(type_.physical(), [&]<typename T>() { push_number(value.as<T>()); });

@@ -25,7 +25,7 @@ void serialize_row(const Type& type, const Vector& vector, size_t row, Buffer<ch
     const std::span<const uint32_t> offsets = vector.offsets();
     put_size(offsets[row + 1] - offsets[row], out);
     for (size_t i = offsets[row]; i < offsets[row + 1]; ++i) serialize_row(type.element(), vector.elements(), i, out);
-  } else if (type.is_string()) {
+  } else if (type.is_bytes()) {
     const std::string_view text = vector.values<std::string_view>()[row];
     put_size(text.size(), out);
     out.append(text);
@@ -39,7 +39,7 @@ void deserialize_row(ByteReader& in, VectorBuilder& out) {
   const Type& type = out.type();
   if (type.nullable() && in.get<uint8_t>() != 0) {
     out.push_default();
-  } else if (type.is_string()) {
+  } else if (type.is_bytes()) {
     out.strings().push(in.get_bytes(in.get<uint32_t>()));
   } else if (is_number(type.physical())) {
     visit_width(byte_width(type.physical()), [&]<typename T>() { out.push_number(in.get<T>()); });

@@ -1,7 +1,5 @@
 #include "stoa/columns/type.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <numeric>
@@ -17,6 +15,7 @@ struct Type::Details {
   std::vector<std::string> names;
   std::vector<EnumEntry> entries;
   std::vector<uint16_t> entries_by_label;
+  std::vector<Type> aggregate_arguments;
 
   bool operator==(const Details&) const = default;
 };
@@ -130,8 +129,29 @@ Type Type::map(Type key, Type value) {
   return type;
 }
 
+Type Type::aggregate_state(std::string function, std::vector<Type> arguments) {
+  Type type(TypeId::aggregate_state);
+  type.aggregate_ = std::make_shared<std::string>(std::move(function));
+  type.details_ = std::make_shared<Details>(Details{.aggregate_arguments = std::move(arguments)});
+  return type;
+}
+
+Type Type::with_simple_aggregate(std::string_view function) const {
+  if (id_ == TypeId::aggregate_state) return *this;
+  Type type = *this;
+  type.aggregate_ = function.empty() ? nullptr : std::make_shared<std::string>(function);
+  return type;
+}
+
+Type Type::bare() const {
+  Type type = with_simple_aggregate("");
+  type.nullable_ = false;
+  type.low_cardinality_ = false;
+  return type;
+}
+
 Type Type::with_nullable(bool nullable) const {
-  if (nullable && !is_scalar(physical_)) {
+  if (nullable && (!is_scalar(physical_) || id_ == TypeId::aggregate_state)) {
     throw Error(ErrorCode::illegal_type_of_argument, "Nested type {} cannot be inside Nullable type", name());
   }
   Type type = *this;
@@ -154,6 +174,10 @@ std::span<const EnumEntry> Type::enum_entries() const {
 
 std::span<const Type> Type::children() const { return details_ ? details_->children : std::span<const Type>(); }
 
+std::span<const Type> Type::aggregate_arguments() const {
+  return details_ ? details_->aggregate_arguments : std::span<const Type>();
+}
+
 std::span<const std::string> Type::member_names() const {
   return details_ ? details_->names : std::span<const std::string>();
 }
@@ -174,33 +198,10 @@ const EnumEntry* Type::find_enum(std::string_view label) const {
 
 bool Type::operator==(const Type& other) const {
   const auto scalars = [](const Type& t) {
-    return std::tuple(t.id_, t.nullable_, t.low_cardinality_, t.precision_, t.scale_, t.unit_, t.fixed_size_, t.zone_);
+    return std::tuple(t.id_, t.nullable_, t.low_cardinality_, t.precision_, t.scale_, t.unit_, t.fixed_size_, t.zone_,
+                      t.aggregate());
   };
   return scalars(*this) == scalars(other) && (details_ == other.details_ || *details_ == *other.details_);
-}
-
-std::string Type::bare_name() const {
-  std::string family(type_families.at(static_cast<size_t>(id_)).name);
-  std::vector<std::string> arguments;
-  if (id_ == TypeId::interval) family += interval_unit_name(unit_);
-  if (id_ == TypeId::decimal) arguments.push_back(std::to_string(precision_));
-  if (id_ == TypeId::decimal || id_ == TypeId::datetime64) arguments.push_back(std::to_string(scale_));
-  if (id_ == TypeId::fixed_string) arguments.push_back(std::to_string(fixed_size_));
-  if (zone_ != nullptr) arguments.push_back(stoa::quoted(zone_->name()));
-  for (const EnumEntry& entry : enum_entries()) {
-    arguments.push_back(fmt::format("{} = {}", stoa::quoted(entry.label), entry.value));
-  }
-  const std::span<const Type> members = id_ == TypeId::map ? element().children() : children();
-  for (size_t i = 0; i < members.size(); ++i) {
-    arguments.push_back((member_names().empty() ? "" : quoted_name(member_names()[i]) + " ") + members[i].name());
-  }
-  return arguments.empty() && id_ != TypeId::tuple ? family : fmt::format("{}({})", family, fmt::join(arguments, ", "));
-}
-
-std::string Type::name() const {
-  std::string name = bare_name();
-  if (nullable_) name = "Nullable(" + name + ")";
-  return low_cardinality_ ? "LowCardinality(" + name + ")" : name;
 }
 
 }  // namespace stoa

@@ -50,7 +50,7 @@ constexpr auto aliases = std::to_array<Alias>({
 });
 
 constexpr std::string_view unsupported_families =
-    "|JSON|Object|Dynamic|Variant|Nested|AggregateFunction|SimpleAggregateFunction|Int256|UInt256|Decimal256|BFloat16|"
+    "|JSON|Object|Dynamic|Variant|Nested|Int256|UInt256|Decimal256|BFloat16|"
     "Time|Time64|Point|Ring|LineString|MultiLineString|Polygon|MultiPolygon|Geometry|QBit|";
 
 bool is_listed(std::string_view list, std::string_view name) { return list.contains(fmt::format("|{}|", name)); }
@@ -187,6 +187,40 @@ class TypeParser {
     return Type::tuple(std::move(members), std::move(names));
   }
 
+  /// One parameter of an aggregate function, or all of them with their brackets, spaced as a query prints them.
+  std::string parameter(size_t depth) {
+    if (depth > max_type_depth) fail("less nesting");
+    const char first = peek();
+    if (first == '\'') return stoa::quoted(quoted_text(first));
+    if (accept('(') || accept('[')) {
+      const char last = first == '(' ? ')' : ']';
+      std::vector<std::string> items;
+      while (peek() != last && (items.empty() || accept(','))) items.push_back(parameter(depth + 1));
+      expect(last);
+      return fmt::format("{}{}{}", first, fmt::join(items, ", "), last);
+    }
+    const std::string_view literal = rest_.substr(0, rest_.find_first_of(" \t\r\n,)]"));
+    if (literal.empty()) fail("a parameter");
+    rest_.remove_prefix(literal.size());
+    return std::string(literal);
+  }
+
+  Type aggregate(std::string_view family, size_t depth) {
+    if (std::isdigit(static_cast<unsigned char>(peek())) != 0) {
+      number();  // The version of ClickHouse's stored form. Stoa's states carry their own.
+      expect(',');
+    }
+    std::string function(word());
+    if (function.empty()) fail("the name of an aggregate function");
+    if (peek() == '(') function += parameter(depth);
+    if (function.ends_with("()")) function.resize(function.size() - 2);
+    std::vector<Type> arguments;
+    while (accept(',')) arguments.push_back(type(depth));
+    if (family == "AggregateFunction") return Type::aggregate_state(std::move(function), std::move(arguments));
+    if (arguments.size() != 1) fail("one type");
+    return arguments[0].with_simple_aggregate(function);
+  }
+
   static Type nullable(const Type& inner) {
     if (inner.nullable() || inner.low_cardinality()) {
       throw Error(ErrorCode::illegal_type_of_argument, "Nested type {} cannot be inside Nullable type", inner.name());
@@ -200,6 +234,7 @@ class TypeParser {
     if (family == "LowCardinality") return type(depth).with_low_cardinality();
     if (family == "Array") return Type::array(type(depth));
     if (family == "Tuple") return tuple(depth);
+    if (family == "AggregateFunction" || family == "SimpleAggregateFunction") return aggregate(family, depth);
     if (family == "FixedString") return Type::fixed_string(number());
     if (family == "Enum" || family == "Enum8" || family == "Enum16") return enumeration(family);
     if (family == "Decimal32") return Type::decimal(9, number());
@@ -236,7 +271,8 @@ class TypeParser {
       throw Error(ErrorCode::not_implemented, "The type {} is not supported", family);
     }
     if (is_listed(
-            "|Nullable|LowCardinality|Array|Tuple|Map|FixedString|Enum|Enum8|Enum16|Decimal32|Decimal64|Decimal128|",
+            "|Nullable|LowCardinality|Array|Tuple|Map|FixedString|Enum|Enum8|Enum16|Decimal32|Decimal64|Decimal128|"
+            "AggregateFunction|SimpleAggregateFunction|",
             family)) {
       throw Error(ErrorCode::number_of_arguments_doesnt_match, "The type {} needs arguments", family);
     }

@@ -28,7 +28,7 @@ int order(const Value::List& a, const Value::List& b) {
 Value Value::default_of(const Type& type) {
   if (type.nullable()) return {};
   if (type.is_enum()) return type.enum_entries().front().value;
-  if (type.is_string()) return std::string(type.fixed_size(), '\0');
+  if (type.is_bytes()) return std::string(type.fixed_size(), '\0');
   if (is_number(type.physical())) return visit_number(type.physical(), []<typename T>() { return Value(T{}); });
   List members;
   if (type.id() == TypeId::tuple) {

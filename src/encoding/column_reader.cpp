@@ -210,7 +210,7 @@ std::unique_ptr<ColumnReader> ColumnReader::open(const Type& type, EncodedColumn
   }
   if (type.physical() == Physical::array) return std::make_unique<ArrayReader>(type, std::move(column));
   if (type.physical() == Physical::tuple) return std::make_unique<TupleReader>(type, std::move(column));
-  if (type.is_string()) {
+  if (type.is_bytes()) {
     const auto form = static_cast<StringForm>(column.bytes.take(1).view()[0]);
     if (form == StringForm::dictionary) return std::make_unique<CodedStringReader>(std::move(column));
     return std::make_unique<PlainStringReader>(std::move(column));

@@ -81,7 +81,7 @@ void write_strings(const Vector& strings, const EncodingOptions& options, std::s
 }  // namespace
 
 void write_column(const Type& type, const Vector& values, const EncodingOptions& options, std::string& out) {
-  const Vector column = type.is_string() && values.is_coded() ? values : values.flatten();
+  const Vector column = type.is_bytes() && values.is_coded() ? values : values.flatten();
   const uint8_t* nulls = column.nulls();
   if (nulls != nullptr && std::memchr(nulls, 1, column.size()) == nullptr) nulls = nullptr;
   STOA_ASSERT(column.physical() == type.physical() && (nulls == nullptr || type.nullable()));
@@ -90,7 +90,7 @@ void write_column(const Type& type, const Vector& values, const EncodingOptions&
                   [&] { write_numbers<uint8_t>({nulls, nulls ? column.size() : 0}, nullptr, options.effort, out); });
   }
 
-  if (type.is_string()) {
+  if (type.is_bytes()) {
     write_strings(column, options, out);
   } else if (type.physical() == Physical::array) {
     ByteWriter(out).put_varint(column.elements().size());

@@ -33,7 +33,7 @@ std::string digits_of(const Type& type, const Value& value) {
 void put_value(ByteWriter& out, const Type& type, const Value& value) {
   out.put(value.is_null());
   if (value.is_null()) return;
-  if (type.is_string()) return out.put_string(value.text());
+  if (type.is_bytes()) return out.put_string(value.text());
   if (type.is_float()) return out.put(value.as<double>());
   if (is_number(type.physical())) return out.put(value.as<UInt128>());
   const Value::List& items = value.list();

@@ -161,7 +161,7 @@ void HashJoin::hold(Batch right) {
     if (spec_.step.keeps_unmatched_left) {
       right_[i] = Vector::concat(std::array{right_[i], Vector::constant(type, Value::default_of(type), 1)});
     }
-    if (type.is_string() && right_[i].is_flat()) right_[i] = as_coded(right_[i]);
+    if (type.is_bytes() && right_[i].is_flat()) right_[i] = as_coded(right_[i]);
   }
 }
 

@@ -58,7 +58,7 @@ KeyParts KeyEncoder::encode(std::span<const Vector> columns) {
     const Vector& column = columns[i];
     Vector values;
     if (ids) {
-      values = ids->ids_of(type.is_string() ? column : serialize_rows(type, column));
+      values = ids->ids_of(type.is_bytes() ? column : serialize_rows(type, column));
     } else {
       values = (column.is_coded() ? column.flatten() : column).without_nulls();
     }

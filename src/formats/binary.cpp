@@ -3,7 +3,7 @@
 namespace stoa {
 
 void append_scalars(const Type& type, const Vector& values, size_t begin, size_t end, Buffer<char>& out) {
-  if (type.is_string()) {
+  if (type.is_bytes()) {
     for (const std::string_view text : values.values<std::string_view>().subspan(begin, end - begin)) {
       if (type.id() == TypeId::string) {
         append_string(text, out);

@@ -86,7 +86,7 @@ Batch conform(const Batch& batch, const Schema& fields, std::span<const size_t> 
 void read_value(const Type& type, ByteReader& input, VectorBuilder* out) {
   if (type.nullable() && input.get<bool>()) {
     if (out != nullptr) out->push_default();
-  } else if (type.is_string()) {
+  } else if (type.is_bytes()) {
     const std::string_view text = get_string_value(type, input);
     if (out != nullptr) out->strings().push(text);
   } else if (is_scalar(type.physical())) {

@@ -89,7 +89,7 @@ class ColumnDecoder {
     if (type.physical() == Physical::array) return array(type, rows);
     if (type.physical() == Physical::tuple) return tuple(type, rows);
     const Vector marks = type.nullable() ? numbers(Physical::u8, rows) : Vector();
-    const Vector values = type.is_string() ? strings(type, rows) : numbers(type.physical(), rows);
+    const Vector values = type.is_bytes() ? strings(type, rows) : numbers(type.physical(), rows);
     if (owner_ == nullptr) return {};
     return from_wire(type, type.nullable() ? values.with_nulls(from_wire(TypeId::boolean, marks)) : values);
   }

@@ -5,6 +5,9 @@
 namespace stoa {
 
 // One for each file in scalar/.
+void register_aggregate_states(FunctionRegistry& registry);
+void register_dynamic_values(FunctionRegistry& registry);
+void register_json_objects(FunctionRegistry& registry);
 void register_arithmetic(FunctionRegistry& registry);
 void register_array_access(FunctionRegistry& registry);
 void register_array_reduction(FunctionRegistry& registry);
@@ -48,6 +51,9 @@ void register_urls(FunctionRegistry& registry);
 void register_utilities(FunctionRegistry& registry);
 
 inline void register_scalar_functions(FunctionRegistry& registry) {
+  register_aggregate_states(registry);
+  register_dynamic_values(registry);
+  register_json_objects(registry);
   register_arithmetic(registry);
   register_array_access(registry);
   register_array_reduction(registry);

@@ -6,6 +6,7 @@
 #include "stoa/base/settings.h"
 #include "stoa/base/text.h"
 #include "stoa/functions/placeholder.h"
+#include "stoa/functions/subcolumn.h"
 #include "stoa/sql/printer.h"
 
 namespace stoa {
@@ -20,16 +21,6 @@ bool is_membership(std::string_view name) {
 }
 
 std::string joined_name(std::span<const std::string> parts) { return fmt::format("{}", fmt::join(parts, ".")); }
-
-/// The function that reads `member` of a value of `type`, as in `tags.size0`; empty if there is none.
-std::string_view member_function(const Type& type, std::string_view member) {
-  if (type.id() == TypeId::tuple && std::ranges::count(type.member_names(), member) > 0) return "tupleElement";
-  if (type.physical() == Physical::array && member == "size0") return "length";
-  if (type.id() == TypeId::map && (member == "keys" || member == "values")) {
-    return member == "keys" ? "mapKeys" : "mapValues";
-  }
-  return type.nullable() && member == "null" ? "isNull" : "";
-}
 
 /// The name to look an aggregate up by, with what its modifiers and the settings add.
 std::string aggregate_name(const sql::Function& function, const Settings& settings) {
@@ -213,18 +204,13 @@ ExpressionPtr QueryBinder::find_name(const std::string& name) {
 }
 
 /// Tries each way to split the path into a qualifier, a name that may have dots, and members.
-ExpressionPtr QueryBinder::find_path(std::span<const std::string> parts, size_t offset) {
+ExpressionPtr QueryBinder::find_path(std::span<const std::string> parts) {
   for (size_t first = 0; first < std::min<size_t>(parts.size(), 3); ++first) {
     if (first > 0 && std::ranges::count(relation_.qualifiers, joined_name(parts.first(first))) == 0) continue;
     for (size_t end = parts.size(); end > first; --end) {
       const std::string name = joined_name(parts.subspan(first, end - first));
       ExpressionPtr value = first == 0 ? find_name(name) : find_column(name, joined_name(parts.first(first)));
-      for (size_t i = end; value && i < parts.size(); ++i) {
-        const std::string_view function = member_function(value->type, parts[i]);
-        std::vector<ExpressionPtr> arguments = {value};
-        if (function == "tupleElement") arguments.push_back(make_constant(parts[i], TypeId::string));
-        value = function.empty() ? nullptr : call(function, std::move(arguments), offset);
-      }
+      if (value) value = make_subcolumn(value, parts.subspan(end), scope_.bind);
       if (value) return value;
     }
   }
@@ -232,7 +218,7 @@ ExpressionPtr QueryBinder::find_path(std::span<const std::string> parts, size_t 
 }
 
 ExpressionPtr QueryBinder::bind_identifier(const sql::Identifier& identifier, size_t offset) {
-  if (ExpressionPtr value = find_path(identifier.parts, offset)) return value;
+  if (ExpressionPtr value = find_path(identifier.parts)) return value;
   if (ExpressionPtr value = bind_outer_value(identifier, offset)) return value;
   std::vector<std::string> known;
   for (const SourceColumn& column : relation_.columns) known.push_back(column.name);
@@ -262,7 +248,7 @@ ExpressionPtr QueryBinder::bind_set(const sql::Expr& expr) {
   const auto own = aliases_.find(name->full_name());
   const Alias* alias = own != aliases_.end() ? &own->second : find_outer_alias(name->full_name());
   if (alias != nullptr && alias->expr->as<sql::Subquery>() != nullptr) return bind_set(*alias->expr);
-  if (ExpressionPtr value = find_path(name->parts, expr.offset)) return value;
+  if (ExpressionPtr value = find_path(name->parts)) return value;
 
   const sql::TableName table{.database = name->parts.size() == 2 ? name->parts[0] : "", .table = name->parts.back()};
   const sql::Select all{.columns = {sql::make_expr(sql::Asterisk{})}, .from = sql::TableExpr{.source = table}};
@@ -296,7 +282,7 @@ ExpressionPtr QueryBinder::bind_function(const sql::Function& function, size_t o
   }
   // A dictionary may be named without quotes.
   const auto* name = arguments.empty() ? nullptr : arguments[0]->as<sql::Identifier>();
-  if (name != nullptr && function.name.starts_with("dict") && !find_path(name->parts, offset)) {
+  if (name != nullptr && function.name.starts_with("dict") && !find_path(name->parts)) {
     std::vector<ExpressionPtr> bound = bind_arguments(std::span(arguments).subspan(1));
     bound.insert(bound.begin(), make_constant(name->full_name(), TypeId::string));
     return call(function.name, std::move(bound), offset);

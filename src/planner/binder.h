@@ -97,7 +97,7 @@ class QueryBinder {
   // These give null if the name means nothing.
   [[nodiscard]] ExpressionPtr find_name(const std::string& name);
   [[nodiscard]] ExpressionPtr find_column(std::string_view name, std::string_view qualifier = {});
-  [[nodiscard]] ExpressionPtr find_path(std::span<const std::string> parts, size_t offset);
+  [[nodiscard]] ExpressionPtr find_path(std::span<const std::string> parts);
   [[nodiscard]] Alias* find_outer_alias(const std::string& name);
 
   // In correlated.cpp.

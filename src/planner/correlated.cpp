@@ -72,7 +72,7 @@ ExpressionPtr result_of_nothing(const Plan& source, Clauses clauses, const Scope
 
 ExpressionPtr QueryBinder::bind_outer_value(const sql::Identifier& identifier, size_t offset) {
   Correlation* correlation = scope_.correlation;
-  const ExpressionPtr value = correlation == nullptr ? nullptr : correlation->outer.find_path(identifier.parts, offset);
+  const ExpressionPtr value = correlation == nullptr ? nullptr : correlation->outer.find_path(identifier.parts);
   if (!value || value->kind == Expression::Kind::constant) return value;
   return make_placeholder(std::string(outer_value_name), value->type,
                           {make_constant(find_or_add(correlation->values, value), TypeId::uint64)});

@@ -18,7 +18,7 @@ const ColumnReader& GroupReader::column(size_t index) const {
 std::optional<Zones> GroupReader::column_zones(size_t index) const {
   const StoredColumn& stored = layout_.columns[index];
   return file_->zones(group_, file_->chunk(group_, stored).zones, stored.type,
-                      stored.type.is_string() ? column(index).dictionary() : nullptr);
+                      stored.type.is_bytes() ? column(index).dictionary() : nullptr);
 }
 
 std::optional<Zones> GroupReader::key_zones(size_t index, const Type& type) const {

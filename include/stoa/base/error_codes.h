@@ -109,6 +109,7 @@
   X(invalid_partition_value, 248) \
   X(too_many_parts, 252) \
   X(cannot_decompress, 271) \
+  X(index_not_used, 277) \
   X(unknown_format_version, 287) \
   X(database_access_denied, 291) \
   X(too_deep_recursion, 306) \
@@ -136,6 +137,7 @@
   X(format_is_not_suitable_for_output, 399) \
   X(invalid_join_on_expression, 403) \
   X(decimal_overflow, 407) \
+  X(cannot_update_column, 420) \
   X(system_error, 425) \
   X(cannot_compile_regexp, 427) \
   X(illegal_syntax_for_codec_type, 431) \
@@ -144,6 +146,7 @@
   X(cannot_schedule_task, 439) \
   X(invalid_limit_expression, 440) \
   X(cannot_parse_domain_value_from_string, 441) \
+  X(bad_ttl_expression, 450) \
   X(setting_constraint_violation, 452) \
   X(unknown_query_parameter, 456) \
   X(bad_query_parameter, 457) \
@@ -160,6 +163,9 @@
   X(alter_of_column_is_forbidden, 524) \
   X(data_type_cannot_be_used_in_key, 549) \
   X(expected_all_or_distinct, 558) \
+  X(no_such_projection_in_table, 582) \
+  X(illegal_projection, 583) \
+  X(projection_not_used, 584) \
   X(have_dependent_objects, 630) \
   X(cannot_extract_table_structure, 636) \
   X(cannot_parse_ipv4, 675) \

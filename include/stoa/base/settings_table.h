@@ -27,6 +27,17 @@
   X(std::string, union_default_mode, "", "What a UNION without ALL or DISTINCT means; empty is an error.") \
   X(bool, group_by_use_nulls, false, "ROLLUP, CUBE and GROUPING SETS give NULL for a key that they leave out.") \
   X(bool, aggregate_functions_null_for_empty, false, "Every aggregate of no rows is NULL.") \
+  X(bool, extremes, false, "A result ends with the least and the greatest value of each column.") \
+  X(bool, single_join_prefer_left_table, true, "A name that both tables of a lone join have means the left one's, not an error.") \
+  X(bool, asterisk_include_alias_columns, false, "`*` includes ALIAS columns.") \
+  X(bool, asterisk_include_materialized_columns, false, "`*` includes MATERIALIZED columns.") \
+  X(bool, enable_unaligned_array_join, false, "ARRAY JOIN pads the shorter of several arrays with default values.") \
+  X(bool, enable_named_columns_in_function_tuple, false, "tuple() names its members after its arguments.") \
+  X(bool, enable_extended_results_for_datetime_functions, false, "Rounding a Date32 or DateTime64 keeps its range.") \
+  X(bool, flatten_nested, true, "A new Nested column becomes one array column for each of its members.") \
+  X(bool, cast_string_to_dynamic_use_inference, false, "CAST of a String to Dynamic reads the text as a value of any type.") \
+  X(bool, type_json_skip_duplicated_paths, false, "Of a path that a JSON object has twice, the first is kept.") \
+  X(bool, type_json_skip_invalid_typed_paths, false, "A value that does not fit its typed JSON path becomes the default.") \
   /* Shortcuts, which never change an answer */ \
   X(bool, use_primary_key, true, "Skip granules by the primary index.") \
   X(bool, use_skip_indexes, true, "Skip granules by the minimum and maximum of their columns.") \
@@ -53,6 +64,7 @@
   X(bool, input_format_skip_unknown_fields, true, "Input fields that name no column are skipped.") \
   X(bool, input_format_with_names_use_header, true, "A header of names decides which field is which column.") \
   X(bool, input_format_null_as_default, true, "NULL in a column that is not Nullable is read as its default.") \
+  X(bool, input_format_values_interpret_expressions, true, "A value in the Values format may be an expression.") \
   X(bool, input_format_defaults_for_omitted_fields, true, "An omitted field takes its column's DEFAULT expression.") \
   X(bool, input_format_csv_empty_as_default, true, "An empty CSV field is read as its column's default.") \
   X(bool, input_format_csv_detect_header, true, "A first CSV row of column names is taken as a header.") \

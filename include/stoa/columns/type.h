@@ -12,6 +12,7 @@
 namespace stoa {
 
 class TimeZone;
+struct JsonShape;
 
 /// The comments give the physical form where it is not the obvious one.
 enum class TypeId : uint8_t {
@@ -44,7 +45,11 @@ enum class TypeId : uint8_t {
   fixed_string,  ///< Strings that all have fixed_size() bytes.
   array,
   tuple,
-  map,  ///< An array of (key, value) tuples.
+  map,              ///< An array of (key, value) tuples.
+  aggregate_state,  ///< Strings: the stored form of an aggregate function's state.
+  variant,          ///< A value of one of alternatives(), or NULL.
+  dynamic,          ///< A value of any type, or NULL.
+  json,             ///< An object, as values by path.
 };
 
 enum class IntervalUnit : uint8_t {
@@ -93,18 +98,30 @@ class Type {
   [[nodiscard]] static Type tuple(std::vector<Type> members, std::vector<std::string> names = {});
   [[nodiscard]] static Type map(Type key, Type value);
 
+  /// `function` has its parameters, as in `quantiles(0.5, 0.9)`.
+  [[nodiscard]] static Type aggregate_state(std::string function, std::vector<Type> arguments);
+  [[nodiscard]] static Type variant(std::vector<Type> alternatives);
+  [[nodiscard]] static Type dynamic(uint64_t max_types);
+  [[nodiscard]] static Type json(JsonShape shape);
+
   [[nodiscard]] TypeId id() const { return id_; }
   [[nodiscard]] Physical physical() const { return physical_; }
   [[nodiscard]] bool nullable() const { return nullable_; }
   [[nodiscard]] bool low_cardinality() const { return low_cardinality_; }
   [[nodiscard]] std::string name() const;
 
+  /// As toTypeName and DESCRIBE show it: each member of a named tuple on a line of its own.
+  [[nodiscard]] std::string pretty_name() const;
+
   /// Throws if an array, tuple or map is to be nullable.
   [[nodiscard]] Type with_nullable(bool nullable = true) const;
   [[nodiscard]] Type with_low_cardinality(bool low_cardinality = true) const;
 
-  /// Without Nullable and LowCardinality at the top.
-  [[nodiscard]] Type bare() const { return with_nullable(false).with_low_cardinality(false); }
+  /// SimpleAggregateFunction(function, this type), which changes the name only. An empty `function` takes it off.
+  [[nodiscard]] Type with_simple_aggregate(std::string_view function) const;
+
+  /// Without Nullable, LowCardinality and SimpleAggregateFunction at the top.
+  [[nodiscard]] Type bare() const;
 
   /// Bool counts as an integer, as in ClickHouse.
   [[nodiscard]] bool is_integer() const { return id_ >= TypeId::boolean && id_ <= TypeId::int128; }
@@ -114,7 +131,10 @@ class Type {
   [[nodiscard]] bool is_date() const { return id_ == TypeId::date || id_ == TypeId::date32; }
   [[nodiscard]] bool is_datetime() const { return id_ == TypeId::datetime || id_ == TypeId::datetime64; }
   [[nodiscard]] bool is_enum() const { return id_ == TypeId::enum8 || id_ == TypeId::enum16; }
-  [[nodiscard]] bool is_string() const { return physical_ == Physical::string; }
+  [[nodiscard]] bool is_string() const { return id_ == TypeId::string || id_ == TypeId::fixed_string; }
+
+  /// Whether the values lie in memory as strings, be they text or not.
+  [[nodiscard]] bool is_bytes() const { return physical_ == Physical::string; }
 
   [[nodiscard]] unsigned precision() const { return precision_; }
 
@@ -141,12 +161,19 @@ class Type {
   /// Empty for a tuple without names.
   [[nodiscard]] std::span<const std::string> member_names() const;
 
+  /// The function of an AggregateFunction or SimpleAggregateFunction, with its parameters. Else empty.
+  [[nodiscard]] std::string_view aggregate() const { return aggregate_ ? std::string_view(*aggregate_) : ""; }
+  [[nodiscard]] std::span<const Type> aggregate_arguments() const;
+
+  /// Of a Variant, ordered by name.
+  [[nodiscard]] std::span<const Type> alternatives() const;
+  [[nodiscard]] size_t max_dynamic_types() const;
+  [[nodiscard]] const JsonShape& json_shape() const;
+
   bool operator==(const Type& other) const;
 
  private:
   struct Details;
-
-  [[nodiscard]] std::string bare_name() const;
 
   TypeId id_;
   Physical physical_;
@@ -158,6 +185,7 @@ class Type {
   uint32_t fixed_size_ = 0;
   const TimeZone* zone_ = nullptr;
   std::shared_ptr<const Details> details_;
+  std::shared_ptr<const std::string> aggregate_;
 };
 
 /// A named column of a table, a file or a result.

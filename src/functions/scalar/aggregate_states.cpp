@@ -1,0 +1,7 @@
+#include "functions/families.h"
+
+namespace stoa {
+
+void register_aggregate_states(FunctionRegistry& /*registry*/) {}
+
+}  // namespace stoa

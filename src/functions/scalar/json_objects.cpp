@@ -1,0 +1,7 @@
+#include "functions/families.h"
+
+namespace stoa {
+
+void register_json_objects(FunctionRegistry& /*registry*/) {}
+
+}  // namespace stoa
