@@ -24,10 +24,6 @@ const Settings& default_settings() {
 
 EntryKey temporary_key(const std::string& name) { return {std::string(default_database), name}; }
 
-const TimeZone& session_zone(const Settings& settings) {
-  return settings.session_timezone.empty() ? TimeZone::system() : TimeZone::named(settings.session_timezone);
-}
-
 Value evaluate_once(const ExpressionPtr& expression) {
   if (expression->kind == Expression::Kind::constant) return expression->value;
   return Evaluator({expression}).evaluate({.rows = 1}).columns.front().value(0);

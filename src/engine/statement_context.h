@@ -116,9 +116,6 @@ class StatementContext final : public QueryEnvironment, public LookupTables {
 /// Where the session's own catalog has a temporary table.
 [[nodiscard]] EntryKey temporary_key(const std::string& name);
 
-/// The zone that session_timezone names, or the server's.
-[[nodiscard]] const TimeZone& session_zone(const Settings& settings);
-
 /// The value of an expression that reads no column.
 [[nodiscard]] Value evaluate_once(const ExpressionPtr& expression);
 

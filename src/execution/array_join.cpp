@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "execution/batches.h"
 #include "execution/operators.h"
 #include "stoa/columns/builder.h"
@@ -5,19 +7,28 @@
 namespace stoa {
 namespace {
 
-/// A flat `array` with one default element in each row that is empty.
-Vector without_empty_rows(const Vector& array, const Type& element) {
+/// A flat `array` with default elements added, so that it has the `longer` offsets.
+Vector padded(const Vector& array, const Type& element, std::span<const uint32_t> longer) {
   const std::span<const uint32_t> offsets = array.offsets();
-  if (std::ranges::adjacent_find(offsets) == offsets.end()) return array;
-  Buffer<uint32_t> places;
-  Buffer<uint32_t> longer(1, 0);
+  if (offsets.back() == longer.back()) return array;
+  Buffer<uint32_t> places(longer.back(), offsets.back());
   for (size_t row = 0; row < array.size(); ++row) {
-    if (offsets[row] == offsets[row + 1]) places.push_back(offsets.back());
-    for (uint32_t i = offsets[row]; i < offsets[row + 1]; ++i) places.push_back(i);
-    longer.push_back(array_offset(places.size()));
+    uint32_t* first = places.data() + longer[row];
+    std::iota(first, first + (offsets[row + 1] - offsets[row]), offsets[row]);
   }
   const std::array pieces = {array.elements(), Vector::constant(element, Value::default_of(element), 1)};
-  return Vector::array(std::move(longer), Vector::concat(pieces).take(places));
+  return Vector::array(Buffer<uint32_t>(longer), Vector::concat(pieces).take(places));
+}
+
+/// The offsets of rows that are as long as the longest of `arrays`, and at least `least`.
+Buffer<uint32_t> longest_rows(std::span<const Vector> arrays, uint32_t least) {
+  Buffer<uint32_t> offsets(1, 0);
+  for (size_t row = 0; row < arrays[0].size(); ++row) {
+    uint32_t size = least;
+    for (const Vector& array : arrays) size = std::max(size, array.offsets()[row + 1] - array.offsets()[row]);
+    offsets.push_back(array_offset(size_t{offsets.back()} + size));
+  }
+  return offsets;
 }
 
 class ArrayJoin final : public BatchSource {
@@ -52,12 +63,16 @@ class ArrayJoin final : public BatchSource {
   void unnest(Batch batch, const BatchConsumer& consume) const {
     std::vector<Vector> arrays;
     for (const size_t column : step_.columns) {
-      const Vector array =
-          std::exchange(batch.columns[column], Vector(Buffer<uint8_t>(1, 0)).repeat(0, batch.rows)).flatten();
-      arrays.push_back(step_.left ? without_empty_rows(array, schema_[column].type.element()) : array);
-      if (!std::ranges::equal(arrays.back().offsets(), arrays[0].offsets())) {
+      arrays.push_back(
+          std::exchange(batch.columns[column], Vector(Buffer<uint8_t>(1, 0)).repeat(0, batch.rows)).flatten());
+      if (!step_.pads && !std::ranges::equal(arrays.back().offsets(), arrays[0].offsets())) {
         throw Error(ErrorCode::sizes_of_arrays_dont_match, "The arrays of an ARRAY JOIN must have equal sizes");
       }
+    }
+    if (step_.left || step_.pads) {
+      const Buffer<uint32_t> longest = longest_rows(arrays, step_.left ? 1 : 0);
+      for (size_t i = 0; i < arrays.size(); ++i)
+        arrays[i] = padded(arrays[i], schema_[step_.columns[i]].type.element(), longest);
     }
     const std::span<const uint32_t> offsets = arrays[0].offsets();
     uint32_t row = 0;

@@ -102,7 +102,12 @@ struct Opener {
         plan.input().has_known_order() && std::ranges::any_of(step.aggregates, [](const AggregateCall& call) {
           return call.function->depends_on_order();
         });
-    return aggregate(input(), step, in_order ? Workers() : resources.workers, resources);
+    // A group that a join has no use for need not be made. A sort's bound would leave groups incomplete.
+    const Offer on_keys = Offer{.hints = offer.hints}.below([&](size_t column) {
+      const bool is_column = column < step.keys.size() && step.keys[column]->kind == Expression::Kind::column;
+      return is_column ? std::optional(step.keys[column]->column) : std::nullopt;
+    });
+    return aggregate(input(on_keys), step, in_order ? Workers() : resources.workers, resources);
   }
 
   Source operator()(const step::Sort& step) const {

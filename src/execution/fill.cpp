@@ -86,15 +86,18 @@ class Filler {
       same.end = same.begin + 1;
       while (same.end < rows.end && compare_rows(column, same.begin, column, same.end) == 0) ++same.end;
       const Value value = column.value(same.begin);
+      size_t inner = level + 1;  // Nothing is filled in around rows that lie between two steps.
       if (!value.is_null() && std::isfinite(value.as<double>())) {
         fill_gap(level, next, !stale.is_null() && is_before(level, stale, value) ? stale : value);
-        if (!std::exchange(has_started, true) || key.stale || next == value) next = move(level, next_[level], value);
+        const bool is_on_step = !std::exchange(has_started, true) || key.stale || next == value;
+        if (is_on_step) next = move(level, next_[level], value);
+        if (!is_on_step) inner = step_.keys.size();
         if (key.stale) stale = move(level, stale_[level], value);
       } else if (!key.key.order.nulls_first && !key.to.is_null()) {
         fill_gap(level, next, key.to);
       }
       added_[key.key.column] = value;
-      fill(level + 1, same);
+      fill(inner, same);
     }
     if (const Value& stop = stale.is_null() ? key.to : stale; !stop.is_null()) fill_gap(level, next, stop);
   }
@@ -150,9 +153,7 @@ class Filler {
 }  // namespace
 
 Source fill(Source input, const Schema& schema, const step::Fill& step, const Resources& resources) {
-  std::vector<Batch> batches = read_all(std::move(input), resources);
-  Batch all = batches.empty() ? Batch() : Batch::concat(std::exchange(batches, {}));
-  for (size_t i = all.columns.size(); i < schema.size(); ++i) all.columns.push_back(make_vector(schema[i].type, {}));
+  Batch all = concat_or_empty(read_all(std::move(input), resources), schema);
   return source_of(in_pieces(Filler(std::move(all), schema, step, resources.control).run()));
 }
 

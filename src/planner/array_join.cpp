@@ -1,4 +1,5 @@
 #include "planner/binder.h"
+#include "stoa/base/settings.h"
 #include "stoa/sql/printer.h"
 
 namespace stoa {
@@ -25,6 +26,11 @@ std::string unqualified(const sql::Identifier& identifier, const Relation& relat
 
 /// The arrays of one item: all the members of a Nested column, or else one.
 std::vector<Joined> bind_item(const sql::ExprPtr& expr, const Relation& relation, QueryBinder& binder) {
+  if (expr->as<sql::Asterisk>() != nullptr) {
+    std::vector<Joined> arrays;
+    for (auto& [name, array] : binder.bind_columns({&expr, 1})) arrays.push_back({name, array, true});
+    return arrays;
+  }
   const auto* identifier = expr->as<sql::Identifier>();
   const std::string own = identifier != nullptr ? unqualified(*identifier, relation) : sql::column_name(*expr);
   const bool replaces = expr->alias.empty();
@@ -62,7 +68,10 @@ void apply_array_join(Relation& relation, const sql::ArrayJoin& join, const sql:
     }
     arrays.push_back(item.array);
   }
-  size_t position = append_elements(relation.plan, arrays, join.left);
+  if (arrays.empty())
+    throw scope.locate({ErrorCode::number_of_arguments_doesnt_match, "ARRAY JOIN finds no array"}, join.offset);
+  size_t position = append_elements(relation.plan, arrays,
+                                    {.left = join.left, .pads = scope.bind.settings.enable_unaligned_array_join});
   for (const Joined& item : joined) {
     SourceColumn element{.name = item.name, .type = item.array->type.element(), .position = position++};
     const auto same = std::ranges::find(relation.columns, item.name, &SourceColumn::name);

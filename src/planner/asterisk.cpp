@@ -38,14 +38,22 @@ std::optional<std::vector<NamedExpression>> QueryBinder::spread(const sql::Expr&
   if (!tuple || tuple->type.id() != TypeId::tuple) {
     throw scope_.locate({ErrorCode::unsupported_method, "untuple takes one tuple"}, expr.offset);
   }
+  std::vector<NamedExpression> members = members_of(tuple, expr.offset);
+  for (NamedExpression& member : members) {
+    member.name = expr.alias.empty()
+                      ? fmt::format("tupleElement({}, '{}')", sql::column_name(*untuple->arguments[0]), member.name)
+                      : fmt::format("{}.{}", expr.alias, member.name);
+  }
+  return members;
+}
+
+std::vector<NamedExpression> QueryBinder::members_of(const ExpressionPtr& tuple, size_t offset) const {
   std::vector<NamedExpression> members;
   const std::span<const std::string> names = tuple->type.member_names();
+  members.reserve(tuple->type.children().size());
   for (size_t i = 0; i < tuple->type.children().size(); ++i) {
-    const std::string member = names.empty() ? std::to_string(i + 1) : names[i];
-    members.push_back({.name = expr.alias.empty() ? fmt::format("tupleElement({}, '{}')",
-                                                                sql::column_name(*untuple->arguments[0]), member)
-                                                  : fmt::format("{}.{}", expr.alias, member),
-                       .expression = call("tupleElement", {tuple, make_constant(i + 1, TypeId::uint64)}, expr.offset)});
+    members.push_back({.name = names.empty() ? std::to_string(i + 1) : names[i],
+                       .expression = call("tupleElement", {tuple, make_constant(i + 1, TypeId::uint64)}, offset)});
   }
   return members;
 }
@@ -70,20 +78,26 @@ NamedExpression QueryBinder::apply(const sql::Expr& function, const NamedExpress
 
 std::vector<NamedExpression> QueryBinder::expand(const sql::Asterisk& asterisk, size_t offset) {
   const std::string qualifier = fmt::format("{}", fmt::join(asterisk.qualifier, "."));
-  if (!qualifier.empty() && std::ranges::count(relation_.qualifiers, qualifier) == 0) {
+  const ExpressionPtr tuple = qualifier.empty() ? nullptr : find_path(asterisk.qualifier);
+  const bool is_tuple = tuple && tuple->type.id() == TypeId::tuple;
+  if (!is_tuple && !qualifier.empty() && std::ranges::count(relation_.qualifiers, qualifier) == 0) {
     throw scope_
-        .locate({ErrorCode::unknown_identifier, "There is no table `{}` for `{}.*`", qualifier, qualifier}, offset)
+        .locate({ErrorCode::unknown_identifier, "There is no table or tuple `{}` for `{}.*`", qualifier, qualifier},
+                offset)
         .with_hint(suggestion(qualifier, relation_.qualifiers));
   }
-  std::vector<NamedExpression> columns = bind_columns(asterisk.columns);
+  std::vector<NamedExpression> columns = is_tuple ? members_of(tuple, offset) : bind_columns(asterisk.columns);
   for (const SourceColumn& column : relation_.columns) {
-    if (asterisk.columns.empty() && (column.in_asterisk || asterisk.pattern) &&
-        relation_.qualifies(qualifier, column)) {
+    const bool is_listed = column.in_asterisk || (asterisk.pattern && !column.is_virtual);
+    if (!is_tuple && asterisk.columns.empty() && is_listed && relation_.qualifies(qualifier, column)) {
       columns.push_back({.name = column.shown_name(), .expression = nullable_if_key(bind_column(column))});
     }
   }
   if (asterisk.pattern) filter_by_pattern(columns, *asterisk.pattern, true);
   for (const sql::ColumnTransformer& transformer : asterisk.transformers) transform(transformer, columns, offset);
+  for (NamedExpression& column : is_tuple ? std::span(columns) : std::span<NamedExpression>()) {
+    column.name = fmt::format("{}.{}", qualifier, column.name);
+  }
   return columns;
 }
 
@@ -104,9 +118,11 @@ void QueryBinder::transform(const sql::ColumnTransformer& transformer, std::vect
   for (const std::string& name : transformer.names) {
     if (const auto column = find(name); column != columns.end()) columns.erase(column);
   }
+  std::map<std::string, ExpressionPtr> replaced = std::exchange(replaced_, {});
   for (const sql::ExprPtr& replacement : transformer.expressions) {
     if (const auto column = find(replacement->alias); column != columns.end()) column->expression = bind(*replacement);
   }
+  replaced_ = std::move(replaced);
 }
 
 }  // namespace stoa

@@ -15,12 +15,15 @@ namespace {
 /// Aliases of aliases can nest deeper than the parser lets text do.
 constexpr size_t deepest_binding = 2000;
 
-bool is_membership(std::string_view name) {
-  constexpr std::array names = {"in", "notIn", "globalIn", "globalNotIn", "nullIn", "notNullIn"};
-  return std::ranges::find(names, name) != names.end();
-}
-
 std::string joined_name(std::span<const std::string> parts) { return fmt::format("{}", fmt::join(parts, ".")); }
+
+/// A column loses its table's name, unless that tells it from another.
+std::string result_name(const sql::Expr& expr, const Expression& bound) {
+  const auto* name = expr.alias.empty() ? expr.as<sql::Identifier>() : nullptr;
+  if (name == nullptr || name->parts.size() == 1 || bound.kind != Expression::Kind::column)
+    return sql::column_name(expr);
+  return name->parts.size() == 2 && bound.name != name->parts[1] ? name->full_name() : bound.name;
+}
 
 /// The name to look an aggregate up by, with what its modifiers and the settings add.
 std::string aggregate_name(const sql::Function& function, const Settings& settings) {
@@ -64,9 +67,27 @@ void QueryBinder::declare_names(const sql::Select& select) {
   named_windows_ = select.windows;
 }
 
+void QueryBinder::declare_replacements(const sql::ExprList& columns) {
+  std::vector<NamedExpression> replacements;
+  for (const sql::ExprPtr& column : columns) {
+    const auto* asterisk = column->as<sql::Asterisk>();
+    if (asterisk == nullptr) continue;
+    for (const sql::ColumnTransformer& transformer : asterisk->transformers) {
+      if (transformer.kind != sql::ColumnTransformer::Kind::replace) continue;
+      for (const sql::ExprPtr& expr : transformer.expressions) {
+        if (!find_column(expr->alias) || aliases_.contains(expr->alias)) continue;
+        if (ExpressionPtr bound = bind(*expr); !has_aggregate(*bound))
+          replacements.push_back({expr->alias, std::move(bound)});
+      }
+    }
+  }
+  for (auto& [name, bound] : replacements) replaced_.try_emplace(name, std::move(bound));
+}
+
 void QueryBinder::restart_with_nullable(std::vector<ExpressionPtr> keys) {
   nullable_keys_ = std::move(keys);
   for (auto& [name, alias] : aliases_) alias.bound = nullptr;
+  replaced_.clear();
   aggregates_.clear();
   windows_.clear();
 }
@@ -111,10 +132,7 @@ std::vector<NamedExpression> QueryBinder::bind_columns(std::span<const sql::Expr
       continue;
     }
     ExpressionPtr bound = bind(*expr);
-    const bool is_bare_column = expr->alias.empty() && expr->as<sql::Identifier>() != nullptr &&
-                                expr->as<sql::Identifier>()->parts.size() > 1 &&
-                                bound->kind == Expression::Kind::column;
-    columns.push_back({.name = is_bare_column ? bound->name : sql::column_name(*expr), .expression = bound});
+    columns.push_back({.name = result_name(*expr, *bound), .expression = bound});
   }
   return columns;
 }
@@ -173,6 +191,7 @@ ExpressionPtr QueryBinder::bind_column(const SourceColumn& column) {
   const Scope table_scope{.bind = scope_.bind};
   QueryBinder table_binder(relation_, table_scope);
   table_binder.computed_columns_ = std::move(computed_columns_);
+  table_binder.declare_aliases(column.computed);
   const ExpressionPtr value = table_binder.bind(*column.computed);
   computed_columns_ = std::move(table_binder.computed_columns_);
   return computed_columns_[&column] = make_conversion(value, column.type, Conversion::cast, scope_.bind);
@@ -181,7 +200,16 @@ ExpressionPtr QueryBinder::bind_column(const SourceColumn& column) {
 ExpressionPtr QueryBinder::find_column(std::string_view name, std::string_view qualifier) {
   const auto column = std::ranges::find_if(
       relation_.columns, [&](const SourceColumn& c) { return c.name == name && relation_.qualifies(qualifier, c); });
-  return column == relation_.columns.end() ? nullptr : bind_column(*column);
+  if (column == relation_.columns.end()) return nullptr;
+  const auto is_other = [&](const SourceColumn& c) {
+    return c.name == name && !c.is_merged && c.qualifiers != column->qualifiers;
+  };
+  if (!scope_.bind.settings.single_join_prefer_left_table && qualifier.empty() &&
+      std::ranges::any_of(relation_.columns, is_other)) {
+    throw Error(ErrorCode::ambiguous_identifier, "Several of the joined tables have a column {}", quoted_name(name))
+        .with_hint("Put its table's name before it.");
+  }
+  return bind_column(*column);
 }
 
 QueryBinder::Alias* QueryBinder::find_outer_alias(const std::string& name) {
@@ -192,9 +220,15 @@ QueryBinder::Alias* QueryBinder::find_outer_alias(const std::string& name) {
 ExpressionPtr QueryBinder::find_name(const std::string& name) {
   const auto local = std::ranges::find(locals_.rbegin(), locals_.rend(), name, &NamedExpression::name);
   if (local != locals_.rend()) return local->expression;
-  ExpressionPtr column = find_column(name);
-  if (column && std::ranges::find(relation_.columns, name, &SourceColumn::name)->hides_alias) return column;
+  if (const auto replaced = replaced_.find(name); replaced != replaced_.end() && !in_aggregate_)
+    return replaced->second;
   const auto own = aliases_.find(name);
+  const bool is_alias =
+      own != aliases_.end() && !own->second.in_progress && !scope_.bind.settings.prefer_column_name_to_alias;
+  const auto source = std::ranges::find(relation_.columns, name, &SourceColumn::name);
+  if (source != relation_.columns.end() && source->hides_alias) return bind_column(*source);
+  // An alias settles an ambiguous name.
+  ExpressionPtr column = is_alias && !in_aggregate_ ? nullptr : find_column(name);
   if (column && (own == aliases_.end() || scope_.bind.settings.prefer_column_name_to_alias)) return column;
   Alias* alias = own != aliases_.end() ? &own->second : find_outer_alias(name);
   if (alias == nullptr || alias->in_progress) return column;
@@ -219,7 +253,7 @@ ExpressionPtr QueryBinder::find_path(std::span<const std::string> parts) {
 
 ExpressionPtr QueryBinder::bind_identifier(const sql::Identifier& identifier, size_t offset) {
   if (ExpressionPtr value = find_path(identifier.parts)) return value;
-  if (ExpressionPtr value = bind_outer_value(identifier, offset)) return value;
+  if (ExpressionPtr value = bind_outer_value(identifier)) return value;
   std::vector<std::string> known;
   for (const SourceColumn& column : relation_.columns) known.push_back(column.name);
   for (const auto& [name, alias] : aliases_) {
@@ -238,30 +272,37 @@ ExpressionPtr QueryBinder::call(std::string_view name, std::vector<ExpressionPtr
   }
 }
 
-/// The right side of IN.
-ExpressionPtr QueryBinder::bind_set(const sql::Expr& expr) {
-  if (const auto* subquery = expr.as<sql::Subquery>()) {
-    return set_result(plan_subquery(*subquery->query, scope_), scope_);
-  }
+/// The query that the right side of IN stands for; null if it is a value.
+sql::QueryPtr QueryBinder::set_query(const sql::Expr& expr) {
+  if (const auto* subquery = expr.as<sql::Subquery>()) return subquery->query;
   const auto* name = expr.as<sql::Identifier>();
-  if (name == nullptr || name->parts.size() > 2) return bind(expr);
+  if (name == nullptr || name->parts.size() > 2) return nullptr;
   const auto own = aliases_.find(name->full_name());
   const Alias* alias = own != aliases_.end() ? &own->second : find_outer_alias(name->full_name());
-  if (alias != nullptr && alias->expr->as<sql::Subquery>() != nullptr) return bind_set(*alias->expr);
-  if (ExpressionPtr value = find_path(name->parts)) return value;
+  if (alias != nullptr && alias->expr->as<sql::Subquery>() != nullptr) return set_query(*alias->expr);
+  if (find_path(name->parts)) return nullptr;
+  return select_all({.database = name->parts.size() == 2 ? name->parts[0] : "", .table = name->parts.back()});
+}
 
-  const sql::TableName table{.database = name->parts.size() == 2 ? name->parts[0] : "", .table = name->parts.back()};
-  const sql::Select all{.columns = {sql::make_expr(sql::Asterisk{})}, .from = sql::TableExpr{.source = table}};
-  return set_result(plan_subquery({.node = all}, scope_), scope_);
+ExpressionPtr QueryBinder::bind_membership(const sql::Function& function, size_t offset) {
+  const ExpressionPtr tested = bind(*function.arguments[0]);
+  const sql::QueryPtr query = set_query(*function.arguments[1]);
+  if (!query) return call(function.name, {tested, bind(*function.arguments[1])}, offset);
+  const RowSet set = set_result(plan_subquery(*query, scope_), scope_);
+  try {
+    return make_membership(function.name, tested, set, scope_.bind);
+  } catch (const Error& error) {
+    throw scope_.locate(error, offset);
+  }
 }
 
 ExpressionPtr QueryBinder::bind_function(const sql::Function& function, size_t offset) {
   if (function.window) return bind_window_function(function, offset);
+  if (const sql::Function* lambda = function.is_operator ? nullptr : find_lambda(function.name)) {
+    return apply_lambda(*lambda, bind_arguments(function.arguments));
+  }
   if (function.name == "lambda") {
     throw scope_.locate({ErrorCode::bad_arguments, "A lambda is not allowed here"}, offset);
-  }
-  if (const sql::Function* lambda = find_lambda(function.name)) {
-    return apply_lambda(*lambda, bind_arguments(function.arguments));
   }
   if (ExpressionPtr bound = bind_higher_order(function, offset)) return bound;
   if (to_lower(function.name) == "grouping") {
@@ -287,16 +328,19 @@ ExpressionPtr QueryBinder::bind_function(const sql::Function& function, size_t o
     bound.insert(bound.begin(), make_constant(name->full_name(), TypeId::string));
     return call(function.name, std::move(bound), offset);
   }
-  if (is_membership(function.name) && arguments.size() == 2) {
-    return call(function.name, {bind(*arguments[0]), bind_set(*arguments[1])}, offset);
-  }
+  if (is_membership(function.name) && arguments.size() == 2) return bind_membership(function, offset);
   return call(function.name, bind_arguments(arguments), offset);
 }
 
 ExpressionPtr QueryBinder::bind_aggregate(const sql::Function& function, size_t offset) {
   const std::vector<ExpressionPtr> parameters = bind_arguments(function.parameters);
   const bool was_in_aggregate = std::exchange(in_aggregate_, true);
-  std::vector<ExpressionPtr> arguments = bind_arguments(function.arguments);
+  sql::ExprList written = function.arguments;
+  // In countIf(*, condition), as in count(*), the asterisk stands for nothing.
+  if (to_lower(function.name).starts_with("count") && !to_lower(function.name).contains("distinct")) {
+    std::erase_if(written, [](const sql::ExprPtr& expr) { return sql::to_sql(*expr) == "*"; });
+  }
+  std::vector<ExpressionPtr> arguments = bind_arguments(written);
   in_aggregate_ = was_in_aggregate;
 
   AggregateCall bound;

@@ -53,6 +53,9 @@ class QueryBinder {
   /// Learns the aliases and named windows of all clauses. `select` must outlive the binder.
   void declare_names(const sql::Select& select);
 
+  /// From now on the names in `* REPLACE (...)` among `columns` mean their replacements.
+  void declare_replacements(const sql::ExprList& columns);
+
   /// Forgets what was bound. From now on `keys` are Nullable outside aggregates, for group_by_use_nulls.
   void restart_with_nullable(std::vector<ExpressionPtr> keys);
 
@@ -62,6 +65,9 @@ class QueryBinder {
   [[nodiscard]] ExpressionPtr bind(const sql::Expr& expr);
 
   [[nodiscard]] ExpressionPtr bind_column(const SourceColumn& column);
+
+  /// Null if the name means nothing.
+  [[nodiscard]] ExpressionPtr find_path(std::span<const std::string> parts);
 
   /// For a `clause` that comes before the aggregation.
   [[nodiscard]] ExpressionPtr bind_row_expression(const sql::Expr& expr, std::string_view clause);
@@ -91,19 +97,20 @@ class QueryBinder {
   [[nodiscard]] ExpressionPtr bind_function(const sql::Function& function, size_t offset);
   [[nodiscard]] std::vector<ExpressionPtr> bind_arguments(std::span<const sql::ExprPtr> list);
   [[nodiscard]] ExpressionPtr bind_aggregate(const sql::Function& function, size_t offset);
-  [[nodiscard]] ExpressionPtr bind_set(const sql::Expr& expr);
+  [[nodiscard]] sql::QueryPtr set_query(const sql::Expr& expr);
+  [[nodiscard]] ExpressionPtr bind_membership(const sql::Function& function, size_t offset);
   [[nodiscard]] ExpressionPtr call(std::string_view name, std::vector<ExpressionPtr> arguments, size_t offset) const;
 
   // These give null if the name means nothing.
   [[nodiscard]] ExpressionPtr find_name(const std::string& name);
   [[nodiscard]] ExpressionPtr find_column(std::string_view name, std::string_view qualifier = {});
-  [[nodiscard]] ExpressionPtr find_path(std::span<const std::string> parts);
+
   [[nodiscard]] Alias* find_outer_alias(const std::string& name);
 
   // In correlated.cpp.
   enum class SubqueryUse : uint8_t { value, exists };
   [[nodiscard]] ExpressionPtr bind_subquery(const sql::Query& query, SubqueryUse use);
-  [[nodiscard]] ExpressionPtr bind_outer_value(const sql::Identifier& identifier, size_t offset);
+  [[nodiscard]] ExpressionPtr bind_outer_value(const sql::Identifier& identifier);
 
   // In lambdas.cpp.
   /// The lambda that `name` is an alias of, or null.
@@ -121,6 +128,7 @@ class QueryBinder {
   // In asterisk.cpp.
   /// The columns that an asterisk or a call of untuple stands for; nothing for any other expression.
   [[nodiscard]] std::optional<std::vector<NamedExpression>> spread(const sql::Expr& expr);
+  [[nodiscard]] std::vector<NamedExpression> members_of(const ExpressionPtr& tuple, size_t offset) const;
   [[nodiscard]] NamedExpression apply(const sql::Expr& function, const NamedExpression& column);
   [[nodiscard]] std::vector<NamedExpression> expand(const sql::Asterisk& asterisk, size_t offset);
   void transform(const sql::ColumnTransformer& transformer, std::vector<NamedExpression>& columns, size_t offset);
@@ -128,6 +136,7 @@ class QueryBinder {
   const Relation& relation_;
   const Scope& scope_;
   std::map<std::string, Alias, std::less<>> aliases_;
+  std::map<std::string, ExpressionPtr> replaced_;
   std::map<const SourceColumn*, ExpressionPtr> computed_columns_;
   std::vector<AggregateCall> aggregates_;
   std::span<const sql::NamedWindow> named_windows_;

@@ -54,7 +54,7 @@ class ClauseBinder {
     clauses_.subqueries = binder_.correlated();
     clauses_.distinct = select_.distinct;
     bind_limits();
-    if (select_.interpolate) bind_interpolations(*select_.interpolate, scope_, clauses_);
+    if (select_.interpolate) bind_interpolations(*select_.interpolate, binder_, scope_, clauses_);
     return std::move(clauses_);
   }
 
@@ -87,8 +87,10 @@ class ClauseBinder {
 
   /// What is computed after any aggregation.
   void bind_results() {
+    binder_.declare_replacements(select_.columns);
     clauses_.columns = binder_.bind_columns(select_.columns);
     if (clauses_.columns.empty()) throw Error(ErrorCode::empty_list_of_columns_queried, "The SELECT has no columns");
+
     if (select_.having) {
       clauses_.having = as_condition(binder_.bind(*select_.having), *select_.having);
       binder_.refuse_windows(clauses_.having, "HAVING");
@@ -100,10 +102,12 @@ class ClauseBinder {
 
   void bind_order() {
     clauses_.order.clear();
+    const bool fills =
+        std::ranges::any_of(select_.order_by, [](const sql::OrderItem& item) { return item.fill.has_value(); });
     for (const sql::OrderItem& item : select_.order_by) {
       if (item.collation) throw unsupported("COLLATE");
       for (const NamedExpression& key : select_.order_by_all ? clauses_.columns : bind_keys(item.expr)) {
-        if (key.expression->kind == Expression::Kind::constant && !item.fill) continue;
+        if (key.expression->kind == Expression::Kind::constant && !fills) continue;
         OrderKey& bound = clauses_.order.emplace_back(
             key.expression, SortOrder{.descending = item.descending, .nulls_first = item.nulls_first.value_or(false)});
         if (item.fill) bound.fill = bind_fill(*item.fill, bound, binder_, scope_.bind);
@@ -130,9 +134,12 @@ class ClauseBinder {
     return key->kind == Expression::Kind::constant ? SIZE_MAX : find_or_add(clauses_.grouping.keys, key);
   }
 
-  /// For GROUP BY ALL: the largest parts of `expression` that hold no aggregate.
+  /// For GROUP BY ALL: the largest parts of `expression` that hold no aggregate or window function.
   void add_keys_within(const ExpressionPtr& expression) {
-    if (!QueryBinder::has_aggregate(*expression)) {
+    std::vector<ExpressionPtr> windows;
+    find_placeholders(
+        expression, [&](const Expression& call) { return binder_.windows().contains(call.name); }, windows);
+    if (!QueryBinder::has_aggregate(*expression) && windows.empty()) {
       add_key(expression);
       return;
     }
@@ -207,6 +214,7 @@ void Clauses::change_results(const Change& change) {
   for (NamedExpression& column : columns) column.expression = change(column.expression);
   for (OrderKey& key : order) key.expression = change(key.expression);
   std::ranges::transform(limit_keys, limit_keys.begin(), change);
+  std::ranges::transform(fill_inputs, fill_inputs.begin(), change);
   if (having) having = change(having);
   if (qualify) qualify = change(qualify);
 }

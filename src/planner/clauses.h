@@ -16,7 +16,7 @@ struct OrderKey {
   std::optional<step::FillKey> fill;
 };
 
-/// Both parts speak of the result columns by their places.
+/// Both parts speak of the result columns, and then of those in Clauses::fill_inputs, by their places.
 struct Interpolation {
   size_t column = 0;
   ExpressionPtr expression;
@@ -39,6 +39,9 @@ struct Clauses {
   bool distinct = false;
   std::vector<OrderKey> order;
   std::vector<Interpolation> interpolations;
+
+  /// What they read besides the result columns.
+  std::vector<ExpressionPtr> fill_inputs;
   std::vector<ExpressionPtr> limit_keys;
   step::Limit limit_by;
   step::Slice slice;
@@ -56,6 +59,9 @@ struct Clauses {
 
 /// The steps that make the result of `clauses` from the rows of `source`. In select.cpp.
 [[nodiscard]] Plan build_steps(Plan source, Clauses clauses, const BindContext& context);
+
+/// Only the result columns, for all rows of `source`.
+[[nodiscard]] Plan build_results(Plan source, Clauses clauses, const BindContext& context);
 
 /// Nothing if a number in `slice` is negative or a share.
 [[nodiscard]] std::optional<step::Limit> as_limit(const step::Slice& slice);
@@ -82,7 +88,8 @@ size_t append_window(Plan& plan, std::vector<ExpressionPtr>& calls, const Window
 
 [[nodiscard]] step::FillKey bind_fill(const sql::Fill& fill, const OrderKey& key, QueryBinder& binder,
                                       const BindContext& context);
-void bind_interpolations(std::span<const sql::Interpolation> list, const Scope& scope, Clauses& clauses);
+void bind_interpolations(std::span<const sql::Interpolation> list, QueryBinder& source, const Scope& scope,
+                         Clauses& clauses);
 
 /// Computes the result columns before rows are filled in, and returns where they are.
 std::vector<size_t> compute_for_fill(Plan& plan, Clauses& clauses);

@@ -19,17 +19,6 @@ ExpressionPtr integer_constant(std::string_view text) {
   return make_constant(number, Type::of(physical));
 }
 
-Type row_type(const Schema& schema) {
-  if (schema.size() == 1) return schema[0].type;
-  std::vector<Type> types;
-  for (const Field& field : schema) types.push_back(field.type);
-  return Type::tuple(std::move(types));
-}
-
-Vector as_rows(Batch batch) {
-  return batch.columns.size() == 1 ? batch.columns[0] : Vector::tuple(std::move(batch.columns), batch.rows);
-}
-
 }  // namespace
 
 ExpressionPtr bind_literal(const sql::Literal& literal) {
@@ -75,6 +64,7 @@ ExpressionPtr scalar_result(Plan plan, const Scope& scope) {
   if (rows.size() > 1) {
     throw Error(ErrorCode::incorrect_result_of_scalar_subquery, "Scalar subquery returned more than one row");
   }
+  if (rows.size() == 0 && type.id() == TypeId::tuple) type = Type().with_nullable();
   if (rows.size() == 0 && !type.nullable()) {
     throw Error(ErrorCode::incorrect_result_of_scalar_subquery,
                 "Scalar subquery returned no row, and {} cannot be NULL", type.name());
@@ -82,15 +72,9 @@ ExpressionPtr scalar_result(Plan plan, const Scope& scope) {
   return make_constant(rows.size() == 0 ? Value() : rows.value(0), type);
 }
 
-ExpressionPtr set_result(Plan plan, const Scope& scope) {
-  const Type type = Type::array(row_type(plan.schema));
-  const Vector rows = as_rows(run_now(add_distinct(std::move(plan), true), scope));
-  Value::List values;
-  values.reserve(rows.size());
-  // Sorting them here is far quicker than it would be as values.
-  const SortColumn column{.values = rows};
-  for (const uint32_t row : sort_rows({&column, 1}, rows.size())) values.push_back(rows.value(row));
-  return make_constant(std::move(values), type);
+RowSet set_result(Plan plan, const Scope& scope) {
+  Schema schema = plan.schema;
+  return {.schema = std::move(schema), .rows = run_now(add_distinct(std::move(plan), true), scope)};
 }
 
 ExpressionPtr exists_result(Plan plan, const Scope& scope) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "planner/scope.h"
+#include "stoa/functions/membership.h"
 
 // Constants from literals, parameters and subqueries.
 namespace stoa {
@@ -13,8 +14,8 @@ namespace stoa {
 /// Its one row: a value, or a tuple of several. NULL if it has none.
 [[nodiscard]] ExpressionPtr scalar_result(Plan plan, const Scope& scope);
 
-/// Its distinct rows as an array, for IN.
-[[nodiscard]] ExpressionPtr set_result(Plan plan, const Scope& scope);
+/// For IN.
+[[nodiscard]] RowSet set_result(Plan plan, const Scope& scope);
 
 /// Whether it has a row.
 [[nodiscard]] ExpressionPtr exists_result(Plan plan, const Scope& scope);

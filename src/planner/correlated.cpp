@@ -70,7 +70,7 @@ ExpressionPtr result_of_nothing(const Plan& source, Clauses clauses, const Scope
 
 }  // namespace
 
-ExpressionPtr QueryBinder::bind_outer_value(const sql::Identifier& identifier, size_t offset) {
+ExpressionPtr QueryBinder::bind_outer_value(const sql::Identifier& identifier) {
   Correlation* correlation = scope_.correlation;
   const ExpressionPtr value = correlation == nullptr ? nullptr : correlation->outer.find_path(identifier.parts);
   if (!value || value->kind == Expression::Kind::constant) return value;

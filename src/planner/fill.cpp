@@ -33,7 +33,9 @@ ExpressionPtr moved_by(const ExpressionPtr& distance, const Type& type, SortOrde
     throw Error(bad_fill, "STEP and STALENESS of WITH FILL must be {}", order.descending ? "negative" : "positive");
   }
   const bool is_time = type.is_date() || type.is_datetime();
-  if (distance->type.id() == TypeId::interval ? !is_time : type.is_integer() && !distance->type.is_integer()) {
+  const bool is_too_fine = type.is_date() && distance->type.interval_unit() < IntervalUnit::day;
+  if (distance->type.id() == TypeId::interval ? !is_time || is_too_fine
+                                              : type.is_integer() && !distance->type.is_integer()) {
     throw Error(bad_fill, "A step of {} in WITH FILL does not suit {}", distance->type.name(), type.name());
   }
   return make_conversion(make_call("plus", {make_column(0, type), distance}, context), type, Conversion::cast, context);
@@ -42,6 +44,18 @@ ExpressionPtr moved_by(const ExpressionPtr& distance, const Type& type, SortOrde
 bool is_sorted_by(const Clauses& clauses, const ExpressionPtr& expression) {
   return std::ranges::any_of(clauses.order,
                              [&](const OrderKey& key) { return same_expression(*key.expression, *expression); });
+}
+
+/// Adds to `schema` the columns of the source that `expr` names and that are not selected.
+void add_fill_inputs(const sql::Expr& expr, QueryBinder& source, Schema& schema, Clauses& clauses) {
+  const auto* name = expr.as<sql::Identifier>();
+  if (name != nullptr && std::ranges::count(schema, name->full_name(), &Field::name) == 0) {
+    if (const ExpressionPtr value = source.find_path(name->parts)) {
+      schema.push_back({.name = name->full_name(), .type = value->type});
+      clauses.fill_inputs.push_back(value);
+    }
+  }
+  for (const sql::ExprPtr& child : sql::children(expr)) add_fill_inputs(*child, source, schema, clauses);
 }
 
 }  // namespace
@@ -64,7 +78,8 @@ step::FillKey bind_fill(const sql::Fill& fill, const OrderKey& key, QueryBinder&
   return bound;
 }
 
-void bind_interpolations(std::span<const sql::Interpolation> list, const Scope& scope, Clauses& clauses) {
+void bind_interpolations(std::span<const sql::Interpolation> list, QueryBinder& source, const Scope& scope,
+                         Clauses& clauses) {
   if (std::ranges::none_of(clauses.order, [](const OrderKey& key) { return key.fill.has_value(); })) {
     throw Error(ErrorCode::syntax_error, "INTERPOLATE needs WITH FILL");
   }
@@ -75,11 +90,14 @@ void bind_interpolations(std::span<const sql::Interpolation> list, const Scope& 
     }
     schema.push_back({.name = name, .type = expression->type});
   }
+  for (const sql::Interpolation& interpolation : list) {
+    if (interpolation.expr) add_fill_inputs(*interpolation.expr, source, schema, clauses);
+  }
   const Relation results = Relation::of({.schema = schema});
   QueryBinder binder(results, scope);
   for (const auto& [name, expr] : list) {
     const size_t column = std::ranges::find(schema, name, &Field::name) - schema.begin();
-    if (column == schema.size()) {
+    if (column >= clauses.columns.size()) {
       throw Error(ErrorCode::unknown_identifier, "INTERPOLATE names {}, which is not selected", quoted_name(name));
     }
     if (is_sorted_by(clauses, clauses.columns[column].expression)) {
@@ -94,8 +112,9 @@ void bind_interpolations(std::span<const sql::Interpolation> list, const Scope& 
 std::vector<size_t> compute_for_fill(Plan& plan, Clauses& clauses) {
   std::vector<ExpressionPtr> expressions;
   for (const NamedExpression& column : clauses.columns) expressions.push_back(column.expression);
+  std::ranges::copy(clauses.fill_inputs, std::back_inserter(expressions));
   const std::vector<size_t> places = append_columns(plan, expressions);
-  for (size_t i = 0; i < places.size(); ++i) {
+  for (size_t i = 0; i < clauses.columns.size(); ++i) {
     const ExpressionPtr column = make_column(places[i], expressions[i]->type, clauses.columns[i].name);
     clauses.columns[i].expression = column;
     for (OrderKey& key : clauses.order) {

@@ -22,7 +22,7 @@ std::vector<ExpressionPtr> spread_over_sets(Plan& plan, std::span<const Expressi
   Value::List numbers;
   for (size_t i = 0; i < sets.size(); ++i) numbers.emplace_back(i);
   const std::array all = {make_constant(std::move(numbers), Type::array(TypeId::uint32))};
-  const ExpressionPtr set = make_column(append_elements(plan, all, false), TypeId::uint32, "set");
+  const ExpressionPtr set = make_column(append_elements(plan, all), TypeId::uint32, "set");
 
   std::vector<ExpressionPtr> spread;
   for (size_t i = 0; i < keys.size(); ++i) {

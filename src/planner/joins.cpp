@@ -39,7 +39,8 @@ class JoinBinder {
     }
   }
 
-  Relation bind() && {
+  /// With `of_totals` each side has one row, and they match.
+  Relation bind(bool of_totals) && {
     find_shared_columns();
     const bool use_nulls = scope_.bind.settings.join_use_nulls;
     prepare(left_, &Shared::left, use_nulls && (join_.kind == Kind::right || join_.kind == Kind::full));
@@ -51,8 +52,8 @@ class JoinBinder {
     left_size_ = left_.plan.schema.size();
 
     Relation pair = paired_names();
-    bind_conditions(pair);
-    pair.plan = make_join();
+    if (!of_totals) bind_conditions(pair);
+    pair.plan = of_totals ? add_join(std::move(left_.plan), std::move(right_.plan), {}) : make_join();
     if (!shared_.empty()) put_shared_first(pair, marker);
     return pair;
   }
@@ -76,7 +77,9 @@ class JoinBinder {
   void share(const std::string& left_name, const std::string& right_name, size_t offset) {
     const size_t left = find_column(left_, left_name, offset);
     const size_t right = find_column(right_, right_name, offset);
-    if (std::ranges::count(shared_, left, &Shared::left) > 0) return;
+    if (std::ranges::count(shared_, left, &Shared::left) > 0) {
+      throw scope_.locate({ErrorCode::bad_arguments, "USING names {} twice", quoted_name(left_name)}, offset);
+    }
     shared_.push_back({.left = left,
                        .right = right,
                        .type = common_type(std::array{left_.columns[left].type, right_.columns[right].type})});
@@ -241,7 +244,12 @@ class JoinBinder {
 }  // namespace
 
 Relation open_join(Relation left, const sql::Join& join, const sql::Select& select, const Scope& scope) {
-  return JoinBinder(std::move(left), open_relation(join.table, scope), join, select, scope).bind();
+  return JoinBinder(std::move(left), open_relation(join.table, scope), join, select, scope).bind(false);
+}
+
+Relation pair_totals(Relation left, Relation right, const sql::Join& join, const sql::Select& select,
+                     const Scope& scope) {
+  return JoinBinder(std::move(left), std::move(right), join, select, scope).bind(true);
 }
 
 }  // namespace stoa

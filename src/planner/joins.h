@@ -7,6 +7,10 @@ namespace stoa {
 /// Joins the table that `join`, a clause of `select`, names to `left`.
 [[nodiscard]] Relation open_join(Relation left, const sql::Join& join, const sql::Select& select, const Scope& scope);
 
+/// The same names for one row: the totals of both sides.
+[[nodiscard]] Relation pair_totals(Relation left, Relation right, const sql::Join& join, const sql::Select& select,
+                                   const Scope& scope);
+
 /// `step` on top of both inputs, giving all their columns.
 [[nodiscard]] Plan add_join(Plan left, Plan right, step::Join step);
 

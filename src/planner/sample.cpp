@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "planner/binder.h"
@@ -26,6 +28,11 @@ void apply_sample(Relation& relation, const sql::TableExpr& table, const Scope& 
     share /= rows;
   }
   if (share == 0) return;
+  for (SourceColumn& column : relation.columns) {
+    if (!column.is_virtual || column.name != "_sample_factor") continue;
+    column.computed =
+        sql::make_literal(sql::Literal::Kind::floating, fmt::to_string(static_cast<double>(1 / std::min(share, 1.0L))));
+  }
 
   const ExpressionPtr key = QueryBinder(relation, scope).bind(*relation.sample_key);
   const long double values = std::ldexp(1.0L, static_cast<int>(8 * byte_width(key->type.physical())));

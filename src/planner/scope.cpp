@@ -7,11 +7,12 @@
 #include "planner/steps.h"
 #include "planner/table_functions.h"
 #include "stoa/base/settings.h"
-#include "stoa/columns/builder.h"
 #include "stoa/sql/parser.h"
 
 namespace stoa {
 namespace {
+
+Type text_type() { return Type(TypeId::string).with_low_cardinality(); }
 
 Relation open_read(ReadTable table) {
   return Relation::of({.step = std::move(table.read), .schema = std::move(table.schema)});
@@ -30,22 +31,26 @@ Relation open_stored(StoredTable table, const Settings& settings) {
   for (const TableColumn& column : table.definition->columns) {
     if (column.default_kind == DefaultKind::ephemeral) continue;
     if (column.stored_at) relation.plan.schema[*column.stored_at] = {.name = column.name, .type = column.type};
-    relation.columns.push_back({.name = column.name,
-                                .type = column.type,
-                                .position = column.stored_at.value_or(0),
-                                .computed = column.stored_at ? nullptr : column.default_expr,
-                                .in_asterisk = column.is_ordinary()});
+    relation.columns.push_back(
+        {.name = column.name,
+         .type = column.type,
+         .position = column.stored_at.value_or(0),
+         .computed = column.stored_at ? nullptr : column.default_expr,
+         .in_asterisk = column.is_ordinary() || (column.stored_at ? settings.asterisk_include_materialized_columns
+                                                                  : settings.asterisk_include_alias_columns)});
   }
   relation.sample_key = table.definition->storage.sample_by;
+  if (relation.sample_key)
+    relation.add_virtual("_sample_factor", TypeId::float64, sql::make_literal(sql::Literal::Kind::integer, "1"));
   relation.plan.step = step::Scan{.table = std::move(table.name), .request = std::move(request)};
   return relation;
 }
 
 void rename_columns(Relation& relation, std::span<const std::string> names) {
   if (names.empty()) return;
-  if (names.size() != relation.columns.size()) {
-    throw Error(ErrorCode::bad_arguments, "{} names are given for {} columns", names.size(), relation.columns.size());
-  }
+  const size_t count = std::ranges::count(relation.columns, false, &SourceColumn::is_virtual);
+  if (names.size() != count)
+    throw Error(ErrorCode::bad_arguments, "{} names are given for {} columns", names.size(), count);
   for (size_t i = 0; i < names.size(); ++i) {
     if (std::ranges::count(names, names[i]) > 1) {
       throw Error(ErrorCode::bad_arguments, "Two columns are to be called `{}`", names[i]);
@@ -54,24 +59,27 @@ void rename_columns(Relation& relation, std::span<const std::string> names) {
   }
 }
 
-/// A named query sees those that were defined before it, and itself only under WITH RECURSIVE.
 std::optional<Relation> open_named_query(const std::string& name, const Scope& user) {
-  for (const Scope* scope = &user; scope != nullptr; scope = scope->outer) {
-    if (WorkingTable* working = scope->working; working != nullptr && working->name == name) {
-      working->was_read = true;
-      return Relation::of(plan_of_rows(name, working->schema, {working->rows}));
-    }
-    const auto table = std::ranges::find(scope->tables, name, &sql::CommonTable::name);
-    if (table == scope->tables.end()) continue;
-    Scope before = *scope;
-    before.tables = {scope->tables.begin(), table};
-    before.depth = user.depth;
-    Relation relation =
-        Relation::of(scope->recursive ? plan_recursive(*table, before) : plan_subquery(*table->query, before));
-    rename_columns(relation, table->column_aliases);
-    return relation;
+  const std::optional<NamedQuery> named = find_named_query(name, user);
+  if (!named) return std::nullopt;
+  const auto& [table, before] = *named;
+  if (table == nullptr) {
+    before.working->was_read = true;
+    return Relation::of(plan_of_rows(name, before.working->schema, {before.working->rows}));
   }
-  return std::nullopt;
+  Relation relation =
+      Relation::of(before.recursive ? plan_recursive(*table, before) : plan_subquery(*table->query, before));
+  rename_columns(relation, table->column_aliases);
+  return relation;
+}
+
+std::shared_ptr<const Settings> own_settings(const sql::Select& select, const Settings& outer) {
+  if (select.settings.empty()) return nullptr;
+  auto settings = std::make_shared<Settings>(outer);
+  for (const sql::Setting& setting : select.settings) {
+    setting.value ? settings->set(setting.name, setting.value->text) : settings->reset(setting.name);
+  }
+  return settings;
 }
 
 Relation open_named(const sql::TableName& name, const Scope& scope) {
@@ -86,7 +94,10 @@ Relation open_named(const sql::TableName& name, const Scope& scope) {
       relation = Relation::of(std::get<Plan>(std::move(table)));
     }
   }
-  relation->qualifiers = {name.table, (name.database.empty() ? scope.bind.database : name.database) + "." + name.table};
+  const std::string& database = name.database.empty() ? scope.bind.database : name.database;
+  relation->qualifiers = {name.table, database + "." + name.table};
+  relation->add_virtual("_table", text_type(), sql::make_literal(sql::Literal::Kind::string, name.table));
+  relation->add_virtual("_database", text_type(), sql::make_literal(sql::Literal::Kind::string, database));
   return std::move(*relation);
 }
 
@@ -98,6 +109,18 @@ Relation Relation::of(Plan plan) {
     relation.columns.push_back({.name = field.name, .type = field.type, .position = relation.columns.size()});
   }
   return relation;
+}
+
+void Relation::add_virtual(std::string name, Type type, std::variant<size_t, sql::ExprPtr> source) {
+  if (std::ranges::count(columns, name, &SourceColumn::name) > 0) return;
+  SourceColumn& column = columns.emplace_back(std::move(name), std::move(type));
+  column.in_asterisk = false;
+  column.is_virtual = true;
+  if (const size_t* position = std::get_if<size_t>(&source)) {
+    column.position = *position;
+  } else {
+    column.computed = std::get<sql::ExprPtr>(std::move(source));
+  }
 }
 
 bool Relation::qualifies(std::string_view qualifier, const SourceColumn& column) const {
@@ -121,6 +144,30 @@ Scope Scope::inside(const sql::Select& select, const BindContext& context) const
           .depth = depth + 1};
 }
 
+SelectScope::SelectScope(const sql::Select& select, const Scope& outer)
+    : settings_(own_settings(select, outer.bind.settings)),
+      context_{.settings = settings_ ? *settings_ : outer.bind.settings,
+               .zone = settings_ && settings_->session_timezone != outer.bind.settings.session_timezone
+                           ? session_zone(*settings_)
+                           : outer.bind.zone,
+               .database = outer.bind.database,
+               .now_ns = outer.bind.now_ns,
+               .lookup_tables = outer.bind.lookup_tables},
+      scope_(outer.inside(select, context_)) {}
+
+std::optional<NamedQuery> find_named_query(const std::string& name, const Scope& user) {
+  for (const Scope* scope = &user; scope != nullptr; scope = scope->outer) {
+    if (scope->working != nullptr && scope->working->name == name) return NamedQuery{.before = *scope};
+    const auto table = std::ranges::find(scope->tables, name, &sql::CommonTable::name);
+    if (table == scope->tables.end()) continue;
+    NamedQuery named{.table = &*table, .before = *scope};
+    named.before.tables = {scope->tables.begin(), table};
+    named.before.depth = user.depth;
+    return named;
+  }
+  return std::nullopt;
+}
+
 const sql::Expr* Scope::find_expression(std::string_view alias) const {
   const auto found = std::ranges::find(expressions, alias, &sql::Expr::alias);
   if (found != expressions.end()) return found->get();
@@ -139,7 +186,7 @@ Relation open_relation(const sql::TableExpr& table, const Scope& scope) {
   if (const auto* name = std::get_if<sql::TableName>(&table.source)) {
     relation = open_named(*name, scope);
   } else if (const auto* function = std::get_if<sql::TableFunction>(&table.source)) {
-    relation = Relation::of(open_table_function(*function, scope));
+    relation = open_table_function(*function, scope);
   } else {
     relation = Relation::of(plan_subquery(*std::get<sql::Subquery>(table.source).query, scope));
   }
@@ -151,11 +198,7 @@ Relation open_relation(const sql::TableExpr& table, const Scope& scope) {
 
 Batch run_now(Plan plan, const Scope& scope) {
   optimize(plan, scope.bind);
-  const std::vector<Batch> batches = scope.environment->run(plan);
-  Batch all = batches.empty() ? Batch() : Batch::concat(batches);
-  for (size_t i = 0; batches.empty() && i < plan.schema.size(); ++i) {
-    all.columns.push_back(make_vector(plan.schema[i].type, {}));
-  }
+  Batch all = concat_or_empty(scope.environment->run(plan), plan.schema);
   for (Vector& column : all.columns) column = column.flatten_deep();
   return all;
 }

@@ -19,6 +19,9 @@ struct SourceColumn {
   sql::ExprPtr computed;
   bool in_asterisk = true;
 
+  /// As `_part` is: it belongs to no definition.
+  bool is_virtual = false;
+
   /// As `a` does after ARRAY JOIN a, where `a` is an alias.
   bool hides_alias = false;
 
@@ -50,6 +53,9 @@ struct Relation {
   sql::ExprPtr sample_key;
 
   [[nodiscard]] static Relation of(Plan plan);
+
+  /// Unless it has a column of this name. `source` is a position, or how to compute it.
+  void add_virtual(std::string name, Type type, std::variant<size_t, sql::ExprPtr> source);
 
   /// Whether `qualifier`, which is one of the relation's or empty, may stand before the name of `column`.
   [[nodiscard]] bool qualifies(std::string_view qualifier, const SourceColumn& column) const;
@@ -94,6 +100,30 @@ struct Scope {
   /// `error` with the place of `offset` in the text.
   [[nodiscard]] Error locate(const Error& error, size_t offset) const;
 };
+
+/// The scope inside a SELECT, under its own SETTINGS. Those of the outermost SELECT are in force already.
+class SelectScope {
+ public:
+  SelectScope(const sql::Select& select, const Scope& outer);
+
+  [[nodiscard]] const Scope& scope() const { return scope_; }
+
+ private:
+  std::shared_ptr<const Settings> settings_;  ///< Null if it has none of its own.
+  BindContext context_;
+  Scope scope_;
+};
+
+/// What a name in FROM means, if it is not that of a table.
+struct NamedQuery {
+  /// Null for the name of a recursive query inside itself, which means `before.working`.
+  const sql::CommonTable* table = nullptr;
+
+  /// It sees the queries that were named before it, and itself only under WITH RECURSIVE.
+  Scope before;
+};
+
+[[nodiscard]] std::optional<NamedQuery> find_named_query(const std::string& name, const Scope& user);
 
 /// Not optimized yet.
 [[nodiscard]] Plan plan_subquery(const sql::Query& query, const Scope& scope);

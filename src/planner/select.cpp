@@ -48,13 +48,13 @@ class StepBuilder {
     return add_projection(std::move(plan_), clauses_.columns);
   }
 
-  /// The row of totals of the groups whose keys are in `kept_groups`, or of all if that is null.
-  Plan build_totals(const ExpressionPtr& kept_groups) && {
+  /// The row of totals of the groups whose keys are in `kept_groups`, or else of all.
+  Plan build_totals(const std::optional<RowSet>& kept_groups) && {
     filter_rows();
     unnest(&Clauses::change_grouping);
     if (kept_groups) {
       const ExpressionPtr key = make_call("tuple", clauses_.grouping.keys, context_);
-      plan_ = add_step(std::move(plan_), step::Filter{make_call("nullIn", {key, kept_groups}, context_)});
+      plan_ = add_step(std::move(plan_), step::Filter{make_membership("nullIn", key, *kept_groups, context_)});
     }
     const std::vector<ExpressionPtr> keys = std::exchange(clauses_.grouping.keys, {});
     if (!clauses_.key_sets.empty()) clauses_.key_sets = {{}};
@@ -110,7 +110,7 @@ class StepBuilder {
     if (calls.size() > most) throw Error(ErrorCode::too_big_ast, "A SELECT has more than {} calls of arrayJoin", most);
     if (calls.empty()) return false;
     const auto subquery = clauses_.subqueries.find(calls[0]->name);
-    const size_t column = subquery == clauses_.subqueries.end() ? append_elements(plan_, calls[0]->arguments, false)
+    const size_t column = subquery == clauses_.subqueries.end() ? append_elements(plan_, calls[0]->arguments)
                                                                 : join_subquery(subquery->second, *calls[0]);
     use_columns({calls.data(), 1}, column);
     return true;
@@ -276,13 +276,13 @@ Relation one_row() {
                                    {Batch{.columns = {Vector(Buffer<uint8_t>(1, 0))}, .rows = 1}}));
 }
 
-/// The keys, as an array of tuples, of the groups that HAVING keeps. Null if the totals are of all rows.
-ExpressionPtr kept_groups(const sql::Select& select, const Scope& scope) {
-  if (!select.having) return nullptr;
+/// The keys, as tuples, of the groups that HAVING keeps. Nothing if the totals are of all rows.
+std::optional<RowSet> kept_groups(const sql::Select& select, const Scope& scope) {
+  if (!select.having) return std::nullopt;
   Relation relation = open_source(select, scope);
   Clauses all = bind_clauses(select, relation, scope);
   if (!all.key_sets.empty()) throw unsupported("WITH TOTALS and HAVING with ROLLUP, CUBE or GROUPING SETS");
-  if (all.grouping.keys.empty()) return nullptr;
+  if (all.grouping.keys.empty()) return std::nullopt;
   Clauses keys{.columns = {{.name = "keys", .expression = make_call("tuple", all.grouping.keys, scope.bind)}},
                .filters = std::move(all.filters),
                .grouping = std::move(all.grouping),
@@ -309,6 +309,10 @@ Plan build_steps(Plan source, Clauses clauses, const BindContext& context) {
   return StepBuilder(std::move(source), std::move(clauses), context).build();
 }
 
+Plan build_results(Plan source, Clauses clauses, const BindContext& context) {
+  return StepBuilder(std::move(source), std::move(clauses), context).build_results();
+}
+
 Plan plan_select(const sql::Select& select, const Scope& scope) {
   Relation relation = open_source(select, scope);
   Clauses clauses = bind_clauses(select, relation, scope);
@@ -319,13 +323,6 @@ Plan plan_own_totals(const sql::Select& select, const Scope& scope) {
   Relation relation = open_source(select, scope);
   Clauses clauses = bind_clauses(select, relation, scope);
   return StepBuilder(std::move(relation.plan), std::move(clauses), scope.bind).build_totals(kept_groups(select, scope));
-}
-
-std::optional<Plan> pass_totals_on(Plan totals, const sql::Select& select, const Scope& scope) {
-  if (!select.joins.empty()) return std::nullopt;
-  Clauses clauses = bind_clauses(select, open_source(select, scope), scope);
-  if (clauses.aggregates) return std::nullopt;
-  return StepBuilder(std::move(totals), std::move(clauses), scope.bind).build_results();
 }
 
 }  // namespace stoa

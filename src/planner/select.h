@@ -13,7 +13,4 @@ namespace stoa {
 /// The row of a SELECT WITH TOTALS.
 [[nodiscard]] Plan plan_own_totals(const sql::Select& select, const Scope& scope);
 
-/// What `select` makes of the totals of the subquery that it reads: nothing if it joins or aggregates.
-[[nodiscard]] std::optional<Plan> pass_totals_on(Plan totals, const sql::Select& select, const Scope& scope);
-
 }  // namespace stoa

@@ -26,22 +26,9 @@ Schema widened(Schema schema, std::span<const Plan> branches) {
   return schema;
 }
 
-Plan converted(Plan plan, const Schema& schema, const BindContext& context) {
-  std::vector<NamedExpression> columns = columns_of(plan.schema);
-  for (size_t i = 0; i < schema.size(); ++i) {
-    columns[i] = {schema[i].name, make_conversion(columns[i].expression, schema[i].type, Conversion::cast, context)};
-  }
-  return add_projection(std::move(plan), columns);
-}
-
 Plan add_union(std::vector<Plan> branches, const Schema& schema, const BindContext& context) {
-  for (Plan& branch : branches) branch = converted(std::move(branch), schema, context);
+  for (Plan& branch : branches) branch = convert_columns(std::move(branch), schema, context);
   return {.step = step::UnionAll{}, .inputs = std::move(branches), .schema = schema};
-}
-
-const sql::Select& first_select(const sql::Query& query) {
-  const auto* select = query.as<sql::Select>();
-  return select != nullptr ? *select : first_select(*query.as<sql::SetOperation>()->operands[0]);
 }
 
 bool is_distinct(const sql::SetOperation& operation, const Settings& settings) {
@@ -80,6 +67,11 @@ std::vector<Plan> plan_step(const sql::SetOperation& operation, WorkingTable& wo
 
 }  // namespace
 
+const sql::Select& first_select(const sql::Query& query) {
+  const auto* select = query.as<sql::Select>();
+  return select != nullptr ? *select : first_select(*query.as<sql::SetOperation>()->operands[0]);
+}
+
 Plan plan_set_operation(const sql::SetOperation& operation, const Scope& scope) {
   const bool distinct = is_distinct(operation, scope.bind.settings);
   Plan plan = plan_subquery(*operation.operands[0], scope);
@@ -92,11 +84,11 @@ Plan plan_set_operation(const sql::SetOperation& operation, const Scope& scope) 
   }
   constexpr size_t most = 500;  // Each is a step, and plans are walked by recursion.
   if (branches.size() > most) throw Error(ErrorCode::too_big_ast, "More than {} INTERSECT or EXCEPT in a row", most);
-  plan = converted(std::move(plan), schema, scope.bind);
+  plan = convert_columns(std::move(plan), schema, scope.bind);
   if (distinct) plan = add_distinct(std::move(plan), false);
   for (Plan& branch : branches) {
     plan = add_step(std::move(plan), step::Intersect{.except = operation.kind == Kind::except});
-    plan.inputs.push_back(converted(std::move(branch), schema, scope.bind));
+    plan.inputs.push_back(convert_columns(std::move(branch), schema, scope.bind));
   }
   return plan;
 }
@@ -123,11 +115,18 @@ Plan plan_recursive(const sql::CommonTable& table, const Scope& scope) {
 
   constexpr size_t most_steps = 1000;
   std::vector<Batch> steps;
-  working.rows = run_now(converted(std::move(start), working.schema, scope.bind), scope);
+  working.rows = run_now(convert_columns(std::move(start), working.schema, scope.bind), scope);
   while (working.rows.rows > 0) {
     if (steps.size() > most_steps) {
-      throw Error(ErrorCode::too_deep_recursion, "The recursive query {} takes more than {} steps",
-                  quoted_name(table.name), most_steps);
+      // A LIMIT may end the query before it comes to this.
+      const auto fail = [name = quoted_name(table.name)](QueryControl&) -> std::unique_ptr<BatchSource> {
+        throw Error(ErrorCode::too_deep_recursion, "The recursive query {} takes more than {} steps", name,
+                    size_t{most_steps});
+      };
+      return {.step = step::UnionAll{},
+              .inputs = {plan_of_rows(table.name, working.schema, std::move(steps)),
+                         {.step = step::Read{.name = table.name, .open = fail}, .schema = working.schema}},
+              .schema = working.schema};
     }
     steps.push_back(working.rows);
     working.rows = run_now(add_union(plan_step(*operation, working, scope), working.schema, scope.bind), scope);

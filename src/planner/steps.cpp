@@ -1,5 +1,6 @@
 #include "planner/steps.h"
 
+#include "stoa/columns/builder.h"
 #include "stoa/functions/placeholder.h"
 
 namespace stoa {
@@ -8,6 +9,13 @@ bool Plan::has_known_order() const {
   if (as<step::Scan>() != nullptr || as<step::Aggregate>() != nullptr) return false;
   return inputs.empty() || as<step::Sort>() != nullptr || as<step::Window>() != nullptr ||
          std::ranges::any_of(inputs, &Plan::has_known_order);
+}
+
+Batch concat_or_empty(std::span<const Batch> batches, const Schema& schema) {
+  if (!batches.empty()) return Batch::concat(batches);
+  Batch empty;
+  for (const Field& field : schema) empty.columns.push_back(make_vector(field.type, {}));
+  return empty;
 }
 
 std::vector<NamedExpression> columns_of(const Schema& schema) {
@@ -60,9 +68,9 @@ std::vector<size_t> append_columns(Plan& plan, std::span<const ExpressionPtr> ex
   return places;
 }
 
-size_t append_elements(Plan& plan, std::span<const ExpressionPtr> arrays, bool left) {
+size_t append_elements(Plan& plan, std::span<const ExpressionPtr> arrays, step::ArrayJoin step) {
   std::vector<NamedExpression> columns = columns_of(plan.schema);
-  step::ArrayJoin step{.left = left};
+
   for (const ExpressionPtr& array : arrays) {
     step.columns.push_back(columns.size());
     columns.push_back({.name = array->name, .expression = array});
@@ -95,6 +103,17 @@ ExpressionPtr replace_columns(const ExpressionPtr& expression,
   });
 }
 
+ExpressionPtr in_terms_of(const ExpressionPtr& expression, std::span<const ExpressionPtr> expressions) {
+  constexpr size_t largest_size = 1000;
+  for (const size_t column : used_columns(*expression)) {
+    if (column >= expressions.size() || !expressions[column]->is_deterministic) return nullptr;
+    if (expressions[column]->size > 1 && size_t{expressions[column]->size} * expression->size > largest_size) {
+      return nullptr;
+    }
+  }
+  return replace_columns(expression, [&](const Expression& column) { return expressions[column.column]; });
+}
+
 size_t find_or_add(std::vector<ExpressionPtr>& expressions, const ExpressionPtr& wanted) {
   const auto found =
       std::ranges::find_if(expressions, [&](const ExpressionPtr& e) { return same_expression(*e, *wanted); });
@@ -120,6 +139,14 @@ std::vector<ExpressionPtr> split_conjunction(const ExpressionPtr& condition) {
     std::ranges::move(split_conjunction(operand), std::back_inserter(operands));
   }
   return operands.size() > most_operands ? std::vector{condition} : operands;
+}
+
+Plan convert_columns(Plan plan, const Schema& schema, const BindContext& context) {
+  std::vector<NamedExpression> columns = columns_of(plan.schema);
+  for (size_t i = 0; i < schema.size(); ++i) {
+    columns[i] = {schema[i].name, make_conversion(columns[i].expression, schema[i].type, Conversion::cast, context)};
+  }
+  return add_projection(std::move(plan), columns);
 }
 
 Error unsupported(std::string_view what) { return {ErrorCode::not_implemented, "{} is not supported", what}; }

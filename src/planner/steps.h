@@ -25,8 +25,11 @@ struct NamedExpression {
 /// Computes `expressions` into new columns of `plan`, unless they are columns, and returns where they are.
 std::vector<size_t> append_columns(Plan& plan, std::span<const ExpressionPtr> expressions);
 
-/// Adds a column for the elements of each of `arrays`, and returns the first.
-size_t append_elements(Plan& plan, std::span<const ExpressionPtr> arrays, bool left);
+/// Adds a column for the elements of each of `arrays`, and returns the first. `step` has no columns yet.
+size_t append_elements(Plan& plan, std::span<const ExpressionPtr> arrays, step::ArrayJoin step = {});
+
+/// `plan` with its columns cast to those of `schema`, by position.
+[[nodiscard]] Plan convert_columns(Plan plan, const Schema& schema, const BindContext& context);
 
 /// A table of `rows`.
 [[nodiscard]] Plan plan_of_rows(std::string name, Schema schema, std::vector<Batch> rows);
@@ -37,6 +40,10 @@ size_t append_elements(Plan& plan, std::span<const ExpressionPtr> arrays, bool l
 /// `expression` with each column replaced by what `replace` gives for it.
 [[nodiscard]] ExpressionPtr replace_columns(const ExpressionPtr& expression,
                                             const std::function<ExpressionPtr(const Expression& column)>& replace);
+
+/// `expression` on the input of a step whose first columns are `expressions`. Null if it cannot be put so, or would
+/// grow too large.
+[[nodiscard]] ExpressionPtr in_terms_of(const ExpressionPtr& expression, std::span<const ExpressionPtr> expressions);
 
 /// The place in `expressions` of the same expression as `wanted`; it is added if there is none.
 size_t find_or_add(std::vector<ExpressionPtr>& expressions, const ExpressionPtr& wanted);

@@ -80,17 +80,30 @@ class Arguments {
  public:
   Arguments(const sql::TableFunction& function, const Scope& scope, size_t least, size_t most)
       : function_(function), scope_(scope) {
+    for (const sql::ExprPtr& expr : function.arguments) {
+      const sql::Function* untuple = expr->as_call("untuple");
+      if (untuple == nullptr || untuple->arguments.size() != 1) {
+        arguments_.push_back(expr);
+        continue;
+      }
+      const Type tuple =
+          bind_constant(*untuple->arguments[0], scope, "The argument of untuple", ErrorCode::bad_arguments)->type;
+      for (size_t i = 1; i <= std::max<size_t>(tuple.children().size(), 1); ++i) {
+        arguments_.push_back(sql::make_call(
+            "tupleElement", {untuple->arguments[0], sql::make_literal(sql::Literal::Kind::integer, std::to_string(i))},
+            expr->offset));
+      }
+    }
     if (size() < least || size() > most) {
       throw Error(ErrorCode::number_of_arguments_doesnt_match, "Table function {} takes {} to {} arguments, not {}",
                   function.name, least, most, size());
     }
   }
 
-  [[nodiscard]] size_t size() const { return function_.arguments.size(); }
+  [[nodiscard]] size_t size() const { return arguments_.size(); }
 
   [[nodiscard]] ExpressionPtr constant(size_t index) const {
-    return bind_constant(*function_.arguments[index], scope_, "The argument of a table function",
-                         ErrorCode::bad_arguments);
+    return bind_constant(*arguments_[index], scope_, "The argument of a table function", ErrorCode::bad_arguments);
   }
 
   [[nodiscard]] uint64_t count(size_t index) const {
@@ -105,7 +118,7 @@ class Arguments {
   /// A string, or a bare word as in format(CSV, ...). "auto" if it is left out.
   [[nodiscard]] std::string text(size_t index) const {
     if (index >= size()) return "auto";
-    const auto* word = function_.arguments[index]->as<sql::Identifier>();
+    const auto* word = arguments_[index]->as<sql::Identifier>();
     if (word != nullptr && scope_.find_expression(word->full_name()) == nullptr) return word->full_name();
     const ExpressionPtr text = constant(index);
     if (text->value.is_null() || !text->type.is_string()) throw mismatch(index, "a string");
@@ -116,11 +129,12 @@ class Arguments {
   [[nodiscard]] Error mismatch(size_t index, std::string_view expected) const {
     return scope_.locate(
         {ErrorCode::illegal_type_of_argument, "Argument {} of {} must be {}", index + 1, function_.name, expected},
-        function_.arguments[index]->offset);
+        arguments_[index]->offset);
   }
 
   const sql::TableFunction& function_;
   const Scope& scope_;
+  sql::ExprList arguments_;
 };
 
 Plan open_numbers(const sql::TableFunction& function, const Scope& scope) {
@@ -176,9 +190,15 @@ Plan open_view(const sql::TableFunction& function, const Scope& scope) {
   return plan_subquery(*subquery->query, scope);
 }
 
-Plan whole_table(const sql::TableName& name, const Scope& scope) {
-  const sql::Select all{.columns = {sql::make_expr(sql::Asterisk{})}, .from = sql::TableExpr{.source = name}};
-  return plan_subquery({.node = all}, scope);
+Plan whole_table(const sql::TableName& name, const Scope& scope) { return plan_subquery(*select_all(name), scope); }
+
+/// Adds a virtual column for each of `labels`, a name and a text.
+Plan labelled(Plan plan, std::initializer_list<std::pair<std::string, std::string>> labels) {
+  std::vector<NamedExpression> columns = columns_of(plan.schema);
+  for (const auto& [name, text] : labels) {
+    columns.push_back({name, make_constant(text, Type(TypeId::string).with_low_cardinality())});
+  }
+  return add_projection(std::move(plan), columns);
 }
 
 Plan open_dictionary(const sql::TableFunction& function, const Scope& scope) {
@@ -189,8 +209,8 @@ Plan open_dictionary(const sql::TableFunction& function, const Scope& scope) {
       scope);
 }
 
-/// The rows of all `plans`, with every column that one of them has.
-Plan merged_by_name(std::vector<Plan> plans, const BindContext& context) {
+/// Gives each of `plans` every column that one of them has.
+void align_by_name(std::vector<Plan>& plans, const BindContext& context) {
   Schema schema;
   for (const Plan& plan : plans) {
     for (const Field& field : plan.schema) {
@@ -210,7 +230,6 @@ Plan merged_by_name(std::vector<Plan> plans, const BindContext& context) {
     }
     plan = add_projection(std::move(plan), columns);
   }
-  return concatenated(std::move(plans));
 }
 
 Plan open_merge(const sql::TableFunction& function, const Scope& scope) {
@@ -228,15 +247,21 @@ Plan open_merge(const sql::TableFunction& function, const Scope& scope) {
     throw Error(ErrorCode::cannot_compile_regexp, "Bad pattern for merge: {}{}", databases.error(), tables.error());
   }
   std::vector<Plan> plans;
+  std::vector<sql::TableName> names;
   for (const sql::TableName& name : scope.environment->table_names()) {
     if (RE2::FullMatch(name.database, databases) && RE2::PartialMatch(name.table, tables)) {
       plans.push_back(whole_table(name, scope));
+      names.push_back(name);
     }
   }
   if (plans.empty()) {
     throw Error(ErrorCode::cannot_extract_table_structure, "No table matches {}", stoa::quoted(tables.pattern()));
   }
-  return merged_by_name(std::move(plans), scope.bind);
+  align_by_name(plans, scope.bind);
+  for (size_t i = 0; i < plans.size(); ++i) {
+    plans[i] = labelled(std::move(plans[i]), {{"_table", names[i].table}, {"_database", names[i].database}});
+  }
+  return concatenated(std::move(plans));
 }
 
 /// The arguments `name = constant` of a parameterized view, each as the text of a query parameter.
@@ -348,6 +373,10 @@ class FileBytes final : public ByteSource {
   bool ended_ = false;
 };
 
+Plan with_path(Plan plan, const std::string& path) {
+  return labelled(std::move(plan), {{"_path", path}, {"_file", path.substr(path.rfind('/') + 1)}});
+}
+
 Plan open_file(const sql::TableFunction& function, const Scope& scope) {
   const Arguments arguments(function, scope, 1, 4);
   const std::string pattern = arguments.text(0);
@@ -359,31 +388,36 @@ Plan open_file(const sql::TableFunction& function, const Scope& scope) {
     const FileEncoding encoding = FileEncoding::of(path, arguments.text(1), arguments.text(3));
     auto bytes = std::make_shared<FileBytes>(*scope.environment, path, encoding.compression);
     if (plans.empty()) bytes->open();
-    plans.push_back(plan_of(formatted_table("file", std::move(bytes), encoding.format, structure, scope.bind)));
+    Plan plan = plan_of(formatted_table("file", std::move(bytes), encoding.format, structure, scope.bind));
+    const Schema schema = plan.schema;
+    plans.push_back(with_path(std::move(plan), path));
     if (structure != "auto") continue;
     structure.clear();
-    for (const auto& [name, type] : plans.front().schema) {
+    for (const auto& [name, type] : schema) {
       structure += fmt::format("{}{} {}", structure.empty() ? "" : ", ", stoa::quoted(name, '`'), type.name());
     }
   }
   if (!plans.empty()) return concatenated(std::move(plans));
-  if (structure != "auto") return empty_table(parse_structure(structure));
+  if (structure != "auto") return with_path(empty_table(parse_structure(structure)), "");
   throw Error(ErrorCode::cannot_extract_table_structure, "No file matches {}", stoa::quoted(pattern));
 }
 
 struct TableFunctionEntry {
   std::string_view name;
   Plan (*open)(const sql::TableFunction&, const Scope&);
+
+  /// How many of its last columns are virtual.
+  size_t virtual_columns = 0;
 };
 
 constexpr auto table_functions = std::to_array<TableFunctionEntry>({{"dictionary", open_dictionary},
-                                                                    {"file", open_file},
+                                                                    {"file", open_file, 2},
                                                                     {"format", open_format},
                                                                     {"generateRandom", open_random},
                                                                     {"generateSeries", open_series},
                                                                     {"generate_series", open_series},
                                                                     {"input", open_input},
-                                                                    {"merge", open_merge},
+                                                                    {"merge", open_merge, 2},
                                                                     {"null", open_null},
                                                                     {"numbers", open_numbers},
                                                                     {"numbers_mt", open_numbers},
@@ -396,14 +430,21 @@ constexpr auto table_functions = std::to_array<TableFunctionEntry>({{"dictionary
 
 ReadTable endless_numbers() { return numbers_table(0, no_limit, 1); }
 
-Plan open_table_function(const sql::TableFunction& function, const Scope& scope) {
+Relation open_table_function(const sql::TableFunction& function, const Scope& scope) {
   std::vector<std::string> known;
-  for (const auto& [name, open] : table_functions) {
-    if (equals_ignoring_case(name, function.name)) return open(function, scope);
+  for (const auto& [name, open, virtual_columns] : table_functions) {
     known.emplace_back(name);
+    if (!equals_ignoring_case(name, function.name)) continue;
+    Relation relation = Relation::of(open(function, scope));
+    const Schema& schema = relation.plan.schema;
+    relation.columns.resize(schema.size() - virtual_columns);
+    for (size_t i = schema.size() - virtual_columns; i < schema.size(); ++i)
+      relation.add_virtual(schema[i].name, schema[i].type, i);
+    relation.add_virtual("_table", TypeId::string, sql::make_literal(sql::Literal::Kind::string, function.name));
+    return relation;
   }
   if (std::optional<Plan> view = scope.environment->call_view(function.name, view_arguments(function, scope))) {
-    return std::move(*view);
+    return Relation::of(std::move(*view));
   }
   throw scope.locate({ErrorCode::unknown_function, "Unknown table function {}", function.name}, function.offset)
       .with_hint(suggestion(function.name, known));

@@ -5,6 +5,6 @@
 namespace stoa {
 
 /// The rows of a table function or of a parameterized view.
-[[nodiscard]] Plan open_table_function(const sql::TableFunction& function, const Scope& scope);
+[[nodiscard]] Relation open_table_function(const sql::TableFunction& function, const Scope& scope);
 
 }  // namespace stoa

@@ -56,7 +56,7 @@ void parse_drop(TokenStream& in, Statement& statement) {
 template <bool detach>
 void parse_attach(TokenStream& in, Statement& statement) {
   const std::string_view verb = detach ? "DETACH" : "ATTACH";
-  refuse_any(in, verb, {"DATABASE", "TEMPORARY", "MATERIALIZED VIEW"});
+  refuse_any(in, verb, {"DATABASE", "MATERIALIZED VIEW"});
   statement.node =
       Attach{detach, parse_kind(in, verb), in.accept(detach ? "IF EXISTS" : "IF NOT EXISTS"), parse_table_name(in)};
   parse_on_cluster(in, statement);

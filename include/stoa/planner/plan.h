@@ -95,6 +95,9 @@ struct ArrayJoin {
 
   /// An empty array counts as one default element.
   bool left = false;
+
+  /// Shorter arrays are padded with default elements to the longest of their row.
+  bool pads = false;
 };
 
 /// A Limit on each set of rows that agree in `columns`. Keeps the order.
@@ -214,5 +217,8 @@ struct Plan {
   /// Whether a user can know in which order the rows come.
   [[nodiscard]] bool has_known_order() const;
 };
+
+/// `batches`, which have the columns of `schema` and may be none, as one.
+[[nodiscard]] Batch concat_or_empty(std::span<const Batch> batches, const Schema& schema);
 
 }  // namespace stoa

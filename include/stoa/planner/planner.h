@@ -69,6 +69,12 @@ struct PlanContext {
   std::string_view text;
 };
 
+/// The zone that session_timezone names, or the server's.
+[[nodiscard]] const TimeZone& session_zone(const Settings& settings);
+
+/// `SELECT * FROM table`.
+[[nodiscard]] sql::QueryPtr select_all(sql::TableName table);
+
 /// The optimized plan of `query`, whose schema names the result's columns. Does not apply the settings `limit` and
 /// `offset`, which are for a statement's result only.
 [[nodiscard]] Plan plan_query(const sql::Query& query, const PlanContext& context);

@@ -1,105 +1,42 @@
-#include <boost/unordered/unordered_flat_set.hpp>
+#include "stoa/functions/membership.h"
+
+#include <numeric>
 
 #include "functions/lift.h"
 #include "functions/scalar/choose.h"
 #include "functions/scalar/composition.h"
 #include "functions/scalar/placement.h"
+#include "functions/set_lookup.h"
 #include "functions/vector_tools.h"
 #include "stoa/base/settings.h"
 #include "stoa/columns/hash.h"
+#include "stoa/columns/selection.h"
+#include "stoa/functions/evaluator.h"
 #include "stoa/functions/registry.h"
 
 namespace stoa {
 namespace {
 
-/// Gives 1 for the rows of a flat vector that are in some set, else 0.
-using Lookup = std::function<Vector(const Vector&)>;
-
-constexpr size_t most_compared_values = 8;
-constexpr uint64_t most_bitmap_bits = uint64_t{1} << 22;
-constexpr size_t most_exact_ranges = 1 << 16;
-
-struct KeyHash {
-  using is_avalanching = void;
-
-  size_t operator()(std::string_view text) const { return hash_bytes(text); }
-  size_t operator()(UInt128 key) const {
-    return hash_word(static_cast<uint64_t>(key), static_cast<uint64_t>(key >> 64));
-  }
-};
-
-template <typename T>
-Lookup hashed_lookup(const Vector& members) {
-  const std::span<const T> values = members.values<T>();
-  const auto set = std::make_shared<const boost::unordered_flat_set<T, KeyHash>>(values.begin(), values.end());
-  return [set, bytes = members.bytes_owner()](const Vector& keys) {
-    return map_rows<T>(keys, [set = set.get()](T key) { return set->contains(key); });
-  };
-}
-
-/// Requires: `members` are numbers, sorted by their own type.
-template <typename T>
-Lookup number_lookup(const Vector& members) {
-  const std::span<const T> values = members.values<T>();
-  if (values.size() <= most_compared_values) {
-    return [members](const Vector& keys) {
-      Vector found = constant_number<uint8_t>(0, keys.size());
-      for (const T member : members.values<T>()) {
-        found = either_mark(found, map_rows<T>(keys, [member](T key) { return key == member; }));
-      }
-      return found;
-    };
-  }
-  const T first = values.front();
-  const auto span = static_cast<T>(values.back() - first);
-  if (is_float(members.physical()) || span >= most_bitmap_bits) return hashed_lookup<T>(members);
-  const auto bits = std::make_shared<std::vector<uint32_t>>((span / 32) + 1);
-  for (const T value : values) {
-    const auto offset = static_cast<T>(value - first);
-    (*bits)[offset / 32] |= 1U << (offset % 32);
-  }
-  return [bits, first, span](const Vector& keys) {
-    return map_rows<T>(keys, [words = bits->data(), first, span](T key) -> uint8_t {
-      const auto offset = static_cast<T>(key - first);
-      const auto bit = static_cast<uint32_t>(std::min(offset, span));
-      return (words[bit / 32] >> (bit % 32)) & static_cast<uint32_t>(offset <= span);
-    });
-  };
-}
-
-/// Requires: `members` are sorted.
-Lookup make_lookup(const Type& type, std::span<const Value> members) {
-  const Vector vector = make_vector(type, members);
-  if (type.is_string()) return hashed_lookup<std::string_view>(vector);
-  if (is_number(type.physical())) {
-    return visit_width(byte_width(type.physical()), [&]<typename T>() { return number_lookup<T>(vector); });
-  }
-  return [type, lookup = hashed_lookup<std::string_view>(serialize_rows(type, vector))](const Vector& keys) {
-    return lookup(serialize_rows(type, keys));
-  };
-}
-
 /// Turns the constants of a set into values of the tested type.
 class MemberReader {
  public:
-  MemberReader(Call& call, bool matches_null) : call_(call), matches_null_(matches_null) {}
+  /// NULL is a value like any other from `null_depth` levels inside a member on.
+  MemberReader(Call& call, size_t null_depth) : call_(call), null_depth_(null_depth) {}
 
-  /// Sorted, and each once. Those that no value of `type` equals are left out.
-  std::vector<Value> read_set(const Type& type) {
-    const Type set = call_.type(1);
-    const Value& value = call_.constant(1);
+  /// The members of a constant of type `set`. Those that no value of `type` equals are left out.
+  Vector read_set(const Value& value, const Type& set, const Type& type) {
     std::vector<Value> members;
     const auto add = [&](const Value& member, const Type& from) {
-      if (std::optional<Value> converted = read(member, from, type)) members.push_back(std::move(*converted));
+      if (std::optional<Value> converted = read(member, from, type, 0)) members.push_back(std::move(*converted));
     };
     if (is_list(set, type)) {
       for (size_t i = 0; i < value.list().size(); ++i) add(value.list()[i], part_type(set, i));
     } else {
       add(value, set);
     }
-    if (!std::is_sorted(members.begin(), members.end())) std::sort(members.begin(), members.end());
+    std::sort(members.begin(), members.end());
     members.erase(std::ranges::unique(members).begin(), members.end());
-    return members;
+    return make_vector(type, members);
   }
 
   /// Whether a constant of type `set` lists values of `type`, and is not itself one.
@@ -115,16 +52,15 @@ class MemberReader {
     return type.children()[type.id() == TypeId::tuple ? index : 0];
   }
 
-  std::optional<Value> read(const Value& value, const Type& from, const Type& to) {
-    if (value.is_null()) return matches_null_ && to.nullable() ? std::optional(value) : std::nullopt;
+  std::optional<Value> read(const Value& value, const Type& from, const Type& to, size_t depth) {
+    if (value.is_null()) return depth >= null_depth_ && to.nullable() ? std::optional(value) : std::nullopt;
     if (to.id() == TypeId::nothing) return std::nullopt;
     if (is_scalar(from.physical()) && is_scalar(to.physical())) return read_scalar(value, from.bare(), to.bare());
     if (from.id() != to.id() || from.children().size() != to.children().size()) fail(from, to);
     Value::List parts;
     for (size_t i = 0; i < value.list().size(); ++i) {
-      // Inside an array, NULL is a value like any other.
-      const bool keeps_null = to.id() != TypeId::tuple && value.list()[i].is_null() && to.element().nullable();
-      std::optional<Value> part = keeps_null ? Value() : read(value.list()[i], part_type(from, i), part_type(to, i));
+      std::optional<Value> part = read(value.list()[i], part_type(from, i), part_type(to, i),
+                                       to.id() == TypeId::tuple ? depth + 1 : null_depth_);
       if (!part) return std::nullopt;
       parts.push_back(std::move(*part));
     }
@@ -147,32 +83,58 @@ class MemberReader {
   }
 
   Call& call_;
-  bool matches_null_;
+  size_t null_depth_;
 };
-
-std::optional<AcceptedRanges> ranges_of(std::span<const Value> members, bool negated) {
-  if (members.size() > most_exact_ranges) {
-    if (negated) return std::nullopt;
-    return AcceptedRanges{.ranges = {{.low = members.front(), .high = members.back()}}, .exact = false};
-  }
-  AcceptedRanges accepted;
-  Value previous;
-  for (const Value& member : members) {
-    if (negated) {
-      accepted.ranges.push_back(
-          {.low = std::exchange(previous, member), .high = member, .low_included = false, .high_included = false});
-    } else {
-      accepted.ranges.push_back({.low = member, .high = member});
-    }
-  }
-  if (negated) accepted.ranges.push_back({.low = previous, .low_included = false});
-  return accepted;
-}
 
 struct Variant {
+  std::string_view name;
   bool negated = false;
   bool matches_null = false;
+  std::string_view doc;
 };
+
+constexpr auto variants = std::to_array<Variant>({
+    {.name = "in", .doc = "`x IN set`: 1 if `x` is in the tuple, array or subquery `set`, else 0."},
+    {.name = "notIn",
+     .negated = true,
+     .doc = "`x NOT IN set`: 0 if `x` is in the tuple, array or subquery `set`, else 1."},
+    {.name = "globalIn", .doc = "`x GLOBAL IN set`: the same as `in`."},
+    {.name = "globalNotIn", .negated = true, .doc = "`x GLOBAL NOT IN set`: the same as `notIn`."},
+    {.name = "nullIn", .matches_null = true, .doc = "As `in`, but NULL equals NULL."},
+    {.name = "notNullIn", .negated = true, .matches_null = true, .doc = "As `notIn`, but NULL equals NULL."},
+    {.name = "globalNullIn", .matches_null = true, .doc = "The same as `nullIn`."},
+    {.name = "globalNotNullIn", .negated = true, .matches_null = true, .doc = "The same as `notNullIn`."},
+});
+
+/// The members of a tuple in IN stand for columns, whose NULL equals nothing. Deeper down it is a value.
+constexpr size_t columns_null_depth = 2;
+
+Vector without_null_rows(const Vector& values) {
+  return values.filter(Selection::where(values.null_marks()).inverted()).flatten().without_nulls();
+}
+
+/// The rows of a subquery as values of `type`, to which they are compared. As MemberReader does it, but a column at a
+/// time where that is plain.
+Vector members_of(const RowSet& set, const Type& type, size_t null_depth, Call& call) {
+  const Type row = row_type(set.schema);
+  const Vector rows = as_rows(set.rows);
+  const auto is_alike = [&](const Type& a, const Type& b) { return is_scalar(a.physical()) && a.bare() == b.bare(); };
+  if (is_alike(row, type)) return null_depth == 0 && type.nullable() ? rows : without_null_rows(rows);
+  if (row.is_integer() && type.is_integer() && type.id() != TypeId::boolean && null_depth > 0) {
+    const ExpressionPtr fitted =
+        call.call("accurateCastOrNull", {make_column(0, row), make_constant(type.bare().name(), TypeId::string)});
+    return without_null_rows(Evaluator({fitted}).evaluate(set.rows).columns[0]);
+  }
+  if (row.id() == TypeId::tuple && type.id() == TypeId::tuple &&
+      std::ranges::equal(row.children(), type.children(), is_alike) &&
+      std::ranges::none_of(row.children(), &Type::nullable)) {
+    return rows;
+  }
+  Value::List values;
+  values.reserve(rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) values.push_back(rows.value(i));
+  return MemberReader(call, null_depth).read_set(std::move(values), Type::array(row), type);
+}
 
 /// For a set that differs from row to row.
 ExpressionPtr search_each_row(Call& call, bool matches_null) {
@@ -194,7 +156,8 @@ ExpressionPtr search_each_row(Call& call, bool matches_null) {
   return call.call("if", {call.call("isNull", {call.argument(0)}), make_constant({}, Type().with_nullable()), found});
 }
 
-Binding bind_membership(Variant variant, Call& call) {
+/// `set` is null if the second argument lists the members.
+Binding bind_membership(const Variant& variant, const RowSet* set, Call& call) {
   call.expect_count(2);
   const Type type = call.type(0);
   const bool matches_null = variant.matches_null || call.settings().transform_null_in;
@@ -204,11 +167,13 @@ Binding bind_membership(Variant variant, Call& call) {
     return variant.negated ? call.call("not", {found}) : found;
   }
 
-  std::vector<Value> members = MemberReader(call, matches_null).read_set(type);
-  const bool has_null = !members.empty() && members.back().is_null();
-  if (has_null) members.pop_back();
-  const auto run = [lookup = make_lookup(type.bare(), members), negated = variant.negated, matches_null, has_null](
-                       Arguments arguments, size_t rows) {
+  const size_t depth = set != nullptr && set->schema.size() == 1 ? 1 : columns_null_depth;
+  const size_t null_depth = matches_null ? 0 : depth;
+  const Vector all = set != nullptr ? members_of(*set, type, null_depth, call)
+                                    : MemberReader(call, null_depth).read_set(call.constant(1), call.type(1), type);
+  const Vector members = all.nulls() != nullptr ? without_null_rows(all) : all;
+  const auto run = [lookup = make_set_lookup(type.bare(), members), negated = variant.negated, matches_null,
+                    has_null = members.size() < all.size()](Arguments arguments, size_t rows) {
     Vector found = lookup(arguments[0]);
     const Vector marks = arguments[0].null_marks();
     if (matches_null) found = choose(marks, constant_number<uint8_t>(has_null ? 1 : 0, rows), found);
@@ -218,28 +183,50 @@ Binding bind_membership(Variant variant, Call& call) {
   Kernel kernel{
       .type = Type(TypeId::uint8).with_nullable(type.nullable() && !matches_null), .run = run, .input_count = 1};
   // Floats are looked up by their bits, but ranges cannot tell 0 from -0, nor hold NaN.
-  if (is_scalar(type.physical()) && !type.is_float() && !(matches_null && type.nullable())) {
-    kernel.ranges = ranges_of(members, variant.negated);
+  if ((is_integer(type.physical()) || type.is_string()) && !(matches_null && type.nullable())) {
+    kernel.ranges = set_ranges(members, variant.negated);
   }
   return kernel;
 }
 
 }  // namespace
 
+Type row_type(const Schema& schema) {
+  if (schema.size() == 1) return schema[0].type;
+  std::vector<Type> types;
+  types.reserve(schema.size());
+  for (const Field& field : schema) types.push_back(field.type);
+  return Type::tuple(std::move(types));
+}
+
+Vector as_rows(const Batch& batch) {
+  return batch.columns.size() == 1 ? batch.columns[0] : Vector::tuple(batch.columns, batch.rows);
+}
+
+bool is_membership(std::string_view name) { return std::ranges::count(variants, name, &Variant::name) > 0; }
+
+ExpressionPtr make_membership(std::string_view name, ExpressionPtr tested, const RowSet& set,
+                              const BindContext& context) {
+  // The second argument only tells sets apart, in whatever order their rows came.
+  const Buffer<uint64_t> hashes = hash_rows(set.rows.columns, set.rows.rows);
+  const ExpressionPtr label = make_constant(fmt::format("{} x {} #{:016x}", set.rows.rows, row_type(set.schema).name(),
+                                                        std::reduce(hashes.begin(), hashes.end())),
+                                            TypeId::string);
+  const Variant& variant = *std::ranges::find(variants, name, &Variant::name);
+  return Call(name, {std::move(tested), label}, NullHandling::by_kernel, context).bind([&](Call& call) {
+    return bind_membership(variant, &set, call);
+  });
+}
+
 void register_membership(FunctionRegistry& registry) {
-  const auto add = [&](const char* name, Variant variant, const char* doc) {
-    registry.add({.name = name,
-                  .doc = doc,
-                  .example = {.sql = fmt::format("{}(2, (1, 2, 3))", name), .result = variant.negated ? "0" : "1"},
-                  .nulls = NullHandling::by_kernel,
-                  .kernel = [variant](Call& call) { return bind_membership(variant, call); }});
-  };
-  add("in", {}, "`x IN set`: 1 if `x` is in the constant tuple or array `set`, else 0.");
-  add("notIn", {.negated = true}, "`x NOT IN set`: 0 if `x` is in the constant tuple or array `set`, else 1.");
-  add("globalIn", {}, "`x GLOBAL IN set`: the same as `in`.");
-  add("globalNotIn", {.negated = true}, "`x GLOBAL NOT IN set`: the same as `notIn`.");
-  add("nullIn", {.matches_null = true}, "As `in`, but NULL equals NULL.");
-  add("notNullIn", {.negated = true, .matches_null = true}, "As `notIn`, but NULL equals NULL.");
+  for (const Variant& variant : variants) {
+    registry.add(
+        {.name = std::string(variant.name),
+         .doc = std::string(variant.doc),
+         .example = {.sql = fmt::format("{}(2, (1, 2, 3))", variant.name), .result = variant.negated ? "0" : "1"},
+         .nulls = NullHandling::by_kernel,
+         .kernel = [&variant](Call& call) { return bind_membership(variant, nullptr, call); }});
+  }
 }
 
 }  // namespace stoa

@@ -22,6 +22,10 @@ void optimize(Plan& plan, const BindContext& context) {
   }
   bottom_up(plan, [&](Plan& step) { find_join_keys(step, context); });
   drop_unused_columns(plan);
+  if (context.settings.query_plan_enable_optimizations) {
+    bottom_up(plan, merge_projections);
+    bottom_up(plan, [&](Plan& step) { aggregate_before_join(step, context); });
+  }
   STOA_ASSERT(std::ranges::equal(plan.schema, schema, {}, &Field::type, &Field::type));
   plan.schema = schema;
 }

@@ -21,6 +21,12 @@ void order_joins(Plan& plan);
 /// Turns the equalities between the sides of a join into its keys.
 void find_join_keys(Plan& plan, const BindContext& context);
 
+/// Joins partial sums instead of their rows. Requires: the joins have their keys.
+void aggregate_before_join(Plan& plan, const BindContext& context);
+
+/// Makes one projection of two.
+void merge_projections(Plan& plan);
+
 /// Drops the columns and aggregates that nothing uses.
 void drop_unused_columns(Plan& plan);
 

@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "planner/joins.h"
+#include "planner/optimizer/estimate.h"
 #include "planner/optimizer/optimizer.h"
 #include "planner/steps.h"
 
@@ -9,41 +10,6 @@ namespace {
 
 /// Joins of fewer rows than this are left as they were written, and so is the order of their result.
 constexpr double least_ordered_rows = 50'000;
-
-struct Estimate {
-  double rows = 0;
-
-  /// The share of its tables' rows that filters leave.
-  double share = 1;
-
-  [[nodiscard]] Estimate filtered(const Expression& condition) const {
-    const double kept = condition.name == "equals" ? 0.1 : 0.4;
-    return {.rows = rows * kept, .share = share * kept};
-  }
-};
-
-Estimate estimate(const Plan& plan) {
-  Estimate result;
-  if (const auto* scan = plan.as<step::Scan>()) {
-    for (const PartPtr& part : scan->request.parts) result.rows += static_cast<double>(part->size().rows);
-    for (const ExpressionPtr& condition : scan->request.conditions) result = result.filtered(*condition);
-    return result;
-  }
-  if (const auto* read = plan.as<step::Read>()) return {.rows = static_cast<double>(read->expected_rows)};
-  for (const Plan& input : plan.inputs) {
-    const Estimate of_input = estimate(input);
-    result = {
-        .rows = plan.as<step::Join>() != nullptr ? std::max(result.rows, of_input.rows) : result.rows + of_input.rows,
-        .share = result.share * of_input.share};
-  }
-  if (const auto* filter = plan.as<step::Filter>()) return result.filtered(*filter->condition);
-  if (const auto* aggregate = plan.as<step::Aggregate>()) result.rows = aggregate->keys.empty() ? 1 : result.rows / 10;
-  if (const auto* limit = plan.as<step::Limit>()) {
-    result.rows = std::min(result.rows, static_cast<double>(limit->limit));
-  }
-  if (const auto* sort = plan.as<step::Sort>()) result.rows = std::min(result.rows, static_cast<double>(sort->limit));
-  return result;
-}
 
 bool is_reorderable(const Plan& plan) {
   const auto* join = plan.as<step::Join>();

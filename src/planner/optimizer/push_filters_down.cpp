@@ -5,20 +5,6 @@
 namespace stoa {
 namespace {
 
-/// A condition is not pushed through a step that would make it larger than this.
-constexpr size_t largest_pushed_size = 1000;
-
-/// `condition` on the input of a step whose first columns are `expressions`; null if it cannot be put so.
-ExpressionPtr in_terms_of(const ExpressionPtr& condition, std::span<const ExpressionPtr> expressions) {
-  for (const size_t column : used_columns(*condition)) {
-    if (column >= expressions.size() || !expressions[column]->is_deterministic) return nullptr;
-    if (expressions[column]->size > 1 && size_t{expressions[column]->size} * condition->size > largest_pushed_size) {
-      return nullptr;
-    }
-  }
-  return replace_columns(condition, [&](const Expression& column) { return expressions[column.column]; });
-}
-
 void add_condition(const ExpressionPtr& condition, Plan& plan);
 
 /// Filters the input of a join that `condition`, on the columns of a pair, reads.
@@ -28,19 +14,19 @@ void add_to_side(const ExpressionPtr& condition, JoinSide side, Plan& join) {
                 join.inputs[side == JoinSide::left ? 0 : 1]);
 }
 
-/// What holds for a left column holds for the right column that the join makes equal to it.
-void repeat_on_right(const ExpressionPtr& condition, Plan& join) {
+/// What holds for a column of one `side` of a pair holds for the other side's column that the join makes equal to it.
+void repeat_on_other_side(const ExpressionPtr& condition, JoinSide side, Plan& join) {
   const std::vector<size_t> columns = used_columns(*condition);
+  const size_t left_size = join.inputs[0].schema.size();
+  const bool is_left = side == JoinSide::left;
   for (const ExpressionPtr& equality : join.as<step::Join>()->conditions) {
     bool swapped = false;
-    const auto key =
-        equality->name == "equals" ? split_by_side(*equality, join.inputs[0].schema.size(), swapped) : std::nullopt;
-    if (!key || key->left->kind != Expression::Kind::column || columns != std::vector{key->left->column}) continue;
-    if (key->right->kind != Expression::Kind::column || key->left->type != key->right->type ||
-        key->left->type.is_float()) {
-      continue;
-    }
-    add_condition(replace_columns(condition, [&](const Expression&) { return key->right; }), join.inputs[1]);
+    const auto key = equality->name == "equals" ? split_by_side(*equality, left_size, swapped) : std::nullopt;
+    if (!key || key->left->kind != Expression::Kind::column || key->right->kind != Expression::Kind::column) continue;
+    if (key->left->type != key->right->type || key->left->type.is_float()) continue;
+    if (columns != std::vector{is_left ? key->left->column : left_size + key->right->column}) continue;
+    add_condition(replace_columns(condition, [&](const Expression&) { return is_left ? key->right : key->left; }),
+                  join.inputs[is_left ? 1 : 0]);
   }
 }
 
@@ -51,12 +37,15 @@ bool absorb_in_join(const ExpressionPtr& on_output, Plan& plan) {
   const ExpressionPtr condition = replace_columns(
       on_output, [&](const Expression& c) { return make_column(join.columns[c.column], c.type, c.name); });
   const JoinSide side = side_of(*condition, plan.inputs[0].schema.size());
-  if (side == JoinSide::left && !join.keeps_unmatched_right && join.matches != step::Join::Matches::one_per_key) {
-    repeat_on_right(condition, plan);
-  } else if (side != JoinSide::right || join.keeps_unmatched_left || join.matches != step::Join::Matches::all) {
+  const bool may_filter =
+      side == JoinSide::left
+          ? !join.keeps_unmatched_right && join.matches != step::Join::Matches::one_per_key
+          : side == JoinSide::right && !join.keeps_unmatched_left && join.matches == step::Join::Matches::all;
+  if (!may_filter) {
     if (join.is_plain()) join.conditions.push_back(condition);
     return join.is_plain();
   }
+  repeat_on_other_side(condition, side, plan);
   add_to_side(condition, side, plan);
   return true;
 }
@@ -127,7 +116,13 @@ void push_filters_down(Plan& plan) {
   if (plan.as<step::Join>() != nullptr) push_join_conditions(plan);
   const auto* filter = plan.as<step::Filter>();
   if (filter == nullptr) return;
-  const std::vector<ExpressionPtr> operands = split_conjunction(filter->condition);
+  // Equalities of two columns go first, so that a join that takes them can carry the other conditions across.
+  std::vector<ExpressionPtr> operands;
+  ptrdiff_t equalities = 0;
+  for (const ExpressionPtr& operand : split_conjunction(filter->condition)) {
+    const bool goes_first = operand->name == "equals" && !operand->can_fail && used_columns(*operand).size() == 2;
+    operands.insert(goes_first ? operands.begin() + equalities++ : operands.end(), operand);
+  }
   Plan input = std::move(plan.input());
   for (const ExpressionPtr& operand : operands) {
     if (operand->kind != Expression::Kind::constant) {

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "stoa/functions/expression.h"
+
+namespace stoa {
+
+/// The distinct rows of a subquery.
+struct RowSet {
+  Schema schema;
+  Batch rows;
+};
+
+/// A row as one value: that of its only column, or else a tuple.
+[[nodiscard]] Type row_type(const Schema& schema);
+[[nodiscard]] Vector as_rows(const Batch& batch);
+
+/// Whether `name` is `in`, `notIn` or another of their family.
+[[nodiscard]] bool is_membership(std::string_view name);
+
+/// The call of such a function on a set of any size. Rows of several columns match a tuple.
+[[nodiscard]] ExpressionPtr make_membership(std::string_view name, ExpressionPtr tested, const RowSet& set,
+                                            const BindContext& context);
+
+}  // namespace stoa
