@@ -49,6 +49,13 @@ void register_substrings(FunctionRegistry& registry);
 void register_tuples(FunctionRegistry& registry);
 void register_urls(FunctionRegistry& registry);
 void register_utilities(FunctionRegistry& registry);
+void register_array_windows(FunctionRegistry& registry);
+void register_bit_strings(FunctionRegistry& registry);
+void register_date_changes(FunctionRegistry& registry);
+void register_digests(FunctionRegistry& registry);
+void register_encodings(FunctionRegistry& registry);
+void register_string_edits(FunctionRegistry& registry);
+void register_tokens(FunctionRegistry& registry);
 
 inline void register_scalar_functions(FunctionRegistry& registry) {
   register_aggregate_states(registry);
@@ -95,6 +102,13 @@ inline void register_scalar_functions(FunctionRegistry& registry) {
   register_tuples(registry);
   register_urls(registry);
   register_utilities(registry);
+  register_array_windows(registry);
+  register_bit_strings(registry);
+  register_date_changes(registry);
+  register_digests(registry);
+  register_encodings(registry);
+  register_string_edits(registry);
+  register_tokens(registry);
 }
 
 }  // namespace stoa

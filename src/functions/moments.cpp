@@ -79,7 +79,8 @@ Clock Clock::of(Call& call, size_t index, size_t zone_index) {
   if (call.type(index).is_string()) call.convert(index, Type::datetime64(3, nullptr));
   const Type type = call.type(index);
   call.expect(index, type.is_date() || type.is_datetime(), "a date or a time");
-  if (zone_index < call.size() && !call.constant_string(zone_index).empty()) {
+  if (zone_index < call.size()) {
+    call.expect(zone_index, !call.constant_string(zone_index).empty(), "the name of a time zone, which is not empty");
     return {type, TimeZone::named(call.constant_string(zone_index))};
   }
   return {type, type.zone() != nullptr ? *type.zone() : call.session_zone()};

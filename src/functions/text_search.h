@@ -15,6 +15,11 @@ namespace stoa {
 
 [[nodiscard]] inline bool is_utf8_continuation(char byte) { return (static_cast<uint8_t>(byte) & 0xC0) == 0x80; }
 
+/// Tokens are made of ASCII letters and digits, and of any bytes that are not ASCII.
+[[nodiscard]] inline bool is_token_byte(char c) {
+  return static_cast<uint8_t>(c) >= 0x80 || static_cast<uint8_t>((c | 0x20) - 'a') < 26 || (c >= '0' && c <= '9');
+}
+
 [[nodiscard]] size_t count_characters(std::string_view utf8) noexcept;
 
 /// The bytes of the first `count` characters.

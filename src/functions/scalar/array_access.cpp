@@ -322,7 +322,7 @@ void register_array_access(FunctionRegistry& registry) {
   family.add("arrayElementOrNull", bind_element<true>, "As arrayElement, with NULL where there is none.", "[7, 8], 3",
              "\\N");
   with_nulls.add("indexOf", bind_index_of, "The number of the first element that equals a value, or 0.", "[7, 8], 8",
-                 "2");
+                 "2", {"indexOfAssumeSorted"});
   with_nulls.add("has", bind_has, "1 if an array has the element, or a map the key.", "[7, 8], 8", "1");
   family.add("range", bind_range, "`range([start, ]end[, step])`: the integers up to, but without, `end`.", "1, 6, 2",
              "[1,3,5]");

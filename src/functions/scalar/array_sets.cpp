@@ -159,16 +159,39 @@ Vector combine_sets(SetOperation operation, const Type& element, bool keeps_null
       });
 }
 
+/// `common`, with Nullable only at the places where all of `types` have it.
+Type nullable_in_all(const Type& common, std::span<const Type> types) {
+  if (common.id() != TypeId::array && common.id() != TypeId::tuple) {
+    return common.with_nullable(std::ranges::all_of(types, &Type::nullable));
+  }
+  std::vector<Type> children;
+  for (size_t i = 0; i < common.children().size(); ++i) {
+    std::vector<Type> alike;
+    for (const Type& type : types) {
+      if (type.id() == common.id()) alike.push_back(type.children()[i]);
+    }
+    children.push_back(nullable_in_all(common.children()[i], alike));
+  }
+  if (common.id() == TypeId::array) return Type::array(children[0]);
+  return Type::tuple(std::move(children), {common.member_names().begin(), common.member_names().end()});
+}
+
 template <SetOperation operation>
 Binding bind_set_operation(Call& call) {
   call.expect_count(1, SIZE_MAX);
-  bool all_nullable = true;
-  for (size_t i = 0; i < call.size(); ++i) all_nullable = all_nullable && array_element(call, i).nullable();
+  const std::vector<Type> given = call.types();
   const Type element = bind_common_arrays(call);
-  const bool keeps_nulls = element.nullable() && (all_nullable || operation != SetOperation::intersection);
-  return Kernel{.type = Type::array(element.with_nullable(keeps_nulls)), .run = [=](Arguments arguments, size_t rows) {
-                  return combine_sets(operation, element, keeps_nulls, arguments, rows);
-                }};
+  const Type result =
+      operation == SetOperation::intersection ? nullable_in_all(Type::array(element), given) : Type::array(element);
+  const bool keeps_nulls = result.element().nullable();
+  const Kernel kernel{.type = Type::array(element.with_nullable(keeps_nulls)),
+                      .run = [=](Arguments arguments, size_t rows) {
+                        return combine_sets(operation, element, keeps_nulls, arguments, rows);
+                      }};
+  return call.cast(call.sibling(call.name(), call.arguments(), NullHandling::propagate).bind([&](Call&) -> Binding {
+    return kernel;
+  }),
+                   result);
 }
 
 /// A kernel that gives `test(ids, ids)` for the rows of two arrays.
@@ -235,34 +258,12 @@ Binding bind_jaccard_index(Call& call) {
   return call.call("divide", {size_of("arrayIntersect"), size_of("arrayUnion")});
 }
 
-Binding bind_difference(Call& call) {
-  call.expect_count(1);
-  const Type element = array_element(call, 0);
-  call.expect(0, !element.nullable() && (element.is_number() || element.is_date() || element.id() == TypeId::datetime),
-              "an array of numbers");
-  const Physical wider = element.is_float()
-                             ? Physical::f64
-                             : std::array{Physical::i16, Physical::i32, Physical::i64, Physical::i64,
-                                          Physical::i128}[std::countr_zero(byte_width(element.physical()))];
-  const Type result = element.is_decimal() ? element : Type::of(wider);
-  return Kernel{
-      .type = Type::array(result), .run = [physical = result.physical()](Arguments arguments, size_t rows) {
-        const Vector numbers = cast_numbers(arguments[0].elements().flatten(), physical);
-        const std::span<const uint32_t> offsets = arguments[0].offsets();
-        return visit_number(physical, [&]<typename T>() {
-          using Wrapping =
-              typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
-          Buffer<Wrapping> steps(numbers.size());
-          std::adjacent_difference(numbers.values<Wrapping>().begin(), numbers.values<Wrapping>().end(), steps.begin());
-          for (size_t row = 0; row < rows; ++row) steps[offsets[row]] = 0;
-          return Vector::array(Buffer<uint32_t>(offsets), Vector(std::move(steps)).reinterpret(physical));
-        });
-      }};
-}
-
 /// transform(x, from, to[, otherwise]) looks the place of x up among constants.
 Binding bind_transform(Call& call) {
   call.expect_count(3, 4);
+  if (call.type(0).id() == TypeId::nothing) return call.argument(call.size() == 4 ? 3 : 0);
+  call.expect(2, call.size() == 4 || call.type(0).nullable() || !array_element(call, 2).nullable(),
+              "an array without NULL, unless a default follows");
   const Type key_type = common_type(std::array{call.type(0), array_element(call, 1)});
   const ExpressionPtr otherwise = call.argument(call.size() == 4 ? 3 : 0);
   const Type type = common_type(std::array{array_element(call, 2), otherwise->type});
@@ -320,8 +321,7 @@ void register_array_sets(FunctionRegistry& registry) {
              "[1, 2], [2, 3]", "0");
   family.add("hasSubstr", bind_has_substr,
              "1 if the elements of the second array stand together, in order, in the first.", "[1, 2, 3], [2, 3]", "1");
-  family.add("arrayDifference", bind_difference, "Each element minus the one before it; 0 for the first.", "[1, 4, 2]",
-             "[0,3,-2]");
+
   with_nulls.add("countEqual", bind_count_equal,
                  "`countEqual(array, x)`: how many elements equal `x`, which may be NULL.", "[1, 2, 1], 1", "2");
   with_nulls.add("transform", bind_transform,

@@ -118,7 +118,7 @@ ExpressionPtr default_element(const Call& call) {
 
 Binding bind_resize(Call& call) {
   call.expect_count(2, 3);
-  if (call.type(1).id() == TypeId::nothing) return call.argument(0);
+  call.expect(1, !call.type(1).nullable(), "an integer that is not Nullable");
   if (call.size() == 2) call.arguments().push_back(default_element(call));
   bind_count(call, 1, 0);
   return Kernel{.type = bind_array_and_value(call, 2), .run = resize_arrays, .can_fail = true};

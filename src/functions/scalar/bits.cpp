@@ -1,6 +1,7 @@
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "functions/number_types.h"
+#include "functions/scalar/bit_strings.h"
 #include "functions/vector_tools.h"
 #include "stoa/functions/registry.h"
 
@@ -52,7 +53,10 @@ Binding bind_bitwise(Call& call) {
 
 template <bool to_left>
 Binding bind_shift(Call& call) {
+  if (call.size() == 2 && call.type(0).is_string()) return bind_string_shift(call, to_left);
   const Type type = check_integers(call, 2);
+  if (has_sign(call.type(1)) && call.is_constant(1) && !call.constant(1).is_null() && call.constant_integer(1) < 0)
+    fail_negative_shift();
   return Kernel{.type = type, .run = [physical = type.physical()](Arguments arguments, size_t) {
                   return visit_integer(physical, [&]<typename T>() {
                     using U = std::make_unsigned_t<T>;

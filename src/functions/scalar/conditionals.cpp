@@ -50,13 +50,41 @@ std::optional<size_t> constant_choice(const Call& call) {
   return call.size() - 1;
 }
 
+/// `type` with Int64 for each UInt64 at a place where all `values` fit that and one of `others` is signed.
+Type with_signs(const Type& type, const Value::List& values, std::span<const Type> others) {
+  if (type.id() == TypeId::uint64) {
+    const bool fits =
+        std::ranges::all_of(values, [](const Value& value) { return value.is_null() || value.as<int64_t>() >= 0; });
+    const bool is_needed =
+        std::ranges::any_of(others, [](const Type& other) { return other.is_integer() && has_sign(other); });
+    return fits && is_needed ? Type(TypeId::int64).with_nullable(type.nullable()) : type;
+  }
+  std::vector<Type> children;
+  for (size_t i = 0; i < type.children().size(); ++i) {
+    Value::List inner;
+    for (const Value& value : values) {
+      if (value.is_null()) continue;
+      const std::span<const Value> all = value.list();
+      std::ranges::copy(type.id() == TypeId::tuple ? all.subspan(i, 1) : all, std::back_inserter(inner));
+    }
+    std::vector<Type> alike;
+    for (const Type& other : others) {
+      if (other.id() == type.id() && i < other.children().size()) alike.push_back(other.children()[i]);
+    }
+    children.push_back(with_signs(type.children()[i], inner, alike));
+  }
+  if (std::ranges::equal(children, type.children())) return type;
+  if (type.id() == TypeId::array) return Type::array(children[0]);
+  if (type.id() == TypeId::map) return Type::map(children[0].children()[0], children[0].children()[1]);
+  return Type::tuple(std::move(children), {type.member_names().begin(), type.member_names().end()});
+}
+
 /// A constant UInt64 that fits Int64 is taken as one where that alone gives the results a common type.
 void allow_signs(const Call& call, std::span<const size_t> results, std::vector<Type>& types) {
-  if (std::ranges::none_of(types, [](const Type& type) { return type.is_integer() && has_sign(type); })) return;
   for (size_t i = 0; i < results.size(); ++i) {
-    if (types[i] == TypeId::uint64 && call.is_constant(results[i]) && call.constant(results[i]).as<int64_t>() >= 0) {
-      types[i] = TypeId::int64;
-    }
+    const Expression* source = call.argument(results[i]).get();
+    if (source->kind == Expression::Kind::call && source->name == "materialize") source = source->arguments[0].get();
+    if (source->kind == Expression::Kind::constant) types[i] = with_signs(types[i], {source->value}, types);
   }
 }
 
@@ -116,30 +144,46 @@ Binding bind_case(Call& call) {
   return call.call("multiIf", std::move(arguments));
 }
 
+Binding bind_first_non_default(Call& call) {
+  call.expect_count(1, SIZE_MAX);
+  const Type type = common_type(call.types());
+  const ExpressionPtr zero = make_constant(Value::default_of(type.bare()), type.bare());
+  std::vector<ExpressionPtr> branches;
+  for (size_t i = 0; i < call.size(); ++i) {
+    call.convert(i, type);
+    branches.push_back(call.call("notEquals", {call.argument(i), zero}));
+    branches.push_back(call.argument(i));
+  }
+  branches.push_back(make_constant(Value::default_of(type), type));
+  return call.call("multiIf", std::move(branches));
+}
+
+/// With `skips_nan`, NaN, the one value that differs from itself, never wins. Else the second does where one is NaN.
 template <bool is_least>
-Vector extreme_of(const Vector& a, const Vector& b) {
+Vector extreme_of(const Vector& a, const Vector& b, bool skips_nan) {
   return visit_number(a.physical(), [&]<typename T>() {
-    return map_rows<T, T>(a, b, [](T x, T y) {  // NaN, the one value that differs from itself, is never the least.
-      return (is_least ? x < y : x > y) || (is_least && std::not_equal_to<T>()(y, y)) ? x : y;
+    return map_rows<T, T>(a, b, [skips_nan](T x, T y) {
+      return (is_least ? x < y : x > y) || (skips_nan && std::not_equal_to<T>()(y, y)) ? x : y;
     });
   });
 }
 
-/// No type holds both UInt64 and a signed number, but the least of them fits one and the greatest the other.
+/// No 64-bit type holds both UInt64 and Int64, but the least of them fits one and the greatest the other.
 template <bool is_least>
 Type extreme_type(Call& call) {
   const std::vector<Type> types = call.types();
   const auto any = [&](auto holds) { return std::ranges::any_of(types, holds); };
+  const auto has = [&](TypeId id) { return std::ranges::count(types, id, &Type::id) > 0; };
   const auto is_plain = [](const Type& type) {
     return type.is_integer() || type.is_float() || type.id() == TypeId::nothing;
   };
-  const auto is_wide = [](const Type& type) { return width_of(type) >= sizeof(uint64_t); };
+  const auto is_wide = [](const Type& type) { return type.is_integer() && width_of(type) >= sizeof(uint64_t); };
   if (!std::ranges::all_of(types, is_plain) || !any(is_wide)) return common_type(types);
-  const bool nullable = any(&Type::nullable);
-  if (any(&Type::is_float)) return Type(TypeId::float64).with_nullable(nullable);
-  if (!any(has_sign) || !any([](const Type& type) { return type.id() == TypeId::uint64; })) return common_type(types);
-  for (size_t i = 0; i < call.size(); ++i) call.convert(i, Type(TypeId::int128).with_nullable(nullable));
-  return Type(is_least ? TypeId::int64 : TypeId::uint64).with_nullable(nullable);
+  call.expect(types.size() - 1, !any(&Type::is_float), "of the others' kind: no type holds floats and 64-bit integers");
+  if (!any(has_sign) || !has(TypeId::uint64) || has(TypeId::int128) || has(TypeId::uint128)) return common_type(types);
+  const Type wide = Type(TypeId::int128).with_nullable(any(&Type::nullable));
+  for (size_t i = 0; i < call.size(); ++i) call.convert(i, wide);
+  return has(TypeId::int64) ? Type(is_least ? TypeId::int64 : TypeId::uint64).with_nullable(wide.nullable()) : wide;
 }
 
 /// NULL arguments are passed over.
@@ -149,6 +193,8 @@ Binding bind_extreme(Call& call) {
   const Type type = extreme_type<is_least>(call);
   const Type compared = call.type(0).id() == TypeId::int128 ? common_type(call.types()) : type;
   for (size_t i = 0; i < call.size(); ++i) call.convert(i, compared);
+  if (!is_scalar(type.physical()))
+    return call.call(is_least ? "arrayMin" : "arrayMax", {call.call("array", call.arguments())});
   if (!is_number(type.physical())) {
     ExpressionPtr best = call.argument(0);
     for (size_t i = 1; i < call.size(); ++i) {
@@ -158,14 +204,16 @@ Binding bind_extreme(Call& call) {
     }
     return best;
   }
-  return Kernel{.type = type, .run = [physical = type.physical()](Arguments arguments, size_t) {
-                  Vector best = arguments[0];
-                  for (const Vector& next : arguments.subspan(1)) {
-                    best = choose(best.null_marks(), next,
-                                  choose(next.null_marks(), best, extreme_of<is_least>(best, next)));
-                  }
-                  return cast_numbers(best.without_nulls(), physical).with_nulls(best.null_marks());
-                }};
+  return Kernel{
+      .type = type,
+      .run = [physical = type.physical(), skips_nan = call.size() > 2 || type.nullable()](Arguments arguments, size_t) {
+        Vector best = arguments[0];
+        for (const Vector& next : arguments.subspan(1)) {
+          best = choose(best.null_marks(), next,
+                        choose(next.null_marks(), best, extreme_of<is_least>(best, next, skips_nan)));
+        }
+        return cast_numbers(best.without_nulls(), physical).with_nulls(best.null_marks());
+      }};
 }
 
 }  // namespace
@@ -178,17 +226,23 @@ void register_conditionals(FunctionRegistry& registry) {
                 .nulls = NullHandling::by_kernel,
                 .kernel = bind_if});
   registry.add({.name = "multiIf",
-                .aliases = {"caseWithoutExpression"},
+                .aliases = {"caseWithoutExpression", "caseWithoutExpr"},
                 .doc = "`multiIf(condition, result, ..., otherwise)`: the result after the first true condition.",
                 .example = {.sql = "multiIf(0, 'a', 1, 'b', 'c')", .result = "b"},
                 .nulls = NullHandling::by_kernel,
                 .kernel = bind_multi_if});
   registry.add(
       {.name = "caseWithExpression",
+       .aliases = {"caseWithExpr"},
        .doc = "`CASE x WHEN value THEN result ... ELSE otherwise END`: the result for the first value equal to `x`.",
        .example = {.sql = "CASE 2 WHEN 1 THEN 'a' WHEN 2 THEN 'b' ELSE 'c' END", .result = "b"},
        .nulls = NullHandling::by_kernel,
        .kernel = bind_case});
+  registry.add({.name = "firstNonDefault",
+                .doc = "The first argument that is neither NULL nor the default of its type.",
+                .example = {.sql = "firstNonDefault('', NULL, 'a')", .result = "a"},
+                .nulls = NullHandling::by_kernel,
+                .kernel = bind_first_non_default});
   registry.add({.name = "least",
                 .any_case = true,
                 .doc = "The smallest of the arguments that are not NULL.",

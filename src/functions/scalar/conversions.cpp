@@ -1,6 +1,7 @@
 #include <array>
 
 #include "functions/conversion.h"
+#include "functions/scalar/date_text.h"
 #include "stoa/base/settings.h"
 #include "stoa/functions/registry.h"
 
@@ -48,13 +49,17 @@ Type datetime64_target(Call& call) {
   return Type::datetime64(call.size() > 1 ? call.constant_integer(1) : default_datetime64_scale, call.named_zone(2));
 }
 
+Type datetime32_target(Call& call) {
+  call.expect_count(1, 2);
+  return Type::datetime(call.named_zone(1));
+}
+
 Type datetime_target(Call& call) {
   if (call.size() > 1 && call.type(1).is_integer()) {
     const Type type = datetime64_target(call);
     return type.scale() > 0 ? type : Type::datetime(type.zone());
   }
-  call.expect_count(1, 2);
-  return Type::datetime(call.named_zone(1));
+  return datetime32_target(call);
 }
 
 Target decimal_target(unsigned precision) {
@@ -72,7 +77,9 @@ Type fixed_string_target(Call& call) {
 
 ExpressionPtr read_or_null(Call& call, const Type& type) {
   call.expect(0, call.type(0).is_string(), "a string");
-  return convert_first(call, type.with_nullable());
+  if (!type.is_datetime()) return convert_first(call, type.with_nullable());
+  return call.sibling(fmt::format("to{}OrNull", type.name()), {call.argument(0)}, NullHandling::propagate)
+      .bind([&](Call& own) -> Binding { return time_reader(own, type, TimeInput::basic, BadText::gives_null); });
 }
 
 ExpressionPtr zero_of(const Type& type) {
@@ -100,7 +107,10 @@ Binding bind_cast(Call& call) {
   const Type type = named_type(call);
   const bool keeps_nullable =
       call.settings().cast_keep_nullable && call.type(0).nullable() && is_scalar(type.physical());
-  return call.cast(call.argument(0), keeps_nullable ? type.with_nullable() : type);
+  const Type result = keeps_nullable ? type.with_nullable() : type;
+  // An unknown label is an error even where NULL could stand for it.
+  if (type.is_enum() && call.type(0).is_string()) return convert(call, call.argument(0), result, Misfit::exact);
+  return call.cast(call.argument(0), result);
 }
 
 /// Converts `values`, with NULL for those that make `conversion` fail. It finds them by halving.
@@ -148,6 +158,7 @@ Binder or_default(Target target, size_t parameters) {
     if (!is_scalar(type.physical())) {
       throw Error(ErrorCode::not_implemented, "{} to {} is not supported", call.name(), type.name());
     }
+    if (!other && call.settings().cast_keep_nullable && call.type(0).nullable()) return accurate_or_null(call, type);
     return call.call("ifNull", {accurate_or_null(call, type), fallback});
   };
 }
@@ -212,6 +223,7 @@ void add_times(FunctionRegistry& registry) {
   add_family(registry, {.name = "Date", .target = in_zone(TypeId::date), .text = "2026-07-04", .aliases = {"DATE"}});
   add_family(registry, {.name = "Date32", .target = in_zone(TypeId::date32), .text = "1950-07-04"});
   add_family(registry, {.name = "DateTime", .target = datetime_target, .text = "2026-07-04 10:00:00"});
+  add_strict(registry, {.name = "DateTime32", .target = datetime32_target, .text = "2026-07-04 10:00:00"});
   add_family(
       registry,
       {.name = "DateTime64", .target = datetime64_target, .text = "2026-07-04 10:00:00.25", .parameters = ", 2"});

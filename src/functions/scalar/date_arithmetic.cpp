@@ -1,4 +1,6 @@
 // The clock, moving dates and times by intervals, and the distances between them.
+#include <charconv>
+
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "functions/moments.h"
@@ -223,6 +225,28 @@ Binding bind_make_date_time64(Call& call) {
   return Kernel{.type = type, .run = run};
 }
 
+/// Of `[-]h:mm:ss[.ffffff]`, with any hours that fit 16 bits.
+int64_t clock_microseconds(std::string_view text) {
+  std::string_view rest = text.substr(0, text.find_last_not_of('\0') + 1);
+  const auto take = [&](char mark) { return rest.starts_with(mark) && (rest.remove_prefix(1), true); };
+  const auto number = [&](auto& value) {
+    const auto [end, error] = std::from_chars(rest.begin(), rest.end(), value);
+    rest = {end, rest.end()};
+    return error == std::errc();
+  };
+  const bool is_negative = take('-');
+  uint16_t hours = 0;
+  uint8_t minutes = 0;
+  uint8_t seconds = 0;
+  if (!(number(hours) && take(':') && number(minutes) && take(':') && number(seconds)) || minutes > 59 ||
+      seconds > 59 || !(rest.empty() || take('.')) || rest.find_first_not_of("0123456789") != std::string_view::npos) {
+    throw Error(ErrorCode::cannot_parse_datetime, "Cannot parse {} as a time such as 12:30:00", stoa::quoted(text));
+  }
+  int64_t total = (hours * hour_seconds) + (minutes * minute_seconds) + seconds;
+  for (size_t i = 0; i < 6; ++i) total = (total * 10) + (i < rest.size() ? rest[i] - '0' : 0);
+  return is_negative ? -total : total;
+}
+
 Binding bind_timestamp(Call& call) {
   call.expect_count(1, 2);
   call.expect(0, call.type(0).is_string(), "a string");
@@ -230,9 +254,9 @@ Binding bind_timestamp(Call& call) {
   const ExpressionPtr time = call.call("toDateTime64", {call.argument(0), scale});
   if (call.size() == 1) return time;
   call.expect(1, call.type(1).is_string(), "a string");
-  const ExpressionPtr text = call.call("concat", {make_constant("1970-01-01 ", TypeId::string), call.argument(1)});
-  const ExpressionPtr since = call.call("toDateTime64", {text, scale, make_constant("UTC", TypeId::string)});
-  return call.call("addMicroseconds", {time, call.call("toUnixTimestamp64Micro", {since})});
+  return call.call("addMicroseconds",
+                   {time, call.sibling("clockMicroseconds", {call.argument(1)}, NullHandling::propagate)
+                              .bind(lift<clock_microseconds>("time"))});
 }
 
 Binder with_interval(const char* operation) {
@@ -256,7 +280,7 @@ void register_date_arithmetic(FunctionRegistry& registry) {
                   .kernel = std::move(kernel)});
   };
   add_clock("now", bind_now, "`now([zone])`: when the query started.", "now() > toDateTime('2025-01-01 00:00:00')",
-            {"current_timestamp"});
+            {"current_timestamp", "localtimestamp"});
   add_clock("now64", bind_now64, "`now64([scale[, zone]])`: when the query started, by default to the millisecond.",
             "now64() >= now()");
   add_clock("today", bind_today<0>, "The date on which the query started.", "today() = toDate(now())",

@@ -84,17 +84,23 @@ Binding bind_zone_of(Call& call) {
   return make_constant(Clock::of(call, 0, 1).zone().name(), TypeId::string);
 }
 
-Binding bind_millisecond(Call& call) {
+/// The fraction of the second, in units of 10^-scale.
+template <typename T, unsigned scale>
+Binding bind_fraction(Call& call) {
   call.expect_count(1, 2);
   call.expect(0, call.type(0).is_datetime(), "a time");
-  call.convert(0, Type::datetime64(3, nullptr));
-  return Kernel{.type = TypeId::uint16,
-                .run =
-                    [](Arguments arguments, size_t) {
-                      return map_rows<int64_t>(arguments[0],
-                                               [](int64_t ms) { return static_cast<uint16_t>(floor_mod(ms, 1000)); });
-                    },
-                .input_count = 1};
+  const auto run = [ticks = static_cast<int64_t>(power_of_ten(call.type(0).scale())),
+                    units = static_cast<int64_t>(power_of_ten(scale))](Arguments arguments, size_t) {
+    return map_rows<int64_t>(as_int64(arguments[0]),
+                             [=](int64_t time) { return static_cast<T>(floor_mod(time, ticks) * units / ticks); });
+  };
+  return Kernel{.type = Type::of(physical_of<T>), .run = run, .input_count = 1};
+}
+
+Binding bind_days_in_month(Call& call) {
+  call.expect_count(1, 2);
+  const auto days = [](const Moment& m) { return days_in_month(m.date().year, m.date().month); };
+  return moment_kernel(Clock::of(call, 0, 1), TypeId::uint8, {.compute = days, .step_seconds = day_seconds});
 }
 
 Binding bind_unix_timestamp(Call& call) {
@@ -181,7 +187,15 @@ void register_date_parts(FunctionRegistry& registry) {
   add("toHour", part(TypeId::uint8, hour_seconds, hour_of, days_of), "The hour, 0 to 23.", "14", {"HOUR"});
   add("toMinute", part(TypeId::uint8, minute_seconds, minute_of, hours_of), "The minute, 0 to 59.", "5", {"MINUTE"});
   add("toSecond", part(TypeId::uint8, 1, second_of, minutes_of), "The second, 0 to 59.", "7", {"SECOND"});
-  add("toMillisecond", bind_millisecond, "The millisecond, 0 to 999.", "0", {"MILLISECOND"});
+  add("toMillisecond", bind_fraction<uint16_t, 3>, "The millisecond, 0 to 999.", "0", {"MILLISECOND"});
+  add("toMicrosecond", bind_fraction<uint32_t, 6>, "The microsecond, 0 to 999999.", "0", {"MICROSECOND"});
+  add("toNanosecond", bind_fraction<uint32_t, 9>, "The nanosecond, 0 to 999999999.", "0", {"NANOSECOND"});
+  add("toDaysInMonth", bind_days_in_month, "How many days the month has.", "31");
+  add("toYearNumSinceEpoch", part(TypeId::uint16, day_seconds, [](const Moment& m) { return year_of(m) - 1970; }),
+      "The years since 1970.", "55");
+  add("toMonthNumSinceEpoch",
+      part(TypeId::uint32, day_seconds, [](const Moment& m) { return m.months() - (int64_t{1970} * 12); }),
+      "The months since 1970.", "662");
   add("toYYYYMM", part(TypeId::uint32, day_seconds, year_and_month), "The year and month as one number.", "202503");
   add("toYYYYMMDD", part(TypeId::uint32, day_seconds, year_month_day), "The date as one number.", "20250309");
   add("toYYYYMMDDhhmmss",

@@ -4,6 +4,7 @@
 #include "functions/moments.h"
 #include "functions/scalar/composition.h"
 #include "functions/vector_tools.h"
+#include "stoa/base/settings.h"
 #include "stoa/functions/registry.h"
 
 namespace stoa {
@@ -14,11 +15,21 @@ constexpr int64_t second_nanoseconds = 1'000'000'000;
 
 using Compute = std::function<int64_t(const Moment&)>;
 
-/// Whether a result is a Date or DateTime, or else reaches back before 1970 as Date32 or DateTime64.
-enum class Range : uint8_t { usual, wide };
+/// Whether a result is a Date or DateTime, or else reaches back before 1970 as Date32 or DateTime64: one of whole
+/// seconds, or with the scale of the argument.
+enum class Range : uint8_t { usual, wide, wide_with_scale };
+
+bool is_wide(const Call& call) {
+  return call.type(0).id() == TypeId::date32 || call.type(0).id() == TypeId::datetime64;
+}
+
+/// `wide` if the setting and the argument call for it.
+Range range_by_setting(const Call& call, Range wide = Range::wide_with_scale) {
+  return call.settings().enable_extended_results_for_datetime_functions && is_wide(call) ? wide : Range::usual;
+}
 
 Kernel to_date(Call& call, size_t zone_index, Range range, Compute days) {
-  return moment_kernel(Clock::of(call, 0, zone_index), range == Range::wide ? TypeId::date32 : TypeId::date,
+  return moment_kernel(Clock::of(call, 0, zone_index), range != Range::usual ? TypeId::date32 : TypeId::date,
                        {.compute = std::move(days), .step_seconds = day_seconds, .rises = true});
 }
 
@@ -26,7 +37,14 @@ Kernel to_time(Call& call, size_t zone_index, Range range, int64_t step_seconds,
   const Clock clock = Clock::of(call, 0, zone_index);
   call.expect(0, !clock.is_date() || step_seconds == day_seconds, "a time");
   const TimeZone* zone = call.named_zone(zone_index);
-  return moment_kernel(clock, range == Range::wide ? Type::datetime64(0, zone) : Type::datetime(zone),
+  unsigned scale = 0;
+  if (range == Range::wide_with_scale) {
+    scale = clock.is_date() ? 3 : call.type(0).scale();
+    seconds = [whole = std::move(seconds), ticks = power_of_ten(scale)](const Moment& m) {
+      return static_cast<int64_t>(std::clamp<Int128>(whole(m) * ticks, INT64_MIN, INT64_MAX));
+    };
+  }
+  return moment_kernel(clock, range != Range::usual ? Type::datetime64(scale, zone) : Type::datetime(zone),
                        {.compute = std::move(seconds), .step_seconds = step_seconds, .rises = true});
 }
 
@@ -47,7 +65,7 @@ Kernel round_ticks(Call& call, size_t zone_index, unsigned scale, int64_t ticks)
 }
 
 /// The start of a period of `count` units. Those of hours start anew each day, and weeks start on Monday.
-Kernel start_of(Call& call, size_t zone_index, IntervalUnit unit, int64_t count, Range range = Range::usual) {
+Kernel start_of(Call& call, size_t zone_index, IntervalUnit unit, int64_t count, Range range) {
   constexpr int64_t longest = 1'000'000'000;
   if (count <= 0 || count > longest) {
     throw Error(ErrorCode::argument_out_of_bound, "The interval of {} must be from 1 to {}, not {}", call.name(),
@@ -84,7 +102,7 @@ Kernel start_of(Call& call, size_t zone_index, IntervalUnit unit, int64_t count,
 Binder fixed_start(IntervalUnit unit, int64_t count = 1) {
   return [=](Call& call) -> Binding {
     call.expect_count(1, 2);
-    return start_of(call, 1, unit, count);
+    return start_of(call, 1, unit, count, range_by_setting(call));
   };
 }
 
@@ -100,7 +118,7 @@ Binder fraction_start(unsigned scale) {
 Binder day_function(int64_t (*days)(const Moment&)) {
   return [=](Call& call) -> Binding {
     call.expect_count(1, 2);
-    return to_date(call, 1, Range::usual, days);
+    return to_date(call, 1, range_by_setting(call), days);
   };
 }
 
@@ -108,7 +126,7 @@ template <int32_t days_later>
 Binding bind_week_day(Call& call) {
   call.expect_count(1, 3);
   const bool on_monday = call.size() > 1 && call.constant_integer(1) % 2 != 0;
-  return to_date(call, 2, Range::usual,
+  return to_date(call, 2, range_by_setting(call),
                  [on_monday](const Moment& m) { return week_start(m.days(), on_monday) + days_later; });
 }
 
@@ -122,6 +140,8 @@ Binding bind_from_origin(Call& call) {
   const auto count = call.constant(1).as<int64_t>();
   if (count <= 0) throw Error(ErrorCode::bad_arguments, "The interval of {} must be positive", call.name());
   call.expect(1, !own.is_date() || call.type(1).interval_unit() >= IntervalUnit::day, "days or more, for a date");
+  const bool is_fine = call.type(1).interval_unit() < IntervalUnit::second;
+  call.expect(1, !is_fine || own.id() == TypeId::datetime64, "seconds or more, for a DateTime");
   const TimeZone* zone = call.named_zone(3);
   const Type type = own.id() == TypeId::datetime64 ? Type::datetime64(std::max(own.scale(), call.type(2).scale()), zone)
                     : own.is_date()                ? own
@@ -133,7 +153,11 @@ Binding bind_from_origin(Call& call) {
       call.call("age", {make_constant(unit, TypeId::string), call.argument(2), call.argument(0)});
   const ExpressionPtr whole =
       call.call("minus", {units, call.call("modulo", {units, make_constant(count, TypeId::int64)})});
-  const ExpressionPtr start = call.call(fmt::format("add{}s", unit), {call.argument(2), whole});
+  ExpressionPtr start = call.call(fmt::format("add{}s", unit), {call.argument(2), whole});
+  if (is_fine) {
+    const unsigned scale = 9 - (3 * static_cast<unsigned>(call.type(1).interval_unit()));
+    start = call.cast(start, Type::datetime64(scale, zone).with_nullable(start->type.nullable()));
+  }
   call.arguments() = {start, call.call("less", {call.argument(0), call.argument(2)})};
   return unless_flagged(call, "The origin of toStartOfInterval must not be after the time");
 }
@@ -142,15 +166,15 @@ Binding bind_start_of_interval(Call& call) {
   call.expect_count(2, 4);
   call.expect(1, call.type(1).id() == TypeId::interval, "an interval");
   if (call.size() == 4 || (call.size() == 3 && !call.type(2).is_string())) return bind_from_origin(call);
-  return start_of(call, 2, call.type(1).interval_unit(), call.constant(1).as<int64_t>());
+  return start_of(call, 2, call.type(1).interval_unit(), call.constant(1).as<int64_t>(),
+                  range_by_setting(call, Range::wide));
 }
 
 Binding bind_trunc(Call& call) {
   call.expect_count(2, 3);
   const IntervalUnit unit = unit_named(call.constant_string(0));
   call.arguments().erase(call.arguments().begin());
-  const bool is_wide = call.type(0).id() == TypeId::date32 || call.type(0).id() == TypeId::datetime64;
-  return start_of(call, 1, unit, 1, is_wide ? Range::wide : Range::usual);
+  return start_of(call, 1, unit, 1, is_wide(call) ? Range::wide : Range::usual);
 }
 
 Vector make_slots(Arguments arguments, size_t rows, Physical physical) {
@@ -187,6 +211,18 @@ Binding bind_time_slots(Call& call) {
   return Kernel{.type = Type::array(type), .run = run, .can_fail = true};
 }
 
+/// The start, the end, or both, of the period that a time lies in.
+Binder tumbling(bool gives_start, bool gives_end) {
+  return [=](Call& call) -> Binding {
+    if (call.size() == 1 && gives_start != gives_end) return tuple_member(call, call.argument(0), gives_start ? 0 : 1);
+    call.expect_count(2, 3);
+    const ExpressionPtr start = call.call("toStartOfInterval", call.arguments());
+    const ExpressionPtr end = call.call("plus", {start, call.argument(1)});
+    if (gives_start && gives_end) return call.call("tuple", {start, end});
+    return gives_start ? start : end;
+  };
+}
+
 Binding bind_time_of_day(Call& call) {
   call.expect_count(1, 2);
   const auto on_second_day = [](const Moment& m) { return m.zone->to_utc(day_seconds + m.second_of_day()); };
@@ -215,9 +251,9 @@ void register_date_rounding(FunctionRegistry& registry) {
       "first day of the ISO year", "2024-12-30");
   add("toStartOfQuarter", fixed_start(quarter), "first day of the quarter", "2025-01-01");
   add("toStartOfMonth", fixed_start(month), "first day of the month", "2025-03-01");
-  add("toLastDayOfMonth",
-      day_function([](const Moment& m) -> int64_t { return first_day_of_month(m.months() + 1) - 1; }),
-      "last day of the month", "2025-03-31");
+  family.add("toLastDayOfMonth",
+             day_function([](const Moment& m) -> int64_t { return first_day_of_month(m.months() + 1) - 1; }),
+             "The last day of the month of a time.", example, "2025-03-31", {"LAST_DAY"});
   add("toMonday", fixed_start(week), "Monday of the week", "2025-03-03");
   add("toStartOfWeek", bind_week_day<0>, "Sunday, or with an odd mode the Monday, that starts the week", "2025-03-09");
   add("toLastDayOfWeek", bind_week_day<6>, "Saturday, or with an odd mode the Sunday, that ends the week",
@@ -248,6 +284,12 @@ void register_date_rounding(FunctionRegistry& registry) {
              fmt::format("{}, 600", example), "['2025-03-09 14:00:00','2025-03-09 14:30:00']");
   family.add("dateTrunc", bind_trunc, "`dateTrunc('unit', time[, zone])`: the start of the unit.",
              fmt::format("'month', {}", example), "2025-03-01", {"date_trunc"});
+  const std::string hourly = fmt::format("{}, INTERVAL 1 HOUR", example);
+  family.add("tumble", tumbling(true, true),
+             "`tumble(time, interval[, zone])`: the start and the end of the period that a time lies in.", hourly,
+             "('2025-03-09 14:00:00','2025-03-09 15:00:00')");
+  family.add("tumbleStart", tumbling(true, false), "The first member of tumble.", hourly, "2025-03-09 14:00:00");
+  family.add("tumbleEnd", tumbling(false, true), "The second member of tumble.", hourly, "2025-03-09 15:00:00");
   family.add("toTimeWithFixedDate", bind_time_of_day, "The same time of day on 1970-01-02.", example,
              "1970-01-02 14:27:07");
   family.add("toTimezone", bind_to_zone, "The same instant, shown in another zone.",

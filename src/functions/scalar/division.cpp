@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "functions/decimals.h"
+#include "functions/family.h"
 #include "functions/lift.h"
 #include "functions/number_types.h"
 #include "functions/scalar/memberwise.h"
@@ -209,16 +210,16 @@ Binding bind_modulo(Call& call) {
   return integer_kernel<Part::remainder>(call, integer_type(needs_sign ? next_width(bytes) : bytes, needs_sign));
 }
 
-/// The function `name`, but 0 where it would refuse to divide.
-Binder or_zero(const char* name) {
-  return [name](Call& call) -> Binding {
+/// The function `name`, but 0, or with `or_null` NULL, where it would divide by zero or refuse to divide.
+Binder or_default(std::string_view name, bool or_null) {
+  return [=](Call& call) -> Binding {
     call.expect_count(2);
     const auto number = [&](Int128 value) { return make_constant(value, TypeId::int128); };
     const auto constant = [](const Type& type, int value) {
       return make_constant(type.is_float() ? Value(1.0 * value) : Value(value), type);
     };
     ExpressionPtr refuses = call.call("equals", {call.argument(1), number(0)});
-    if (const Type own = call.type(0); own.is_integer() && has_sign(own)) {
+    if (const Type own = call.type(0); own.is_integer() && has_sign(own) && name != "divide") {
       const ExpressionPtr is_lowest = call.call("equals", {call.argument(0), number(range_of(own.physical()).lowest)});
       refuses = call.call(
           "or", {refuses, call.call("and", {is_lowest, call.call("equals", {call.argument(1), number(-1)})})});
@@ -226,7 +227,7 @@ Binder or_zero(const char* name) {
     const Type divisor = call.type(1).physical() == Physical::u128 ? TypeId::uint8 : call.type(1);
     const ExpressionPtr result =
         call.call(name, {call.argument(0), call.call("if", {refuses, constant(divisor, 1), call.argument(1)})});
-    const Type type = result->type.bare();
+    const Type type = result->type.bare().with_nullable(or_null);
     return call.call("if", {refuses, make_constant(Value::default_of(type), type), result});
   };
 }
@@ -260,16 +261,25 @@ void register_division(FunctionRegistry& registry) {
   registry.add({.name = "intDivOrZero",
                 .doc = "As `intDiv`, but 0 for a division by zero.",
                 .example = {.sql = "intDivOrZero(7, 0)", .result = "0"},
-                .kernel = or_zero("intDiv")});
+                .kernel = or_default("intDiv", false)});
   registry.add({.name = "moduloOrZero",
                 .doc = "As `modulo`, but 0 for a division by zero.",
                 .example = {.sql = "moduloOrZero(7, 0)", .result = "0"},
-                .kernel = or_zero("modulo")});
+                .kernel = or_default("modulo", false)});
   registry.add({.name = "positiveModulo",
                 .aliases = {"pmod", "positive_modulo"},
                 .doc = "The remainder that is never negative.",
                 .example = {.sql = "positiveModulo(-7, 3)", .result = "2"},
                 .kernel = bind_positive_modulo});
+  const auto add_or_null = [&](std::string_view name, std::vector<std::string> aliases = {}) {
+    Family(registry).add(fmt::format("{}OrNull", name), or_default(name, true),
+                         fmt::format("As `{}`, but NULL for a division by zero.", name), "7, 0", "\\N",
+                         std::move(aliases));
+  };
+  add_or_null("divide");
+  add_or_null("intDiv");
+  add_or_null("modulo", {"modOrNull"});
+  add_or_null("positiveModulo", {"pmodOrNull", "positive_modulo_or_null"});
 }
 
 }  // namespace stoa

@@ -25,6 +25,7 @@ double central_angle(double longitudes_apart, double latitude_a, double latitude
 }
 
 double sphere_angle(double longitude_a, double latitude_a, double longitude_b, double latitude_b) noexcept {
+  if (std::isinf(longitude_b - longitude_a)) return HUGE_VAL;
   return central_angle((longitude_b - longitude_a) * degree, latitude_a * degree, latitude_b * degree) / degree;
 }
 
@@ -34,6 +35,7 @@ double sphere_distance(double longitude_a, double latitude_a, double longitude_b
 
 /// By Lambert's formula for long lines.
 double ellipsoid_distance(double longitude_a, double latitude_a, double longitude_b, double latitude_b) noexcept {
+  if (std::isinf(longitude_b - longitude_a)) return HUGE_VAL;
   const double a = std::atan((1 - flattening) * std::tan(latitude_a * degree));
   const double b = std::atan((1 - flattening) * std::tan(latitude_b * degree));
   const double angle = central_angle((longitude_b - longitude_a) * degree, a, b);

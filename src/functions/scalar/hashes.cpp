@@ -1,6 +1,5 @@
 // Hashes that give the same bits as ClickHouse's, since people shard and sample by them.
 #include <openssl/evp.h>
-#include <zlib.h>
 
 #include <bit>
 
@@ -9,7 +8,9 @@
 
 #include "functions/family.h"
 #include "functions/lift.h"
+#include "functions/scalar/farm_hash.h"
 #include "functions/scalar/murmur.h"
+#include "functions/scalar/sip_hash.h"
 #include "stoa/base/bytes.h"
 #include "stoa/base/city_hash.h"
 #include "stoa/functions/registry.h"
@@ -30,133 +31,166 @@ uint32_t int_hash_32(uint64_t x) noexcept {
   return static_cast<uint32_t>(x ^ std::rotr(x, 22));
 }
 
-/// SipHash-2-4 with a key of zeros.
-uint64_t sip_hash_64(Text bytes) {
-  std::array<uint64_t, 4> v = {0x736f6d6570736575, 0x646f72616e646f6d, 0x6c7967656e657261, 0x7465646279746573};
-  const auto add_rotate = [&](size_t to, size_t from, int bits) {
-    v[from] = std::rotl(v[from], bits) ^ (v[to] += v[from]);
-  };
-  const auto rounds = [&](int count) {
-    for (; count > 0; --count) {
-      add_rotate(0, 1, 13);
-      v[0] = std::rotl(v[0], 32);
-      add_rotate(2, 3, 16);
-      add_rotate(0, 3, 21);
-      add_rotate(2, 1, 17);
-      v[2] = std::rotl(v[2], 32);
-    }
-  };
-  const auto absorb = [&](uint64_t word) {
-    v[3] ^= word;
-    rounds(2);
-    v[0] ^= word;
-  };
-  uint64_t last = static_cast<uint64_t>(bytes.size()) << 56;
-  for (; bytes.size() >= 8; bytes.remove_prefix(8)) absorb(load<uint64_t>(bytes.data()));
-  bytes.copy(reinterpret_cast<char*>(&last), bytes.size());
-  absorb(last);
-  v[2] ^= 0xFF;
-  rounds(4);
-  return v[0] ^ v[1] ^ v[2] ^ v[3];
-}
-
 template <typename T>
 Text bytes_of(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof(T)};
 }
 
-/// How one hash function treats bytes, numbers, and several values in a row.
+using Words = std::array<uint64_t, 2>;
+
+/// How one hash function treats bytes, numbers, and several values in a row. Only SipHash takes the key.
+template <typename Word>
 struct Algorithm {
-  uint64_t (*of_bytes)(Text);
-  uint64_t (*combine)(uint64_t, uint64_t) = city_hash_combine;
-  bool is_wide = true;
+  using Hash = Word;
+
+  Hash (*of_bytes)(Text, Words key);
+
+  /// Null if two hashes are combined by hashing their bytes.
+  Hash (*combine)(Hash, Hash) = nullptr;
 
   /// Numbers of up to 64 bits go through intHash64 instead.
   bool mixes_numbers = false;
 };
 
 /// The hashes of rows, to which values are added one after another.
-template <const Algorithm& algorithm>
+template <const auto& algorithm>
 class RowHashes {
  public:
-  explicit RowHashes(size_t rows) : hashes_(rows, 0xe28dbde7fe22e41c) {}
+  using Hash = std::remove_cvref_t<decltype(algorithm)>::Hash;
 
-  [[nodiscard]] Buffer<uint64_t> finish() && { return std::move(hashes_); }
+  /// `keys` has one for each row, or is empty.
+  RowHashes(size_t rows, Buffer<Words> keys)
+      : hashes_(rows, static_cast<Hash>(0xe28dbde7fe22e41c)), keys_(std::move(keys)) {}
+
+  [[nodiscard]] Buffer<Hash> finish() && { return std::move(hashes_); }
 
   void add(const Type& type, const Vector& any) {
     const Vector values = any.flatten();
     if (type.physical() == Physical::tuple) {
       for (size_t i = 0; i < type.children().size(); ++i) add(type.children()[i], values.children()[i]);
+      is_empty_ = false;
     } else if (type.physical() == Physical::array) {
       add_arrays(type, values);
-    } else if (type.is_string()) {
-      add_each([texts = values.values<Text>()](size_t row) { return algorithm.of_bytes(texts[row]); });
+    } else if (type.is_bytes()) {
+      add_each(values, [&, texts = values.values<Text>()](size_t row) { return of_bytes(texts[row], row); });
     } else {
       visit_width(byte_width(type.physical()), [&]<typename T>() {
-        add_each([numbers = values.values<T>(), swapped = type.id() == TypeId::ipv6](size_t row) {
+        add_each(values, [&, numbers = values.values<T>(), swapped = type.id() == TypeId::ipv6](size_t row) -> Hash {
           const T number = sizeof(T) == 16 && swapped ? std::byteswap(numbers[row]) : numbers[row];
-          return algorithm.mixes_numbers && sizeof(T) <= 8 ? int_hash_64(static_cast<uint64_t>(number))
-                                                           : algorithm.of_bytes(bytes_of(number));
+          if constexpr (algorithm.mixes_numbers && sizeof(T) <= 8) return int_hash_64(number);
+          return of_bytes(bytes_of(number), row);
         });
       });
     }
   }
 
  private:
-  template <typename Hash>
-  void add_each(const Hash& hash) {
+  static constexpr auto hash_of_null = static_cast<Hash>(0xc58ad2da03d9a871);
+
+  [[nodiscard]] Hash of_bytes(Text bytes, size_t row) const {
+    return algorithm.of_bytes(bytes, keys_.empty() ? Words() : keys_[row]);
+  }
+
+  void mix_in(size_t row, Hash hash) {
+    if constexpr (algorithm.combine == nullptr) {
+      hashes_[row] = of_bytes(bytes_of(std::array{hashes_[row], hash}), row);
+    } else {
+      hashes_[row] = algorithm.combine(hashes_[row], hash);
+    }
+  }
+
+  template <typename HashOfRow>
+  void add_each(const Vector& values, const HashOfRow& hash_of_row) {
+    const uint8_t* nulls = values.nulls();
     for (size_t row = 0; row < hashes_.size(); ++row) {
-      hashes_[row] = is_empty_ ? hash(row) : algorithm.combine(hashes_[row], hash(row));
+      const Hash hash = nulls != nullptr && nulls[row] != 0 ? hash_of_null : hash_of_row(row);
+      if (is_empty_) {
+        hashes_[row] = hash;
+      } else {
+        mix_in(row, hash);
+      }
     }
     is_empty_ = false;
   }
 
   void add_arrays(const Type& type, const Vector& arrays) {
     const std::span<const uint32_t> offsets = arrays.offsets();
-    add_each([&](size_t row) {
-      return algorithm.is_wide ? int_hash_64(offsets[row + 1] - offsets[row])
-                               : int_hash_32(offsets[row + 1] - offsets[row]);
+    add_each(arrays, [&](size_t row) {
+      const size_t size = offsets[row + 1] - offsets[row];
+      return static_cast<Hash>(sizeof(Hash) == sizeof(uint64_t) ? int_hash_64(size) : int_hash_32(size));
     });
-    RowHashes elements(offsets.back());
+    Buffer<Words> keys;
+    for (size_t row = 0; row < keys_.size(); ++row) keys.resize(offsets[row + 1], keys_[row]);
+    RowHashes elements(offsets.back(), std::move(keys));
     elements.add(type.element(), arrays.elements());
     for (size_t row = 0; row < hashes_.size(); ++row) {
-      for (size_t i = offsets[row]; i < offsets[row + 1]; ++i) {
-        hashes_[row] = algorithm.combine(hashes_[row], elements.hashes_[i]);
-      }
+      for (size_t i = offsets[row]; i < offsets[row + 1]; ++i) mix_in(row, elements.hashes_[i]);
     }
   }
 
-  Buffer<uint64_t> hashes_;
+  Buffer<Hash> hashes_;
+  Buffer<Words> keys_;
   bool is_empty_ = true;
 };
 
-bool holds_nullable(const Type& type) {
-  return type.nullable() || std::ranges::any_of(type.children(), holds_nullable);
+Buffer<Words> keys_of(const Vector& pairs) {
+  const Vector flat = pairs.flatten_deep();
+  Buffer<Words> keys(flat.size());
+  for (size_t row = 0; row < keys.size(); ++row)
+    keys[row] = {flat.children()[0].values<uint64_t>()[row], flat.children()[1].values<uint64_t>()[row]};
+  return keys;
 }
 
-template <const Algorithm& algorithm>
+/// A hash of 128 bits is a FixedString. With `is_keyed`, the first argument is the key.
+template <const auto& algorithm, bool is_keyed = false>
 Binding bind_hash(Call& call) {
-  if (std::ranges::any_of(call.types(), holds_nullable)) {
-    throw Error(ErrorCode::not_implemented, "{} cannot hash a Nullable inside an array or tuple", call.name());
+  using Hash = RowHashes<algorithm>::Hash;
+  if (is_keyed) {
+    call.expect_count(1, SIZE_MAX);
+    const Type key = call.type(0);
+    call.expect(0,
+                key.id() == TypeId::tuple && std::ranges::equal(key.children(), std::vector<Type>(2, TypeId::uint64)),
+                "a tuple of two UInt64");
   }
-  return Kernel{.type = algorithm.is_wide ? TypeId::uint64 : TypeId::uint32,
-                .run = [types = call.types()](Arguments arguments, size_t rows) {
-                  RowHashes<algorithm> hashes(rows);
-                  for (size_t i = 0; i < types.size(); ++i) hashes.add(types[i], arguments[i]);
-                  const Vector wide(std::move(hashes).finish());
-                  return algorithm.is_wide
-                             ? wide
-                             : map_rows<uint64_t>(wide, [](uint64_t hash) { return static_cast<uint32_t>(hash); });
-                }};
+  const auto run = [types = call.types()](Arguments arguments, size_t rows) {
+    RowHashes<algorithm> hashes(rows, is_keyed ? keys_of(arguments[0]) : Buffer<Words>());
+    for (size_t i = is_keyed ? 1 : 0; i < types.size(); ++i) hashes.add(types[i], arguments[i]);
+    Buffer<Hash> results = std::move(hashes).finish();
+    if constexpr (sizeof(Hash) <= sizeof(uint64_t)) {
+      return Vector(std::move(results));
+    } else {
+      return build_strings(rows, [&](Buffer<char>& out, size_t row) { out.append(bytes_of(results[row])); });
+    }
+  };
+  return Kernel{
+      .type = sizeof(Hash) <= sizeof(uint64_t) ? Type::of(physical_of<Hash>) : Type::fixed_string(sizeof(Hash)),
+      .run = run};
 }
 
-uint64_t city_bytes(Text bytes) { return city_hash_64(bytes); }
-uint64_t sip_combine(uint64_t a, uint64_t b) { return sip_hash_64(bytes_of(std::array{a, b})); }
+/// For a hash function that takes no key.
+template <typename Hash, auto hash, auto... seed>
+Hash unkeyed(Text bytes, Words /*key*/) {
+  return static_cast<Hash>(hash(bytes, seed...));
+}
+
+template <auto hash>
+UInt128 as_number(Text bytes, Words key) {
+  return std::bit_cast<UInt128>(hash(bytes, key));
+}
+
 uint64_t xx_64(Text bytes) { return XXH64(bytes.data(), bytes.size(), 0); }
 uint64_t xx_3(Text bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
-uint64_t xx_32(Text bytes) { return XXH32(bytes.data(), bytes.size(), 0); }
-uint64_t combine_32(uint64_t a, uint64_t b) { return int_hash_32(static_cast<uint32_t>(a)) ^ b; }
+uint32_t xx_32(Text bytes) { return XXH32(bytes.data(), bytes.size(), 0); }
+UInt128 xx_3_wide(Text bytes) noexcept { return std::bit_cast<UInt128>(XXH3_128bits(bytes.data(), bytes.size())); }
+UInt128 murmur3_wide(Text bytes) { return std::bit_cast<UInt128>(murmur3_128(bytes)); }
+uint32_t kafka_murmur(Text bytes) { return murmur2_32(bytes, 0x9747b28c) & INT32_MAX; }
 
+uint64_t murmur3_64(Text bytes) {
+  const Words halves = murmur3_128(bytes);
+  return halves[0] ^ halves[1];
+}
+
+uint32_t combine_32(uint32_t a, uint32_t b) { return int_hash_32(a) ^ b; }
 uint64_t combine_64(uint64_t a, uint64_t b) { return int_hash_64(a) ^ b; }
 
 uint64_t half_md5(Text bytes) {
@@ -164,12 +198,6 @@ uint64_t half_md5(Text bytes) {
   STOA_ASSERT(EVP_Digest(bytes.data(), bytes.size(), reinterpret_cast<uint8_t*>(halves.data()), nullptr, EVP_md5(),
                          nullptr) == 1);
   return std::byteswap(halves[0]);
-}
-
-uint64_t half_md5_combine(uint64_t a, uint64_t b) { return half_md5(bytes_of(std::array{a, b})); }
-
-uint32_t crc_32(Text bytes) noexcept {
-  return static_cast<uint32_t>(crc32_z(0, reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()));
 }
 
 /// By Lamping and Veach.
@@ -196,31 +224,35 @@ Binding bind_int_hash(Call& call) {
   return lift<hash>("number")(call);
 }
 
-Binder digest(const EVP_MD* (*method)()) {
-  return [method](Call& call) -> Binding {
-    call.expect_count(1);
-    call.expect(0, call.type(0).is_string(), "a string");
-    const auto size = static_cast<size_t>(EVP_MD_get_size(method()));
-    return Kernel{
-        .type = Type::fixed_string(size), .run = [method, size](Arguments arguments, size_t rows) {
-          return build_strings(rows, [&, texts = arguments[0].values<Text>()](Buffer<char>& out, size_t row) {
-            STOA_ASSERT(EVP_Digest(texts[row].data(), texts[row].size(), reinterpret_cast<uint8_t*>(out.extend(size)),
-                                   nullptr, method(), nullptr) == 1);
-          });
-        }};
-  };
+uint64_t farm_combine(uint64_t a, uint64_t b) {
+  constexpr uint64_t factor = 0x9ddfea08eb382d69;
+  const auto scramble = [](uint64_t word, int shift) { return (word * factor) ^ ((word * factor) >> shift); };
+  return scramble(scramble(b ^ scramble(a ^ b, 47), 44), 41) * factor;
 }
 
-constexpr Algorithm city_algorithm{.of_bytes = city_bytes, .mixes_numbers = true};
-constexpr Algorithm sip_hash_64_algorithm{.of_bytes = sip_hash_64, .combine = sip_combine};
-constexpr Algorithm xx_64_algorithm{.of_bytes = xx_64};
-constexpr Algorithm xx_32_algorithm{.of_bytes = xx_32, .combine = combine_32, .is_wide = false};
-constexpr Algorithm xx_3_algorithm{.of_bytes = xx_3};
-constexpr Algorithm murmur2_32_algorithm{.of_bytes = murmur2_32, .combine = combine_32, .is_wide = false};
-constexpr Algorithm murmur2_64_algorithm{.of_bytes = murmur2_64, .combine = combine_64};
-constexpr Algorithm murmur3_32_algorithm{.of_bytes = murmur3_32, .combine = combine_32, .is_wide = false};
-constexpr Algorithm murmur3_64_algorithm{.of_bytes = murmur3_64, .combine = combine_64};
-constexpr Algorithm half_md5_algorithm{.of_bytes = half_md5, .combine = half_md5_combine};
+using Algorithm32 = Algorithm<uint32_t>;
+using Algorithm64 = Algorithm<uint64_t>;
+using Algorithm128 = Algorithm<UInt128>;
+
+constexpr Algorithm64 city_algorithm{
+    .of_bytes = unkeyed<uint64_t, city_hash_64>, .combine = city_hash_combine, .mixes_numbers = true};
+constexpr Algorithm64 farm_algorithm{
+    .of_bytes = unkeyed<uint64_t, farm_fingerprint>, .combine = farm_combine, .mixes_numbers = true};
+constexpr Algorithm64 sip_hash_64_algorithm{.of_bytes = SipHash::of_64_bits};
+constexpr Algorithm128 sip_hash_128_algorithm{.of_bytes = as_number<SipHash::of_128_bits>};
+constexpr Algorithm128 sip_reference_algorithm{.of_bytes = as_number<SipHash::of_128_reference_bits>};
+constexpr Algorithm64 xx_64_algorithm{.of_bytes = unkeyed<uint64_t, xx_64>, .combine = city_hash_combine};
+constexpr Algorithm32 xx_32_algorithm{.of_bytes = unkeyed<uint32_t, xx_32>, .combine = combine_32};
+constexpr Algorithm64 xx_3_algorithm{.of_bytes = unkeyed<uint64_t, xx_3>, .combine = city_hash_combine};
+constexpr Algorithm32 murmur2_32_algorithm{.of_bytes = unkeyed<uint32_t, murmur2_32, 0U>, .combine = combine_32};
+constexpr Algorithm64 murmur2_64_algorithm{.of_bytes = unkeyed<uint64_t, murmur2_64, 0U>, .combine = combine_64};
+constexpr Algorithm64 gcc_murmur_algorithm{.of_bytes = unkeyed<uint64_t, murmur2_64, 0xc70f6907U>,
+                                           .combine = combine_64};
+constexpr Algorithm32 kafka_murmur_algorithm{.of_bytes = unkeyed<uint32_t, kafka_murmur>, .combine = combine_32};
+constexpr Algorithm32 murmur3_32_algorithm{.of_bytes = unkeyed<uint32_t, murmur3_32>, .combine = combine_32};
+constexpr Algorithm64 murmur3_64_algorithm{.of_bytes = unkeyed<uint64_t, murmur3_64>, .combine = combine_64};
+constexpr Algorithm128 murmur3_128_algorithm{.of_bytes = unkeyed<UInt128, murmur3_wide>};
+constexpr Algorithm64 half_md5_algorithm{.of_bytes = unkeyed<uint64_t, half_md5>};
 
 }  // namespace
 
@@ -242,23 +274,37 @@ void register_hashes(FunctionRegistry& registry) {
              "8357035955791297655");
   family.add("halfMD5", bind_hash<half_md5_algorithm>, "The first half of the MD5 digest of any values, as a number.",
              "'a', 1", "13718440198472421119");
-  family.add("CRC32", lift<crc_32>("bytes"), "The CRC-32 of a string, as zlib computes it.", "'a'", "3904355907",
-             {"crc32"});
   family.add("jumpConsistentHash", lift<jump_hash>("key", "buckets"),
              "A bucket for the key that seldom changes when buckets are added.", "12345, 10", "1");
   family.add("intHash64", bind_int_hash<int_hash_64>, "A 64-bit hash of an integer.", "1", "10577349846663553072");
   family.add("intHash32", bind_int_hash<int_hash_32>, "A 32-bit hash of an integer.", "1", "1343103100");
-  const auto add_digest = [&](const char* name, const EVP_MD* (*method)(), const char* start) {
+  family.add("farmFingerprint64", bind_hash<farm_algorithm>, "FarmHash's Fingerprint64 of any values.", "'a'",
+             "12917804110809363939");
+  family.add("gccMurmurHash", bind_hash<gcc_murmur_algorithm>, "MurmurHash64A with the seed of GCC's std::hash.",
+             "'a', 1", "6003465023830284586");
+  family.add("kafkaMurmurHash", bind_hash<kafka_murmur_algorithm>, "MurmurHash2 as Kafka chooses partitions by it.",
+             "'a'", "584102524");
+  family.add("xxh3_128", lift<xx_3_wide>("bytes"), "128-bit XXH3 of a string, as a number.", "'a'",
+             "225219434562328483135862406050043285023");
+  constexpr const char* keyed = "(toUInt64(1), toUInt64(2)), 'a', 1";
+  family.add("sipHash64Keyed", bind_hash<sip_hash_64_algorithm, true>,
+             "As sipHash64, with a tuple of two UInt64 as the key in front.", keyed, "11461136572857471034");
+  const auto add_wide = [&](const char* name, Binder kernel, const char* doc, const char* arguments,
+                            const char* start) {
     registry.add({.name = name,
-                  .doc = fmt::format("The {} digest of a string, as a FixedString.", name),
-                  .example = {.sql = fmt::format("left(hex({}('a')), 8)", name), .result = start},
-                  .kernel = digest(method)});
+                  .doc = doc,
+                  .example = {.sql = fmt::format("left(hex({}({})), 8)", name, arguments), .result = start},
+                  .kernel = std::move(kernel)});
   };
-  add_digest("MD5", EVP_md5, "0CC175B9");
-  add_digest("SHA1", EVP_sha1, "86F7E437");
-  add_digest("SHA224", EVP_sha224, "ABD37534");
-  add_digest("SHA256", EVP_sha256, "CA978112");
-  add_digest("SHA512", EVP_sha512, "1F40FC92");
+  add_wide("sipHash128", bind_hash<sip_hash_128_algorithm>, "As sipHash64, as 16 bytes.", "'a', 1", "B5A01918");
+  add_wide("sipHash128Keyed", bind_hash<sip_hash_128_algorithm, true>, "As sipHash64Keyed, as 16 bytes.", keyed,
+           "7E698E26");
+  add_wide("sipHash128Reference", bind_hash<sip_reference_algorithm>, "The 128-bit SipHash of the algorithm's authors.",
+           "'a'", "FFCC4E74");
+  add_wide("sipHash128ReferenceKeyed", bind_hash<sip_reference_algorithm, true>,
+           "As sipHash128Reference, with a key in front.", keyed, "54F5B3D2");
+  add_wide("murmurHash3_128", bind_hash<murmur3_128_algorithm>, "128-bit MurmurHash3 of any values, as 16 bytes.",
+           "'a', 1", "FE633F57");
 }
 
 }  // namespace stoa

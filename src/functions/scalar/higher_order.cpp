@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "functions/lambda.h"
+#include "functions/number_types.h"
 #include "functions/vector_tools.h"
 #include "stoa/columns/builder.h"
 #include "stoa/columns/selection.h"
@@ -62,9 +63,9 @@ Type result_type(const Call& call) { return call.type(1).element().with_low_card
 /// A kernel for a lambda that is a condition.
 Kernel test_kernel(const Call& call, Type type, std::function<Vector(const Mapped&, const Buffer<uint8_t>&)> run) {
   const Type condition = result_type(call);
-  if (!condition.is_integer() && !condition.is_float() && condition.id() != TypeId::nothing) {
-    throw Error(ErrorCode::illegal_type_of_argument, "The condition of {} must be a number, not {}", call.name(),
-                condition.name());
+  if (condition.physical() != Physical::u8) {
+    throw Error(ErrorCode::illegal_type_of_argument, "The condition of {} must be a UInt8 or a Bool, not {}",
+                call.name(), condition.name());
   }
   return kernel(std::move(type), [run = std::move(run)](const Mapped& in) { return run(in, in.truths()); });
 }
@@ -262,6 +263,31 @@ Binder running_sum(bool non_negative) {
   };
 }
 
+Type difference_type(const Call& call) {
+  const Type type = result_type(call);
+  call.expect(1, !type.nullable() && (type.is_number() || type.is_date() || type.is_datetime()), "an array of numbers");
+  if (type.is_decimal()) return type;
+  if (type.id() == TypeId::datetime64) return Type::decimal(decimal_precision(sizeof(int64_t)), type.scale());
+  return type.is_float() ? TypeId::float64 : integer_type(next_width(width_of(type)), true);
+}
+
+Binding bind_difference(Call& call) {
+  const Type type = difference_type(call);
+  return kernel(Type::array(type), [physical = type.physical()](const Mapped& in) {
+    const Vector numbers = cast_numbers(in.results, physical);
+    return visit_number(physical, [&]<typename T>() {
+      using Wrapping =
+          typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
+      Buffer<Wrapping> steps(numbers.size());
+      std::adjacent_difference(numbers.values<Wrapping>().begin(), numbers.values<Wrapping>().end(), steps.begin());
+      for (size_t row = 0; row < in.rows(); ++row) {
+        if (in.offsets[row] < steps.size()) steps[in.offsets[row]] = 0;
+      }
+      return in.with_elements(Vector(std::move(steps)).reinterpret(physical));
+    });
+  });
+}
+
 /// 0 for an empty array, else `reduce` of its numbers as floats.
 Binder float_reducer(double (*reduce)(std::span<const double>)) {
   return [reduce](Call& call) -> Binding {
@@ -332,6 +358,7 @@ const std::vector<HigherOrder>& family() {
       {"arrayProduct", may_have_lambda, float_reducer(product), "The product of the elements.", {"arrayProduct([2, 3])", "6"}},
       {"arrayCumSum", may_have_lambda, running_sum(false), "The running sums.", {"arrayCumSum([1, 2])", "[1,3]"}},
       {"arrayCumSumNonNegative", may_have_lambda, running_sum(true), "The running sums, which never fall below 0.", {"arrayCumSumNonNegative([1, -2, 1])", "[1,0,1]"}},
+      {"arrayDifference", may_have_lambda, bind_difference, "Each element minus the one before it; 0 for the first.", {"arrayDifference([1, 4, 2])", "[0,3,-2]"}},
       {"mapApply", needs_lambda, bind_map_apply, "The map of the pairs that the lambda gives.", {"mapApply((k, v) -> (k, v + 1), map(1, 2))", "{1:3}"}},
       {"mapFilter", needs_lambda, bind_filter, "The pairs for which the lambda holds.", {"mapFilter((k, v) -> v > 2, map(1, 2, 3, 4))", "{3:4}"}},
       {"mapExists", needs_lambda, quantifier(false), "1 if the lambda holds for any pair.", {"mapExists((k, v) -> v > 2, map(1, 2, 3, 4))", "1"}},
@@ -357,8 +384,8 @@ Binding bind_higher_order(const HigherOrder& function, Call& call, const Lambda*
     call.expect(0, call.type(0).is_integer(), "an integer");
     call.arguments().erase(call.arguments().begin());
   }
-  call.expect_count(1, lambda == nullptr ? 1 : SIZE_MAX);
   const bool of_map = function.name.starts_with("map");
+  call.expect_count(1, lambda == nullptr || of_map ? 1 : SIZE_MAX);
   call.expect(0, call.type(0).id() == (of_map ? TypeId::map : TypeId::array), of_map ? "a map" : "an array");
   ExpressionPtr mapped = call.argument(0);
   if (lambda != nullptr) {

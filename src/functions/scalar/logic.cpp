@@ -5,13 +5,13 @@
 namespace stoa {
 namespace {
 
-/// Bool if an argument is, else UInt8.
+/// Bool if an argument is that and not Nullable, else UInt8.
 Type check_conditions(const Call& call) {
   const std::vector<Type> types = call.types();
   for (size_t i = 0; i < types.size(); ++i) {
     call.expect(i, types[i].is_integer() || types[i].is_float() || types[i].id() == TypeId::nothing, "a number");
   }
-  const bool has_bool = std::ranges::any_of(types, [](const Type& type) { return type.id() == TypeId::boolean; });
+  const bool has_bool = std::ranges::count(types, Type(TypeId::boolean)) > 0;
   return Type(has_bool ? TypeId::boolean : TypeId::uint8).with_nullable(std::ranges::any_of(types, &Type::nullable));
 }
 

@@ -78,12 +78,17 @@ Binding bind_sum(Call& call) {
                                       : call.call("mapFromArrays", {tuple_member(call, call.argument(i), 0),
                                                                     tuple_member(call, call.argument(i), 1)});
     keys.push_back(call.call("mapKeys", {map}));
+    call.expect(i, !keys.back()->type.element().is_float(), "a map whose keys are not floats");
     const ExpressionPtr own = call.call("mapValues", {map});
     call.expect(i, own->type.element().is_number() && !own->type.element().nullable(), "a map of numbers");
     const Type wide = Type::array(sum_type(own->type.element()));
     values.push_back(call.cast(own, wide));
     call.expect(i, wide == values[0]->type, "a map with the same kind of numbers as the first");
-    if (subtracts && i > 0) values.back() = call.cast(call.call("negate", {values.back()}), wide);
+    if (subtracts && i > 0) {
+      values.back() = with_lambda(call, "arrayMap", {values.back()}, [&](Expressions value) {
+        return call.cast(call.call("negate", std::move(value)), wide.element());
+      });
+    }
   }
   const ExpressionPtr all =
       call.call("mapFromArrays", {call.call("arrayConcat", keys), call.call("arrayConcat", values)});

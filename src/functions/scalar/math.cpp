@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "functions/family.h"
 #include "functions/lift.h"
 #include "stoa/functions/registry.h"
 
@@ -18,7 +19,18 @@ double binary(double x, double y) noexcept {
   return function(x, y);
 }
 
-double power_of_10(double x) { return std::pow(10.0, x); }
+/// Whole powers are those of the literals, which std::pow misses by a bit here and there.
+double power_of_10(double x) {
+  constexpr int lowest = -323;
+  constexpr int highest = std::numeric_limits<double>::max_exponent10;
+  static const auto powers = [] {
+    std::array<double, highest - lowest + 1> table{};
+    for (int i = lowest; i <= highest; ++i) table[i - lowest] = std::strtod(fmt::format("1e{}", i).c_str(), nullptr);
+    return table;
+  }();
+  return x >= lowest && x <= highest && x == std::floor(x) ? powers[static_cast<int>(x) - lowest] : std::pow(10.0, x);
+}
+
 double to_degrees(double x) { return x * (180 / std::numbers::pi); }
 double to_radians(double x) { return x * (std::numbers::pi / 180); }
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
@@ -43,10 +55,14 @@ Binder constant_of(double value) {
   };
 }
 
+Binding bind_square(Call& call) {
+  call.expect_count(1);
+  return call.call("multiply", {call.argument(0), call.argument(0)});
+}
+
 Binding bind_if_not_finite(Call& call) {
   call.expect_count(2);
-  return call.call("if",
-                   {call.call("not", {call.call("isFinite", {call.argument(0)})}), call.argument(1), call.argument(0)});
+  return call.call("if", {call.call("isFinite", {call.argument(0)}), call.argument(0), call.argument(1)});
 }
 
 }  // namespace
@@ -101,8 +117,10 @@ void register_math(FunctionRegistry& registry) {
   add("isNaN", lift<is_nan>("x"), "1 if the number is NaN, else 0.", "0 / 0", "1");
   add("isFinite", lift<is_finite>("x"), "1 if the number is neither infinite nor NaN, else 0.", "1 / 0", "0");
   add("isInfinite", lift<is_infinite>("x"), "1 if the number is infinite, else 0.", "1 / 0", "1");
-  add("ifNotFinite", bind_if_not_finite, "`ifNotFinite(x, other)`: `other` if `x` is infinite or NaN, else `x`.",
-      "1 / 0, 7", "7");
+  add("sqr", bind_square, "`x` times itself.", "3", "9");
+  Family(registry, NullHandling::by_kernel)
+      .add("ifNotFinite", bind_if_not_finite,
+           "`ifNotFinite(x, other)`: `other` if `x` is infinite, NaN or NULL, else `x`.", "1 / 0, 7", "7");
 }
 
 }  // namespace stoa

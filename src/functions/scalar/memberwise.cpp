@@ -165,7 +165,12 @@ bool has_composite_argument(const Call& call) {
 ExpressionPtr bind_memberwise(const Call& call, std::string_view operation) {
   const Expressions operands = operands_of(call, call.size());
   const auto term = [&](Expressions parts) { return call.call(operation, std::move(parts)); };
-  if (std::ranges::any_of(operands, is_array)) return element_terms(call, operands, term);
+  if (const auto arrays = std::ranges::count_if(operands, is_array); arrays > 0) {
+    const bool is_sum = operation == "plus" || operation == "minus";
+    call.expect(0, operands.size() == 2, "a number or a tuple");
+    call.expect(1, arrays == (is_sum ? 2 : 1), is_sum ? "an array, if and only if the other is" : "a number");
+    return element_terms(call, operands, term);
+  }
   return call.call("tuple", member_terms(call, operands, term));
 }
 

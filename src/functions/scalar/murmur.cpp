@@ -26,16 +26,16 @@ Word absorb(std::string_view bytes, Word hash) {
 
 }  // namespace
 
-uint64_t murmur2_32(std::string_view bytes) {
+uint64_t murmur2_32(std::string_view bytes, uint32_t seed) {
   constexpr uint32_t factor = 0x5bd1e995;
-  uint32_t hash = absorb<uint32_t, factor, 24>(bytes, static_cast<uint32_t>(bytes.size()));
+  uint32_t hash = absorb<uint32_t, factor, 24>(bytes, seed ^ static_cast<uint32_t>(bytes.size()));
   hash = (hash ^ (hash >> 13)) * factor;
   return hash ^ (hash >> 15);
 }
 
-uint64_t murmur2_64(std::string_view bytes) {
+uint64_t murmur2_64(std::string_view bytes, uint64_t seed) {
   constexpr uint64_t factor = 0xc6a4a7935bd1e995;
-  uint64_t hash = absorb<uint64_t, factor, 47>(bytes, bytes.size() * factor);
+  uint64_t hash = absorb<uint64_t, factor, 47>(bytes, seed ^ (bytes.size() * factor));
   hash = (hash ^ (hash >> 47)) * factor;
   return hash ^ (hash >> 47);
 }
@@ -54,7 +54,7 @@ uint64_t murmur3_32(std::string_view bytes) {
   return hash ^ (hash >> 16);
 }
 
-uint64_t murmur3_64(std::string_view bytes) {
+std::array<uint64_t, 2> murmur3_128(std::string_view bytes) {
   constexpr uint64_t first_factor = 0x87c37b91114253d5;
   constexpr uint64_t second_factor = 0x4cf5ad432745937f;
   const uint64_t size = bytes.size();
@@ -71,7 +71,7 @@ uint64_t murmur3_64(std::string_view bytes) {
   low = (low ^ size) + high;
   high = murmur_finish(high + low);
   low = murmur_finish(low) + high;
-  return low ^ (low + high);
+  return {low, low + high};
 }
 
 }  // namespace stoa

@@ -1,17 +1,17 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
-// Austin Appleby's MurmurHash functions, with a seed of 0.
+// Austin Appleby's MurmurHash functions.
 namespace stoa {
 
-[[nodiscard]] uint64_t murmur2_32(std::string_view bytes);
-[[nodiscard]] uint64_t murmur2_64(std::string_view bytes);
+[[nodiscard]] uint64_t murmur2_32(std::string_view bytes, uint32_t seed);
+[[nodiscard]] uint64_t murmur2_64(std::string_view bytes, uint64_t seed);
 [[nodiscard]] uint64_t murmur3_32(std::string_view bytes);
 
-/// The two halves of the 128-bit hash, combined by xor.
-[[nodiscard]] uint64_t murmur3_64(std::string_view bytes);
+[[nodiscard]] std::array<uint64_t, 2> murmur3_128(std::string_view bytes);
 
 /// MurmurHash3's last step, in which each bit comes to depend on all.
 [[nodiscard]] inline uint64_t murmur_finish(uint64_t x) {

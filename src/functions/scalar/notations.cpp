@@ -8,6 +8,7 @@
 #include "functions/lift.h"
 #include "stoa/base/bytes.h"
 #include "stoa/base/text.h"
+#include "stoa/columns/value_text.h"
 #include "stoa/functions/registry.h"
 
 namespace stoa {
@@ -32,9 +33,8 @@ Binding bind_digits(Call& call) {
   const Type type = call.type(0);
   if (type.is_string()) return lift<append_digits<bits>>("bytes")(call);
   call.expect(0, is_number(type.physical()) && !type.is_enum(), "a number or a string");
-  const bool in_memory_order = type.is_float() || type.scale() > 0 || type.is_decimal() ||
-                               type.id() == TypeId::int128 || type.id() == TypeId::uint128;
-  const bool is_address = type.id() == TypeId::uuid || type.id() == TypeId::ipv4 || type.id() == TypeId::ipv6;
+  const bool in_memory_order = type.is_float() || type.scale() > 0 || type.is_decimal();
+  const bool is_address = type.id() == TypeId::uuid || type.id() == TypeId::ipv6;
   return Kernel{.type = TypeId::string, .run = [=](Arguments arguments, size_t rows) {
                   return visit_width(byte_width(type.physical()), [&]<typename T>() {
                     return build_strings(rows, [&, values = arguments[0].values<T>()](Buffer<char>& out, size_t row) {
@@ -89,7 +89,29 @@ void decimal_size_text(Buffer<char>& out, double bytes) {
   append_in_thousands(out, bytes, std::array{" B", " KB", " MB", " GB", " TB", " PB", " EB", " ZB", " YB"});
 }
 void quantity_text(Buffer<char>& out, double number) {
-  append_in_thousands(out, number, std::array{"", " thousand", " million", " billion", " trillion", " quadrillion"});
+  append_in_thousands(out, number,
+                      std::array{"",
+                                 " thousand",
+                                 " million",
+                                 " billion",
+                                 " trillion",
+                                 " quadrillion",
+                                 " quintillion",
+                                 " sextillion",
+                                 " septillion",
+                                 " octillion",
+                                 " nonillion",
+                                 " decillion",
+                                 " undecillion",
+                                 " duodecillion",
+                                 " tredecillion",
+                                 " quattuordecillion",
+                                 " quindecillion",
+                                 " sexdecillion",
+                                 " septendecillion",
+                                 " octodecillion",
+                                 " novemdecillion",
+                                 " vigintillion"});
 }
 
 constexpr std::array<std::pair<Text, double>, 9> duration_units = {{{"year", 365 * 86400},
@@ -130,11 +152,15 @@ void duration_text(Buffer<char>& out, double seconds, Text largest, Text smalles
     const double count = std::floor(left / size);
     left -= count * size;
     if (count > 0) {
-      parts.push_back(fmt::format("{:.0f} {}{}", count, duration_units[unit].first, count == 1 ? "" : "s"));
+      parts.push_back(fmt::format("{} {}{}", value_to_text(TypeId::float64, count, TextStyle::plain),
+                                  duration_units[unit].first, count == 1 ? "" : "s"));
     }
+    // A float this large knows nothing of the smaller units.
+    if (std::fabs(seconds) >= 0x1p53) break;
   }
   if (parts.empty()) {
-    parts.push_back(fmt::format("0 {}s", duration_units[std::min(last, std::max(first, second_unit))].first));
+    parts.push_back(
+        fmt::format("0 {}s", duration_units[first > second_unit ? last : std::min(last, second_unit)].first));
   }
   for (size_t i = 0; i < parts.size(); ++i) {
     out.append((i == 0 ? "" : (i + 1 == parts.size() ? " and " : ", ")) + parts[i]);

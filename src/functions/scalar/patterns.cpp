@@ -187,14 +187,26 @@ void split_at_matches(const Regexp& regexp, Text text, Groups groups, VectorBuil
 }
 
 Binding bind_split(Call& call) {
-  call.expect_count(2);
+  call.expect_count(2, 3);
+  if (call.size() == 3) {
+    const ExpressionPtr all = call.call(call.name(), {call.argument(0), call.argument(1)});
+    return call.constant_integer(2) > 0 ? call.call("arraySlice", {all, small_constant(1), call.argument(2)}) : all;
+  }
   if (call.constant_string(0).empty()) return call.call("splitByString", call.arguments());
   std::swap(call.arguments()[0], call.arguments()[1]);
   return per_match_kernel(call, 1, Type::array(TypeId::string), split_at_matches);
 }
 
+Binding bind_count_in_any_case(Call& call) {
+  call.expect_count(2);
+  call.expect(1, call.type(1).is_string(), "a string");
+  return call.call("countMatches",
+                   {call.argument(0), call.call("concat", {make_constant("(?i)", TypeId::string), call.argument(1)})});
+}
+
 Binding bind_extract_numbered(Call& call) {
   call.expect_count(2, 3);
+  call.expect(0, call.type(0).id() == TypeId::string, "a String");
   if (call.size() == 2) call.arguments().push_back(small_constant(1));
   call.expect(2, call.type(2).is_integer(), "an integer");
   call.convert(2, TypeId::int64);
@@ -276,12 +288,19 @@ Binding bind_replace(Call& call) {
 
 void append_quoted(Buffer<char>& out, Text text) { out.append(quote_regexp(text)); }
 
+/// `test(text, needle)`. In an empty text the multiSearch functions find nothing, not even an empty needle.
+ExpressionPtr test_one(const Call& call, std::string_view test, const ExpressionPtr& needle) {
+  const ExpressionPtr outcome = call.call(test, {call.argument(0), needle});
+  if (test == "match" || (needle->kind == Expression::Kind::constant && needle->value != Value(""))) return outcome;
+  return call.call("multiply", {outcome, call.call("notEmpty", {call.argument(0)})});
+}
+
 /// The higher-order `function` over the array in the second argument, with `test(text, element)` as its lambda.
 ExpressionPtr test_each(const Call& call, std::string_view function, std::string_view test) {
   call.expect_count(2);
   call.expect(0, call.type(0).is_string(), "a string");
   return with_lambda(call, function, {call.argument(1)}, [&](const std::vector<ExpressionPtr>& element) {
-    const ExpressionPtr outcome = call.call(test, {call.argument(0), element[0]});
+    const ExpressionPtr outcome = test_one(call, test, element[0]);
     return function == "arrayMap" ? outcome : call.call("greater", {outcome, small_constant(0)});
   });
 }
@@ -314,7 +333,7 @@ Binder any_of_array(const std::string& test, bool gives_index) {
     }
     std::vector<ExpressionPtr> branches;
     for (const Value& element : call.constant(1).list()) {
-      const ExpressionPtr outcome = call.call(test, {call.argument(0), make_constant(element, call.type(1).element())});
+      const ExpressionPtr outcome = test_one(call, test, make_constant(element, call.type(1).element()));
       branches.push_back(call.call("greater", {outcome, make_constant(0, TypeId::uint8)}));
       if (gives_index) branches.push_back(make_constant((branches.size() + 1) / 2, TypeId::uint64));
     }
@@ -346,10 +365,12 @@ void register_patterns(FunctionRegistry& registry) {
              "For each group, its text in each match.", "'a1b2', '(.)(.)'", "[['a','b'],['1','2']]");
   family.add("regexpExtract", bind_extract_numbered,
              "`regexpExtract(text, pattern[, n])`: group `n`, by default 1, of the first match.", "'a=1', '(.)=(.)', 2",
-             "1", {"REGEXP_EXTRACT"});
+             "1", {"REGEXP_EXTRACT", "REGEXP_SUBSTR"});
   family.add("countMatches", per_match("UInt64", count_matches), "How many matches there are that are not empty.",
              "'1 and 22', '[0-9]+'", "2");
-  family.add("splitByRegexp", bind_split, "`splitByRegexp(pattern, text)`: the pieces between the matches.",
+  family.add("countMatchesCaseInsensitive", bind_count_in_any_case, "As countMatches, in any letter case.", "'aA', 'a'",
+             "2");
+  family.add("splitByRegexp", bind_split, "`splitByRegexp(pattern, text[, most])`: the pieces between the matches.",
              "'[0-9]', 'a1b'", "['a','b']");
   family.add("replaceRegexpOne", bind_replace<false>,
              "The text with its first match replaced; `\\N` in the replacement is group N.", R"('aa', '(a)', '<\\1>')",

@@ -102,6 +102,41 @@ Binder distribution(double (*draw)(RandomWords&, double, double)) {
   };
 }
 
+/// A distribution of the standard library, made from `count` constants that must pass `is_valid`.
+template <typename Distribution, typename Result, size_t count>
+Binder standard_distribution(bool (*is_valid)(double first, double last), const char* wanted) {
+  return [=](Call& call) -> Binding {
+    call.expect_count(count, count + 1);
+    std::array<double, count> parameters{};
+    for (size_t i = 0; i < count; ++i) {
+      call.expect(i, call.type(i).is_number() && !call.constant(i).is_null(), "a constant number");
+      parameters[i] = call.cast(call.argument(i), TypeId::float64)->value.template as<double>();
+    }
+    if (!is_valid(parameters.front(), parameters.back()))
+      throw Error(ErrorCode::bad_arguments, "{} takes {}", call.name(), wanted);
+    const auto run = [parameters](Arguments, size_t rows) {
+      std::mt19937_64 generator(RandomWords().next());
+      auto draw = std::make_from_tuple<Distribution>(parameters);
+      Buffer<Result> values(rows);
+      for (Result& value : values) value = static_cast<Result>(draw(generator));
+      return Vector(std::move(values));
+    };
+    return Kernel{.type = Type::of(physical_of<Result>), .run = run, .is_deterministic = false, .input_count = 0};
+  };
+}
+
+/// Beyond this, drawing a count may not end.
+constexpr double largest_parameter = 1e12;
+
+bool are_positive(double a, double b) { return a > 0 && b > 0 && a <= largest_parameter && b <= largest_parameter; }
+bool is_probability(double /*first*/, double p) { return p >= 0 && p <= 1; }
+bool are_trials(double n, double p) { return n >= 0 && n <= largest_parameter && is_probability(n, p); }
+
+Binding bind_fixed_string(Call& call) {
+  call.expect_count(1);
+  return call.call("toFixedString", {call.call("randomString", call.arguments()), call.argument(0)});
+}
+
 /// Strings of bytes from `first` to `last`.
 template <uint8_t first, uint8_t last>
 Binding bind_string(Call& call) {
@@ -167,6 +202,24 @@ void register_random(FunctionRegistry& registry) {
   add("randNormal", distribution(normal), "`randNormal(mean, deviation)`: a normally distributed number.", "0, 1",
       "Float64");
   add("randLogNormal", distribution(log_normal), "e to the power of randNormal.", "0, 1", "Float64");
+  constexpr const char* positive = "numbers above 0 and up to 1e12";
+  add("randBernoulli", standard_distribution<std::bernoulli_distribution, uint8_t, 1>(is_probability, "a probability"),
+      "1 with the given probability, else 0.", "0.5", "UInt8");
+  add("randBinomial",
+      standard_distribution<std::binomial_distribution<uint64_t>, uint64_t, 2>(are_trials,
+                                                                               "up to 1e12 trials and a probability"),
+      "`randBinomial(n, p)`: how many of `n` trials succeed.", "9, 0.5", "UInt64");
+  add("randPoisson", standard_distribution<std::poisson_distribution<uint64_t>, uint64_t, 1>(are_positive, positive),
+      "A count from the Poisson distribution with this mean.", "3", "UInt64");
+  add("randExponential", standard_distribution<std::exponential_distribution<>, double, 1>(are_positive, positive),
+      "An exponentially distributed number, with this rate.", "2", "Float64");
+  add("randChiSquared", standard_distribution<std::chi_squared_distribution<>, double, 1>(are_positive, positive),
+      "A number from the chi-squared distribution with these degrees of freedom.", "2", "Float64");
+  add("randStudentT", standard_distribution<std::student_t_distribution<>, double, 1>(are_positive, positive),
+      "A number from Student's t-distribution with these degrees of freedom.", "2", "Float64");
+  add("randFisherF", standard_distribution<std::fisher_f_distribution<>, double, 2>(are_positive, positive),
+      "A number from the F-distribution with these two degrees of freedom.", "2, 3", "Float64");
+  add("randomFixedString", bind_fixed_string, "A FixedString of this many random bytes.", "8", "FixedString(8)");
   add("randomString", bind_string<0, UINT8_MAX>, "A string of this many random bytes.", "8", "String");
   add("randomPrintableASCII", bind_string<' ', '~'>, "A string of this many random printable characters.", "8",
       "String");

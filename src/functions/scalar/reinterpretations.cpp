@@ -127,7 +127,9 @@ bool is_in_range(std::string_view text, std::string_view cidr) {
 Binding bind_is_in_range(Call& call) {
   call.expect_count(2);
   if (call.type(0).id() == TypeId::ipv4 || call.type(0).id() == TypeId::ipv6) call.convert(0, TypeId::string);
-  return lift<is_in_range>("address", "range")(call);
+  const ExpressionPtr inside =
+      call.sibling(call.name(), call.arguments(), NullHandling::propagate).bind(lift<is_in_range>("address", "range"));
+  return call.argument(0)->type.nullable() ? call.call("ifNull", {inside, make_constant(0, TypeId::uint8)}) : inside;
 }
 
 template <typename T>
@@ -147,6 +149,62 @@ Binding bind_cidr_range(Call& call) {
                                             [](T bits, uint8_t prefix) { return bits | host_mask<T>(prefix); })},
                       rows);
                 }};
+}
+
+void class_c_text(Buffer<char>& out, uint32_t address) {
+  out.append(fmt::format("{}.{}.{}.xxx", address >> 24, (address >> 16) & 0xFF, (address >> 8) & 0xFF));
+}
+
+Binding bind_class_c(Call& call) {
+  call.expect_count(1);
+  if (call.type(0).id() == TypeId::ipv4) call.convert(0, TypeId::uint32);
+  return lift<class_c_text>("address")(call);
+}
+
+Binding bind_ipv4_to_ipv6(Call& call) {
+  call.expect_count(1);
+  call.expect(0, is_ipv4_number(call.type(0)), "an IPv4 address or a number");
+  const ExpressionPtr mapped = call.call("toIPv6", {call.call("toIPv4", call.arguments())});
+  return call.type(0).is_integer() ? call.call("reinterpretAsFixedString", {mapped}) : mapped;
+}
+
+Binding bind_cut_ipv6(Call& call) {
+  call.expect_count(3);
+  call.expect(0, is_ipv6_bytes(call.type(0)), "an IPv6 address");
+  const auto kept_bits = [&](size_t index) {
+    const int64_t bytes = call.constant_integer(index);
+    if (bytes < 0 || bytes > 16)
+      throw Error(ErrorCode::argument_out_of_bound, "cutIPv6 cuts 0 to 16 bytes, not {}", bytes);
+    return ~host_mask<UInt128>(128 - (8 * bytes));
+  };
+  const auto run = [of_v6 = kept_bits(1), of_v4 = kept_bits(2)](Arguments arguments, size_t) {
+    return map_rows<UInt128>(arguments[0],
+                             [=](UInt128 bits) { return bits & ((bits >> 32) == 0xFFFF ? of_v4 : of_v6); });
+  };
+  call.arguments()[0] = call.call("reinterpretAsIPv6", {call.argument(0)});
+  return call.call("toString",
+                   {call.sibling("cutAddress", call.arguments(), NullHandling::propagate).bind([&](Call&) -> Binding {
+                     return Kernel{.type = TypeId::ipv6, .run = run, .input_count = 1};
+                   })});
+}
+
+void mac_text(Buffer<char>& out, uint64_t address) {
+  for (int shift = 40; shift >= 0; shift -= 8)
+    out.append(fmt::format("{:02X}{}", (address >> shift) & 0xFF, shift > 0 ? ":" : ""));
+}
+
+/// The first `bytes` of a MAC address; 0 if they are not written as such.
+template <size_t bytes>
+uint64_t mac_number(std::string_view text) noexcept {
+  if (text.size() < (3 * bytes) - 1 || text.size() > 17) return 0;
+  uint64_t number = 0;
+  for (const char* digits = text.begin(); digits < text.begin() + (3 * bytes) - 1;
+       digits += std::min<size_t>(3, text.end() - digits)) {
+    uint8_t byte = 0;
+    if (std::from_chars(digits, digits + 2, byte, 16).ptr != digits + 2) return 0;
+    number = (number << 8) | byte;
+  }
+  return number;
 }
 
 Binding bind_uuid_to_bytes(Call& call) {
@@ -175,6 +233,20 @@ void register_addresses(const Family& family) {
                "An IPv6 address, from text to 16 bytes." + failure, "'6162:6162:6162:6162:6162:6162:6162:6162'",
                "abababababababab", aliases("INET6_ATON"));
   }
+  family.add("IPv4NumToStringClassC", bind_class_c, "As IPv4NumToString, with `xxx` for the last byte.", "16909060",
+             "1.2.3.xxx");
+  family.add("IPv4ToIPv6", bind_ipv4_to_ipv6, "An IPv4 address mapped into IPv6; for a number, its 16 bytes.",
+             "toIPv4('1.2.3.4')", "::ffff:1.2.3.4");
+  family.add("cutIPv6", bind_cut_ipv6,
+             "`cutIPv6(address, n, m)`: the address as text, with its last `n` bytes zero, or `m` if it is a mapped "
+             "IPv4 address.",
+             "toIPv6('1:2:3:4:5:6:7:8'), 4, 1", "1:2:3:4:5:6::");
+  family.add("MACNumToString", lift<mac_text>("address"), "A MAC address, from a number to text.", "1108152157446",
+             "01:02:03:04:05:06");
+  family.add("MACStringToNum", lift<mac_number<6>>("text"), "A MAC address, from text to a number. Bad text gives 0.",
+             "'01:02:03:04:05:06'", "1108152157446");
+  family.add("MACStringToOUI", lift<mac_number<3>>("text"), "The first three bytes of a MAC address, as a number.",
+             "'01:02:03:04:05:06'", "66051");
   family.add("isIPv4String", lift<is_address<true>>("text"), "1 if the text is an IPv4 address.", "'1.2.3.4'", "1");
   family.add("isIPv6String", lift<is_address<false>>("text"), "1 if the text is an IPv6 address.", "'1.2.3.4'", "0");
   family.add("isIPAddressInRange", bind_is_in_range, "1 if the address lies in the CIDR range.",
@@ -197,6 +269,8 @@ void register_reinterpretations(FunctionRegistry& registry) {
              "97");
   family.add("UUIDStringToNum", bind_uuid_to_bytes, "A UUID, from text to 16 bytes.",
              "'61626162-6162-6162-6162-616261626162'", "abababababababab");
+  family.add("UUIDToNum", bind_uuid_to_bytes, "A UUID as 16 bytes.", "toUUID('61626162-6162-6162-6162-616261626162')",
+             "abababababababab");
   family.add("UUIDNumToString", chain({"hex", "toUUID", "toString"}, is_ipv6_bytes, "16 bytes"),
              "A UUID, from 16 bytes to text.", "toFixedString('abababababababab', 16)",
              "61626162-6162-6162-6162-616261626162");

@@ -196,6 +196,11 @@ Binding bind_translate(Call& call) {
     text.remove_prefix(unit.size());
     return unit;
   };
+  for (size_t i = 1; !utf8 && i < 3; ++i) {
+    if (std::ranges::any_of(call.constant_string(i), [](char c) { return static_cast<uint8_t>(c) >= 0x80; })) {
+      throw Error(ErrorCode::bad_arguments, "translate changes only ASCII characters").with_hint("Use translateUTF8.");
+    }
+  }
   std::map<std::string, std::string, std::less<>> changes;
   Text to = call.constant_string(2);
   for (Text from = call.constant_string(1); !from.empty();) changes.emplace(next(from), next(to));
@@ -266,7 +271,8 @@ void register_string_building(FunctionRegistry& registry) {
              "`a || b`: the arguments as text, one after another; or arrays, maps or tuples joined.", "'a', 1", "a1",
              {"CONCAT", "concatAssumeInjective"});
   family.add("concatWithSeparator", bind_concat_with_separator,
-             "The other arguments as text, with the first between them.", "'-', 'a', 1", "a-1", {"concat_ws"});
+             "The other arguments as text, with the first between them.", "'-', 'a', 1", "a-1",
+             {"concat_ws", "concatWithSeparatorAssumeInjective"});
   family.add("format", bind_format, "The pattern with each `{}` or `{N}` replaced by an argument.", "'{1}-{0}', 'a', 2",
              "2-a");
   family.add("lower", bind_same_size<flip_case<'A'>>, "The text with its ASCII letters in lower case.", "'Ab'", "ab",
@@ -302,6 +308,10 @@ void register_string_building(FunctionRegistry& registry) {
   family.add("isValidUTF8", lift<is_valid_utf8>("text"), "1 if the bytes are UTF-8.", "'é'", "1");
   family.add("toValidUTF8", lift<to_valid_utf8>("text"),
              "The text with U+FFFD for each run of bytes that are not UTF-8.", R"('a\xFF')", "a\uFFFD");
+  family.add("caseFoldUTF8", lift<normalize<UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD>>("text"),
+             "The text with the differences of letter case folded away.", "'Straße'", "strasse");
+  family.add("removeDiacriticsUTF8", lift<normalize<UTF8PROC_COMPOSE | UTF8PROC_STRIPMARK>>("text"),
+             "The text without accents and other marks.", "'café'", "cafe", {"removeAccentsUTF8"});
   family.add("normalizeUTF8NFC", lift<normalize<UTF8PROC_COMPOSE>>("text"), "The text in Unicode's form NFC.",
              "'e\u0301'", "\u00E9");
   family.add("normalizeUTF8NFD", lift<normalize<UTF8PROC_DECOMPOSE>>("text"), "The text in Unicode's form NFD.",

@@ -50,6 +50,52 @@ uint64_t edit_distance(Text first, Text second) {
   return costs.back();
 }
 
+template <bool utf8>
+double jaccard_index(Text first, Text second) {
+  const auto distinct = [](Text text) {
+    Buffer<uint32_t> symbols = symbols_of<utf8>(text);
+    std::ranges::sort(symbols);
+    symbols.resize(std::unique(symbols.begin(), symbols.end()) - symbols.begin());
+    return symbols;
+  };
+  const Buffer<uint32_t> a = distinct(first);
+  const Buffer<uint32_t> b = distinct(second);
+  const auto shared = static_cast<double>(
+      std::ranges::count_if(a, [&](uint32_t symbol) { return std::ranges::binary_search(b, symbol); }));
+  return shared == 0 ? 0 : shared / (static_cast<double>(a.size() + b.size()) - shared);
+}
+
+double jaro_similarity(Text first, Text second) {
+  if (first.empty() || second.empty()) return 0;
+  const Buffer<uint32_t> a = symbols_of<false>(first);
+  const Buffer<uint32_t> b = symbols_of<false>(second);
+  const size_t reach = std::max<size_t>(std::max(a.size(), b.size()) / 2, 1) - 1;
+  Buffer<uint8_t> is_taken(b.size(), 0);
+  Buffer<uint32_t> matched;
+  for (size_t i = 0; i < a.size(); ++i) {
+    for (size_t j = i - std::min(i, reach); j < std::min(b.size(), i + reach + 1); ++j) {
+      if (is_taken[j] != 0 || a[i] != b[j]) continue;
+      is_taken[j] = 1;
+      matched.push_back(a[i]);
+      break;
+    }
+  }
+  if (matched.empty()) return 0;
+  double swaps = 0;
+  for (size_t j = 0, next = 0; j < b.size(); ++j) swaps += is_taken[j] != 0 && b[j] != matched[next++] ? 0.5 : 0;
+  const auto count = static_cast<double>(matched.size());
+  return 1.0 / 3 *
+         ((count / static_cast<double>(a.size())) + (count / static_cast<double>(b.size())) +
+          ((count - swaps) / count));
+}
+
+double jaro_winkler_similarity(Text a, Text b) {
+  const double similarity = jaro_similarity(a, b);
+  const Text start = a.substr(0, 4);
+  const auto shared = static_cast<double>(std::ranges::mismatch(start, b).in1 - start.begin());
+  return similarity > 0.7 ? similarity + (shared * 0.1 * (1 - similarity)) : similarity;
+}
+
 uint64_t hamming_distance(Text a, Text b) noexcept {
   uint64_t distance = std::max(a.size(), b.size());
   for (size_t i = 0; i < std::min(a.size(), b.size()); ++i) distance -= a[i] == b[i] ? 1 : 0;
@@ -85,6 +131,14 @@ void register_string_distances(FunctionRegistry& registry) {
              "'café', 'cafe'", "1", {"levenshteinDistanceUTF8"});
   family.add("damerauLevenshteinDistance", lift<edit_distance<false, true>>("a", "b"),
              "As editDistance, but swapping two neighbours is one step.", "'form', 'from'", "1");
+  family.add("stringJaccardIndex", lift<jaccard_index<false>>("a", "b"),
+             "The share of the different bytes of two strings that both have.", "'abc', 'bcd'", "0.5");
+  family.add("stringJaccardIndexUTF8", lift<jaccard_index<true>>("a", "b"), "As stringJaccardIndex, in characters.",
+             "'éè', 'é'", "0.5");
+  family.add("jaroSimilarity", lift<jaro_similarity>("a", "b"),
+             "How alike two strings are by Jaro's measure, from 0 to 1.", "'martha', 'marhta'", "0.9444444444444444");
+  family.add("jaroWinklerSimilarity", lift<jaro_winkler_similarity>("a", "b"),
+             "As jaroSimilarity, with more weight on a shared start.", "'martha', 'marhta'", "0.9611111111111111");
   family.add("byteHammingDistance", lift<hamming_distance>("a", "b"), "At how many places two strings differ.",
              "'abc', 'ax'", "2", {"mismatches"});
   family.add("hasSubsequence", lift<has_subsequence<false>>("text", "subsequence"),

@@ -24,7 +24,9 @@ struct Units {
 template <bool utf8>
 Text substring(Text text, int64_t offset, int64_t length) noexcept {
   const Int128 size = Units<utf8>::count(text);
-  const Int128 begin = offset > 0 ? offset - 1 : size + offset;
+  Int128 begin = offset > 0 ? offset - 1 : size + offset;
+  // As in ClickHouse, what lies before the start counts towards the length only while characters are bytes.
+  if (size != std::ssize(text)) begin = std::max<Int128>(begin, 0);
   const Int128 end = std::clamp<Int128>(length >= 0 ? begin + length : size + length, 0, size);
   return text.substr(0, Units<utf8>::bytes(text, end))
       .substr(Units<utf8>::bytes(text, std::clamp<Int128>(begin, 0, end)));
@@ -129,32 +131,6 @@ Binding bind_affix(Call& call) {
   return binding;
 }
 
-/// Tokens are made of ASCII letters and digits, and of any bytes that are not ASCII.
-bool is_token_byte(char c) { return static_cast<uint8_t>(c) >= 0x80 || std::isalnum(c) != 0; }
-
-bool has_token(Text text, Text token) noexcept {
-  for (size_t at = text.find(token); !token.empty() && at != Text::npos; at = text.find(token, at + 1)) {
-    const size_t end = at + token.size();
-    if ((at == 0 || !is_token_byte(text[at - 1])) && (end == text.size() || !is_token_byte(text[end]))) return true;
-  }
-  return false;
-}
-
-template <bool any_case, bool or_null = false>
-Binding bind_has_token(Call& call) {
-  call.expect_count(2);
-  if (call.type(0).is_enum()) call.convert(0, TypeId::string);
-  if (!std::ranges::all_of(call.constant_string(1), is_token_byte)) {
-    if (or_null) return make_constant({}, Type(TypeId::uint8).with_nullable());
-    throw Error(ErrorCode::bad_arguments, "A token has only letters and digits, and {} has more",
-                stoa::quoted(call.constant_string(1)));
-  }
-  for (size_t i = 0; any_case && i < 2; ++i) call.arguments()[i] = call.call("lower", {call.argument(i)});
-  Binding binding = lift<has_token>("text", "token")(call);
-  std::get<Kernel>(binding).type = Type(TypeId::uint8).with_nullable(or_null);
-  return binding;
-}
-
 /// The kernel that has `split(text, add)` call `add` with the pieces of argument `index`, which the next may limit.
 template <typename Split>
 Binding splitting(Call& call, size_t index, const Split& split) {
@@ -252,6 +228,8 @@ void register_substrings(FunctionRegistry& registry) {
   family.add("substringIndex", lift<substring_index>("text", "delimiter", "count"),
              "The text before that many delimiters, or with a negative count after them.", "'a.b.c', '.', 2", "a.b",
              {"substring_index"});
+  family.add("substringIndexUTF8", lift<substring_index>("text", "delimiter", "count"),
+             "As substringIndex, for a delimiter of any character.", "'aébéc', 'é', -1", "c");
   family.add("locate", bind_locate, "`locate(needle, text[, start])`: as position.", "'c', 'abc'", "3", {"LOCATE"});
   family.add("countSubstrings", search_function<count_substrings<false>>(nullptr),
              "How many times the needle is in the text, without overlaps.", "'aaaa', 'aa'", "2");
@@ -259,14 +237,6 @@ void register_substrings(FunctionRegistry& registry) {
              {"startsWithUTF8"});
   family.add("endsWith", bind_affix<false>, "1 if a string or array ends with another.", "'report.csv', '.csv'", "1",
              {"endsWithUTF8"});
-  family.add("hasToken", bind_has_token<false>,
-             "1 if the text has this word, between bytes that are not letters or digits.", "'a cat.', 'cat'", "1");
-  family.add("hasTokenCaseInsensitive", bind_has_token<true>, "As hasToken, in any letter case.", "'a Cat.', 'cat'",
-             "1");
-  family.add("hasTokenOrNull", bind_has_token<false, true>, "As hasToken, but NULL for a token that is no word.",
-             "'a cat.', 'a c'", "\\N");
-  family.add("hasTokenCaseInsensitiveOrNull", bind_has_token<true, true>, "As hasTokenOrNull, in any letter case.",
-             "'a Cat.', 'cat'", "1");
   family.add("splitByChar", bind_split_by_string,
              "`splitByChar(separator, text[, most])`: the pieces between one-byte separators.", "',', 'a,,b'",
              "['a','','b']");
@@ -275,7 +245,7 @@ void register_substrings(FunctionRegistry& registry) {
   family.add("splitByWhitespace", split_into_words([](char c) { return std::isspace(static_cast<uint8_t>(c)) == 0; }),
              "The words between white space.", "' a  b'", "['a','b']");
   family.add("splitByNonAlpha", split_into_words(is_token_byte), "The runs of letters and digits.", "'a1, b'",
-             "['a1','b']", {"tokens"});
+             "['a1','b']");
   family.add("alphaTokens", split_into_words([](char c) { return std::isalpha(static_cast<uint8_t>(c)) != 0; }),
              "The runs of ASCII letters.", "'a1b'", "['a','b']", {"splitByAlpha"});
 }

@@ -4,6 +4,7 @@
 
 #include "functions/family.h"
 #include "functions/lift.h"
+#include "stoa/base/city_hash.h"
 #include "stoa/functions/registry.h"
 
 // Parts of URLs. These look for the usual separators and validate little, as ClickHouse's do.
@@ -60,15 +61,16 @@ Text top_level_domain(Text url) noexcept {
 }
 
 /// The host from its registered name on: the label before the last, or before `com`, `co` and the like.
+template <bool keeps_www>
 Text cut_to_significant(Text url) noexcept {
-  const Text host = domain_without_www(url);
+  const Text host = keeps_www ? domain(url) : domain_without_www(url);
   const auto label_before = [&](size_t start) { return start < 2 ? 0 : host.rfind('.', start - 2) + 1; };
   const size_t second = label_before(host.rfind('.') + 1);
   constexpr std::array generic = {"com", "net", "org", "co", "biz", "gov", "mil", "edu"};
   return host.substr(std::ranges::count(generic, until(host.substr(second), ".")) > 0 ? label_before(second) : second);
 }
 
-Text first_significant(Text url) noexcept { return until(cut_to_significant(url), "."); }
+Text first_significant(Text url) noexcept { return until(cut_to_significant<false>(url), "."); }
 
 uint16_t port(Text url, uint16_t otherwise) noexcept {
   const Text digits = from(host_and_port(url), until(host_and_port(url), ":").size() + 1);
@@ -175,6 +177,52 @@ Binding bind_parameters(Call& call) {
                 }};
 }
 
+template <bool path_only>
+void add_levels(Text url, Buffer<Text>& levels) {
+  constexpr Text separators = "/?#";
+  const size_t scheme = scheme_length(url);
+  if (scheme == 0 || !from(url, scheme).starts_with("://") || scheme + 3 == url.size()) {
+    if (!path_only && !url.empty()) levels.push_back(url);
+    return;
+  }
+  const size_t path = std::min(url.find_first_of(separators, scheme + 3), url.size());
+  const size_t start = path_only ? path : 0;
+  if (!path_only) levels.push_back(url.substr(0, path + 1));
+  for (size_t at = path; (at = url.find_first_not_of(separators, at)) != Text::npos;) {
+    at = std::min(url.find_first_of(separators, at), url.size());
+    levels.push_back(url.substr(start, at + 1 - start));
+  }
+}
+
+template <bool path_only>
+Binding bind_hierarchy(Call& call) {
+  call.expect_count(1);
+  call.expect(0, call.type(0).is_string(), "a string");
+  const auto run = [](Arguments arguments, size_t) {
+    Buffer<Text> levels;
+    Buffer<uint32_t> offsets(1, 0);
+    for (const Text url : arguments[0].values<Text>()) {
+      add_levels<path_only>(url, levels);
+      offsets.push_back(array_offset(levels.size()));
+    }
+    return Vector::array(std::move(offsets), Vector(std::move(levels), arguments[0].bytes_owner()));
+  };
+  return Kernel{.type = Type::array(TypeId::string), .run = run};
+}
+
+uint64_t url_hash(Text url) noexcept {
+  return city_hash_64(!url.empty() && Text("/?#").contains(url.back()) ? url.substr(0, url.size() - 1) : url);
+}
+
+Binding bind_url_hash(Call& call) {
+  call.expect_count(1, 2);
+  if (call.size() == 2) {
+    const ExpressionPtr number = call.call("plus", {call.argument(1), make_constant(1, TypeId::uint8)});
+    call.arguments() = {call.call("arrayElement", {call.call("URLHierarchy", {call.argument(0)}), number})};
+  }
+  return lift<url_hash>("url")(call);
+}
+
 template <bool plus_is_space>
 void decode_component(Buffer<char>& out, Text text) {
   for (size_t i = 0; i < text.size(); ++i) {
@@ -212,10 +260,26 @@ void register_urls(FunctionRegistry& registry) {
   family.add("topLevelDomain", lift<top_level_domain>("url"), "The last label of a URL's host.", url, "com",
              {"topLevelDomainRFC"});
   family.add("firstSignificantSubdomain", lift<first_significant>("url"),
-             "The label before the last of a URL's host, or before `com`, `co` and the like.", url, "example");
-  family.add("cutToFirstSignificantSubdomain", lift<cut_to_significant>("url"),
-             "A URL's host from its firstSignificantSubdomain on.", url, "example.com");
-  family.add("port", bind_port, "`port(url[, default])`: the port of a URL, else the default or 0.", url, "81");
+             "The label before the last of a URL's host, or before `com`, `co` and the like.", url, "example",
+             {"firstSignificantSubdomainRFC"});
+  family.add("cutToFirstSignificantSubdomain", lift<cut_to_significant<false>>("url"),
+             "A URL's host from its firstSignificantSubdomain on.", url, "example.com",
+             {"cutToFirstSignificantSubdomainRFC"});
+  family.add("cutToFirstSignificantSubdomainWithWWW", lift<cut_to_significant<true>>("url"),
+             "As cutToFirstSignificantSubdomain, but `www` may be that label.", "'http://www.com'", "www.com",
+             {"cutToFirstSignificantSubdomainWithWWWRFC"});
+  family.add("URLHierarchy", bind_hierarchy<false>,
+             "The URL cut after its host and after each part of its path and query.", "'http://a.io/b/c'",
+             "['http://a.io/','http://a.io/b/','http://a.io/b/c']");
+  family.add("URLPathHierarchy", bind_hierarchy<true>, "As URLHierarchy, without the scheme and host.",
+             "'http://a.io/b/c'", "['/b/','/b/c']");
+  registry.add({.name = "URLHash",
+                .doc = "`URLHash(url[, n])`: cityHash64 of the URL, or of element `n` from 0 of its URLHierarchy, "
+                       "without a last `/`, `?` or `#`.",
+                .example = {.sql = "URLHash('http://a.io/b/') = cityHash64('http://a.io/b')", .result = "1"},
+                .kernel = bind_url_hash});
+  family.add("port", bind_port, "`port(url[, default])`: the port of a URL, else the default or 0.", url, "81",
+             {"portRFC"});
   family.add("path", lift<path>("url"), "The path of a URL.", url, "/a/b");
   family.add("pathFull", lift<path_full>("url"), "The path of a URL and all after it.", url, "/a/b?x=1&y=2#top");
   family.add("queryString", lift<query_string>("url"), "What stands between the `?` and any `#`.", url, "x=1&y=2");

@@ -6,11 +6,14 @@
 #include <thread>
 
 #include "functions/family.h"
+#include "functions/scalar/composition.h"
 #include "functions/vector_tools.h"
 #include "stoa/base/settings.h"
+#include "stoa/base/text.h"
 #include "stoa/base/time_zone.h"
 #include "stoa/columns/selection.h"
 #include "stoa/functions/registry.h"
+#include "stoa/functions/subcolumn.h"
 
 namespace stoa {
 namespace {
@@ -36,7 +39,7 @@ std::string host_name(Call& /*call*/) {
 
 Binding bind_type_name(Call& call) {
   call.expect_count(1);
-  return make_constant(call.argument(0)->type.name(), TypeId::string);
+  return make_constant(call.argument(0)->type.pretty_name(), TypeId::string);
 }
 
 Binding bind_materialize(Call& call) {
@@ -72,6 +75,61 @@ Binding bind_get_setting(Call& call) {
     if (!number->value.is_null()) return make_constant(number->value, id);
   }
   return text;
+}
+
+Binding bind_subcolumn(Call& call) {
+  call.expect_count(2);
+  const std::string& name = call.constant_string(1);
+  if (ExpressionPtr whole = make_subcolumn(call.argument(0), std::array{name}, call.context())) return whole;
+  std::vector<std::string> path(1);
+  for (const char c : name) {
+    if (c == '.') {
+      path.emplace_back();
+    } else {
+      path.back() += c;
+    }
+  }
+  if (ExpressionPtr part = make_subcolumn(call.argument(0), path, call.context())) return part;
+  throw Error(ErrorCode::illegal_column, "{} has no subcolumn {}", call.argument(0)->type.name(), stoa::quoted(name));
+}
+
+/// The bytes that ClickHouse's memory takes for each value: 8 for the end of a string or array, and 1 for a NULL mark.
+ExpressionPtr size_in_bytes(const Call& call, const ExpressionPtr& value) {
+  const Type& type = value->type;
+  const auto plus = [&](const ExpressionPtr& size, size_t more) {
+    return call.call("plus", {size, make_constant(more, TypeId::uint64)});
+  };
+  if (type.nullable() && type.id() != TypeId::nothing)
+    return plus(size_in_bytes(call, call.call("assumeNotNull", {value})), 1);
+  if (type.id() == TypeId::string) return plus(call.call("length", {value}), sizeof(uint64_t));
+  if (type.physical() == Physical::array) {
+    const ExpressionPtr sizes =
+        with_lambda(call, "arrayMap", {call.cast(value, Type::array(type.element()))},
+                    [&](const std::vector<ExpressionPtr>& element) {
+                      return size_in_bytes(call.sibling(call.name(), element, NullHandling::by_kernel), element[0]);
+                    });
+    return plus(call.call("arraySum", {sizes}), sizeof(uint64_t));
+  }
+  if (type.id() != TypeId::tuple) {
+    call.expect(0, type.id() == TypeId::fixed_string || is_number(type.physical()),
+                "a number, a string, or made of them");
+    return make_constant(type.is_string() ? type.fixed_size() : byte_width(type.physical()), TypeId::uint64);
+  }
+  ExpressionPtr total = make_constant(0, TypeId::uint64);
+  for (size_t i = 0; i < type.children().size(); ++i)
+    total = call.call("plus", {total, size_in_bytes(call, tuple_member(call, value, i))});
+  return total;
+}
+
+Binding bind_byte_size(Call& call) {
+  return call.cast(size_in_bytes(call, call.call("tuple", call.arguments())), TypeId::uint64);
+}
+
+Binding bind_enum_size(Call& call) {
+  call.expect_count(1);
+  const Type type = call.type(0);
+  call.expect(0, type.is_enum(), "an Enum");
+  return make_constant(type.enum_entries().size(), type.id() == TypeId::enum8 ? TypeId::uint8 : TypeId::uint16);
 }
 
 Binding bind_is_constant(Call& call) {
@@ -137,6 +195,15 @@ void register_utilities(FunctionRegistry& registry) {
   with_nulls.add("defaultValueOfTypeName", bind_default_value, "The default value of the named type.", "'Array(UInt8)'",
                  "[]");
   with_nulls.add("getSetting", bind_get_setting, "The value of a setting in this query.", "'join_use_nulls'", "false");
+  with_nulls.add("getSubcolumn", bind_subcolumn, "`getSubcolumn(x, 'name')`: what `x.name` is for a column.",
+                 "[7, 8], 'size0'", "2");
+  with_nulls.add("byteSize", bind_byte_size, "The bytes that the values would take uncompressed in ClickHouse.",
+                 "'ab', 1", "11");
+  with_nulls.add("getSizeOfEnumType", bind_enum_size, "How many labels an Enum has.", "CAST('a' AS Enum('a', 'b'))",
+                 "2");
+  with_nulls.add("currentUser", text_of([](Call&) { return "default"; }),
+                 "The session's user, which is always `default`.", "", "default",
+                 {"user", "current_user", "session_user", "authenticatedUser", "authUser"});
   with_nulls.add("isConstant", bind_is_constant, "1 if the argument is the same for all rows by its form, else 0.",
                  "1 + 2", "1");
   registry.add({.name = "materialize",
