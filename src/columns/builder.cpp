@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "stoa/columns/packed.h"
+
 namespace stoa {
 
 Vector StringBuilder::finish() {
@@ -49,6 +51,8 @@ void VectorBuilder::push_default() {
   }
   if (type_.is_enum()) {
     push(type_.enum_entries().front().value);
+  } else if (is_packed(type_)) {
+    strings_.push(packed_default(type_));
   } else if (type_.is_bytes()) {
     std::fill_n(strings_.bytes().extend(type_.fixed_size()), type_.fixed_size(), '\0');
     strings_.end_string();

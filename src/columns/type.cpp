@@ -7,6 +7,8 @@
 #include "columns/type_names.h"
 #include "stoa/base/text.h"
 #include "stoa/base/time_zone.h"
+#include "stoa/columns/json_shape.h"
+#include "stoa/columns/packed.h"
 
 namespace stoa {
 
@@ -16,6 +18,9 @@ struct Type::Details {
   std::vector<EnumEntry> entries;
   std::vector<uint16_t> entries_by_label;
   std::vector<Type> aggregate_arguments;
+  std::vector<Type> alternatives;
+  size_t max_dynamic_types = 0;
+  std::optional<JsonShape> shape;
 
   bool operator==(const Details&) const = default;
 };
@@ -136,6 +141,46 @@ Type Type::aggregate_state(std::string function, std::vector<Type> arguments) {
   return type;
 }
 
+Type Type::variant(std::vector<Type> alternatives) {
+  constexpr size_t most = 255;
+  std::erase(alternatives, Type());
+  for (const Type& alternative : alternatives) {
+    if (alternative.nullable() || is_tagged(alternative)) {
+      throw Error(ErrorCode::bad_arguments, "A Variant holds NULL by itself, and cannot have the type {} inside",
+                  alternative.name());
+    }
+  }
+  std::ranges::sort(alternatives, {}, &Type::name);
+  alternatives.erase(std::ranges::unique(alternatives).begin(), alternatives.end());
+  if (alternatives.empty() || alternatives.size() > most) {
+    throw Error(ErrorCode::bad_arguments, "A Variant has 1 to {} types, not {}", most, alternatives.size());
+  }
+  Type type(TypeId::variant);
+  type.details_ = std::make_shared<Details>(Details{.alternatives = std::move(alternatives)});
+  return type;
+}
+
+// With the default parameters these two have no details, so that they equal the types made from an id.
+
+Type Type::dynamic(uint64_t max_types) {
+  constexpr uint64_t most = 254;
+  if (max_types > most) {
+    throw Error(ErrorCode::unexpected_ast_structure, "The limit of dynamic types is {}, and may be at most {}",
+                max_types, most);
+  }
+  Type type(TypeId::dynamic);
+  if (max_types != default_dynamic_types)
+    type.details_ = std::make_shared<Details>(Details{.max_dynamic_types = max_types});
+  return type;
+}
+
+Type Type::json(JsonShape shape) {
+  shape.complete();
+  Type type(TypeId::json);
+  if (shape != type.json_shape()) type.details_ = std::make_shared<Details>(Details{.shape = std::move(shape)});
+  return type;
+}
+
 Type Type::with_simple_aggregate(std::string_view function) const {
   if (id_ == TypeId::aggregate_state) return *this;
   Type type = *this;
@@ -155,12 +200,12 @@ Type Type::with_nullable(bool nullable) const {
     throw Error(ErrorCode::illegal_type_of_argument, "Nested type {} cannot be inside Nullable type", name());
   }
   Type type = *this;
-  type.nullable_ = nullable;
+  type.nullable_ = nullable && !is_tagged(*this);
   return type;
 }
 
 Type Type::with_low_cardinality(bool low_cardinality) const {
-  if (low_cardinality && !is_scalar(physical_)) {
+  if (low_cardinality && (!is_scalar(physical_) || is_packed(*this))) {
     throw Error(ErrorCode::illegal_type_of_argument, "Type {} cannot be inside LowCardinality type", name());
   }
   Type type = *this;
@@ -176,6 +221,15 @@ std::span<const Type> Type::children() const { return details_ ? details_->child
 
 std::span<const Type> Type::aggregate_arguments() const {
   return details_ ? details_->aggregate_arguments : std::span<const Type>();
+}
+
+std::span<const Type> Type::alternatives() const { return details_ ? details_->alternatives : std::span<const Type>(); }
+
+size_t Type::max_dynamic_types() const { return details_ ? details_->max_dynamic_types : default_dynamic_types; }
+
+const JsonShape& Type::json_shape() const {
+  static const JsonShape plain;
+  return details_ && details_->shape ? *details_->shape : plain;
 }
 
 std::span<const std::string> Type::member_names() const {
@@ -201,7 +255,8 @@ bool Type::operator==(const Type& other) const {
     return std::tuple(t.id_, t.nullable_, t.low_cardinality_, t.precision_, t.scale_, t.unit_, t.fixed_size_, t.zone_,
                       t.aggregate());
   };
-  return scalars(*this) == scalars(other) && (details_ == other.details_ || *details_ == *other.details_);
+  return scalars(*this) == scalars(other) &&
+         (details_ == other.details_ || (details_ && other.details_ && *details_ == *other.details_));
 }
 
 }  // namespace stoa

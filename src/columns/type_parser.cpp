@@ -9,6 +9,8 @@
 #include "columns/type_names.h"
 #include "stoa/base/text.h"
 #include "stoa/base/time_zone.h"
+#include "stoa/columns/json_shape.h"
+#include "stoa/columns/packed.h"
 #include "stoa/columns/type.h"
 
 namespace stoa {
@@ -48,11 +50,13 @@ constexpr auto aliases = std::to_array<Alias>({
     {"String",
      "|text|tinytext|mediumtext|longtext|blob|tinyblob|mediumblob|longblob|bytea|clob|char|character|nchar|varchar|"
      "varchar2|nvarchar|varbinary|char varying|character varying|nchar varying|binary varying|national char|"
-     "national character|"},
+     "national character|national char varying|national character varying|char large object|character large object|"
+     "nchar large object|national character large object|binary large object|"},
+    {"JSON", "|json|"},
 });
 
 constexpr std::string_view unsupported_families =
-    "|JSON|Object|Dynamic|Variant|Nested|Int256|UInt256|Decimal256|BFloat16|"
+    "|Int256|UInt256|Decimal256|BFloat16|"
     "Time|Time64|Point|Ring|LineString|MultiLineString|Polygon|MultiPolygon|Geometry|QBit|";
 
 bool is_listed(std::string_view list, std::string_view name) { return list.contains(fmt::format("|{}|", name)); }
@@ -139,15 +143,23 @@ class TypeParser {
     return name.empty() ? nullptr : &TimeZone::named(name);
   }
 
-  /// The family's own name. An alias may be two words.
+  /// The family's own name. An alias may be several words.
   std::string_view family() {
     const std::string_view first = word();
     if (first.empty()) fail("a type name");
     if (id_of_family(first)) return first;
-    const std::string_view after_first = rest_;
-    if (const auto two_words = family_of_alias(fmt::format("{} {}", first, word()))) return *two_words;
-    rest_ = after_first;
-    return family_of_alias(first).value_or(first);
+    std::string_view found = family_of_alias(first).value_or(first);
+    std::string_view after_found = rest_;
+    std::string words(first);
+    constexpr size_t most_words = 4;
+    for (size_t count = 1; count < most_words; ++count) {
+      if (const auto longer = family_of_alias((words += ' ') += word())) {
+        found = *longer;
+        after_found = rest_;
+      }
+    }
+    rest_ = after_found;
+    return found;
   }
 
   Type enumeration(std::string_view family) {
@@ -173,7 +185,9 @@ class TypeParser {
     const std::string_view first = word();
     const std::string_view after_first = rest_;
     const std::string_view second = word();
-    const bool named = !second.empty() && !family_of_alias(fmt::format("{} {}", first, second));
+    rest_ = start;
+    std::ignore = first.empty() ? first : family();
+    const bool named = !second.empty() && rest_.size() == after_first.size();
     rest_ = named ? after_first : start;
     return named ? std::optional<std::string>(first) : std::nullopt;
   }
@@ -187,6 +201,64 @@ class TypeParser {
       if (!accept(',')) break;
     }
     return Type::tuple(std::move(members), std::move(names));
+  }
+
+  Type nested(size_t depth) {
+    Type members = tuple(depth);
+    if (members.member_names().empty()) throw Error(ErrorCode::bad_arguments, "The members of Nested need names");
+    return Type::array(std::move(members));
+  }
+
+  Type variant(size_t depth) {
+    std::vector<Type> alternatives;
+    while (peek() != ')' && (alternatives.empty() || accept(','))) alternatives.push_back(type(depth));
+    return Type::variant(std::move(alternatives));
+  }
+
+  Type dynamic() {
+    if (const std::string_view name = word(); name != "max_types" || !accept('=')) {
+      throw Error(ErrorCode::unexpected_ast_structure, "The only parameter of Dynamic is max_types = N");
+    }
+    return Type::dynamic(number());
+  }
+
+  std::string json_path() {
+    std::vector<std::string> keys;
+    do {
+      const bool in_quotes = peek() == '`' || peek() == '"';
+      keys.push_back(in_quotes ? quoted_text(peek()) : std::string(word()));
+      if (!in_quotes && keys.back().empty()) fail("a path");
+    } while (accept('.'));
+    return fmt::format("{}", fmt::join(keys, "."));
+  }
+
+  void json_parameter(JsonShape& shape, size_t depth) {
+    const bool is_word = peek() != '`' && peek() != '"';
+    std::string name = json_path();
+    if (accept('=')) {
+      if (name != "max_dynamic_paths" && name != "max_dynamic_types") {
+        throw Error(ErrorCode::unexpected_ast_structure,
+                    "JSON has the parameters max_dynamic_paths and max_dynamic_types, but no {}", name);
+      }
+      (name == "max_dynamic_paths" ? shape.max_dynamic_paths : shape.max_dynamic_types) = number();
+    } else if (is_word && equals_ignoring_case(name, "skip")) {
+      name = json_path();
+      if (peek() == '\'' && equals_ignoring_case(name, "regexp")) {
+        shape.skipped_patterns.push_back(quoted_text('\''));
+      } else {
+        shape.skipped_paths.push_back(std::move(name));
+      }
+    } else {
+      shape.typed_paths.push_back({std::move(name), type(depth)});
+    }
+  }
+
+  Type json(size_t depth) {
+    JsonShape shape;
+    do {
+      json_parameter(shape, depth);
+    } while (accept(',') && peek() != ')');
+    return Type::json(std::move(shape));
   }
 
   /// One parameter of an aggregate function, or all of them with their brackets, spaced as a query prints them.
@@ -224,7 +296,7 @@ class TypeParser {
   }
 
   static Type nullable(const Type& inner) {
-    if (inner.nullable() || inner.low_cardinality()) {
+    if (inner.nullable() || inner.low_cardinality() || is_tagged(inner)) {
       throw Error(ErrorCode::illegal_type_of_argument, "Nested type {} cannot be inside Nullable type", inner.name());
     }
     return inner.with_nullable();
@@ -236,6 +308,8 @@ class TypeParser {
     if (family == "LowCardinality") return type(depth).with_low_cardinality();
     if (family == "Array") return Type::array(type(depth));
     if (family == "Tuple") return tuple(depth);
+    if (family == "Nested") return nested(depth);
+    if (family == "Variant") return variant(depth);
     if (family == "AggregateFunction" || family == "SimpleAggregateFunction") return aggregate(family, depth);
     if (family == "FixedString") return Type::fixed_string(number());
     if (family == "Enum" || family == "Enum8" || family == "Enum16") return enumeration(family);
@@ -248,6 +322,8 @@ class TypeParser {
       return Type::map(std::move(key), type(depth));
     }
     if (peek() == ')') return without_arguments(family);
+    if (family == "JSON") return json(depth);
+    if (family == "Dynamic") return dynamic();
     if (family == "DateTime" && peek() == '\'') return Type::datetime(zone());
     if (family == "DateTime" || family == "DateTime64") {
       const uint64_t scale = number();
@@ -274,7 +350,7 @@ class TypeParser {
     }
     if (is_listed(
             "|Nullable|LowCardinality|Array|Tuple|Map|FixedString|Enum|Enum8|Enum16|Decimal32|Decimal64|Decimal128|"
-            "AggregateFunction|SimpleAggregateFunction|",
+            "AggregateFunction|SimpleAggregateFunction|Variant|Nested|",
             family)) {
       throw Error(ErrorCode::number_of_arguments_doesnt_match, "The type {} needs arguments", family);
     }

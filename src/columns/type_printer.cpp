@@ -5,6 +5,7 @@
 #include "columns/type_names.h"
 #include "stoa/base/text.h"
 #include "stoa/base/time_zone.h"
+#include "stoa/columns/json_shape.h"
 #include "stoa/columns/type.h"
 
 namespace stoa {
@@ -27,11 +28,33 @@ std::string named_tuple(const Type& type, Depth depth) {
   return fmt::format("Tuple({})", fmt::join(members, inner ? "," : ", "));
 }
 
+std::vector<std::string> json_parameters(const JsonShape& shape) {
+  const auto path_name = [](const std::string& path) {
+    return equals_ignoring_case(path, "skip") ? stoa::quoted(path, '`') : quoted_name(path);
+  };
+  std::vector<std::string> parameters;
+  if (shape.max_dynamic_types != default_dynamic_types) {
+    parameters.push_back(fmt::format("max_dynamic_types={}", shape.max_dynamic_types));
+  }
+  if (shape.max_dynamic_paths != default_dynamic_paths) {
+    parameters.push_back(fmt::format("max_dynamic_paths={}", shape.max_dynamic_paths));
+  }
+  for (const Field& path : shape.typed_paths) parameters.push_back(path_name(path.name) + " " + path.type.name());
+  for (const std::string& path : shape.skipped_paths) parameters.push_back("SKIP " + path_name(path));
+  for (const std::string& pattern : shape.skipped_patterns)
+    parameters.push_back("SKIP REGEXP " + stoa::quoted(pattern));
+  return parameters;
+}
+
 std::string print_bare(const Type& type, Depth depth) {
   if (!type.member_names().empty()) return named_tuple(type, depth);
   const TypeId id = type.id();
   std::string family(type_families.at(static_cast<size_t>(id)).name);
-  std::vector<std::string> arguments;
+  std::vector<std::string> arguments = json_parameters(type.json_shape());
+  if (id == TypeId::dynamic && type.max_dynamic_types() != default_dynamic_types) {
+    arguments.push_back(fmt::format("max_types={}", type.max_dynamic_types()));
+  }
+  for (const Type& alternative : type.alternatives()) arguments.push_back(alternative.name());
   if (id == TypeId::interval) family += interval_unit_name(type.interval_unit());
   if (id == TypeId::decimal) arguments.push_back(std::to_string(type.precision()));
   if (id == TypeId::decimal || id == TypeId::datetime64) arguments.push_back(std::to_string(type.scale()));

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "stoa/columns/packed.h"
+
 namespace stoa {
 namespace {
 
@@ -28,6 +30,7 @@ int order(const Value::List& a, const Value::List& b) {
 Value Value::default_of(const Type& type) {
   if (type.nullable()) return {};
   if (type.is_enum()) return type.enum_entries().front().value;
+  if (is_packed(type)) return packed_default(type);
   if (type.is_bytes()) return std::string(type.fixed_size(), '\0');
   if (is_number(type.physical())) return visit_number(type.physical(), []<typename T>() { return Value(T{}); });
   List members;

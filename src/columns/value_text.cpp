@@ -34,6 +34,8 @@ TextOptions TextOptions::of(const Settings& settings, const TimeZone& session_zo
       .json_quote_decimals = settings.output_format_json_quote_decimals,
       .json_quote_denormals = settings.output_format_json_quote_denormals,
       .json_escape_slashes = settings.output_format_json_escape_forward_slashes,
+      .json_skip_duplicated_paths = settings.type_json_skip_duplicated_paths,
+      .json_skip_invalid_typed_paths = settings.type_json_skip_invalid_typed_paths,
       .csv_delimiter = settings.format_csv_delimiter,
   };
 }

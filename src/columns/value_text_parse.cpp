@@ -7,6 +7,7 @@
 #include <cmath>
 #include <limits>
 
+#include "columns/packed_text.h"
 #include "columns/value_text_time.h"
 #include "stoa/base/text.h"
 #include "stoa/columns/value_text.h"
@@ -290,6 +291,10 @@ struct TextParser::Routines {
     return ok;
   }
 
+  static ParseStatus packed(Self self, std::string_view text, VectorBuilder* out) {
+    return self.packed_->parse(text, out);
+  }
+
   static ParseStatus nothing(Self /*self*/, std::string_view /*text*/, VectorBuilder* /*out*/) { return malformed; }
 
   static ParseStatus composite(Self self, std::string_view text, VectorBuilder* out) {
@@ -351,8 +356,18 @@ struct TextParser::Routines {
     return ok;
   }
 
+  static ParseStatus tagged_literal(Self self, std::string_view& rest, VectorBuilder* out) {
+    skip_spaces(rest);
+    std::string_view after = rest;
+    if (!equals_ignoring_case(take_token(after), "null")) return self.packed_->parse_quoted(rest, out);
+    rest = after;
+    if (out != nullptr) out->push_default();
+    return ok;
+  }
+
   static ParseStatus literal(Self self, std::string_view& rest, VectorBuilder* out) {
     const Type& type = self.type_;
+    if (is_tagged(type)) return tagged_literal(self, rest, out);
     if (take(rest, '(')) return type.id() == TypeId::tuple ? tuple(self, rest, out) : malformed;
     if (type.id() == TypeId::array && take(rest, '[')) return list(self, rest, ']', out);
     if (type.id() == TypeId::map && take(rest, '{')) return list(self, rest, '}', out);
@@ -398,7 +413,12 @@ struct TextParser::Routines {
       case TypeId::ipv6:
         return scalar<UInt128, read_ipv6>;
       case TypeId::string:
+      case TypeId::aggregate_state:
         return string;
+      case TypeId::variant:
+      case TypeId::dynamic:
+      case TypeId::json:
+        return packed;
       case TypeId::fixed_string:
         return fixed_string;
       default:
@@ -417,6 +437,7 @@ TextParser::TextParser(Type type, const TextOptions& options)
       refuse_ambiguous_dates_(options.refuse_ambiguous_dates),
       null_as_default_(options.null_as_default) {
   for (const Type& child : type_.children()) children_.emplace_back(child, options);
+  if (is_packed(type_)) packed_ = std::make_shared<PackedParser>(type_, options);
 }
 
 ParseStatus TextParser::parse_quoted(std::string_view& rest, VectorBuilder* out) const {
@@ -427,6 +448,7 @@ ParseStatus TextParser::parse_quoted(std::string_view& rest, VectorBuilder* out)
 }
 
 Error TextParser::error(ParseStatus status, std::string_view text) const {
+  if (packed_) return packed_->error(text);
   const ErrorCode code = code_for(type_, status);
   const Type type = type_.bare();
   if (status == ambiguous) {

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "columns/packed_text.h"
 #include "stoa/base/bytes.h"
 #include "stoa/base/calendar.h"
 #include "stoa/columns/value_text.h"
@@ -237,6 +238,10 @@ struct TextWriter::Routines {
     write_string(at<std::string_view>(self, row), self.style_, *self.options_, out);
   }
 
+  static void packed(Self self, size_t row, Buffer<char>& out) {
+    if (!self.packed_->write(row, out)) out.append(self.null_text_);
+  }
+
   template <typename T>
   static void label(Self self, size_t row, Buffer<char>& out) {
     const int64_t value = at<T>(self, row);
@@ -336,7 +341,12 @@ struct TextWriter::Routines {
         return scalar<UInt128, put_ipv6>;
       case TypeId::string:
       case TypeId::fixed_string:
+      case TypeId::aggregate_state:
         return string;
+      case TypeId::variant:
+      case TypeId::dynamic:
+      case TypeId::json:
+        return packed;
       case TypeId::array:
       case TypeId::map:
         return csv ? csv_field<list> : list;
@@ -368,6 +378,7 @@ TextWriter::TextWriter(const Type& type, const Vector& values, TextStyle style, 
   if (style == TextStyle::quoted) null_text_ = "NULL";
   if (style == TextStyle::json) null_text_ = "null";
   nulls_ = values_.nulls();
+  if (is_packed(type)) packed_ = std::make_shared<PackedWriter>(type, values_, style, options);
   if (is_scalar(type.physical())) {
     data_ = visit_scalar(type.physical(), [&]<typename T>() -> const void* { return values_.values<T>().data(); });
     return;

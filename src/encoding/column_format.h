@@ -2,12 +2,23 @@
 
 #include <cstdint>
 
+#include "stoa/base/bytes.h"
 #include "stoa/columns/physical.h"
 
 namespace stoa {
 
 /// The first byte of a column of strings.
 enum class StringForm : uint8_t { plain, dictionary };
+
+/// Appends what `write` writes as a section, with its size in front.
+template <typename Write>
+void write_section(std::string& out, const Write& write) {
+  const size_t start = out.size();
+  write();
+  std::string size;
+  ByteWriter(size).put_varint(out.size() - start);
+  out.insert(start, size);
+}
 
 /// Visits the C++ type that numbers are encoded as: a float, or the unsigned integer of their width.
 template <typename Visitor>

@@ -4,6 +4,7 @@
 
 #include "encoding/block_list.h"
 #include "encoding/column_format.h"
+#include "encoding/json_streams.h"
 #include "encoding/number_block.h"
 #include "encoding/number_scheme.h"
 #include "encoding/stored_dictionary.h"
@@ -210,6 +211,7 @@ std::unique_ptr<ColumnReader> ColumnReader::open(const Type& type, EncodedColumn
   }
   if (type.physical() == Physical::array) return std::make_unique<ArrayReader>(type, std::move(column));
   if (type.physical() == Physical::tuple) return std::make_unique<TupleReader>(type, std::move(column));
+  if (type.id() == TypeId::json) return open_json(type.json_shape(), column);
   if (type.is_bytes()) {
     const auto form = static_cast<StringForm>(column.bytes.take(1).view()[0]);
     if (form == StringForm::dictionary) return std::make_unique<CodedStringReader>(std::move(column));
@@ -218,6 +220,18 @@ std::unique_ptr<ColumnReader> ColumnReader::open(const Type& type, EncodedColumn
   return visit_encoded(type.physical(), [&]<typename T>() -> std::unique_ptr<ColumnReader> {
     return std::make_unique<NumberReader<T>>(type.physical(), column.bytes, column.rows, std::move(column.owner));
   });
+}
+
+std::unique_ptr<ColumnReader> ColumnReader::open_part(const Type& type, EncodedColumn column, const ColumnPart& part) {
+  const Type* inner = &type;
+  for (const size_t member : part.members) {
+    for (size_t before = 0; before < member; ++before) std::ignore = column.bytes.take_section();
+    column.bytes = column.bytes.take_section();
+    inner = &inner->children()[member];
+  }
+  if (!part.path) return open(*inner, std::move(column));
+  STOA_ASSERT(inner->id() == TypeId::json && !inner->nullable());
+  return open_json_path(inner->json_shape(), column, *part.path, part.type);
 }
 
 }  // namespace stoa

@@ -2,6 +2,7 @@
 
 #include "encoding/block_list.h"
 #include "encoding/column_format.h"
+#include "encoding/json_streams.h"
 #include "encoding/number_block.h"
 #include "encoding/number_scheme.h"
 #include "encoding/stored_dictionary.h"
@@ -30,16 +31,6 @@ void write_numbers(std::span<const T> values, const uint8_t* nulls, Effort effor
     }
     encode_block(block, effort, out);
   });
-}
-
-/// Appends what `write` writes as a section, with its size in front.
-template <typename Write>
-void write_section(std::string& out, const Write& write) {
-  const size_t start = out.size();
-  write();
-  std::string size;
-  ByteWriter(size).put_varint(out.size() - start);
-  out.insert(start, size);
 }
 
 void write_plain_strings(std::span<const std::string_view> strings, const EncodingOptions& options, std::string& out) {
@@ -90,7 +81,9 @@ void write_column(const Type& type, const Vector& values, const EncodingOptions&
                   [&] { write_numbers<uint8_t>({nulls, nulls ? column.size() : 0}, nullptr, options.effort, out); });
   }
 
-  if (type.is_bytes()) {
+  if (type.id() == TypeId::json) {
+    write_json(type.json_shape(), column, options, out);
+  } else if (type.is_bytes()) {
     write_strings(column, options, out);
   } else if (type.physical() == Physical::array) {
     ByteWriter(out).put_varint(column.elements().size());

@@ -1,11 +1,13 @@
 #include "formats/binary.h"
 
+#include "stoa/columns/packed.h"
+
 namespace stoa {
 
 void append_scalars(const Type& type, const Vector& values, size_t begin, size_t end, Buffer<char>& out) {
   if (type.is_bytes()) {
     for (const std::string_view text : values.values<std::string_view>().subspan(begin, end - begin)) {
-      if (type.id() == TypeId::string) {
+      if (type.id() != TypeId::fixed_string) {
         append_string(text, out);
       } else {
         out.append(text.substr(0, type.fixed_size()));  // The filler under a NULL may have any size.
@@ -18,6 +20,27 @@ void append_scalars(const Type& type, const Vector& values, size_t begin, size_t
     visit_width(byte_width(type.physical()), [&]<typename T>() {
       out.append({reinterpret_cast<const char*>(values.values<T>().data() + begin), (end - begin) * sizeof(T)});
     });
+  }
+}
+
+uint8_t position_of(std::span<const Type> alternatives, const Type& type) {
+  const auto found = std::ranges::find(alternatives, type);
+  STOA_ASSERT(found != alternatives.end());
+  return static_cast<uint8_t>(found - alternatives.begin());
+}
+
+Type alternative_at(std::span<const Type> alternatives, uint8_t position) {
+  if (position == null_alternative) return {};
+  if (position >= alternatives.size()) {
+    throw Error(ErrorCode::incorrect_data, "A value has type number {}, but there are {} types", position,
+                alternatives.size());
+  }
+  return alternatives[position];
+}
+
+void check_held_type(const Type& type) {
+  if (type.nullable() || is_tagged(type)) {
+    throw Error(ErrorCode::incorrect_data, "No value inside a Dynamic can have the type {}", type.name());
   }
 }
 

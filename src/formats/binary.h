@@ -32,6 +32,17 @@ void append_scalars(const Type& type, const Vector& values, size_t begin, size_t
 /// Turns a flat vector of numbers as they came into values of `type`, and throws if one is not valid.
 [[nodiscard]] Vector from_wire(const Type& type, const Vector& numbers);
 
+/// Stands for NULL where other values of a Variant have the position of their type.
+inline constexpr uint8_t null_alternative = 255;
+
+[[nodiscard]] uint8_t position_of(std::span<const Type> alternatives, const Type& type);
+
+/// Nothing for null_alternative. Throws if there is none at `position`.
+[[nodiscard]] Type alternative_at(std::span<const Type> alternatives, uint8_t position);
+
+/// Throws unless a value inside a Dynamic can have `type`.
+void check_held_type(const Type& type);
+
 /// `count`, of things that each take a byte or more. Throws as `input` does if they cannot all be there.
 [[nodiscard]] inline size_t checked_count(uint64_t count, ByteReader input) { return input.get_bytes(count).size(); }
 

@@ -3,6 +3,7 @@
 #include "formats/binary.h"
 #include "formats/inference.h"
 #include "formats/reader.h"
+#include "formats/row_binary.h"
 #include "stoa/base/text.h"
 #include "stoa/formats/native.h"
 
@@ -82,38 +83,6 @@ Batch conform(const Batch& batch, const Schema& fields, std::span<const size_t> 
   return result;
 }
 
-/// Reads one value of RowBinary or, with a null `out`, passes over it.
-void read_value(const Type& type, ByteReader& input, VectorBuilder* out) {
-  if (type.nullable() && input.get<bool>()) {
-    if (out != nullptr) out->push_default();
-  } else if (type.is_bytes()) {
-    const std::string_view text = get_string_value(type, input);
-    if (out != nullptr) out->strings().push(text);
-  } else if (is_scalar(type.physical())) {
-    const std::string_view bytes = input.get_bytes(byte_width(type.physical()));
-    if (out != nullptr) visit_width(bytes.size(), [&]<typename T>() { out->push_number(load<T>(bytes.data())); });
-  } else {
-    const bool is_tuple = type.physical() == Physical::tuple;
-    const size_t count = is_tuple ? type.children().size() : input.get_varint();
-    if (!is_tuple) std::ignore = checked_count(count, input);
-    for (size_t i = 0; i < count; ++i) {
-      const size_t child = is_tuple ? i : 0;
-      read_value(type.children()[child], input, out == nullptr ? nullptr : &out->child(child));
-    }
-    if (out != nullptr) out->end_row();
-  }
-}
-
-Vector from_wire_deep(const Type& type, const Vector& values) {
-  if (is_scalar(type.physical())) return from_wire(type, values);
-  if (type.physical() == Physical::array) {
-    return Vector::array(Buffer<uint32_t>(values.offsets()), from_wire_deep(type.element(), values.elements()));
-  }
-  std::vector<Vector> members;
-  std::ranges::transform(type.children(), values.children(), std::back_inserter(members), from_wire_deep);
-  return Vector::tuple(std::move(members), values.size());
-}
-
 class RowBinaryReader final : public Reader {
  public:
   RowBinaryReader(Header header, const Target& target) : header_(header), target_(&target) {}
@@ -137,7 +106,7 @@ class RowBinaryReader final : public Reader {
 
   [[nodiscard]] size_t row_length(std::string_view text) const override {
     return measure(text, [&](ByteReader& input) {
-      for (const Field& field : fields_) read_value(field.type, input, nullptr);
+      for (const Field& field : fields_) read_binary_value(field.type, input, nullptr);
     });
   }
 
@@ -148,7 +117,7 @@ class RowBinaryReader final : public Reader {
     size_t at = 0;
     try {
       for (ByteReader input(chunk.text); !input.at_end(); ++batch.rows) {
-        for (at = 0; at < fields_.size(); ++at) read_value(fields_[at].type, input, &builders[at]);
+        for (at = 0; at < fields_.size(); ++at) read_binary_value(fields_[at].type, input, &builders[at]);
         if (input.remaining() == chunk.text.size()) {
           throw Error(ErrorCode::incorrect_data, "Rows of these types take no bytes");
         }
@@ -241,7 +210,7 @@ class NativeReader final : public Reader {
       for_each_column(input, [&](const Field& field, size_t rows) {
         fields.push_back(field);
         names.push_back(field.name);
-        batch.columns.push_back(read_native_column(field.type, rows, input, owner));
+        batch.columns.push_back(read_native_column(field.type, rows, input, owner, target_->text));
         batch.rows = rows;
       });
       return conform(batch, fields, target_->match_header(names), *target_);

@@ -1,30 +1,16 @@
 #include "formats/binary.h"
+#include "formats/row_binary.h"
 #include "formats/writer.h"
+#include "stoa/base/text.h"
 #include "stoa/formats/native.h"
 
 namespace stoa {
 namespace {
 
-/// Requires: `values` is flat in all its children.
-void write_value(const Type& type, const Vector& values, size_t row, Buffer<char>& out) {
-  if (type.nullable()) {
-    const bool is_null = values.is_null(row) || type.id() == TypeId::nothing;
-    out.push_back(is_null ? 1 : 0);
-    if (is_null) return;
-  }
-  if (is_scalar(type.physical())) return append_scalars(type, values, row, row + 1, out);
-  if (type.physical() == Physical::tuple) {
-    for (size_t i = 0; i < type.children().size(); ++i) write_value(type.children()[i], values.children()[i], row, out);
-    return;
-  }
-  const std::span<const uint32_t> offsets = values.offsets();
-  append_varint(offsets[row + 1] - offsets[row], out);
-  for (size_t i = offsets[row]; i < offsets[row + 1]; ++i) write_value(type.element(), values.elements(), i, out);
-}
-
 class RowBinaryWriter final : public StreamingWriter {
  public:
-  explicit RowBinaryWriter(Output output) : StreamingWriter(std::move(output)) {
+  RowBinaryWriter(Output output, bool json_as_string)
+      : StreamingWriter(std::move(output)), json_as_string_(json_as_string) {
     if (output_.format.header == Header::none) return;
     ByteWriter header(prefix_);
     header.put_varint(output_.schema.size());
@@ -34,16 +20,20 @@ class RowBinaryWriter final : public StreamingWriter {
   }
 
   [[nodiscard]] EncodedChunk encode(const Batch& batch) const override {
-    std::vector<Vector> columns;
-    std::ranges::transform(batch.columns, std::back_inserter(columns), &Vector::flatten_deep);
+    std::vector<BinaryValueWriter> columns;
+    columns.reserve(output_.schema.size());
+    for (size_t i = 0; i < output_.schema.size(); ++i) {
+      columns.emplace_back(output_.schema[i].type, batch.columns[i], json_as_string_ ? &output_.text : nullptr);
+    }
     EncodedChunk chunk{.rows = batch.rows};
     for (size_t row = 0; row < batch.rows; ++row) {
-      for (size_t i = 0; i < output_.schema.size(); ++i) {
-        write_value(output_.schema[i].type, columns[i], row, chunk.bytes);
-      }
+      for (const BinaryValueWriter& column : columns) column.write(row, chunk.bytes);
     }
     return chunk;
   }
+
+ private:
+  bool json_as_string_;
 };
 
 class NativeWriter final : public StreamingWriter {
@@ -60,7 +50,7 @@ class NativeWriter final : public StreamingWriter {
       append_string(name, chunk.bytes);
       // Revision 0 is older than time zones in the name of DateTime.
       append_string(type.id() == TypeId::datetime && type == type.bare() ? "DateTime" : type.name(), chunk.bytes);
-      write_native_column(type, batch.columns[i], chunk.bytes);
+      write_native_column(type, batch.columns[i], chunk.bytes, output_.text);
     }
     return chunk;
   }
@@ -68,9 +58,10 @@ class NativeWriter final : public StreamingWriter {
 
 }  // namespace
 
-std::unique_ptr<FormatWriter> binary_writer(Output output) {
+std::unique_ptr<FormatWriter> binary_writer(Output output, const Settings& settings) {
   if (output.format.syntax == Syntax::native) return std::make_unique<NativeWriter>(std::move(output));
-  return std::make_unique<RowBinaryWriter>(std::move(output));
+  const std::string as_string = to_lower(settings.describe("output_format_binary_write_json_as_string").value);
+  return std::make_unique<RowBinaryWriter>(std::move(output), as_string == "1" || as_string == "true");
 }
 
 }  // namespace stoa

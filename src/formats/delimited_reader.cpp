@@ -1,6 +1,7 @@
 #include "formats/delimited_fields.h"
 #include "formats/inference.h"
 #include "stoa/base/text.h"
+#include "stoa/columns/packed.h"
 
 namespace stoa {
 namespace {
@@ -215,12 +216,21 @@ class DelimitedReader final : public Reader {
 
   void put(const DelimitedField& field, const Type& type, RowAssembler& rows) const {
     if (field.null) return rows.put_null();
+    if (is_tagged(type) && (field.quoted || !field.text.empty())) return put_tagged(field, type, rows);
     if (field.text.empty()) {
-      const bool is_value =
-          type.is_string() && (field.quoted || !csv_ || !settings_->input_format_csv_empty_as_default);
+      const bool is_value = (type.is_string() || type.id() == TypeId::aggregate_state) &&
+                            (field.quoted || !csv_ || !settings_->input_format_csv_empty_as_default);
       if (!is_value && !has_empty_name(type)) return rows.put_omitted();
     }
     rows.put_text(field.written.empty() || is_scalar(type.physical()) ? field.text : field.written);
+  }
+
+  static void put_tagged(const DelimitedField& field, const Type& type, RowAssembler& rows) {
+    const Type guess = guess_field(field);
+    if (!is_scalar(guess.physical())) return rows.put_text(field.written.empty() ? field.text : field.written);
+    // Quotes tell a string from a number.
+    field.quoted&& type.id() == TypeId::dynamic ? rows.put_literal(stoa::quoted(field.text))
+                                                : rows.put_text(field.text);
   }
 
   [[nodiscard]] Error wrong_field_count(std::string_view row, size_t count) const {

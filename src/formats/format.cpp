@@ -29,7 +29,7 @@ constexpr auto formats = std::to_array<Format>({
     {"JSONCompactStringsEachRow", json_compact_each_row, Header::none, true},
     {"JSONCompactStringsEachRowWithNames", json_compact_each_row, Header::names, true},
     {"JSONCompactStringsEachRowWithNamesAndTypes", json_compact_each_row, Header::names_and_types, true},
-    {"JSONAsString", json_as_string},
+    {"JSONAsString", json_as_string}, {"JSONAsObject", json_as_string},
     {"Values", values}, {"Native", native}, {"LineAsString", line_as_string},
     {"TSKV", tskv}, {"Markdown", markdown}, {"MD", markdown}, {"Vertical", vertical}, {"Null", null},
     STOA_PRETTY("Pretty", pretty), STOA_PRETTY("PrettyCompact", pretty_compact), STOA_PRETTY("PrettySpace", pretty_space),
@@ -38,7 +38,7 @@ constexpr auto formats = std::to_array<Format>({
 constexpr auto unsupported = std::to_array<std::string_view>({
     "Arrow", "ArrowStream", "Avro", "AvroConfluent", "BSONEachRow", "Buffers", "CapnProto", "CustomSeparated",
     "CustomSeparatedIgnoreSpaces", "CustomSeparatedWithNames", "CustomSeparatedWithNamesAndTypes", "DWARF", "Form",
-    "Hash", "HiveText", "JSONAsObject", "JSONColumns", "JSONColumnsWithMetadata", "JSONCompactColumns",
+    "Hash", "HiveText", "JSONColumns", "JSONColumnsWithMetadata", "JSONCompactColumns",
     "JSONCompactEachRowWithProgress", "JSONEachRowWithProgress", "JSONObjectEachRow", "JSONStringsEachRowWithProgress",
     "MsgPack", "MySQLDump", "MySQLWire", "Npy", "ODBCDriver2", "ORC", "One", "Parquet", "ParquetMetadata",
     "PostgreSQLWire", "PrettyJSONEachRow", "PrettyJSONLines", "PrettyNDJSON", "Prometheus", "Protobuf", "ProtobufList",

@@ -4,9 +4,15 @@
 namespace stoa {
 namespace {
 
+bool is_indented(const Type& type) { return !is_scalar(type.physical()) || type.id() == TypeId::json; }
+
+/// Inside JSON the types of values are not at hand, but the text shows enough of them.
 void indent(const Type& type, std::string_view& rest, std::string_view step, size_t depth, Buffer<char>& out) {
-  const bool flat_array = type.id() == TypeId::array && is_scalar(type.element().physical());
-  if (is_scalar(type.physical()) || flat_array || rest[1] == ']' || rest[1] == '}') {
+  const auto opens = [&](size_t at) { return rest[at] == '{' || rest[at] == '['; };
+  const bool is_json = type.id() == TypeId::json;
+  const bool flat_array =
+      is_json ? rest[0] == '[' && !opens(1) : type.id() == TypeId::array && !is_indented(type.element());
+  if (!is_indented(type) || !opens(0) || flat_array || rest[1] == ']' || (rest[1] == '}' && !is_json)) {
     return out.append(take_json_value(rest));
   }
   const auto new_line = [&](size_t steps) {
@@ -14,7 +20,12 @@ void indent(const Type& type, std::string_view& rest, std::string_view step, siz
     for (size_t i = 0; i < steps; ++i) out.append(step);
   };
   const bool has_keys = rest[0] == '{';
-  for (size_t i = 0; i == 0 || rest[0] == ','; ++i) {
+  const bool is_empty = rest[1] == '}';
+  if (is_empty) {
+    out.append(take_prefix(rest, 1));
+    out.push_back('\n');
+  }
+  for (size_t i = 0; !is_empty && (i == 0 || rest[0] == ','); ++i) {
     out.append(take_prefix(rest, 1));
     new_line(depth + 1);
     if (has_keys) {
@@ -22,7 +33,7 @@ void indent(const Type& type, std::string_view& rest, std::string_view step, siz
       out.append(take_prefix(rest, 1));
       out.push_back(' ');
     }
-    const Type& child = type.children()[type.id() == TypeId::tuple ? i : 0];
+    const Type& child = is_json ? type : type.children()[type.id() == TypeId::tuple ? i : 0];
     indent(type.id() == TypeId::map ? child.children()[1] : child, rest, step, depth + 1, out);
   }
   new_line(depth);
@@ -33,7 +44,7 @@ void indent(const Type& type, std::string_view& rest, std::string_view step, siz
 
 void write_indented_json(const Type& type, const TextWriter& writer, size_t row, std::string_view step, size_t depth,
                          Buffer<char>& out) {
-  if (is_scalar(type.physical())) return writer.write(row, out);
+  if (!is_indented(type)) return writer.write(row, out);
   Buffer<char> compact;
   writer.write(row, compact);
   std::string_view rest(compact.data(), compact.size());

@@ -1,139 +1,20 @@
 #include "formats/inference.h"
 
 #include "formats/json_scanner.h"
-#include "stoa/base/text.h"
 
 namespace stoa {
-namespace {
 
-constexpr size_t max_guess_depth = 64;
-
-void check_depth(size_t depth) {
-  if (depth > max_guess_depth) {
-    throw Error(ErrorCode::too_deep_recursion, "A value is nested deeper than the limit of {}", max_guess_depth);
-  }
-}
-
-bool reads_as(const Type& type, std::string_view text) {
-  static const TextOptions options{.time_input = TimeInput::basic};
-  return TextParser(type, options).check(text) == ParseStatus::ok;
-}
-
-Type tuple_of(const Schema& members) {
-  std::vector<Type> types;
-  std::vector<std::string> names;
-  for (const Field& member : members) {
-    types.push_back(member.type);
-    names.push_back(member.name);
-  }
-  return Type::tuple(std::move(types), std::move(names));
-}
-
-Type widened(const Type& a, const Type& b);
-
-Type widened_tuple(const Type& a, const Type& b) {
-  if (!a.member_names().empty()) {
-    SchemaGuess members;
-    for (const Type* type : {&a, &b}) {
-      for (size_t i = 0; i < type->member_names().size(); ++i) {
-        members.add(type->member_names()[i], type->children()[i]);
-      }
-    }
-    return tuple_of(members.guesses());
-  }
-  if (a.children().size() != b.children().size()) return TypeId::string;
-  std::vector<Type> members;
-  std::ranges::transform(a.children(), b.children(), std::back_inserter(members), widened);
-  return Type::tuple(std::move(members));
-}
-
-/// A type that reads the text of both.
-Type widened(const Type& a, const Type& b) {
-  if (a.id() > b.id()) return widened(b, a);
-  if (a.id() == TypeId::nothing || a == b) return b;
-  if (a.id() == TypeId::uint64 && b.id() == TypeId::int64) return a;
-  if (a.is_number() && b.is_number() && a.id() != TypeId::boolean) return b;
-  if ((a.is_date() || a.is_datetime()) && b.is_datetime()) return b;
-  if (a.id() != b.id()) return TypeId::string;
-  if (a.id() == TypeId::array) return Type::array(widened(a.element(), b.element()));
-  if (a.id() == TypeId::tuple) return widened_tuple(a, b);
-  const Type pair = widened_tuple(a.element(), b.element());
-  return Type::map(pair.children()[0], pair.children()[1]);
-}
-
-Type settled(const Type& guess) {
-  if (is_scalar(guess.physical())) {
-    return (guess.id() == TypeId::nothing ? Type(TypeId::string) : guess).with_nullable();
-  }
-  if (guess.id() == TypeId::array) return Type::array(settled(guess.element()));
-  if (guess.id() == TypeId::map) {
-    return Type::map(settled(guess.element().children()[0]).bare(), settled(guess.element().children()[1]));
-  }
-  std::vector<Type> members;
-  std::ranges::transform(guess.children(), std::back_inserter(members), settled);
-  return Type::tuple(std::move(members), {guess.member_names().begin(), guess.member_names().end()});
-}
-
-}  // namespace
-
-Type guess_bare(std::string_view text) {
-  if (text == "true" || text == "false") return TypeId::boolean;
-  const bool leading_zero = text.size() > 1 && text[0] == '0' && text[1] != '.';  // A code, not a quantity.
-  for (const TypeId id : {TypeId::int64, TypeId::uint64, TypeId::float64}) {
-    if (!leading_zero && reads_as(id, text)) return id;
-  }
-  return guess_string(text);
-}
-
-Type guess_string(std::string_view text) {
-  if (text.size() < 10 || text[4] != text[7] || (text[4] != '-' && text[4] != '/')) return TypeId::string;
-  if (text.size() == 10 && reads_as(TypeId::date, text)) return TypeId::date;
-  if (!text.contains('.') && reads_as(TypeId::datetime, text)) return TypeId::datetime;
-  const Type precise = Type::datetime64(9, nullptr);
-  return reads_as(precise, text) ? precise : TypeId::string;
-}
-
-Type guess_literal(std::string_view& rest, size_t depth) {
-  check_depth(depth);
-  const auto inner = [&] { return guess_literal(rest, depth + 1); };
-  Type element;
-  if (take(rest, '[')) {
-    for_each_item(rest, ']', [&] { element = widened(element, inner()); });
-    return Type::array(element);
-  }
-  if (take(rest, '(')) {
-    std::vector<Type> members;
-    for_each_item(rest, ')', [&] { members.push_back(inner()); });
-    return Type::tuple(std::move(members));
-  }
-  if (take(rest, '{')) {
-    Type key;
-    for_each_item(rest, '}', [&] {
-      key = widened(key, inner());
-      expect(rest, ':');
-      element = widened(element, inner());
-    });
-    return Type::map(key.id() == TypeId::nothing ? TypeId::string : key, element);
-  }
-  const std::string_view text = take_prefix(rest, rest.starts_with('\'') ? quoted_length(rest) : word_length(rest));
-  if (text.starts_with('\'')) return guess_string(text.substr(1, text.size() - 2));
-  if (equals_ignoring_case(text, "null")) return {};
-  Type type = guess_bare(text);
-  if (!type.is_number()) throw unexpected_text("a literal", text.empty() ? rest : text);
-  return type;
-}
-
-Type guess_json(std::string_view& rest, size_t depth) {
-  check_depth(depth);
+Type guess_json(std::string_view& rest, TypeId mixed, size_t depth) {
+  check_guess_depth(depth);
   Buffer<char> scratch;
   if (take(rest, '[')) {
     Type element;
-    for_each_item(rest, ']', [&] { element = widened(element, guess_json(rest, depth + 1)); });
+    for_each_item(rest, ']', [&] { element = widened(element, guess_json(rest, mixed, depth + 1), mixed); });
     return Type::array(element);
   }
   if (take(rest, '{')) {
-    SchemaGuess members;
-    for_each_member(rest, scratch, [&](std::string_view key) { members.add(key, guess_json(rest, depth + 1)); });
+    SchemaGuess members(mixed);
+    for_each_member(rest, scratch, [&](std::string_view key) { members.add(key, guess_json(rest, mixed, depth + 1)); });
     Schema sorted = members.guesses();
     std::ranges::sort(sorted, {}, &Field::name);
     return sorted.empty() ? Type() : tuple_of(sorted);
@@ -141,27 +22,6 @@ Type guess_json(std::string_view& rest, size_t depth) {
   if (rest.starts_with('"')) return guess_string(take_json_string(rest, scratch));
   const std::string_view word = take_json_value(rest);
   return word == "null" ? Type() : guess_bare(word);
-}
-
-void SchemaGuess::add(std::string_view name, const Type& type) {
-  const auto [entry, is_new] = positions_.emplace(name, fields_.size());
-  if (is_new) fields_.push_back({.name = std::string(name)});
-  add(entry->second, type);
-}
-
-void SchemaGuess::add(size_t position, const Type& type) {
-  while (fields_.size() <= position) fields_.push_back({.name = fmt::format("c{}", fields_.size() + 1)});
-  fields_[position].type = widened(fields_[position].type, type);
-}
-
-Schema SchemaGuess::finish(std::span<const std::string> names) const {
-  Schema schema = fields_;
-  schema.resize(std::max(schema.size(), names.size()));
-  for (size_t i = 0; i < schema.size(); ++i) {
-    schema[i].type = settled(schema[i].type);
-    if (i < names.size()) schema[i].name = names[i];
-  }
-  return schema;
 }
 
 Schema declared_schema(std::span<const std::string> names, std::span<const std::string> types) {

@@ -1,44 +1,11 @@
 #pragma once
 
-#include <boost/unordered/unordered_flat_map.hpp>
-#include <string_view>
-
-#include "stoa/columns/type.h"
-
-// Guessing types from text. A guess is never nullable, and is Nothing while only NULL was seen.
+#include "columns/type_guess.h"
 
 namespace stoa {
 
-/// The rows that a guess rests on.
-inline constexpr size_t max_sample_rows = 25000;
-
-/// For a number or a word without quotes.
-[[nodiscard]] Type guess_bare(std::string_view text);
-
-/// For the content of a string: a date, a time or String.
-[[nodiscard]] Type guess_string(std::string_view text);
-
-// These take one value from the start of `rest`, and throw if there is none.
-[[nodiscard]] Type guess_literal(std::string_view& rest, size_t depth = 0);
-[[nodiscard]] Type guess_json(std::string_view& rest, size_t depth = 0);
-
-/// The guesses for the columns of an input, widened field by field.
-class SchemaGuess {
- public:
-  void add(std::string_view name, const Type& type);
-
-  /// For columns that are named c1, c2 and so on.
-  void add(size_t position, const Type& type);
-
-  [[nodiscard]] const Schema& guesses() const { return fields_; }
-
-  /// With scalars made nullable, and String for Nothing. `names`, as far as they go, replace those of the columns.
-  [[nodiscard]] Schema finish(std::span<const std::string> names = {}) const;
-
- private:
-  Schema fields_;
-  boost::unordered_flat_map<std::string, size_t> positions_;
-};
+/// As guess_literal, for a JSON value.
+[[nodiscard]] Type guess_json(std::string_view& rest, TypeId mixed = TypeId::string, size_t depth = 0);
 
 /// The columns that a header of names and types declares.
 [[nodiscard]] Schema declared_schema(std::span<const std::string> names, std::span<const std::string> types);

@@ -1,3 +1,4 @@
+#include "columns/packed_text.h"
 #include "formats/inference.h"
 #include "formats/json_scanner.h"
 #include "stoa/base/text.h"
@@ -8,21 +9,23 @@ namespace {
 /// Reads JSON values of one type.
 class JsonValueReader {
  public:
-  JsonValueReader(const Type& type, const TextOptions& options)
-      : parser_(type, options), null_as_default_(options.null_as_default) {
+  JsonValueReader(const Type& type, const TextOptions& options) : parser_(type, options), options_(options) {
     for (const Type& child : type.children()) children_.emplace_back(child, options);
+    options_.null_as_default &= !is_tagged(type);
+    for (const Type& alternative : alternatives_to_try(type)) alternatives_.emplace_back(alternative, options_);
   }
 
   /// Requires: `rest` starts with no space.
   void read(std::string_view& rest, VectorBuilder& out, Buffer<char>& scratch) const {
     const Type& type = parser_.type();
+    if (is_tagged(type)) return read_tagged(rest, out, scratch);
     if (rest.starts_with('"')) return put(take_json_string(rest, scratch), out);
     if (!children_.empty() || type.id() == TypeId::tuple) {
       if (take(rest, '[')) return read_array(rest, out, scratch);
       if (type.id() != TypeId::array && take(rest, '{')) return read_object(rest, out, scratch);
     }
     std::string_view text = take_json_value(rest);
-    if (text == "null" && (type.nullable() || null_as_default_)) return out.push_default();
+    if (text == "null" && (type.nullable() || options_.null_as_default)) return out.push_default();
     if (type.is_number() && (text == "true" || text == "false")) text = text == "true" ? "1" : "0";
     if (!type.is_date() && !type.is_datetime()) return put(text, out);
     if (const auto status = parser_.parse_quoted(text, &out); status != ParseStatus::ok) {
@@ -33,6 +36,45 @@ class JsonValueReader {
  private:
   void put(std::string_view text, VectorBuilder& out) const {
     if (const auto status = parser_.parse(text, out); status != ParseStatus::ok) throw parser_.error(status, text);
+  }
+
+  void read_tagged(std::string_view& rest, VectorBuilder& out, Buffer<char>& scratch) const {
+    const std::string_view text = take_json_value(rest);
+    if (text == "null") return out.push_default();
+    std::vector<JsonValueReader> guessed;
+    if (alternatives_.empty()) {
+      std::string_view unread = text;
+      const Type guess = guess_json(unread, TypeId::dynamic);
+      guessed.emplace_back(settled(guess, false), options_);
+      if (!is_scalar(guess.physical())) guessed.emplace_back(settled(guess, true), options_);
+    }
+    // The first round keeps a string from being read as a number, and the other way round.
+    for (const bool strictly : {true, false}) {
+      for (const JsonValueReader& reader : guessed.empty() ? alternatives_ : guessed) {
+        if (reader.is_spelled_as(text) == strictly && reader.try_tagged(text, out, scratch)) return;
+      }
+    }
+    throw parser_.error(ParseStatus::malformed, text);
+  }
+
+  [[nodiscard]] bool is_spelled_as(std::string_view text) const {
+    const Type& type = parser_.type();
+    if (text.starts_with('[') || text.starts_with('{')) return !is_scalar(type.physical()) || type.id() == TypeId::json;
+    if (text.starts_with('"'))
+      return is_scalar(type.physical()) && !type.is_number() && !(type.is_date() && text.contains(':'));
+    return type.is_number() && (type.id() == TypeId::boolean) == (text == "true" || text == "false");
+  }
+
+  bool try_tagged(std::string_view text, VectorBuilder& out, Buffer<char>& scratch) const {
+    VectorBuilder value(parser_.type());
+    try {
+      read(text, value, scratch);
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::memory_limit_exceeded) throw;
+      return false;
+    }
+    push_tagged(value, out);
+    return true;
   }
 
   void read_array(std::string_view& rest, VectorBuilder& out, Buffer<char>& scratch) const {
@@ -76,8 +118,9 @@ class JsonValueReader {
   }
 
   TextParser parser_;
-  bool null_as_default_;
+  TextOptions options_;
   std::vector<JsonValueReader> children_;
+  std::vector<JsonValueReader> alternatives_;
 };
 
 void skip_separators(std::string_view& rest) {
@@ -118,7 +161,13 @@ class JsonReader final : public Reader {
   }
 
   void open(InputBuffer& input) override {
-    if (whole_rows()) target_->require_single_string(format_.name);
+    if (as_objects()) {
+      if (target_->schema.size() != 1 || target_->schema[0].type.id() != TypeId::json) {
+        throw Error(ErrorCode::bad_arguments, "{} needs a single column of type JSON", format_.name);
+      }
+    } else if (whole_rows()) {
+      target_->require_single_string(format_.name);
+    }
     read_header(input);
     const bool by_name = compact() && !names_.empty() && target_->options.settings.input_format_with_names_use_header;
     columns_ = by_name ? target_->match_header(names_) : target_->in_order();
@@ -144,7 +193,7 @@ class JsonReader final : public Reader {
   }
 
   Schema infer(InputBuffer& input) override {
-    if (whole_rows()) return {{"json", TypeId::string}};
+    if (whole_rows()) return {{"json", as_objects() ? TypeId::json : TypeId::string}};
     read_header(input);
     if (!types_.empty()) return declared_schema(names_, types_);
     SchemaGuess guess;
@@ -174,6 +223,8 @@ class JsonReader final : public Reader {
   }
 
   [[nodiscard]] bool whole_rows() const { return format_.syntax == Syntax::json_as_string; }
+
+  [[nodiscard]] bool as_objects() const { return format_.name == "JSONAsObject"; }
 
   static void read_whole_row(std::string_view& rest, RowAssembler& rows) {
     if (!rest.starts_with('{')) throw unexpected_text("'{'", rest);

@@ -1,25 +1,11 @@
 #pragma once
 
+#include "columns/scan.h"
 #include "formats/reader.h"
-#include "formats/scan.h"
 
 // Steps through JSON, and lists like it, in padded memory. What takes from `rest` throws if the text is wrong.
 
 namespace stoa {
-
-inline void expect(std::string_view& rest, char c) {
-  if (!take(rest, c)) throw unexpected_text(fmt::format("'{}'", c), rest);
-}
-
-/// Calls `item` at the start of each element of a list whose opening bracket has been taken.
-template <typename Item>
-void for_each_item(std::string_view& rest, char close, const Item& item) {
-  for (bool first = true; !take(rest, close); first = false) {
-    if (!first && !take(rest, ',')) throw unexpected_text(fmt::format("',' or '{}'", close), rest);
-    skip_spaces(rest);
-    item();
-  }
-}
 
 /// The length of the value that `text` starts with, or 0 if it does not end. Brackets are counted, not checked.
 [[nodiscard]] size_t json_value_length(std::string_view text);

@@ -22,7 +22,7 @@ std::unique_ptr<FormatWriter> write_format(const Format& format, ByteSink& outpu
       throw Error(ErrorCode::not_implemented, "The format {} is for input only", format.name);
     case Syntax::row_binary:
     case Syntax::native:
-      return binary_writer(std::move(parts));
+      return binary_writer(std::move(parts), settings);
     case Syntax::vertical:
     case Syntax::pretty:
     case Syntax::pretty_compact:

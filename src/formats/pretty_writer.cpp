@@ -270,11 +270,11 @@ class PrettyWriter final : public FormatWriter {
     Buffer<char> cell;
     for (size_t i = 0; i < output_.schema.size(); ++i) {
       const Type& type = output_.schema[i].type;
-      const bool as_json = !vertical_ && type.id() == TypeId::tuple && !type.member_names().empty();
+      const bool as_json = vertical_ ? type.id() == TypeId::json : !type.member_names().empty();
       const TextWriter writer(type, batch.columns[i], as_json ? TextStyle::json : TextStyle::plain, output_.text);
       for (size_t row = 0; row < batch.rows; ++row) {
         cell.clear();
-        as_json ? write_indented_json(type, writer, row, "  ", 0, cell) : writer.write(row, cell);
+        as_json ? write_indented_json(type, writer, row, vertical_ ? "    " : "  ", 0, cell) : writer.write(row, cell);
         shown_[first + row].cells.emplace_back(cell.begin(), cell.end());
       }
     }

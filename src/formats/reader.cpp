@@ -2,8 +2,9 @@
 
 #include <numeric>
 
-#include "formats/scan.h"
+#include "columns/scan.h"
 #include "stoa/base/text.h"
+#include "stoa/columns/packed.h"
 
 namespace stoa {
 namespace {
@@ -128,9 +129,15 @@ void RowAssembler::put_padded_text(std::string_view text) {
   if (status != ParseStatus::ok) throw parser.error(status, text);
 }
 
+void RowAssembler::put_literal(std::string_view literal) {
+  const TextParser& parser = target_->parsers[column_];
+  const ParseStatus status = parser.parse_quoted(literal, &builders_[column_]);
+  if (status != ParseStatus::ok) throw parser.error(status, literal);
+}
+
 void RowAssembler::put_null() {
   const Type& type = builders_[column_].type();
-  if (type.nullable()) return builders_[column_].push_default();
+  if (type.nullable() || is_tagged(type)) return builders_[column_].push_default();
   if (!target_->text.null_as_default) {
     throw Error(ErrorCode::cannot_insert_null_in_ordinary_column, "NULL is not a value of {}", type.name());
   }
@@ -191,11 +198,6 @@ Chunk Reader::cut(InputBuffer& input, size_t bytes, size_t& rows) const {
 Chunk Reader::sample(InputBuffer& input) const {
   size_t rows = 0;
   return cut(input, sample_bytes, rows);
-}
-
-Error unexpected_text(std::string_view expected, std::string_view rest) {
-  return {ErrorCode::cannot_parse_input_assertion_failed, "Expected {} {}", expected,
-          rest.empty() ? "at the end of the input" : "before " + excerpt(rest)};
 }
 
 }  // namespace stoa

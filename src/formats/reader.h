@@ -2,6 +2,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "columns/scan.h"
 #include "stoa/columns/value_text.h"
 #include "stoa/formats/format.h"
 
@@ -108,6 +109,7 @@ class RowAssembler {
       put_padded_text(text);
     }
   }
+  void put_literal(std::string_view literal);
   void put_null();
   void put_omitted();
 
@@ -164,8 +166,5 @@ class Reader {
 [[nodiscard]] std::unique_ptr<Reader> values_reader(const Target& target);
 [[nodiscard]] std::unique_ptr<Reader> row_binary_reader(const Format& format, const Target& target);
 [[nodiscard]] std::unique_ptr<Reader> native_reader(const Target& target);
-
-/// The error for input that has `rest` where it should have `expected`.
-[[nodiscard]] Error unexpected_text(std::string_view expected, std::string_view rest);
 
 }  // namespace stoa

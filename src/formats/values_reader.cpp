@@ -1,6 +1,7 @@
 #include "formats/inference.h"
 #include "formats/json_scanner.h"
 #include "stoa/base/text.h"
+#include "stoa/columns/packed.h"
 
 namespace stoa {
 namespace {
@@ -116,14 +117,15 @@ class ValuesReader final : public Reader {
       if (is_quoted && is_scalar(parser.type().physical())) {
         throw parser.error(status, literal.substr(1, literal.size() - 2));
       }
-    } else if (!is_scalar(parser.type().physical())) {
+    } else if (!is_scalar(parser.type().physical()) || is_tagged(parser.type())) {
       // Checked first, because a builder cannot take back the elements before an expression.
       std::string_view after = rest;
       status = parser.parse_quoted(after, nullptr);
       if (status == ParseStatus::ok && ends_field(after) && parser.parse_quoted(rest, &out) == ParseStatus::ok) return;
     }
     const bool may_be_expression = status == ParseStatus::ok || status == ParseStatus::malformed;
-    if (!may_be_expression || !target_->options.evaluate) {
+    if (!may_be_expression || !target_->options.evaluate ||
+        !target_->options.settings.input_format_values_interpret_expressions) {
       throw parser.error(may_be_expression ? ParseStatus::malformed : status, literal.empty() ? rest : literal);
     }
     const EvaluatedField field = target_->options.evaluate(rest, parser.type());

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "functions/kernel_function.h"
+#include "functions/packed_calls.h"
 #include "stoa/base/time_zone.h"
+#include "stoa/columns/packed.h"
 
 namespace stoa {
 namespace {
@@ -31,7 +33,7 @@ ExpressionPtr fold(const Expression& call) {
 
 bool fits_low_cardinality(const Type& type) {
   return is_scalar(type.physical()) && !type.is_decimal() && !type.is_enum() && type.id() != TypeId::datetime64 &&
-         type.id() != TypeId::nothing;
+         type.id() != TypeId::nothing && type.id() != TypeId::aggregate_state && !is_packed(type);
 }
 
 Kernel identity_kernel(Type type) {
@@ -90,8 +92,9 @@ int64_t Call::constant_integer(size_t index) const {
 
 void Call::convert(size_t index, const Type& type) {
   const Type& own = argument(index)->type;
-  const Type wanted = type.with_nullable(type.nullable() || own.nullable())
-                          .with_low_cardinality(own.low_cardinality() && is_scalar(type.physical()));
+  const Type wanted =
+      type.with_nullable(type.nullable() || own.nullable())
+          .with_low_cardinality(own.low_cardinality() && is_scalar(type.physical()) && !is_packed(type));
   arguments_[index] = cast(arguments_[index], wanted);
 }
 
@@ -161,7 +164,15 @@ ExpressionPtr Call::bind(const Binder& binder) && {
 
 ExpressionPtr make_call(std::string_view name, std::vector<ExpressionPtr> arguments, const BindContext& context) {
   const FunctionDefinition& definition = FunctionRegistry::instance().get(name);
-  return Call(definition.name, std::move(arguments), definition.nulls, context).bind(definition.kernel);
+  if (ExpressionPtr special = bind_packed_call(definition, arguments, context)) return special;
+  try {
+    return Call(definition.name, arguments, definition.nulls, context).bind(definition.kernel);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::no_common_type) throw;
+    auto variants = with_common_variant(definition.name, std::move(arguments), context);
+    if (!variants) throw;
+    return Call(definition.name, *std::move(variants), definition.nulls, context).bind(definition.kernel);
+  }
 }
 
 }  // namespace stoa

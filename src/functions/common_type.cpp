@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "functions/number_types.h"
+#include "stoa/columns/packed.h"
 #include "stoa/functions/expression.h"
 
 namespace stoa {
@@ -85,11 +86,24 @@ Type common_nested(Types types) {
   return Type::tuple(std::move(children), {names.begin(), names.end()});
 }
 
+/// Requires: one of `types` is a Variant or a Dynamic.
+Type common_tagged(Types types) {
+  std::optional<size_t> max_types;
+  std::vector<Type> alternatives;
+  for (const Type& type : types) {
+    if (type.id() == TypeId::dynamic) max_types = std::max(max_types.value_or(0), type.max_dynamic_types());
+    if (!is_tagged(type)) alternatives.push_back(type);
+    std::ranges::copy(type.alternatives(), std::back_inserter(alternatives));
+  }
+  return max_types ? Type::dynamic(*max_types) : Type::variant(std::move(alternatives));
+}
+
 Type common_bare(Types types) {
   const auto all = [&](auto holds) { return std::ranges::all_of(types, holds); };
   if (types.empty()) return TypeId::nothing;
   const Type& first = types[0];
   if (all([&](const Type& type) { return type == first; })) return first;
+  if (std::ranges::any_of(types, is_tagged)) return common_tagged(types);
   if (all(&Type::is_number)) return common_number(types);
   if (all([](const Type& type) { return type.is_string() || type.is_enum(); })) return TypeId::string;
   if (all([](const Type& type) { return type.is_date() || type.is_datetime(); })) return common_time(types);

@@ -4,6 +4,7 @@
 #include "functions/lift.h"
 #include "functions/scalar/choose.h"
 #include "functions/vector_tools.h"
+#include "stoa/columns/packed.h"
 #include "stoa/columns/selection.h"
 
 namespace stoa {
@@ -32,14 +33,6 @@ Kernel padding(const Type& to) {
     });
   };
   return {.type = to, .run = run, .can_fail = true};
-}
-
-Kernel chained(const Kernel& first, const Kernel& second) {
-  const auto run = [before = first.run, after = second.run](Arguments arguments, size_t rows) {
-    const Vector between = before(arguments, rows).flatten();
-    return after({&between, 1}, rows);
-  };
-  return {.type = second.type, .run = run, .can_fail = first.can_fail || second.can_fail};
 }
 
 Kernel to_string_type(const Type& from, const Type& to, Call& call) {
@@ -104,6 +97,9 @@ Kernel value_conversion(const Type& from, const Type& to, Misfit misfit, Call& c
   const Type bare = to.bare();
   if (from == bare) return identity_kernel(bare);
   if (bare.id() == TypeId::nothing) fail_conversion(ErrorCode::cannot_convert_type, from, to);
+  if (is_packed(from) || is_packed(to)) {
+    if (std::optional<Kernel> kernel = packed_conversion(from, to, misfit, call)) return *std::move(kernel);
+  }
   if (to.is_string()) return to_string_type(from, bare, call);
   if (from.is_string()) {
     const Kernel reader = text_reader(bare.with_nullable(to.nullable() && misfit == Misfit::wrap), misfit, call);
@@ -115,7 +111,7 @@ Kernel value_conversion(const Type& from, const Type& to, Misfit misfit, Call& c
 
 /// For the elements of [], which there never are, and for NULL.
 Kernel nothing_conversion(const Type& from, const Type& to, Misfit misfit) {
-  const bool fails = from.nullable() && !to.nullable() && misfit != Misfit::fail;
+  const bool fails = from.nullable() && !to.nullable() && !is_tagged(to) && misfit != Misfit::fail;
   const auto run = [from, to, fails](Arguments, size_t rows) {
     if (fails) fail_conversion(ErrorCode::cannot_convert_type, from, to);
     return Vector::constant(to, Value::default_of(to), rows);
@@ -127,7 +123,7 @@ Kernel nothing_conversion(const Type& from, const Type& to, Misfit misfit) {
 Kernel any_conversion(const Type& from, const Type& to, Misfit misfit, Call& call) {
   if (from.id() == TypeId::nothing) return nothing_conversion(from, to, misfit);
   Kernel kernel = value_conversion(from.bare(), to, misfit, call);
-  const bool drops_nulls = from.nullable() && !to.nullable();
+  const bool drops_nulls = from.nullable() && !to.nullable() && !is_tagged(to);
   if (drops_nulls && !is_scalar(to.physical())) fail_conversion(ErrorCode::illegal_type_of_argument, from, to);
   const auto values =
       make_kernel_function(kernel, to.with_nullable(from.nullable() || to.nullable()), NullHandling::propagate);
@@ -153,6 +149,14 @@ Kernel any_conversion(const Type& from, const Type& to, Misfit misfit, Call& cal
 }
 
 }  // namespace
+
+Kernel chained(const Kernel& first, const Kernel& second) {
+  const auto run = [before = first.run, after = second.run](Arguments arguments, size_t rows) {
+    const Vector between = before(arguments, rows).flatten();
+    return after({&between, 1}, rows);
+  };
+  return {.type = second.type, .run = run, .can_fail = first.can_fail || second.can_fail};
+}
 
 void fail_conversion(ErrorCode code, const Type& from, const Type& to) {
   throw Error(code, "Cannot convert {} to {}", from.name(), to.name());

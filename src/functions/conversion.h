@@ -25,6 +25,12 @@ enum class Misfit : uint8_t {
 /// From a string to any type that is not one. If `to` is Nullable, it gives NULL for text that it cannot read.
 [[nodiscard]] Kernel text_reader(const Type& to, Misfit misfit, Call& call);
 
+/// From or to a Variant, Dynamic or JSON. `to` may be Nullable. Nothing where the way through text serves.
+[[nodiscard]] std::optional<Kernel> packed_conversion(const Type& from, const Type& to, Misfit misfit, Call& call);
+
+/// `second` on the result of `first`.
+[[nodiscard]] Kernel chained(const Kernel& first, const Kernel& second);
+
 [[noreturn]] void fail_conversion(ErrorCode code, const Type& from, const Type& to);
 
 }  // namespace stoa

@@ -11,6 +11,8 @@
 #include "functions/call.h"
 #include "stoa/base/text.h"
 #include "stoa/columns/hash.h"
+#include "stoa/columns/packed.h"
+#include "stoa/columns/value_text.h"
 
 namespace stoa {
 namespace {
@@ -32,7 +34,7 @@ void for_each_part(const Value& value, const Type& type, const Visit& visit) {
 /// Unlike Value's own equality, it tells 0 from -0.
 uint64_t hash_value(const Value& value, const Type& type) {
   if (value.is_null()) return 0;
-  if (type.is_string()) return hash_bytes(value.text());
+  if (type.is_bytes()) return hash_bytes(value.text());
   if (type.is_float()) return hash_word(std::bit_cast<uint64_t>(value.as<double>()));
   if (is_number(type.physical())) return hash_word(value.as<uint64_t>(), hash_word(value.as<UInt128>() >> 64));
   uint64_t hash = 1;
@@ -81,7 +83,8 @@ ExpressionPtr rewrite_once(const ExpressionPtr& expression,
 
 std::string constant_text(const Value& value, const Type& type) {
   if (value.is_null()) return "NULL";
-  if (type.is_string()) return stoa::quoted(value.text());
+  if (is_packed(type)) return value_to_text(type, value, TextStyle::quoted);
+  if (type.is_bytes()) return stoa::quoted(value.text());
   if (type.is_float()) return fmt::to_string(value.as<double>());
   if (type.physical() == Physical::u128) return fmt::to_string(value.as<UInt128>());
   if (is_number(type.physical())) {

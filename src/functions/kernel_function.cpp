@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "functions/scalar/choose.h"
 #include "functions/vector_tools.h"
 #include "stoa/columns/builder.h"
+#include "stoa/columns/packed.h"
 #include "stoa/columns/selection.h"
 
 namespace stoa {
@@ -53,11 +55,16 @@ class KernelFunction final : public BoundFunction {
     if (marks.is_constant() && marks.values<uint8_t>()[0] != 0) return Vector::constant(type_, {}, rows);
 
     const std::vector<Vector> bare = map_vectors(arguments, &Vector::without_nulls);
-    if (!kernel_.can_fail) return add_nulls(run(bare, rows), marks);
+    if (!kernel_.can_fail) return with_nulls(run(bare, rows), marks);
     const Selection live = Selection::where(marks).inverted();
     if (live.count() == 0) return Vector::constant(type_, {}, rows);
     const std::vector<Vector> kept = map_vectors(bare, [&](const Vector& argument) { return argument.filter(live); });
-    return add_nulls(expand(run(kept, live.count()), live, type_), marks);
+    return with_nulls(expand(run(kept, live.count()), live, type_), marks);
+  }
+
+  [[nodiscard]] Vector with_nulls(const Vector& values, const Vector& marks) const {
+    return is_tagged(type_) ? choose(marks, Vector::constant(type_, {}, values.size()), values)
+                            : add_nulls(values, marks);
   }
 
   Kernel kernel_;

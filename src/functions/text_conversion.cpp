@@ -2,13 +2,15 @@
 
 #include "functions/conversion.h"
 #include "functions/number_types.h"
+#include "stoa/columns/packed.h"
 #include "stoa/columns/value_text.h"
 
 namespace stoa {
 namespace {
 
 bool follows_session_zone(const Type& type) {
-  return (type.is_datetime() && type.zone() == nullptr) || std::ranges::any_of(type.children(), follows_session_zone);
+  return is_packed(type) || (type.is_datetime() && type.zone() == nullptr) ||
+         std::ranges::any_of(type.children(), follows_session_zone);
 }
 
 TextOptions options_for(const Type& type, Call& call) {

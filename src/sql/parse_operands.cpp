@@ -128,10 +128,13 @@ bool at_except_query(const TokenStream& in) {
 
 bool at_asterisk(const TokenStream& in) { return in.at("*") || in.at("COLUMNS ("); }
 
-/// One part of a name after a dot. JSON's `.:Type` and `.^path` keep their mark, as in ClickHouse.
+/// One part of a name after a dot. JSON's `.:Type`, `.^path` and `.@path` keep their mark, as in ClickHouse.
 std::string parse_name_part(TokenStream& in) {
   if (in.skip(":")) return ":" + quoted(in.at_name() && in.peek().is("(") ? parse_type(in) : in.take_name(), '`');
-  if (in.skip("^")) return "^" + quoted(in.take_name(), '`');
+  if (in.token().is_any({"^", "@"})) {
+    const std::string mark(in.take().text);
+    return mark + quoted(in.take_name(), '`');
+  }
   return in.take_name();
 }
 
@@ -145,7 +148,13 @@ std::string parse_name_part(TokenStream& in) {
     in.take();
     if (at_asterisk(in)) return parse_asterisk(in, std::move(parts), start);
     parts.push_back(parse_name_part(in));
-    while (in.skip("[ ]")) parts.emplace_back(":`Array(JSON)`");
+    std::string objects = "JSON";
+    while (in.skip("[ ]")) {
+      constexpr size_t longest = 1000;
+      if (objects.size() > longest) in.fail("fewer levels of arrays");
+      objects = "Array(" + objects + ")";
+    }
+    if (objects != "JSON") parts.push_back(":`" + objects + "`");
   }
   return in.make(Identifier{std::move(parts)}, start);
 }

@@ -12,6 +12,8 @@
 
 namespace stoa {
 
+class PackedParser;
+class PackedWriter;
 class Settings;
 
 enum class TimeInput : uint8_t {
@@ -33,6 +35,8 @@ struct TextOptions {
   bool json_quote_decimals = false;
   bool json_quote_denormals = false;
   bool json_escape_slashes = true;
+  bool json_skip_duplicated_paths = false;
+  bool json_skip_invalid_typed_paths = false;
   char csv_delimiter = ',';
   std::string null_text = "\\N";  ///< In the styles plain, escaped and csv.
 
@@ -80,6 +84,7 @@ class TextWriter {
   std::string_view null_text_;
   Vector values_;
   std::vector<TextWriter> children_;
+  std::shared_ptr<const PackedWriter> packed_;
 };
 
 enum class ParseStatus : uint8_t { ok, malformed, out_of_range, ambiguous };
@@ -117,6 +122,7 @@ class TextParser {
   bool refuse_ambiguous_dates_;
   bool null_as_default_;
   std::vector<TextParser> children_;
+  std::shared_ptr<const PackedParser> packed_;
 };
 
 /// Appends `text` with its backslash escapes resolved, and with two `quote` characters as one if `quote` is not 0.

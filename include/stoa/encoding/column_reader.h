@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "stoa/columns/column_part.h"
 #include "stoa/columns/dictionary.h"
 #include "stoa/columns/selection.h"
 #include "stoa/encoding/checked_bytes.h"
@@ -30,6 +31,11 @@ class ColumnReader {
   virtual ~ColumnReader() = default;
 
   [[nodiscard]] static std::unique_ptr<ColumnReader> open(const Type& type, EncodedColumn column);
+
+  /// Reads only `part` of a column of `type`, and touches no bytes of the rest. A JSON path that has no stream of its
+  /// own is looked up in the shared one.
+  [[nodiscard]] static std::unique_ptr<ColumnReader> open_part(const Type& type, EncodedColumn column,
+                                                               const ColumnPart& part);
 
   /// The `count` rows from `begin` on or, if `selection` is not null, those of them that it chooses.
   /// Strings that were stored with a dictionary stay coded.

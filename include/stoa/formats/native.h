@@ -1,6 +1,7 @@
 #pragma once
 
 #include "stoa/base/bytes.h"
+#include "stoa/columns/value_text.h"
 #include "stoa/columns/vector.h"
 
 // The data of one column in a block of the Native format and the native protocol: what follows its name and type.
@@ -9,11 +10,12 @@
 namespace stoa {
 
 /// `values` may have any shape.
-void write_native_column(const Type& type, const Vector& values, Buffer<char>& out);
+void write_native_column(const Type& type, const Vector& values, Buffer<char>& out, const TextOptions& json_text = {});
 
 /// Strings point into the input, which `owner` keeps alive. Throws corrupted_data if the input ends early, and
 /// another code if it is wrong.
-[[nodiscard]] Vector read_native_column(const Type& type, size_t rows, ByteReader& input, const Owner& owner);
+[[nodiscard]] Vector read_native_column(const Type& type, size_t rows, ByteReader& input, const Owner& owner,
+                                        const TextOptions& json_text = {});
 
 /// Passes over what read_native_column would read.
 void skip_native_column(const Type& type, size_t rows, ByteReader& input);

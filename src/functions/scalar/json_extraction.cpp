@@ -1,8 +1,6 @@
-#include <simdjson.h>
-
 #include <charconv>
-#include <cmath>
 
+#include "columns/json_elements.h"
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "stoa/base/text.h"
@@ -47,74 +45,6 @@ Target step_by_index(Element parent, int64_t index) {
   return {.element = member.value(), .key = member.key()};
 }
 
-/// Adds an element to a builder, as the builder's type.
-class Extractor {
- public:
-  Extractor(const Type& type, const TimeZone& zone) : parser_(type.bare(), {.zone = &zone}) {
-    for (const Type& child : type.children()) children_.emplace_back(child, zone);
-  }
-
-  void add(const Found& element, VectorBuilder& out) const {
-    if (!element || element->is_null() || !try_add(*element, out)) out.push_default();
-  }
-
- private:
-  bool try_add(Element element, VectorBuilder& out) const {
-    const Type& type = parser_.type();
-    if (type.physical() == Physical::array) return add_elements(element, out);
-    if (type.physical() == Physical::tuple) return add_members(element, out);
-    if (element.is_bool() && type.is_number()) return parse(element.get_bool() ? "1" : "0", out);
-    // For a DateTime64, a whole number counts its units.
-    if (element.is_int64() && (type.id() == TypeId::int64 || type.id() == TypeId::datetime64)) {
-      out.push_number(element.get_int64().value_unsafe());
-      return true;
-    }
-    if (element.is_double() && type.is_float()) {
-      out.push(element.get_double().value_unsafe());
-      return true;
-    }
-    const std::string raw = element.is_string() ? std::string() : simdjson::minify(element);
-    const std::string_view text = element.is_string() ? element.get_string().value_unsafe() : raw;
-    if (parse(text, out)) return true;
-    // A fraction is cut off on its way into an integer.
-    if (!type.is_integer() || TextParser(TypeId::float64, {}).check(text) != ParseStatus::ok) return false;
-    return parse(fmt::format("{:.0f}", std::trunc(value_from_text(TypeId::float64, text).as<double>()) + 0.0), out);
-  }
-
-  bool parse(std::string_view text, VectorBuilder& out) const { return parser_.parse(text, out) == ParseStatus::ok; }
-
-  /// An object gives (key, value) pairs.
-  bool add_elements(Element element, VectorBuilder& out) const {
-    if (parser_.type().id() == TypeId::array) {
-      if (!element.is_array()) return false;
-      for (const Element item : simdjson::dom::array(element)) children_[0].add(item, out.child());
-    } else {
-      if (!element.is_object()) return false;
-      for (const auto [key, value] : simdjson::dom::object(element)) {
-        if (!children_[0].children_[0].parse(key, out.child().child(0))) continue;
-        children_[0].children_[1].add(value, out.child().child(1));
-        out.child().end_row();
-      }
-    }
-    out.end_row();
-    return true;
-  }
-
-  bool add_members(Element element, VectorBuilder& out) const {
-    const std::span<const std::string> names = parser_.type().member_names();
-    for (size_t i = 0; i < children_.size(); ++i) {
-      const Target member = element.is_object() && !names.empty() ? step_by_key(element, names[i], false)
-                                                                  : step_by_index(element, static_cast<int64_t>(i) + 1);
-      children_[i].add(member.element, out.child(i));
-    }
-    out.end_row();
-    return true;
-  }
-
-  TextParser parser_;
-  std::vector<Extractor> children_;
-};
-
 using Write = std::function<void(const Target&, VectorBuilder&)>;
 
 /// The kernel that follows the first `count` arguments, a document and a path, and has `write` add the result.
@@ -153,9 +83,13 @@ Binder path_function(const char* type, void (*write)(const Target&, VectorBuilde
 }
 
 Binding extract_as(Call& call, size_t count, const Type& type, const Type& read_as) {
-  const Extractor extractor(read_as, call.session_zone());
-  return follow_path(call, count, type,
-                     [extractor](const Target& target, VectorBuilder& out) { extractor.add(target.element, out); });
+  const ElementPacker packer(read_as, {.zone = &call.session_zone()}, ElementPacker::Misfits::use_default);
+  const bool is_text = type.id() == TypeId::string;
+  return follow_path(call, count, type, [packer, is_text](const Target& target, VectorBuilder& out) {
+    if (is_text && target.element->is_string()) return out.strings().push(target.element->get_string().value_unsafe());
+    std::string packed;
+    packer.pack(*target.element, Reach::whole, packed) ? unpack_value(packed, out) : out.push_default();
+  });
 }
 
 Binder extract_function(TypeId type) {

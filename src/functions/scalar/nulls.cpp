@@ -1,14 +1,26 @@
 #include "functions/lift.h"
 #include "functions/scalar/choose.h"
 #include "stoa/columns/hash.h"
+#include "stoa/columns/packed.h"
 #include "stoa/functions/registry.h"
 
 namespace stoa {
 namespace {
 
+bool may_hold_null(const Type& type) { return type.nullable() || is_tagged(type); }
+
+template <bool is_null>
+Vector test_tagged(Arguments arguments, size_t /*rows*/) {
+  return map_rows<std::string_view>(arguments[0],
+                                    [](std::string_view value) { return is_tagged_null(value) == is_null; });
+}
+
 template <bool is_null>
 Binding bind_null_test(Call& call) {
   call.expect_count(1);
+  if (is_tagged(call.type(0))) return Kernel{.type = TypeId::uint8, .run = test_tagged<is_null>};
+  // A JSON column has no zones for a scan to prove the test by.
+  const LogicalRole role = is_null ? LogicalRole::is_null : LogicalRole::is_not_null;
   if (!call.type(0).nullable()) return make_constant(!is_null, TypeId::uint8);
   return Kernel{.type = TypeId::uint8,
                 .run =
@@ -17,8 +29,8 @@ Binding bind_null_test(Call& call) {
                       return is_null ? marks : map_rows<uint8_t>(marks.flatten(), std::logical_not());
                     },
                 .keeps_low_cardinality = false,
-                .takes_codes = true,
-                .role = is_null ? LogicalRole::is_null : LogicalRole::is_not_null};
+                .takes_codes = call.type(0).id() != TypeId::json,
+                .role = call.type(0).id() == TypeId::json ? LogicalRole::none : role};
 }
 
 Binding bind_coalesce(Call& call) {
@@ -26,7 +38,7 @@ Binding bind_coalesce(Call& call) {
   std::erase_if(arguments, [](const ExpressionPtr& argument) { return argument->type.id() == TypeId::nothing; });
   if (arguments.empty()) return make_constant({}, Type().with_nullable());
   const auto sure =
-      std::ranges::find_if(arguments, [](const ExpressionPtr& argument) { return !argument->type.nullable(); });
+      std::ranges::find_if(arguments, [](const ExpressionPtr& argument) { return !may_hold_null(argument->type); });
   const bool may_be_null = sure == arguments.end();
   if (!may_be_null) arguments.erase(sure + 1, arguments.end());
   if (arguments.size() == 1) return arguments[0];
@@ -35,6 +47,12 @@ Binding bind_coalesce(Call& call) {
   for (Type& type : types) type = type.bare();
   const Type type = common_type(types);
   for (size_t i = 0; i < call.size(); ++i) call.convert(i, type);
+  if (is_tagged(type)) {
+    ExpressionPtr result = arguments.back();
+    for (size_t i = call.size() - 1; i-- > 0;)
+      result = call.call("if", {call.call("isNull", {arguments[i]}), result, arguments[i]});
+    return result;
+  }
   return Kernel{.type = type.with_nullable(may_be_null), .run = [](Arguments choices, size_t) {
                   Vector result = choices.back();
                   for (size_t i = choices.size() - 1; i-- > 0;) {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "stoa/base/bytes.h"
+#include "stoa/columns/value_text.h"
 
 // Searching in text that lies in a Buffer, whose padding may be read.
 
@@ -54,6 +55,26 @@ inline std::string_view take_prefix(std::string_view& rest, size_t size) {
     return (c >= '0' && c <= '9') || c == '.' || c == '-' || c == '+' || ((c | 32) >= 'a' && (c | 32) <= 'z');
   };
   return std::ranges::find_if_not(text, in_word) - text.begin();
+}
+
+/// The error for input that has `rest` where it should have `expected`.
+[[nodiscard]] inline Error unexpected_text(std::string_view expected, std::string_view rest) {
+  return {ErrorCode::cannot_parse_input_assertion_failed, "Expected {} {}", expected,
+          rest.empty() ? "at the end of the input" : "before " + excerpt(rest)};
+}
+
+inline void expect(std::string_view& rest, char c) {
+  if (!take(rest, c)) throw unexpected_text(fmt::format("'{}'", c), rest);
+}
+
+/// Calls `item` at the start of each element of a list whose opening bracket has been taken.
+template <typename Item>
+void for_each_item(std::string_view& rest, char close, const Item& item) {
+  for (bool first = true; !take(rest, close); first = false) {
+    if (!first && !take(rest, ',')) throw unexpected_text(fmt::format("',' or '{}'", close), rest);
+    skip_spaces(rest);
+    item();
+  }
 }
 
 }  // namespace stoa
