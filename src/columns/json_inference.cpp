@@ -49,7 +49,8 @@ Guess merged(Guess a, Guess b) {
 
 /// Rules out nearly all other text, and what a lenient reader would take for a date though it is a number or a version.
 bool may_be_time(std::string_view text) {
-  if (text.size() < 8 || text.size() > 40 || text[0] > 'Z' || text.starts_with("0000")) return false;
+  if (text.size() < 8 || text.size() > 40 || text.starts_with("0000")) return false;
+  if (!is_decimal_digit(text[0]) && (text[0] < 'A' || text[0] > 'Z')) return false;
   const auto digits = static_cast<size_t>(std::ranges::count_if(text, is_decimal_digit));
   return digits >= 5 && digits + std::ranges::count(text, '.') < text.size();
 }

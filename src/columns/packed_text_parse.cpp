@@ -2,6 +2,7 @@
 
 #include "columns/json_elements.h"
 #include "columns/packed_text.h"
+#include "columns/scan.h"
 #include "columns/type_guess.h"
 #include "stoa/base/text.h"
 
@@ -27,9 +28,11 @@ unsigned leniency(const Type& type) {
   return (rank * bands) + (type.is_integer() ? static_cast<unsigned>(byte_width(type.physical())) : 0);
 }
 
-/// A Bool reads many words, and a Date the start of a time, which among other types they should not.
+/// A Bool reads many words, a Date the start of a time, and a DateTime any number, which among other types they should
+/// not.
 bool suits(const Type& type, std::string_view text) {
-  if (type.id() == TypeId::boolean) return text.starts_with("true") || text.starts_with("false");
+  if (type.id() == TypeId::boolean) return equals_ignoring_case(text, "true") || equals_ignoring_case(text, "false");
+  if (type.is_datetime()) return text.size() > 4;
   return !type.is_date() || !text.contains(':');
 }
 
@@ -86,7 +89,7 @@ ParseStatus PackedParser::parse(std::string_view text, VectorBuilder* out) const
     if (constexpr size_t most_kept_bytes = 1 << 20; packed.size() > most_kept_bytes) std::string().swap(packed);
     return ParseStatus::ok;
   }
-  if (text == "NULL" || text == "ᴺᵁᴸᴸ") {
+  if (equals_ignoring_case(text, "null") || text == "ᴺᵁᴸᴸ") {
     if (out != nullptr) out->push_default();
     return ParseStatus::ok;
   }
@@ -111,11 +114,11 @@ ParseStatus PackedParser::parse_quoted(std::string_view& rest, VectorBuilder* ou
     if (!guess) return ParseStatus::malformed;
     guessed = parsers_for(*guess);
   }
-  const std::string_view in_quotes = rest.starts_with('\'') ? rest.substr(0, quoted_length(rest)) : "";
+  const bool in_quotes = rest.starts_with('\'');
+  const std::string_view text = in_quotes ? rest.substr(1, quoted_length(rest) - 2) : rest.substr(0, word_length(rest));
   for (const TextParser& parser : guessed.empty() ? alternatives_ : guessed) {
     const Type& type = parser.type();
-    if (in_quotes.empty() ? !type.is_date() && !suits(type, rest) : type.is_number() || !suits(type, in_quotes))
-      continue;
+    if (!suits(type, text) || (in_quotes && type.is_number() && type.id() != TypeId::boolean)) continue;
     VectorBuilder value(type);
     if (parser.parse_quoted(rest, &value) != ParseStatus::ok) continue;
     if (out != nullptr) push_tagged(value, *out);

@@ -82,7 +82,8 @@ char* put_time(char* to, int64_t ticks, unsigned scale, const TimeZone& zone, Ti
   const auto unit = static_cast<int64_t>(power_of_ten(scale));
   const int64_t utc = std::clamp(scale == 0 ? ticks : floor_div(ticks, unit), -far, far);
   const bool iso = form == TimeOutput::iso;
-  const int64_t local = iso ? utc : zone.to_local(utc);
+  constexpr int64_t last = (int64_t{days_from_civil({.year = 10000})} * seconds_per_day) - 1;
+  const int64_t local = std::min(iso ? utc : zone.to_local(utc), last);
   const auto second = static_cast<uint32_t>(floor_mod<int64_t>(local, seconds_per_day));
   to = put_date(to, floor_div<int64_t>(local, seconds_per_day));
   *to++ = iso ? 'T' : ' ';

@@ -29,6 +29,8 @@ constexpr auto formats = std::to_array<Format>({
     {"JSONCompactStringsEachRow", json_compact_each_row, Header::none, true},
     {"JSONCompactStringsEachRowWithNames", json_compact_each_row, Header::names, true},
     {"JSONCompactStringsEachRowWithNamesAndTypes", json_compact_each_row, Header::names_and_types, true},
+    {"PrettyJSONEachRow", json_each_row, Header::none, false, true},
+    {"PrettyJSONLines", json_each_row, Header::none, false, true}, {"PrettyNDJSON", json_each_row, Header::none, false, true},
     {"JSONAsString", json_as_string}, {"JSONAsObject", json_as_string},
     {"Values", values}, {"Native", native}, {"LineAsString", line_as_string},
     {"TSKV", tskv}, {"Markdown", markdown}, {"MD", markdown}, {"Vertical", vertical}, {"Null", null},
@@ -41,7 +43,7 @@ constexpr auto unsupported = std::to_array<std::string_view>({
     "Hash", "HiveText", "JSONColumns", "JSONColumnsWithMetadata", "JSONCompactColumns",
     "JSONCompactEachRowWithProgress", "JSONEachRowWithProgress", "JSONObjectEachRow", "JSONStringsEachRowWithProgress",
     "MsgPack", "MySQLDump", "MySQLWire", "Npy", "ODBCDriver2", "ORC", "One", "Parquet", "ParquetMetadata",
-    "PostgreSQLWire", "PrettyJSONEachRow", "PrettyJSONLines", "PrettyNDJSON", "Prometheus", "Protobuf", "ProtobufList",
+    "PostgreSQLWire", "Prometheus", "Protobuf", "ProtobufList",
     "ProtobufSingle", "RawBLOB", "Regexp", "RowBinaryWithDefaults", "SQLInsert", "Template", "TemplateIgnoreSpaces",
     "XML",
 });

@@ -34,6 +34,7 @@ class RowTextWriter final : public StreamingWriter {
     output_.text.null_text = csv ? settings.format_csv_null_representation : settings.format_tsv_null_representation;
     if (output_.format.values_as_strings) output_.text.null_text = null_symbol;
     layout_ = layout_of(output_.format.syntax, settings);
+    if (output_.format.indented) layout_ = {TextStyle::json, "{\n    ", ",\n    ", "\n}\n", ": "};
     row_separator_ = layout_.between_rows;
     for (const Field& field : output_.schema) {
       const std::string lead =
@@ -65,6 +66,8 @@ class RowTextWriter final : public StreamingWriter {
           write_string({plain.data(), plain.size()}, TextStyle::json, output_.text, out);
         } else if (indented) {
           write_indented_json(output_.schema[i].type, writers[i], row, "\t", 3, out);
+        } else if (output_.format.indented) {
+          write_indented_json(output_.schema[i].type, writers[i], row, "    ", 1, out);
         } else {
           writers[i].write(row, out);
         }

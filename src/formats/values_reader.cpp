@@ -124,9 +124,12 @@ class ValuesReader final : public Reader {
       if (status == ParseStatus::ok && ends_field(after) && parser.parse_quoted(rest, &out) == ParseStatus::ok) return;
     }
     const bool may_be_expression = status == ParseStatus::ok || status == ParseStatus::malformed;
-    if (!may_be_expression || !target_->options.evaluate ||
-        !target_->options.settings.input_format_values_interpret_expressions) {
+    if (!may_be_expression || !target_->options.evaluate) {
       throw parser.error(may_be_expression ? ParseStatus::malformed : status, literal.empty() ? rest : literal);
+    }
+    if (!target_->options.settings.input_format_values_interpret_expressions) {
+      throw Error(ErrorCode::support_is_disabled, "{} is not a literal of {}", excerpt(rest), parser.type().name())
+          .with_hint("Set input_format_values_interpret_expressions = 1 to allow expressions.");
     }
     const EvaluatedField field = target_->options.evaluate(rest, parser.type());
     rest.remove_prefix(field.length);

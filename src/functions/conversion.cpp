@@ -102,7 +102,8 @@ Kernel value_conversion(const Type& from, const Type& to, Misfit misfit, Call& c
   }
   if (to.is_string()) return to_string_type(from, bare, call);
   if (from.is_string()) {
-    const Kernel reader = text_reader(bare.with_nullable(to.nullable() && misfit == Misfit::wrap), misfit, call);
+    const Kernel reader =
+        text_reader(bare.with_nullable(to.nullable() && misfit == Misfit::wrap && !to.is_enum()), misfit, call);
     return from.id() == TypeId::string ? reader : chained({.run = strip_padding}, reader);
   }
   if (!is_scalar(from.physical()) || !is_scalar(to.physical())) return nested_conversion(from, bare, misfit, call);

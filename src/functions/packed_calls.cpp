@@ -200,7 +200,7 @@ std::optional<Expressions> with_common_variant(std::string_view name, Expression
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (!is_value(i)) continue;
     if (is_tagged_argument(arguments[i])) return std::nullopt;
-    types.push_back(tag_type(arguments[i]->type));
+    types.push_back(arguments[i]->type.bare());
   }
   const Type variant = Type::variant(std::move(types));
   for (size_t i = 0; i < arguments.size(); ++i) {

@@ -68,8 +68,8 @@ std::optional<Kernel> packed_conversion(const Type& from, const Type& to, Misfit
   if (is_tagged(from)) return from_tagged(from, to, misfit, call);
   const bool is_text = from.id() == TypeId::string;
   if (to.id() == TypeId::dynamic) {
-    return is_text && call.settings().cast_string_to_dynamic_use_inference ? text_reader(to, misfit, call)
-                                                                           : tagging(from, to);
+    if (is_text && call.settings().cast_string_to_dynamic_use_inference) return text_reader(to, misfit, call);
+    return tagging(call.argument(0)->type.bare() == from ? tag_type(call.argument(0)->type) : from, to);
   }
   if (to.id() == TypeId::variant) return is_text ? text_reader(to, misfit, call) : to_variant(from, to, misfit, call);
   if (is_text) return text_reader(to.bare(), misfit, call);

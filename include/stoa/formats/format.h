@@ -50,6 +50,9 @@ struct Format {
   /// In a JSON syntax: every value is a string that holds its plain text.
   bool values_as_strings = false;
 
+  /// In JSONEachRow: every row is spread over indented lines.
+  bool indented = false;
+
   /// By name or alias, in any letter case. Throws unknown_format, or not_implemented for one that only ClickHouse has.
   [[nodiscard]] static Format named(std::string_view name);
 

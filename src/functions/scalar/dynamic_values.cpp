@@ -61,14 +61,6 @@ Binder element_function(TypeId id) {
   };
 }
 
-Binding bind_subcolumn(Call& call) {
-  call.expect_count(2);
-  const std::string& name = call.constant_string(1);
-  if (ExpressionPtr found = make_subcolumn(call.argument(0), {&name, 1}, call.context())) return found;
-  throw Error(ErrorCode::illegal_column, "The type {} has no subcolumn {}", call.argument(0)->type.name(),
-              quoted_name(name));
-}
-
 }  // namespace
 
 void register_dynamic_values(FunctionRegistry& registry) {
@@ -83,8 +75,6 @@ void register_dynamic_values(FunctionRegistry& registry) {
   family.add("variantElement", element_function(TypeId::variant),
              "`variantElement(v, 'T'[, other])`: as dynamicElement. It is `other` if the Variant does not have T.",
              "'1'::Variant(Int8, String), 'Int8'", "1");
-  family.add("getSubcolumn", bind_subcolumn, "`getSubcolumn(x, 'a.b')`: what `x.a.b` selects of a column.",
-             "[1, 2], 'size0'", "2");
 }
 
 }  // namespace stoa
