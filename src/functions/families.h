@@ -56,6 +56,9 @@ void register_digests(FunctionRegistry& registry);
 void register_encodings(FunctionRegistry& registry);
 void register_string_edits(FunctionRegistry& registry);
 void register_tokens(FunctionRegistry& registry);
+void register_best_effort(FunctionRegistry& registry);
+void register_ciphers(FunctionRegistry& registry);
+void register_shapes(FunctionRegistry& registry);
 
 inline void register_scalar_functions(FunctionRegistry& registry) {
   register_aggregate_states(registry);
@@ -109,6 +112,9 @@ inline void register_scalar_functions(FunctionRegistry& registry) {
   register_encodings(registry);
   register_string_edits(registry);
   register_tokens(registry);
+  register_best_effort(registry);
+  register_ciphers(registry);
+  register_shapes(registry);
 }
 
 }  // namespace stoa

@@ -14,14 +14,7 @@ class Family {
       : registry_(registry), nulls_(nulls) {}
 
   void add(const std::string& name, Binder kernel, std::string doc, std::string_view arguments, std::string result,
-           std::vector<std::string> aliases = {}) const {
-    registry_.add({.name = name,
-                   .aliases = std::move(aliases),
-                   .doc = std::move(doc),
-                   .example = {.sql = fmt::format("{}({})", name, arguments), .result = std::move(result)},
-                   .nulls = nulls_,
-                   .kernel = std::move(kernel)});
-  }
+           std::vector<std::string> aliases = {}) const;
 
  private:
   FunctionRegistry& registry_;

@@ -185,7 +185,7 @@ class Steps {
 
   void to_integer() {
     if (from_.is_float()) return floats_to_integers(to_.physical());
-    if (from_.id() == TypeId::datetime64) to_whole_seconds();
+    if (from_.id() == TypeId::datetime64) shift(-static_cast<int>(from_.scale()), from_);
     if (from_.is_decimal()) {
       shift(-static_cast<int>(from_.scale()), from_);
       require_within(range_of(to_.physical()), ErrorCode::decimal_overflow);

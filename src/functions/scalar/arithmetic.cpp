@@ -91,6 +91,7 @@ Kernel decimal_kernel(const Call& call) {
 
 template <typename Operation>
 Binding bind_numbers(Call& call) {
+  take_addresses_as_numbers(call);
   const Type a = call.type(0);
   const Type b = call.type(1);
   call.expect(0, a.is_number(), "a number");

@@ -290,6 +290,7 @@ Binding bind_map_from_arrays(Call& call) {
   for (size_t i = 0; i < 2; ++i) {
     if (call.type(i).id() == TypeId::map) call.convert(i, Type::array(call.type(i).element()));
   }
+  if (array_element(call, 0).nullable()) call.convert(0, Type::array(array_element(call, 0).with_nullable(false)));
   const Type type = Type::map(array_element(call, 0), array_element(call, 1));
   call.arguments() = {call.call("arrayZip", call.arguments())};
   return identity_kernel(type);

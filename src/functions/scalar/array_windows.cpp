@@ -48,6 +48,21 @@ Binding bind_zip_unaligned(Call& call) {
   return call.call("arrayZip", call.arguments());
 }
 
+Binding bind_nested(Call& call) {
+  call.expect_count(2, SIZE_MAX);
+  call.expect(0,
+              array_element(call, 0).is_string() && !array_element(call, 0).nullable() &&
+                  call.constant(0).list().size() == call.size() - 1,
+              "an array with a name for each further argument");
+  std::vector<std::string> names;
+  names.reserve(call.size());
+  for (const Value& name : call.constant(0).list()) names.push_back(name.text());
+  call.arguments() = {call.call("arrayZip", {call.arguments().begin() + 1, call.arguments().end()})};
+  const Type members = array_element(call, 0);
+  return identity_kernel(
+      Type::array(Type::tuple({members.children().begin(), members.children().end()}, std::move(names))));
+}
+
 Binding bind_transpose(Call& call) {
   call.expect_count(1);
   call.expect(0, array_element(call, 0).id() == TypeId::array, "an array of arrays");
@@ -72,23 +87,6 @@ Binding bind_transpose(Call& call) {
     return Vector::array(std::move(offsets), columns.take_from(lines.elements()));
   };
   return Kernel{.type = call.type(0), .run = run, .can_fail = true};
-}
-
-Binder first_sorted(const char* sorter) {
-  return [sorter](Call& call) -> Binding {
-    call.expect_count(2);
-    call.expect(0, call.type(0).is_integer(), "an integer");
-    const Type element = array_element(call, 1);
-    if (element.nullable()) {
-      call.arguments()[1] = with_lambda(call, "arrayFilter", {call.argument(1)},
-                                        [&](Expressions value) { return call.call("isNotNull", std::move(value)); });
-      call.convert(1, Type::array(element.with_nullable(false)));
-    }
-    call.arguments() = {
-        call.call("arraySlice", {call.call(sorter, {call.argument(1)}), small_constant(1), call.argument(0)}),
-        call.call("less", {call.argument(0), small_constant(0)})};
-    return unless_flagged(call, "The number of elements to keep cannot be negative");
-  };
 }
 
 /// With a seed in argument `seed_index`, arrays of one size are all rearranged in the same way.
@@ -173,11 +171,9 @@ void register_array_windows(FunctionRegistry& registry) {
              "[[1,2],[2,3]]");
   family.add("arrayZipUnaligned", bind_zip_unaligned, "As arrayZip, with NULL after the end of a shorter array.",
              "[1], [2, 3]", "[(1,2),(NULL,3)]");
+  family.add("nested", bind_nested, "`nested(names, array...)`: as arrayZip, with these names for the members.",
+             "['a', 'b'], [1], [2]", "[(1,2)]");
   family.add("arrayTranspose", bind_transpose, "The columns of an array of rows.", "[[1, 2], [3, 4]]", "[[1,3],[2,4]]");
-  family.add("arrayTopK", first_sorted("arrayReverseSort"),
-             "`arrayTopK(k, array)`: the `k` greatest elements, falling, without NULL.", "2, [1, 3, 2]", "[3,2]");
-  family.add("arrayBottomK", first_sorted("arraySort"),
-             "`arrayBottomK(k, array)`: the `k` least elements, rising, without NULL.", "2, [1, 3, 2]", "[1,2]");
   family.add("arrayShuffle", bind_shuffle<1>, "`arrayShuffle(array[, seed])`: the elements in random order.", "[7, 7]",
              "[7,7]");
   family.add("arrayPartialShuffle", bind_shuffle<2>,

@@ -8,6 +8,13 @@ namespace stoa {
 
 [[nodiscard]] inline ExpressionPtr small_constant(uint8_t number) { return make_constant(number, TypeId::uint8); }
 
+/// In arithmetic an IPv4 address is its number.
+inline void take_addresses_as_numbers(Call& call) {
+  for (size_t i = 0; i < call.size(); ++i) {
+    if (call.type(i).id() == TypeId::ipv4) call.convert(i, TypeId::uint32);
+  }
+}
+
 /// Member `index`, from 0, of a tuple.
 [[nodiscard]] inline ExpressionPtr tuple_member(const Call& call, const ExpressionPtr& tuple, size_t index) {
   return call.call("tupleElement", {tuple, make_constant(index + 1, TypeId::uint64)});

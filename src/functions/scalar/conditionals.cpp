@@ -147,11 +147,12 @@ Binding bind_case(Call& call) {
 Binding bind_first_non_default(Call& call) {
   call.expect_count(1, SIZE_MAX);
   const Type type = common_type(call.types());
-  const ExpressionPtr zero = make_constant(Value::default_of(type.bare()), type.bare());
+
   std::vector<ExpressionPtr> branches;
   for (size_t i = 0; i < call.size(); ++i) {
+    const Type own = call.type(i);
+    branches.push_back(call.call("isDistinctFrom", {call.argument(i), make_constant(Value::default_of(own), own)}));
     call.convert(i, type);
-    branches.push_back(call.call("notEquals", {call.argument(i), zero}));
     branches.push_back(call.argument(i));
   }
   branches.push_back(make_constant(Value::default_of(type), type));
@@ -239,7 +240,7 @@ void register_conditionals(FunctionRegistry& registry) {
        .nulls = NullHandling::by_kernel,
        .kernel = bind_case});
   registry.add({.name = "firstNonDefault",
-                .doc = "The first argument that is neither NULL nor the default of its type.",
+                .doc = "The first argument that is not the default of its type, which is NULL if that is Nullable.",
                 .example = {.sql = "firstNonDefault('', NULL, 'a')", .result = "a"},
                 .nulls = NullHandling::by_kernel,
                 .kernel = bind_first_non_default});

@@ -1,8 +1,8 @@
 #include <array>
 
 #include "functions/conversion.h"
-#include "functions/scalar/date_text.h"
 #include "stoa/base/settings.h"
+#include "stoa/columns/value_text.h"
 #include "stoa/functions/registry.h"
 
 namespace stoa {
@@ -75,11 +75,55 @@ Type fixed_string_target(Call& call) {
   return Type::fixed_string(call.constant_integer(1));
 }
 
+/// Unlike CAST, this takes the year first only, and digits alone as a Unix time unless they could be a year.
+Binding bind_time_or_null(Call& call, const Type& type) {
+  const TextParser parser(
+      type, {.zone = type.zone() != nullptr ? type.zone() : &call.session_zone(), .time_input = TimeInput::basic});
+  const auto run = [parser](Arguments arguments, size_t) {
+    VectorBuilder times(parser.type().with_nullable());
+    for (const std::string_view padded : arguments[0].values<std::string_view>()) {
+      const std::string_view text = padded.substr(0, padded.find_last_not_of('\0') + 1);
+      if (text.size() <= 4 || parser.parse(text, times) != ParseStatus::ok) times.push_default();
+    }
+    return times.finish();
+  };
+  return Kernel{.type = type.with_nullable(), .run = run};
+}
+
+/// Converts `values`, with NULL for those that make `conversion` fail. It finds them by halving.
+Vector convert_or_null(const BoundFunction& conversion, const Vector& values, const Type& type) {
+  try {
+    return conversion.execute({&values, 1}, values.size());
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::memory_limit_exceeded) throw;
+  }
+  if (values.size() == 1) return Vector::constant(type, {}, 1);
+  const size_t half = values.size() / 2;
+  return Vector::concat(std::array{convert_or_null(conversion, values.slice(0, half), type),
+                                   convert_or_null(conversion, values.slice(half, values.size() - half), type)});
+}
+
+ExpressionPtr accurate_or_null(const Call& call, const Type& target) {
+  const Type type = target.with_nullable();
+  const ExpressionPtr strict =
+      convert(call, make_column(0, call.argument(0)->type.with_low_cardinality(false)), type, Misfit::exact);
+  if (!strict->can_fail) return call.cast(call.argument(0), type);
+  return call.sibling("accurateCastOrNull", {call.argument(0)}, NullHandling::by_kernel)
+      .bind([&](Call& own) -> Binding {
+        if (strict->zone != nullptr) std::ignore = own.session_zone();
+        const auto run = [conversion = strict->function, type](Arguments arguments, size_t) {
+          return convert_or_null(*conversion, arguments[0], type);
+        };
+        return Kernel{.type = type, .run = run, .keeps_low_cardinality = false};
+      });
+}
+
 ExpressionPtr read_or_null(Call& call, const Type& type) {
+  if ((type.is_date() || type.is_datetime()) && call.type(0).is_integer()) return accurate_or_null(call, type);
   call.expect(0, call.type(0).is_string(), "a string");
   if (!type.is_datetime()) return convert_first(call, type.with_nullable());
   return call.sibling(fmt::format("to{}OrNull", type.name()), {call.argument(0)}, NullHandling::propagate)
-      .bind([&](Call& own) -> Binding { return time_reader(own, type, TimeInput::basic, BadText::gives_null); });
+      .bind([&](Call& own) { return bind_time_or_null(own, type); });
 }
 
 ExpressionPtr zero_of(const Type& type) {
@@ -90,7 +134,10 @@ ExpressionPtr zero_of(const Type& type) {
 ExpressionPtr read_or_zero(Call& call, const Type& type) {
   const ExpressionPtr result = call.call("ifNull", {read_or_null(call, type), zero_of(type)});
   if (!call.argument(0)->type.nullable()) return result;
-  return call.call("if", {call.call("isNull", {call.argument(0)}), make_constant({}, Type().with_nullable()), result});
+  const ExpressionPtr kept =
+      call.call("if", {call.call("isNull", {call.argument(0)}), make_constant({}, Type().with_nullable()), result});
+  return call.cast(
+      kept, kept->type.with_low_cardinality(call.argument(0)->type.low_cardinality() && fits_low_cardinality(type)));
 }
 
 /// The type that the second argument names. A time that names no zone keeps that of the first argument.
@@ -111,33 +158,6 @@ Binding bind_cast(Call& call) {
   // An unknown label is an error even where NULL could stand for it.
   if (type.is_enum() && call.type(0).is_string()) return convert(call, call.argument(0), result, Misfit::exact);
   return call.cast(call.argument(0), result);
-}
-
-/// Converts `values`, with NULL for those that make `conversion` fail. It finds them by halving.
-Vector convert_or_null(const BoundFunction& conversion, const Vector& values, const Type& type) {
-  try {
-    return conversion.execute({&values, 1}, values.size());
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::memory_limit_exceeded) throw;
-  }
-  if (values.size() == 1) return Vector::constant(type, {}, 1);
-  const size_t half = values.size() / 2;
-  return Vector::concat(std::array{convert_or_null(conversion, values.slice(0, half), type),
-                                   convert_or_null(conversion, values.slice(half, values.size() - half), type)});
-}
-
-ExpressionPtr accurate_or_null(const Call& call, const Type& target) {
-  const Type type = target.with_nullable();
-  const ExpressionPtr strict = convert(call, make_column(0, call.type(0)), type, Misfit::exact);
-  if (!strict->can_fail) return call.cast(call.argument(0), type);
-  return call.sibling("accurateCastOrNull", {call.argument(0)}, NullHandling::by_kernel)
-      .bind([&](Call& own) -> Binding {
-        if (strict->zone != nullptr) std::ignore = own.session_zone();
-        const auto run = [conversion = strict->function, type](Arguments arguments, size_t) {
-          return convert_or_null(*conversion, arguments[0], type);
-        };
-        return Kernel{.type = type, .run = run, .keeps_low_cardinality = false};
-      });
 }
 
 bool ends_with_zone(const Call& call) {

@@ -36,6 +36,18 @@ Binding bind_time_of_digits(Call& call) {
   return call.call("makeDateTime", std::move(parts));
 }
 
+Binding bind_fine_time_of_digits(Call& call) {
+  call.expect_count(1, 3);
+  std::vector<ExpressionPtr> parts = digit_groups(call, 5);
+  const Type type = Type::datetime64(call.size() > 1 ? call.constant_integer(1) : 3, nullptr);
+  const ExpressionPtr fraction = call.call("minus", {call.argument(0), call.call("trunc", {call.argument(0)})});
+  parts.push_back(call.call(
+      "round", {call.call("multiply", {fraction, number(static_cast<int64_t>(power_of_ten(type.scale())))})}));
+  parts.push_back(number(type.scale()));
+  if (call.size() == 3) parts.push_back(call.argument(2));
+  return call.call("makeDateTime64", std::move(parts));
+}
+
 Binding bind_days_since_year_zero(Call& call) {
   call.expect_count(1, 2);
   const auto days = [](const Moment& moment) { return moment.days() + days_from_year_zero; };
@@ -80,6 +92,9 @@ void register_date_numbers(FunctionRegistry& registry) {
              "1950-03-09");
   family.add("YYYYMMDDhhmmssToDateTime", bind_time_of_digits, "The opposite of toYYYYMMDDhhmmss, in an optional zone.",
              "20250309140507", "2025-03-09 14:05:07");
+  family.add("YYYYMMDDhhmmssToDateTime64", bind_fine_time_of_digits,
+             "As YYYYMMDDhhmmssToDateTime, with a fraction, and an optional scale before the zone.", "20250309140507.5",
+             "2025-03-09 14:05:07.500");
   family.add("toDaysSinceYearZero", bind_days_since_year_zero, "The days since 0000-01-01.", "toDate('1970-01-01')",
              "719528", {"TO_DAYS"});
   family.add("fromDaysSinceYearZero", bind_from_days<TypeId::date>, "The Date that many days after 0000-01-01.",

@@ -56,10 +56,13 @@ int64_t round_down(int64_t value, int64_t multiple, int64_t origin = 0) {
 Kernel round_ticks(Call& call, size_t zone_index, unsigned scale, int64_t ticks) {
   call.expect(0, call.type(0).id() == TypeId::datetime64, "a DateTime64");
   const Type type = Type::datetime64(scale, call.named_zone(zone_index));
-  call.convert(0, type);
-  const auto run = [ticks](Arguments arguments, size_t) {
-    return map_rows<int64_t>(arguments[0],
-                             [ticks](int64_t value) { return round_down(std::max(value, INT64_MIN + ticks), ticks); });
+  // A cast to fewer digits would round a time before 1970 up.
+  const auto dropped = static_cast<int64_t>(power_of_ten(std::max(call.type(0).scale(), scale) - scale));
+  if (dropped == 1) call.convert(0, type);
+  const auto run = [ticks, dropped](Arguments arguments, size_t) {
+    return map_rows<int64_t>(arguments[0], [=](int64_t value) {
+      return round_down(std::max(floor_div(value, dropped), INT64_MIN + ticks), ticks);
+    });
   };
   return {.type = type, .run = run, .input_count = 1, .monotonicity = always_rising};
 }

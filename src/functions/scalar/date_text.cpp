@@ -1,5 +1,4 @@
 // Dates and times to and from text of the user's choice.
-#include "functions/scalar/date_text.h"
 
 #include <fmt/format.h>
 
@@ -7,7 +6,6 @@
 #include "functions/lift.h"
 #include "functions/moments.h"
 #include "stoa/base/text.h"
-#include "stoa/columns/value_text.h"
 #include "stoa/functions/registry.h"
 
 namespace stoa {
@@ -154,69 +152,7 @@ Binding bind_date_name(Call& call) {
   return call.call("toString", {call.call(part == "week" ? "toISOWeek" : part, call.arguments())});
 }
 
-/// Whether the digits of `text` are ones that the functions take, which are fewer than a file may have: a short number
-/// is no Unix time, and a fraction has at most 18 digits.
-bool has_usual_digits(std::string_view text, TimeInput input) {
-  const auto digits_of = [](std::string_view rest) {
-    return std::min(rest.find_first_not_of("0123456789"), rest.size());
-  };
-  const size_t point = std::min(text.rfind('.'), text.size());
-  if (point < text.size() && digits_of(text.substr(point + 1)) > 18) return false;
-  const size_t digits = digits_of(text);
-  if (digits != point) return true;
-  if (input == TimeInput::basic) return digits > 4;
-  return digits >= 8 || (digits == text.size() && (digits == 4 || digits == 6));
-}
-
-Binder best_effort(bool with_fraction, TimeInput input, BadText bad_text) {
-  return [=](Call& call) -> Binding {
-    const bool has_scale = call.size() > 1 && call.type(1).is_integer();
-    const bool is_wide = with_fraction || (has_scale && call.constant_integer(1) > 0);
-    const size_t zone_index = with_fraction || has_scale ? 2 : 1;
-    call.expect_count(1, zone_index + 1);
-    const TimeZone* zone = call.named_zone(zone_index);
-    return time_reader(
-        call, is_wide ? Type::datetime64(call.size() > 1 ? call.constant_integer(1) : 3, zone) : Type::datetime(zone),
-        input, bad_text);
-  };
-}
-
-void add_best_effort(const Family& family, std::string_view bits, bool month_first) {
-  using enum BadText;
-  for (const auto& [bad_text, form, outcome] :
-       {std::tuple(fails, "", "an error"), std::tuple(gives_null, "OrNull", "NULL"),
-        std::tuple(gives_zero, "OrZero", "zero")}) {
-    family.add(
-        fmt::format("parseDateTime{}BestEffort{}{}", bits, month_first ? "US" : "", form),
-        best_effort(bits == "64", month_first ? TimeInput::best_effort_us : TimeInput::best_effort, bad_text),
-        fmt::format(
-            "A time from text in any common spelling, with the {} first where that is in doubt. Other text is {}.",
-            month_first ? "month" : "day", outcome),
-        "'01/02/2025 10:00:00'",
-        fmt::format("2025-{} 10:00:00{}", month_first ? "01-02" : "02-01", bits == "64" ? ".000" : ""));
-  }
-}
-
 }  // namespace
-
-Kernel time_reader(Call& call, const Type& bare, TimeInput input, BadText bad_text) {
-  call.expect(0, call.type(0).is_string(), "a string");
-  const TextParser parser(bare,
-                          {.zone = bare.zone() != nullptr ? bare.zone() : &call.session_zone(), .time_input = input});
-  const Type type = bare.with_nullable(bad_text == BadText::gives_null);
-  const bool must_fit = bad_text == BadText::fails;
-  const auto run = [parser, type, input, must_fit](Arguments arguments, size_t) {
-    VectorBuilder times(type);
-    for (std::string_view text : arguments[0].values<std::string_view>()) {
-      text = text.substr(0, text.find_last_not_of('\0') + 1);  // The padding of a FixedString.
-      const ParseStatus status = has_usual_digits(text, input) ? parser.parse(text, times) : ParseStatus::malformed;
-      if (status != ParseStatus::ok && must_fit) throw parser.error(status, text);
-      if (status != ParseStatus::ok) times.push_default();
-    }
-    return times.finish();
-  };
-  return {.type = type, .run = run, .can_fail = must_fit, .input_count = 1};
-}
 
 void register_date_text(FunctionRegistry& registry) {
   const Family family(registry);
@@ -229,11 +165,6 @@ void register_date_text(FunctionRegistry& registry) {
   family.add("monthName", bind_month_name, "The English name of the month.", "toDate('2025-03-09')", "March");
   family.add("dateName", bind_date_name, "`dateName('part', time[, zone])`: a part of the time as text.",
              "'weekday', toDate('2025-03-09')", "Sunday");
-  for (const bool month_first : {false, true}) {
-    add_best_effort(family, "", month_first);
-    add_best_effort(family, "64", month_first);
-  }
-  add_best_effort(family, "32", false);
 }
 
 }  // namespace stoa

@@ -4,6 +4,7 @@
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "functions/number_types.h"
+#include "functions/scalar/composition.h"
 #include "functions/scalar/memberwise.h"
 #include "functions/vector_tools.h"
 #include "stoa/functions/registry.h"
@@ -103,6 +104,7 @@ Vector divide_integers(const Vector& a, const Vector& b, Physical result) {
 
 /// Checks for two numbers. If either is a float, makes both Float64 and returns true.
 bool bind_as_floats(Call& call) {
+  take_addresses_as_numbers(call);
   call.expect(0, call.type(0).is_number(), "a number");
   call.expect(1, call.type(1).is_number(), "a number");
   if (!call.type(0).is_float() && !call.type(1).is_float()) return false;
@@ -186,7 +188,7 @@ Binding bind_int_div(Call& call) {
   }
   if (!has_decimal(call)) return integer_kernel<Part::quotient>(call, type);
   const Type work = wider_decimal(call);
-  return decimal_kernel<Part::quotient>(call, work, Type::of(work.physical()));
+  return decimal_kernel<Part::quotient>(call, work, type);
 }
 
 Binding bind_modulo(Call& call) {
@@ -194,7 +196,7 @@ Binding bind_modulo(Call& call) {
   if (has_composite_argument(call)) return bind_memberwise(call, call.name());
   for (size_t i = 0; i < 2; ++i) {
     const Type own = call.type(i);
-    if (own.is_date() || own.id() == TypeId::datetime || own.id() == TypeId::ipv4) {
+    if (own.is_date() || own.id() == TypeId::datetime) {
       call.convert(i, Type::of(own.physical()));
     }
   }

@@ -211,6 +211,7 @@ double seconds_of_text(Text text) {
                   stoa::quoted(text.substr(0, 100)));
     seconds += quantity->first * unit->second;
     skip(rest, " ,;:+-");
+    if (rest == ".") break;
   } while (!rest.empty());
   return seconds;
 }

@@ -48,7 +48,7 @@ struct Algorithm {
   /// Null if two hashes are combined by hashing their bytes.
   Hash (*combine)(Hash, Hash) = nullptr;
 
-  /// Numbers of up to 64 bits go through intHash64 instead.
+  /// Numbers of up to 64 bits, unless they have a scale, go through intHash64 instead.
   bool mixes_numbers = false;
 };
 
@@ -75,11 +75,14 @@ class RowHashes {
       add_each(values, [&, texts = values.values<Text>()](size_t row) { return of_bytes(texts[row], row); });
     } else {
       visit_width(byte_width(type.physical()), [&]<typename T>() {
-        add_each(values, [&, numbers = values.values<T>(), swapped = type.id() == TypeId::ipv6](size_t row) -> Hash {
-          const T number = sizeof(T) == 16 && swapped ? std::byteswap(numbers[row]) : numbers[row];
-          if constexpr (algorithm.mixes_numbers && sizeof(T) <= 8) return int_hash_64(number);
-          return of_bytes(bytes_of(number), row);
-        });
+        add_each(values,
+                 [&, numbers = values.values<T>(), swapped = type.id() == TypeId::ipv6,
+                  is_scaled = type.is_decimal() || type.id() == TypeId::datetime64](size_t row) -> Hash {
+                   const T number = sizeof(T) == 16 && swapped ? std::byteswap(numbers[row]) : numbers[row];
+                   if (algorithm.mixes_numbers && sizeof(T) <= 8 && !is_scaled)
+                     return int_hash_64(static_cast<uint64_t>(number));
+                   return of_bytes(bytes_of(number), row);
+                 });
       });
     }
   }

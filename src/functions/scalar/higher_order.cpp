@@ -3,6 +3,7 @@
 
 #include "functions/lambda.h"
 #include "functions/number_types.h"
+#include "functions/scalar/composition.h"
 #include "functions/vector_tools.h"
 #include "stoa/columns/builder.h"
 #include "stoa/columns/selection.h"
@@ -184,6 +185,25 @@ Binder sorter(SortOrder order) {
   };
 }
 
+/// The first elements in `order`, without those whose key is NULL. A third argument says how many.
+Binder first_sorted(SortOrder order) {
+  return [order](Call& call) -> Binding {
+    const ExpressionPtr count = call.argument(2);
+    const bool is_own_key = call.argument(0) == call.argument(1);
+    const ExpressionPtr known =
+        with_lambda(call, "arrayCount", {call.argument(1)},
+                    [&](std::vector<ExpressionPtr> key) { return call.call("isNotNull", std::move(key)); });
+    ExpressionPtr kept = call.sibling(order.descending ? "arrayReverseSort" : "arraySort",
+                                      {call.argument(0), call.argument(1)}, NullHandling::by_kernel)
+                             .bind(sorter(order));
+    kept =
+        call.call("arraySlice", {call.call("arraySlice", {kept, small_constant(1), known}), small_constant(1), count});
+    if (is_own_key) kept = call.cast(kept, Type::array(kept->type.element().with_nullable(false)));
+    call.arguments() = {kept, call.call("less", {count, small_constant(0)})};
+    return unless_flagged(call, "The number of elements to keep cannot be negative");
+  };
+}
+
 Binding bind_compact(Call& call) {
   return kernel(call.type(0), [](const Mapped& in) {
     const Vector keys = in.results.flatten_deep();
@@ -313,6 +333,7 @@ enum class Form : uint8_t {
   needs_lambda,
   may_have_lambda,
   partial_sort,  ///< May have a lambda, and then has a count, past which the order is open.
+  counted,       ///< The same, and the binder gets the count as a third argument.
 };
 
 struct HigherOrder {
@@ -350,6 +371,8 @@ const std::vector<HigherOrder>& family() {
       {"arrayReverseSort", may_have_lambda, sorter(down), "The elements in falling order.", {"arrayReverseSort([1, 2])", "[2,1]"}},
       {"arrayPartialSort", partial_sort, sorter({}), "The elements, at least the first n in rising order.", {"arrayPartialSort(1, [2, 1])", "[1,2]"}},
       {"arrayPartialReverseSort", partial_sort, sorter(down), "The elements, at least the first n in falling order.", {"arrayPartialReverseSort(1, [1, 2])", "[2,1]"}},
+      {"arrayTopK", counted, first_sorted(down), "The n greatest elements in falling order, without NULL.", {"arrayTopK(2, [1, 3, 2])", "[3,2]"}},
+      {"arrayBottomK", counted, first_sorted({}), "The n least elements in rising order, without NULL.", {"arrayBottomK(2, [1, 3, 2])", "[1,2]"}},
       {"arrayCompact", may_have_lambda, bind_compact, "Keeps the first of each run of equal elements.", {"arrayCompact([1, 1, 2, 1])", "[1,2,1]"}},
       {"arrayMin", may_have_lambda, extreme({}), "The least element.", {"arrayMin([2, 1])", "1"}},
       {"arrayMax", may_have_lambda, extreme(down), "The greatest element.", {"arrayMax([2, 1])", "2"}},
@@ -379,9 +402,11 @@ Binding bind_higher_order(const HigherOrder& function, Call& call, const Lambda*
                 "The first argument of {} must be a lambda", function.name);
   }
   if (!function.bind) return bind_folding(call, *lambda);
-  if (function.form == Form::partial_sort) {
+  ExpressionPtr count;
+  if (function.form >= Form::partial_sort) {
     call.expect_count(2, SIZE_MAX);
-    call.expect(0, call.type(0).is_integer(), "an integer");
+    call.expect(0, call.type(0).is_integer() && !call.type(0).nullable(), "an integer");
+    count = call.argument(0);
     call.arguments().erase(call.arguments().begin());
   }
   const bool of_map = function.name.starts_with("map");
@@ -394,6 +419,7 @@ Binding bind_higher_order(const HigherOrder& function, Call& call, const Lambda*
     });
   }
   call.arguments() = {call.argument(0), mapped};
+  if (function.form == Form::counted) call.arguments().push_back(count);
   return function.bind(call);
 }
 

@@ -65,6 +65,41 @@ Binding bind_count_digits(Call& call) {
                 }};
 }
 
+Binding bind_decimal_overflow(Call& call) {
+  call.expect_count(1, 2);
+  call.expect(0, call.type(0).is_decimal(), "a Decimal");
+  const int64_t precision = call.size() == 2 ? call.constant_integer(1) : call.type(0).precision();
+  return call.call("greater", {call.call("countDigits", {call.argument(0)}), make_constant(precision, TypeId::int64)});
+}
+
+/// The mean of the arguments that are not NULL, in their common type.
+Binding bind_midpoint(Call& call) {
+  call.expect_count(1, SIZE_MAX);
+  const Type type = common_type(call.types());
+  call.expect(
+      0,
+      is_number(type.physical()) && (type.is_number() || type.is_date() || type.is_datetime()) && width_of(type) <= 8,
+      "a number of at most 64 bits, a date or a time");
+  const Type plain = Type::of(type.physical()).with_nullable(type.nullable());
+  const auto as = [&](const ExpressionPtr& value, const Type& other) {
+    return call.sibling("sameBits", {value}, NullHandling::propagate).bind([&](Call&) -> Binding {
+      return identity_kernel(other.bare());
+    });
+  };
+  const Type wide = type.is_float() ? TypeId::float64 : TypeId::int128;
+  ExpressionPtr sum = make_constant(Value::default_of(wide), wide);
+  ExpressionPtr count = small_constant(0);
+  const ExpressionPtr zero = sum;
+  for (const ExpressionPtr& argument : call.arguments()) {
+    const ExpressionPtr number = call.cast(as(call.cast(argument, type), plain), wide.with_nullable(type.nullable()));
+    sum = call.call("plus", {sum, call.call("ifNull", {number, zero})});
+    count = call.call("plus", {count, call.call("isNotNull", {argument})});
+  }
+  const std::string divide =
+      fmt::format("{}{}", type.is_float() ? "divide" : "intDiv", type.nullable() ? "OrNull" : "");
+  return as(call.cast(call.call(divide, {sum, count}), plain), type);
+}
+
 double power_of_two_below(double x) noexcept { return x > 0 ? std::exp2(std::logb(x)) : 0; }
 uint64_t highest_bit(uint64_t x) noexcept { return std::bit_floor(x); }
 
@@ -152,6 +187,12 @@ void register_integers(FunctionRegistry& registry) {
   family.add("intExp10", lift<integer_exp10>("x"), "10 to the power of `x`, as a UInt64.", "3", "1000");
   family.add("factorial", lift<factorial>("n"), "The product of the numbers from 1 to `n`, at most 20.", "5", "120");
   family.add("countDigits", bind_count_digits, "How many decimal digits an integer or a Decimal has.", "-120", "3");
+  family.add("isDecimalOverflow", bind_decimal_overflow,
+             "1 if a Decimal has more digits than its type, or a second argument, allows.", "toDecimal32(1000, 0), 3",
+             "1");
+  Family(registry, NullHandling::by_kernel)
+      .add("midpoint", bind_midpoint, "The mean of the arguments that are not NULL, in their common type.",
+           "1, NULL, 4", "2", {"avg2"});
   family.add("roundToExp2", bind_round_to_exp2, "The greatest power of two that is not above the number, or 0.", "100",
              "64");
   family.add("roundDuration", lift<round_duration>("seconds"),

@@ -54,6 +54,11 @@ ExpressionPtr element_terms(const Call& call, const Expressions& operands, const
 
 Binder tuple_operation(const char* operation, size_t tuples, size_t numbers) {
   return [=](Call& call) -> Binding {
+    if (tuples == 2 && call.size() > 2) {
+      ExpressionPtr result = call.argument(0);
+      for (size_t i = 1; i < call.size(); ++i) result = call.call(call.name(), {result, call.argument(i)});
+      return result;
+    }
     call.expect_count(tuples + numbers);
     for (size_t i = 0; i < call.size(); ++i) {
       call.expect(i, is_tuple(call.argument(i)) == (i < tuples), i < tuples ? "a tuple" : "a number");
@@ -164,6 +169,8 @@ bool has_composite_argument(const Call& call) {
 
 ExpressionPtr bind_memberwise(const Call& call, std::string_view operation) {
   const Expressions operands = operands_of(call, call.size());
+  if (operation == "multiply" && call.name() == operation && std::ranges::all_of(operands, is_tuple))
+    return dot_product(call);
   const auto term = [&](Expressions parts) { return call.call(operation, std::move(parts)); };
   if (const auto arrays = std::ranges::count_if(operands, is_array); arrays > 0) {
     const bool is_sum = operation == "plus" || operation == "minus";

@@ -6,6 +6,7 @@
 
 #include "functions/family.h"
 #include "functions/lift.h"
+#include "functions/moments.h"
 #include "stoa/base/bytes.h"
 #include "stoa/base/text.h"
 #include "stoa/columns/value_text.h"
@@ -77,41 +78,43 @@ void from_base64(Buffer<char>& out, Text text) {
   out.resize(valid ? start + size - padding : start);
 }
 
-void size_text(Buffer<char>& out, double bytes) { out.append(readable_size(bytes)); }
+constexpr std::array binary_sizes = {" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB", " ZiB", " YiB"};
+constexpr std::array decimal_sizes = {" B", " KB", " MB", " GB", " TB", " PB", " EB", " ZB", " YB"};
+constexpr std::array quantities = {"",
+                                   " thousand",
+                                   " million",
+                                   " billion",
+                                   " trillion",
+                                   " quadrillion",
+                                   " quintillion",
+                                   " sextillion",
+                                   " septillion",
+                                   " octillion",
+                                   " nonillion",
+                                   " decillion",
+                                   " undecillion",
+                                   " duodecillion",
+                                   " tredecillion",
+                                   " quattuordecillion",
+                                   " quindecillion",
+                                   " sexdecillion",
+                                   " septendecillion",
+                                   " octodecillion",
+                                   " novemdecillion",
+                                   " vigintillion"};
 
-void append_in_thousands(Buffer<char>& out, double number, std::span<const char* const> units) {
+template <const auto& units, int step>
+void append_in_units(Buffer<char>& out, double number, uint8_t digits) {
   size_t unit = 0;
-  for (; unit + 1 < units.size() && std::fabs(number) >= 1000; ++unit) number /= 1000;
-  out.append(fmt::format("{:.2f}{}", number, units[unit]));
+  for (; unit + 1 < units.size() && std::fabs(number) >= step; ++unit) number /= step;
+  out.append(fmt::format("{:.{}f}{}", number, digits, units[unit]));
 }
 
-void decimal_size_text(Buffer<char>& out, double bytes) {
-  append_in_thousands(out, bytes, std::array{" B", " KB", " MB", " GB", " TB", " PB", " EB", " ZB", " YB"});
-}
-void quantity_text(Buffer<char>& out, double number) {
-  append_in_thousands(out, number,
-                      std::array{"",
-                                 " thousand",
-                                 " million",
-                                 " billion",
-                                 " trillion",
-                                 " quadrillion",
-                                 " quintillion",
-                                 " sextillion",
-                                 " septillion",
-                                 " octillion",
-                                 " nonillion",
-                                 " decillion",
-                                 " undecillion",
-                                 " duodecillion",
-                                 " tredecillion",
-                                 " quattuordecillion",
-                                 " quindecillion",
-                                 " sexdecillion",
-                                 " septendecillion",
-                                 " octodecillion",
-                                 " novemdecillion",
-                                 " vigintillion"});
+template <const auto& units, int step>
+Binding bind_in_units(Call& call) {
+  call.expect_count(1, 2);
+  if (call.size() == 1) call.arguments().push_back(make_constant(2, TypeId::uint8));
+  return lift<append_in_units<units, step>>("number", "digits")(call);
 }
 
 constexpr std::array<std::pair<Text, double>, 9> duration_units = {{{"year", 365 * 86400},
@@ -196,6 +199,12 @@ Binding bind_decimal_string(Call& call) {
 
 Binding bind_duration(Call& call) {
   call.expect_count(1, 3);
+  if (const Type type = call.type(0); type.id() == TypeId::interval) {
+    call.expect(0, type.interval_unit() < IntervalUnit::month, "an interval of a fixed length");
+    const auto nanoseconds = static_cast<double>(unit_nanoseconds(type.interval_unit()));
+    call.convert(0, TypeId::int64);
+    call.arguments()[0] = call.call("multiply", {call.argument(0), make_constant(nanoseconds / 1e9, TypeId::float64)});
+  }
   call.arguments().resize(3, make_constant("", TypeId::string));
   return lift<duration_text>("seconds", "largest unit", "smallest unit")(call);
 }
@@ -231,11 +240,12 @@ void register_notations(FunctionRegistry& registry) {
              {"FROM_BASE64"});
   family.add("tryBase64Decode", lift<from_base64<false>>("text"),
              "As base64Decode, but other text gives an empty string.", "'aGk='", "hi");
-  family.add("formatReadableSize", lift<size_text>("bytes"), "A size in KiB, MiB and so on.", "1536", "1.50 KiB",
+  family.add("formatReadableSize", bind_in_units<binary_sizes, 1024>,
+             "A size in KiB, MiB and so on, with two or a given number of digits after the point.", "1536", "1.50 KiB",
              {"FORMAT_BYTES"});
-  family.add("formatReadableDecimalSize", lift<decimal_size_text>("bytes"), "A size in KB, MB and so on.", "1500",
+  family.add("formatReadableDecimalSize", bind_in_units<decimal_sizes, 1000>, "A size in KB, MB and so on.", "1500",
              "1.50 KB");
-  family.add("formatReadableQuantity", lift<quantity_text>("number"), "A number in thousands, millions and so on.",
+  family.add("formatReadableQuantity", bind_in_units<quantities, 1000>, "A number in thousands, millions and so on.",
              "1500", "1.50 thousand");
   family.add("formatReadableTimeDelta", bind_duration,
              "Seconds in words, with an optional largest and smallest unit such as 'hours'.", "3725",

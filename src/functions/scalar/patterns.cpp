@@ -82,11 +82,30 @@ Kernel matching(const PatternArgument<Pattern>& patterns, bool is_search) {
   return {.type = TypeId::uint8, .run = run, .can_fail = patterns.constant() == nullptr};
 }
 
+/// `pattern`, in which `escape` is the escape character, with the backslash in that role.
+std::string with_backslashes(Text pattern, char escape) {
+  std::string usual;
+  for (size_t i = 0; i < pattern.size(); ++i) {
+    const bool is_escaped = pattern[i] == escape;
+    if (is_escaped && (++i == pattern.size() || (pattern[i] != escape && pattern[i] != '%' && pattern[i] != '_'))) {
+      throw Error(ErrorCode::cannot_parse_escape_sequence, "In the LIKE pattern {}, only %, _ or itself may follow {}",
+                  stoa::quoted(pattern), escape);
+    }
+    if (pattern[i] == '\\' || (is_escaped && Text("%_").contains(pattern[i]))) usual += '\\';
+    usual += pattern[i];
+  }
+  return usual;
+}
+
 template <bool any_case>
 Binding bind_like(Call& call) {
-  call.expect_count(2);
+  call.expect_count(2, 3);
+  const std::string escape = call.size() == 3 ? call.constant_string(2) : "\\";
+  call.expect(2, escape.size() == 1, "one character");
   if (call.type(0).is_enum()) call.convert(0, TypeId::string);
-  const PatternArgument<Like> patterns(call, 1, [](Text pattern) { return Like(pattern, any_case); });
+  const PatternArgument<Like> patterns(call, 1, [escape](Text pattern) {
+    return escape == "\\" ? Like(pattern, any_case) : Like(with_backslashes(pattern, escape[0]), any_case);
+  });
   Kernel kernel = matching(patterns, patterns.constant() != nullptr && patterns.constant()->is_search());
   if (patterns.constant() != nullptr) kernel.ranges = patterns.constant()->ranges();
   return kernel;
@@ -207,7 +226,7 @@ Binding bind_count_in_any_case(Call& call) {
 Binding bind_extract_numbered(Call& call) {
   call.expect_count(2, 3);
   call.expect(0, call.type(0).id() == TypeId::string, "a String");
-  if (call.size() == 2) call.arguments().push_back(small_constant(1));
+  if (call.size() == 2) return call.call("extract", call.arguments());
   call.expect(2, call.type(2).is_integer(), "an integer");
   call.convert(2, TypeId::int64);
   const auto run = [patterns = regexp_argument(call, 1)](Arguments arguments, size_t rows) {
@@ -364,8 +383,8 @@ void register_patterns(FunctionRegistry& registry) {
   family.add("extractAllGroupsHorizontal", per_group("Array(Array(String))", extract_by_group),
              "For each group, its text in each match.", "'a1b2', '(.)(.)'", "[['a','b'],['1','2']]");
   family.add("regexpExtract", bind_extract_numbered,
-             "`regexpExtract(text, pattern[, n])`: group `n`, by default 1, of the first match.", "'a=1', '(.)=(.)', 2",
-             "1", {"REGEXP_EXTRACT", "REGEXP_SUBSTR"});
+             "`regexpExtract(text, pattern[, n])`: group `n` of the first match; without `n`, as extract.",
+             "'a=1', '(.)=(.)', 2", "1", {"REGEXP_EXTRACT", "REGEXP_SUBSTR"});
   family.add("countMatches", per_match("UInt64", count_matches), "How many matches there are that are not empty.",
              "'1 and 22', '[0-9]+'", "2");
   family.add("countMatchesCaseInsensitive", bind_count_in_any_case, "As countMatches, in any letter case.", "'aA', 'a'",

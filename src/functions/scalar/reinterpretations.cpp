@@ -207,10 +207,35 @@ uint64_t mac_number(std::string_view text) noexcept {
   return number;
 }
 
+/// Microsoft's variant has the bytes of the first three groups in reverse order.
+void swap_variant(Buffer<char>& out, std::string_view uuid) {
+  out.append(uuid);
+  char* first = out.end() - uuid.size();
+  for (const size_t size : {4, 2, 2}) {
+    std::reverse(first, first + size);
+    first += size;
+  }
+}
+
+/// The 16 `bytes` of a UUID, to or from the variant that the optional second argument names.
+ExpressionPtr in_variant(const Call& call, const ExpressionPtr& bytes) {
+  const int64_t variant = call.size() == 2 ? call.constant_integer(1) : 1;
+  if (variant != 1 && variant != 2)
+    throw Error(ErrorCode::argument_out_of_bound, "The variant of a UUID is 1 or 2, not {}", variant);
+  return variant == 1 ? bytes
+                      : call.sibling("swapVariant", {bytes}, NullHandling::propagate).bind(lift<swap_variant>("bytes"));
+}
+
 Binding bind_uuid_to_bytes(Call& call) {
-  call.expect_count(1);
-  const ExpressionPtr bytes = call.call("unhex", {call.call("hex", {call.call("toUUID", call.arguments())})});
-  return call.call("toFixedString", {bytes, make_constant(sizeof(UInt128), TypeId::uint8)});
+  call.expect_count(1, 2);
+  const ExpressionPtr bytes = call.call("unhex", {call.call("hex", {call.call("toUUID", {call.argument(0)})})});
+  return call.call("toFixedString", {in_variant(call, bytes), make_constant(sizeof(UInt128), TypeId::uint8)});
+}
+
+Binding bind_uuid_to_text(Call& call) {
+  call.expect_count(1, 2);
+  call.expect(0, call.type(0).fixed_size() == sizeof(UInt128), "16 bytes");
+  return call.call("toString", {call.call("toUUID", {call.call("hex", {in_variant(call, call.argument(0))})})});
 }
 
 void register_addresses(const Family& family) {
@@ -267,13 +292,13 @@ void register_reinterpretations(FunctionRegistry& registry) {
   family.add("reinterpret", bind_reinterpret,
              "`reinterpret(x, 'Type')`: the bytes of `x` as that type, cut or padded with zeros.", "'a', 'UInt16'",
              "97");
-  family.add("UUIDStringToNum", bind_uuid_to_bytes, "A UUID, from text to 16 bytes.",
+  family.add("UUIDStringToNum", bind_uuid_to_bytes,
+             "A UUID, from text to 16 bytes; with a second argument of 2, in Microsoft's order.",
              "'61626162-6162-6162-6162-616261626162'", "abababababababab");
   family.add("UUIDToNum", bind_uuid_to_bytes, "A UUID as 16 bytes.", "toUUID('61626162-6162-6162-6162-616261626162')",
              "abababababababab");
-  family.add("UUIDNumToString", chain({"hex", "toUUID", "toString"}, is_ipv6_bytes, "16 bytes"),
-             "A UUID, from 16 bytes to text.", "toFixedString('abababababababab', 16)",
-             "61626162-6162-6162-6162-616261626162");
+  family.add("UUIDNumToString", bind_uuid_to_text, "A UUID, from 16 bytes to text.",
+             "toFixedString('abababababababab', 16)", "61626162-6162-6162-6162-616261626162");
   family.add("reinterpretAsFixedString", bind_as_fixed_string, "The bytes of a value as a FixedString.", "97", "a");
   for (const char* name : {"UInt8", "UInt16", "UInt32", "UInt64", "UInt128", "Int8", "Int16", "Int32", "Int64",
                            "Int128", "Float32", "Float64", "Date", "DateTime", "UUID", "IPv6", "String"}) {

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <map>
 
 #include "functions/lift.h"
 #include "functions/number_types.h"
@@ -56,22 +57,46 @@ Vector round_integers(Direction direction, const Vector& integers, int64_t dropp
 }
 
 template <Direction direction>
+Vector round_numbers(const Vector& numbers, unsigned scale, int64_t digits) {
+  digits = std::clamp<int64_t>(digits, INT16_MIN, INT16_MAX);
+  if (numbers.physical() == Physical::f32) return round_floats<direction, float>(numbers, digits);
+  if (numbers.physical() == Physical::f64) return round_floats<direction, double>(numbers, digits);
+  return digits >= scale ? numbers : round_integers(direction, numbers, scale - digits);
+}
+
+/// Rounds all the rows with the same digits at once.
+template <Direction direction>
+Vector round_by_row(const Vector& numbers, unsigned scale, std::span<const int64_t> digits) {
+  std::map<int64_t, std::vector<uint32_t>> rows_by_digits;
+  for (uint32_t row = 0; row < digits.size(); ++row) rows_by_digits[digits[row]].push_back(row);
+  std::vector<Vector> pieces;
+  Buffer<uint32_t> places(digits.size());
+  for (uint32_t next = 0; const auto& [own, rows] : rows_by_digits) {
+    pieces.push_back(round_numbers<direction>(numbers.take(rows), scale, own));
+    for (const uint32_t row : rows) places[row] = next++;
+  }
+  return Vector::concat(pieces).take(places);
+}
+
+template <Direction direction>
 Binding bind_rounding(Call& call) {
   call.expect_count(1, 2);
   const Type type = call.type(0);
   call.expect(0, type.is_number(), "a number");
-  const int64_t digits = call.size() == 2 ? std::clamp<int64_t>(call.constant_integer(1), INT16_MIN, INT16_MAX) : 0;
-  const int64_t dropped_digits = type.scale() - digits;
-  if (!type.is_float() && dropped_digits <= 0) return identity_kernel(type);
-  return Kernel{.type = type,
-                .run =
-                    [digits, dropped_digits](Arguments arguments, size_t) {
-                      const Vector& numbers = arguments[0];
-                      if (numbers.physical() == Physical::f32) return round_floats<direction, float>(numbers, digits);
-                      if (numbers.physical() == Physical::f64) return round_floats<direction, double>(numbers, digits);
-                      return round_integers(direction, numbers, dropped_digits);
-                    },
-                .input_count = 1};
+  if (call.size() == 2 && !call.is_constant(1)) {
+    call.expect(1, call.type(1).is_integer(), "an integer");
+    call.convert(1, TypeId::int64);
+    return Kernel{.type = type, .run = [scale = type.scale()](Arguments arguments, size_t) {
+                    return round_by_row<direction>(arguments[0].flatten(), scale,
+                                                   arguments[1].flatten().values<int64_t>());
+                  }};
+  }
+  const int64_t digits = call.size() == 2 ? call.constant_integer(1) : 0;
+  if (!type.is_float() && digits >= type.scale()) return identity_kernel(type);
+  const auto run = [digits, scale = type.scale()](Arguments arguments, size_t) {
+    return round_numbers<direction>(arguments[0], scale, digits);
+  };
+  return Kernel{.type = type, .run = run, .input_count = 1};
 }
 
 }  // namespace

@@ -40,6 +40,7 @@ Binding bind_concat(Call& call) {
       return call.call(name, call.arguments());
     }
   }
+  if (call.size() == 1) return call.call("toString", call.arguments());
   std::vector<size_t> order(call.size());
   for (size_t i = 0; i < order.size(); ++i) order[i] = i;
   return joining(call, std::move(order));

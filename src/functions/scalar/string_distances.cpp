@@ -65,6 +65,52 @@ double jaccard_index(Text first, Text second) {
   return shared == 0 ? 0 : shared / (static_cast<double>(a.size() + b.size()) - shared);
 }
 
+/// Each run of 4 bytes, or of 3 characters, in rising order.
+template <bool utf8>
+Buffer<Text> sorted_ngrams(Text text) {
+  constexpr size_t length = utf8 ? 3 : 4;
+  Buffer<Text> grams;
+  for (size_t left = utf8 ? count_characters(text) : text.size(); left >= length; --left) {
+    grams.push_back(text.substr(0, utf8 ? character_bytes(text, length) : length));
+    text.remove_prefix(utf8 ? character_bytes(text, 1) : 1);
+  }
+  std::ranges::sort(grams);
+  return grams;
+}
+
+template <bool utf8, bool is_search>
+float compare_ngrams(Text text, Text needle) {
+  const Buffer<Text> a = sorted_ngrams<utf8>(text);
+  const Buffer<Text> b = sorted_ngrams<utf8>(needle);
+  Buffer<Text> both(b.size());
+  const size_t shared = std::set_intersection(a.begin(), a.end(), b.begin(), b.end(), both.begin()) - both.begin();
+  const auto share = [](size_t part, size_t whole) {
+    return static_cast<float>(part) / static_cast<float>(std::max<size_t>(whole, 1));
+  };
+  return is_search ? 1 - share(b.size() - shared, b.size())
+                   : share(a.size() + b.size() - (2 * shared), a.size() + b.size());
+}
+
+template <bool utf8>
+void add_ngram_measures(const Family& family) {
+  for (const bool any_case : {false, true}) {
+    const auto folded = [any_case](Binder measure) {
+      return [any_case, measure = std::move(measure)](Call& call) {
+        for (size_t i = 0; any_case && i < call.size(); ++i)
+          call.arguments()[i] = call.call(utf8 ? "lowerUTF8" : "lower", {call.argument(i)});
+        return measure(call);
+      };
+    };
+    const std::string form = fmt::format("{}{}", any_case ? "CaseInsensitive" : "", utf8 ? "UTF8" : "");
+    const std::string runs =
+        fmt::format("runs of {}{}", utf8 ? "3 characters" : "4 bytes", any_case ? ", in any letter case," : "");
+    family.add("ngramDistance" + form, folded(lift<compare_ngrams<utf8, false>>("a", "b")),
+               fmt::format("The share of the {} of two strings that only one has.", runs), "'abcd', 'wxyz'", "1");
+    family.add("ngramSearch" + form, folded(lift<compare_ngrams<utf8, true>>("text", "needle")),
+               fmt::format("The share of the {} of the needle that the text has.", runs), "'warehouse', 'house'", "1");
+  }
+}
+
 double jaro_similarity(Text first, Text second) {
   if (first.empty() || second.empty()) return 0;
   const Buffer<uint32_t> a = symbols_of<false>(first);
@@ -139,6 +185,8 @@ void register_string_distances(FunctionRegistry& registry) {
              "How alike two strings are by Jaro's measure, from 0 to 1.", "'martha', 'marhta'", "0.9444444444444444");
   family.add("jaroWinklerSimilarity", lift<jaro_winkler_similarity>("a", "b"),
              "As jaroSimilarity, with more weight on a shared start.", "'martha', 'marhta'", "0.9611111111111111");
+  add_ngram_measures<false>(family);
+  add_ngram_measures<true>(family);
   family.add("byteHammingDistance", lift<hamming_distance>("a", "b"), "At how many places two strings differ.",
              "'abc', 'ax'", "2", {"mismatches"});
   family.add("hasSubsequence", lift<has_subsequence<false>>("text", "subsequence"),

@@ -40,7 +40,7 @@ void soundex(Buffer<char>& out, Text text) {
     }
     previous = digit;
   }
-  if (out.size() > start) out.resize(start + length, '0');
+  out.resize(start + length, '0');
 }
 
 template <bool utf8>

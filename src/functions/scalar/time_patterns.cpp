@@ -88,7 +88,7 @@ Pattern mysql_pattern(Text format) {
                   i);
     }
     for (Piece& piece : joda_pattern(fields)) {
-      piece.is_exact = piece.width > 1;
+      piece.is_exact = piece.width > 1 && piece.letter != 'S';
       pattern.push_back(std::move(piece));
     }
   }
@@ -333,6 +333,7 @@ void write_piece(const Piece& piece, const Moment& moment, int64_t nanosecond, B
 }
 
 Binding bind_format(Call& call) {
+  if (call.size() == 1 && call.name().starts_with("from")) return call.call("fromUnixTimestamp", call.arguments());
   call.expect_count(2, 3);
   if (call.type(0).is_integer()) call.convert(0, Type::datetime64(0, nullptr));
   call.expect(0, !call.type(0).is_string(), "a date or a time");

@@ -51,8 +51,22 @@ Text domain(Text url) noexcept {
   return valid ? host : host.substr(0, 0);
 }
 
+/// Also an IPv6 address in brackets, by RFC 3986.
+Text domain_or_address(Text url) noexcept {
+  const Text host = host_and_port(url);
+  const size_t end = host.find(']');
+  if (!host.starts_with('[') || end == Text::npos) return domain(url);
+  const Text address = host.substr(1, end - 1);
+  const Text rest = host.substr(end + 1);
+  const bool valid =
+      (rest.empty() || rest.starts_with(':')) && address.find_first_not_of("0123456789abcdefABCDEF:.") == Text::npos;
+  return valid ? address : address.substr(0, 0);
+}
+
+template <Text (*host_of)(Text) = domain>
 Text domain_without_www(Text url) noexcept {
-  return domain(url).starts_with("www.") ? domain(url).substr(4) : domain(url);
+  const Text host = host_of(url);
+  return host.starts_with("www.") ? host.substr(4) : host;
 }
 
 Text top_level_domain(Text url) noexcept {
@@ -254,9 +268,12 @@ void register_urls(FunctionRegistry& registry) {
   family.add("protocol", lift<protocol>("url"), "The scheme of a URL.", url, "https");
   family.add("netloc", lift<netloc>("url"), "The user, password, host and port of a URL.", url,
              "www.news.example.com:81");
-  family.add("domain", lift<domain>("url"), "The host of a URL.", url, "www.news.example.com", {"domainRFC"});
-  family.add("domainWithoutWWW", lift<domain_without_www>("url"), "The host of a URL, without `www.` in front.", url,
-             "news.example.com", {"domainWithoutWWWRFC"});
+  family.add("domain", lift<domain>("url"), "The host of a URL.", url, "www.news.example.com");
+  family.add("domainRFC", lift<domain_or_address>("url"), "As domain, or an IPv6 address.", "'http://[::1]:80'", "::1");
+  family.add("domainWithoutWWW", lift<domain_without_www<>>("url"), "The host of a URL, without `www.` in front.", url,
+             "news.example.com");
+  family.add("domainWithoutWWWRFC", lift<domain_without_www<domain_or_address>>("url"),
+             "As domainWithoutWWW, or an IPv6 address.", url, "news.example.com");
   family.add("topLevelDomain", lift<top_level_domain>("url"), "The last label of a URL's host.", url, "com",
              {"topLevelDomainRFC"});
   family.add("firstSignificantSubdomain", lift<first_significant>("url"),

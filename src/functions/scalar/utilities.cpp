@@ -132,6 +132,13 @@ Binding bind_enum_size(Call& call) {
   return make_constant(type.enum_entries().size(), type.id() == TypeId::enum8 ? TypeId::uint8 : TypeId::uint16);
 }
 
+const auto process_start = std::chrono::steady_clock::now();
+
+Binding bind_uptime(Call& call) {
+  call.expect_count(0);
+  return make_constant((std::chrono::steady_clock::now() - process_start) / std::chrono::seconds(1), TypeId::uint32);
+}
+
 Binding bind_is_constant(Call& call) {
   call.expect_count(1);
   return make_constant(call.is_constant(0), TypeId::uint8);
@@ -206,6 +213,10 @@ void register_utilities(FunctionRegistry& registry) {
                  {"user", "current_user", "session_user", "authenticatedUser", "authUser"});
   with_nulls.add("isConstant", bind_is_constant, "1 if the argument is the same for all rows by its form, else 0.",
                  "1 + 2", "1");
+  registry.add({.name = "uptime",
+                .doc = "The seconds since the server started.",
+                .example = {.sql = "toTypeName(uptime())", .result = "UInt32"},
+                .kernel = bind_uptime});
   registry.add({.name = "materialize",
                 .doc = "The argument as an ordinary column, even if it is a constant.",
                 .example = {.sql = "materialize(1)", .result = "1"},
