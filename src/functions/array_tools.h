@@ -69,6 +69,9 @@ template <typename Pick>
   return call.type(index).element();
 }
 
+/// The type in which to look for a `needle` among elements. Any two numbers have one.
+[[nodiscard]] Type lookup_type(const Type& element, const Type& needle);
+
 /// Numbers from 0 that are equal exactly where the values are. NULL equals NULL.
 struct ValueIds {
   ValueIds(const Type& type, const Vector& values);

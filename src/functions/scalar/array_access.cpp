@@ -109,22 +109,13 @@ Binding bind_map_member(Call& call) {
 /// The type in which `element` compares with the needle in argument 1.
 Type search_type(const Call& call, const Type& element) {
   const Type needle = call.type(1);
-  const bool nullable = element.nullable() || needle.nullable();
   if (call.is_constant(1) && needle.is_string() && !element.is_string() && element.id() != TypeId::nothing) {
     const bool is_other_label =
         element.is_enum() &&
         (call.constant(1).is_null() || element.find_enum(std::string_view(call.constant(1).text())) == nullptr);
     if (!is_other_label) return element;
   }
-  const auto is_whole = [](const Type& type) { return type.is_integer() || type.is_enum(); };
-  if (is_whole(element) && is_whole(needle) &&
-      (element.is_enum() != needle.is_enum() || is_signed(element.physical()) != is_signed(needle.physical()))) {
-    const bool is_wide = std::max(byte_width(element.physical()), byte_width(needle.physical())) >= sizeof(uint64_t);
-    if (is_wide || element.is_enum() || needle.is_enum()) {
-      return Type(is_wide ? TypeId::int128 : TypeId::int64).with_nullable(nullable);
-    }
-  }
-  return common_type(std::array{element, needle});
+  return lookup_type(element, needle);
 }
 
 /// Converts the array in argument 0 and the needle in argument 1 to one element type, and returns that.

@@ -2,6 +2,7 @@
 #include "functions/array_tools.h"
 #include "functions/family.h"
 #include "functions/lift.h"
+#include "functions/number_types.h"
 #include "functions/scalar/composition.h"
 #include "functions/vector_tools.h"
 #include "stoa/functions/registry.h"
@@ -159,10 +160,17 @@ Vector combine_sets(SetOperation operation, const Type& element, bool keeps_null
       });
 }
 
-/// `common`, with Nullable only at the places where all of `types` have it.
-Type nullable_in_all(const Type& common, std::span<const Type> types) {
+/// The type of the values that all of `types` hold: `common`, with the narrowest integers, and Nullable only where all
+/// are.
+Type shared_type(const Type& common, std::span<const Type> types) {
   if (common.id() != TypeId::array && common.id() != TypeId::tuple) {
-    return common.with_nullable(std::ranges::all_of(types, &Type::nullable));
+    const bool are_integers = !types.empty() && std::ranges::all_of(types, &Type::is_integer);
+    const Type narrowest =
+        are_integers
+            ? std::ranges::min(types, {}, [](const Type& type) { return std::pair(width_of(type), has_sign(type)); })
+                  .with_low_cardinality(common.low_cardinality())
+            : common;
+    return narrowest.with_nullable(std::ranges::all_of(types, &Type::nullable));
   }
   std::vector<Type> children;
   for (size_t i = 0; i < common.children().size(); ++i) {
@@ -170,7 +178,7 @@ Type nullable_in_all(const Type& common, std::span<const Type> types) {
     for (const Type& type : types) {
       if (type.id() == common.id()) alike.push_back(type.children()[i]);
     }
-    children.push_back(nullable_in_all(common.children()[i], alike));
+    children.push_back(shared_type(common.children()[i], alike));
   }
   if (common.id() == TypeId::array) return Type::array(children[0]);
   return Type::tuple(std::move(children), {common.member_names().begin(), common.member_names().end()});
@@ -182,7 +190,7 @@ Binding bind_set_operation(Call& call) {
   const std::vector<Type> given = call.types();
   const Type element = bind_common_arrays(call);
   const Type result =
-      operation == SetOperation::intersection ? nullable_in_all(Type::array(element), given) : Type::array(element);
+      operation == SetOperation::intersection ? shared_type(Type::array(element), given) : Type::array(element);
   const bool keeps_nulls = result.element().nullable();
   const Kernel kernel{.type = Type::array(element.with_nullable(keeps_nulls)),
                       .run = [=](Arguments arguments, size_t rows) {
@@ -264,7 +272,7 @@ Binding bind_transform(Call& call) {
   if (call.type(0).id() == TypeId::nothing) return call.argument(call.size() == 4 ? 3 : 0);
   call.expect(2, call.size() == 4 || call.type(0).nullable() || !array_element(call, 2).nullable(),
               "an array without NULL, unless a default follows");
-  const Type key_type = common_type(std::array{call.type(0), array_element(call, 1)});
+  const Type key_type = lookup_type(array_element(call, 1), call.type(0));
   const ExpressionPtr otherwise = call.argument(call.size() == 4 ? 3 : 0);
   const Type type = common_type(std::array{array_element(call, 2), otherwise->type});
   if (call.constant(1).list().size() != call.constant(2).list().size()) {

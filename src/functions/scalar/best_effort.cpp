@@ -28,10 +28,10 @@ class LooseTimeReader {
     if (!year_ && days_from_civil(date) > today) --date.year;
     int32_t hour = hour_.value_or(0);
     if (is_pm_ && hour <= 12) hour = (hour % 12) + (*is_pm_ ? 12 : 0);
-    const int64_t clock = (hour * hour_seconds) + (minute_ * minute_seconds) + second_;
+    const int64_t clock = (hour * hour_seconds) + (minute_ * minute_seconds) + second_.value_or(0);
     // The end of a day and a leap second are the start of what follows.
     if (date.year == 0 || date.day < 1 || date.day > days_in_month(date.year, date.month) || minute_ > 59 ||
-        second_ > 60 || clock > day_seconds)
+        second_.value_or(0) > 60 || clock > day_seconds)
       return std::nullopt;
     const int64_t local = (days_from_civil(date) * day_seconds) + clock;
     return (Int128{offset_ ? local - *offset_ : zone.to_utc(local)} * power_of_ten(9)) + nanosecond_;
@@ -193,16 +193,16 @@ class LooseTimeReader {
 
   bool read_other() {
     if (take(" ,")) return true;
-    if (take(".")) return hour_ && fraction();
+    if (take(".")) return second_ && fraction();
     if (take("+")) return after_sign(1);
     return take("-") ? after_sign(-1) : read_word();
   }
 
   Text rest_;
   bool month_first_;
-  std::optional<int32_t> year_, month_, day_, hour_;
+  std::optional<int32_t> year_, month_, day_, hour_, second_;
   int32_t minute_ = 0;
-  int32_t second_ = 0;
+
   int32_t nanosecond_ = 0;
   std::optional<bool> is_pm_;
   std::optional<int64_t> offset_;

@@ -13,8 +13,15 @@ using Target = std::function<Type(Call&)>;
 
 constexpr uint64_t default_datetime64_scale = 3;
 
+/// On its way to IPv6, a FixedString(16) is the bytes of an address and not its text.
+void take_bytes_as_address(Call& call, const Type& type) {
+  if (type.id() != TypeId::ipv6 || call.type(0).fixed_size() != sizeof(UInt128)) return;
+  call.arguments()[0] = call.call("reinterpretAsIPv6", {call.argument(0)});
+}
+
 /// The first argument as `type`, Nullable and LowCardinality as it would be after any other function.
 ExpressionPtr convert_first(Call& call, const Type& type) {
+  take_bytes_as_address(call, type);
   const Type& own = call.argument(0)->type;
   const bool low_cardinality = own.low_cardinality() && fits_low_cardinality(type);
   return call.cast(call.argument(0),
@@ -152,6 +159,7 @@ Type named_type(const Call& call) {
 
 Binding bind_cast(Call& call) {
   const Type type = named_type(call);
+  take_bytes_as_address(call, type);
   const bool keeps_nullable =
       call.settings().cast_keep_nullable && call.type(0).nullable() && is_scalar(type.physical());
   const Type result = keeps_nullable ? type.with_nullable() : type;

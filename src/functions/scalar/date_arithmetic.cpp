@@ -130,7 +130,14 @@ Binding bind_age(Call& call) {
   const auto falls_short = [&](size_t from, size_t to) {
     const ExpressionPtr reached = call.call(fmt::format("add{}s", interval_unit_name(unit)),
                                             {call.argument(from), call.call("toInt64", {call.call("abs", {crossed})})});
-    return call.call("greater", {reached, call.argument(to)});
+    const ExpressionPtr is_late = call.call("greater", {reached, call.argument(to)});
+    if (unit < IntervalUnit::month) return is_late;
+    // A step that was cut short at the end of the month has not reached any day of that month.
+    const auto compare = [&](const char* relation, const char* part, size_t index) {
+      return call.call(relation, {call.call(part, {reached}), call.call(part, {call.argument(index)})});
+    };
+    return call.call(
+        "or", {is_late, call.call("and", {compare("less", "toDayOfMonth", from), compare("equals", "toYYYYMM", to)})});
   };
   return call.call("if", {call.call("greaterOrEquals", {crossed, number(0)}),
                           call.call("greatest", {call.call("minus", {crossed, falls_short(1, 2)}), number(0)}),

@@ -90,6 +90,13 @@ Kernel start_of(Call& call, size_t zone_index, IntervalUnit unit, int64_t count,
     });
   }
   const int64_t seconds = count * (unit_nanoseconds(unit) / second_nanoseconds);
+  // Minutes are counted in UTC, which matters only where they do not divide the zone's offset.
+  const std::optional<int32_t> offset = Clock::of(call, 0, zone_index).zone().fixed_offset();
+  if (unit == IntervalUnit::minute && 15 % count != 0 && !(offset && *offset % seconds == 0)) {
+    return to_time(call, zone_index, range, minute_seconds, [seconds](const Moment& m) {
+      return round_down(m.utc, seconds, floor_mod(m.utc - m.local, minute_seconds));
+    });
+  }
   if (hour_seconds % seconds == 0) {
     return to_time(call, zone_index, range, seconds,
                    [seconds](const Moment& m) { return m.utc - floor_mod(m.local, seconds); });
@@ -235,7 +242,7 @@ Binding bind_time_of_day(Call& call) {
 Binding bind_to_zone(Call& call) {
   call.expect_count(2);
   call.expect(0, call.type(0).is_datetime(), "a time");
-  const TimeZone* zone = &TimeZone::named(call.constant_string(1));
+  const TimeZone* zone = call.named_zone(1);
   return identity_kernel(call.type(0).id() == TypeId::datetime ? Type::datetime(zone)
                                                                : Type::datetime64(call.type(0).scale(), zone));
 }

@@ -347,8 +347,11 @@ Binder any_of_array(const std::string& test, bool gives_index) {
     call.expect_count(2);
     call.expect(1, call.type(1).id() == TypeId::array, "an array");
     if (!call.is_constant(1)) {
-      return call.cast(test_each(call, gives_index ? "arrayFirstIndex" : "arrayExists", test),
-                       gives_index ? TypeId::uint64 : TypeId::uint8);
+      const Type type = gives_index ? TypeId::uint64 : TypeId::uint8;
+      const ExpressionPtr found =
+          call.cast(test_each(call, gives_index ? "arrayFirstIndex" : "arrayExists", test), type);
+      if (!call.argument(0)->type.nullable()) return found;
+      return call.call("if", {call.call("isNull", {call.argument(0)}), make_constant({}, type.with_nullable()), found});
     }
     std::vector<ExpressionPtr> branches;
     for (const Value& element : call.constant(1).list()) {
@@ -409,7 +412,12 @@ void register_patterns(FunctionRegistry& registry) {
     const std::string test = fmt::format("position{}", form);
     const std::string all_positions = fmt::format("multiSearchAllPositions{}", form);
     family.add(
-        all_positions, [test](Call& call) -> Binding { return test_each(call, "arrayMap", test); },
+        all_positions,
+        [test](Call& call) -> Binding {
+          if (call.size() > 0 && call.argument(0)->type.nullable())
+            call.arguments()[0] = call.call("ifNull", {call.argument(0), make_constant("", TypeId::string)});
+          return test_each(call, "arrayMap", test);
+        },
         "Where each of an array of strings first is in the text, or 0.", "'ab', ['x', 'b']", "[0,2]");
     family.add(fmt::format("multiSearchFirstPosition{}", form), first_position(all_positions),
                "The first place in the text of any of an array of strings, or 0.", "'ab', ['x', 'b']", "2");

@@ -1,4 +1,5 @@
 #include <unistd.h>
+#include <utf8proc.h>
 
 #include <array>
 #include <chrono>
@@ -6,6 +7,7 @@
 #include <thread>
 
 #include "functions/family.h"
+#include "functions/lift.h"
 #include "functions/scalar/composition.h"
 #include "functions/vector_tools.h"
 #include "stoa/base/settings.h"
@@ -49,11 +51,22 @@ Binding bind_materialize(Call& call) {
                 .is_deterministic = false};
 }
 
+uint64_t columns_taken(std::string_view text) noexcept {
+  uint64_t columns = 0;
+  while (!text.empty()) {
+    int32_t code = 0;
+    const ptrdiff_t size = utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &code);
+    if (size > 0) columns += code == '\t' ? 8 - (columns % 8) : utf8proc_charwidth(code);
+    text.remove_prefix(std::max<ptrdiff_t>(size, 1));
+  }
+  return columns;
+}
+
 Binding bind_visible_width(Call& call) {
   call.expect_count(1);
   const ExpressionPtr text =
       call.call("ifNull", {call.call("toString", call.arguments()), make_constant("NULL", TypeId::string)});
-  return call.call("lengthUTF8", {text});
+  return call.sibling(call.name(), {text}, NullHandling::propagate).bind(lift<columns_taken>("text"));
 }
 
 Binding bind_default_value(Call& call) {
@@ -196,7 +209,8 @@ void register_utilities(FunctionRegistry& registry) {
                 .nulls = NullHandling::by_kernel,
                 .kernel = bind_type_name});
   const Family with_nulls(registry, NullHandling::by_kernel);
-  with_nulls.add("visibleWidth", bind_visible_width, "How many characters the value has as text.", "[1, 20]", "6");
+  with_nulls.add("visibleWidth", bind_visible_width, "How many columns of a terminal the value takes as text.",
+                 "[1, 20]", "6");
   with_nulls.add("defaultValueOfArgumentType", bind_default_value, "The default value of the argument's type.", "7",
                  "0");
   with_nulls.add("defaultValueOfTypeName", bind_default_value, "The default value of the named type.", "'Array(UInt8)'",
