@@ -47,6 +47,14 @@ class AggregateFunction {
   /// The results of the first `count` states, which are then only fit for destroy().
   [[nodiscard]] virtual Vector finish(States states, size_t count) const = 0;
 
+  /// The stored form of the first `count` states, as flat strings. They are then only fit for destroy().
+  [[nodiscard]] virtual Vector save(States states, size_t count) const = 0;
+
+  /// Merges the stored state saved[i], whose rows came later, into states[groups[i]]. An empty string is the state
+  /// without rows. Damaged bytes make this or finish() throw.
+  virtual void merge_saved(States states, std::span<const uint32_t> groups,
+                           std::span<const std::string_view> saved) const = 0;
+
   /// Frees what the first `count` states own.
   virtual void destroy(States /*states*/, size_t /*count*/) const noexcept {}
 };
@@ -80,6 +88,9 @@ struct AggregateDefinition {
   /// Whether it gives NULL if its arguments are Nullable and it has seen no value.
   bool null_if_empty = true;
   bool takes_parameters = false;
+
+  /// If not empty, functions that have the same one can read each other's states, whatever their parameters.
+  std::string state_family;
   std::function<AggregatePtr(AggregateBinding&)> bind;
 };
 

@@ -20,6 +20,16 @@ struct AggregateBinding {
   /// Whether a combinator has to know if any row was taken, so that the binder must leave `condition` in place.
   bool notes_emptiness = false;
 
+  /// Set by a binder whose function is to see the rows that have a NULL too.
+  bool takes_nulls = false;
+
+  /// With `distinct`: whether the result is the number of different rows, and how many of them matter to it.
+  bool counts_distinct = false;
+  size_t most_distinct = SIZE_MAX;
+
+  /// The types of the arguments as the function gets them.
+  [[nodiscard]] std::vector<Type> seen_types() const;
+
   /// Takes only the rows for which `also` is true as well.
   void require(ExpressionPtr also);
 };
@@ -40,6 +50,9 @@ void register_choices(AggregateList& list);
 void register_bit_folds(AggregateList& list);
 void register_bounded_arrays(AggregateList& list);
 void register_event_sequences(AggregateList& list);
+void register_frequencies(AggregateList& list);
+void register_histogram(AggregateList& list);
+void register_series(AggregateList& list);
 void register_keyed_arrays(AggregateList& list);
 void register_statistics(AggregateList& list);
 void register_top_values(AggregateList& list);

@@ -17,9 +17,9 @@ struct [[gnu::packed, gnu::aligned(8)]] Bits {
 };
 
 template <typename State>
-class BitFold final : public RowwiseAggregate<State> {
+class BitFold final : public PlainAggregate<State> {
  public:
-  using RowwiseAggregate<State>::RowwiseAggregate;
+  using PlainAggregate<State>::PlainAggregate;
 
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
     const Vector flat = arguments[0].flatten();

@@ -3,7 +3,6 @@
 #include "functions/aggregate/keys.h"
 #include "functions/aggregate/state.h"
 #include "stoa/columns/builder.h"
-#include "stoa/columns/hash.h"
 
 namespace stoa {
 namespace {
@@ -45,7 +44,7 @@ class BoundedArray final : public RowwiseAggregate<Boxed<Candidates<lowest>>> {
   [[nodiscard]] bool depends_on_order() const override { return !lowest; }
 
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
-    const Vector values = serialize_rows(element_, arguments[0]).flatten();
+    const Vector values = pack_values(element_, arguments[0]);
     const Vector keys = lowest ? order_strings(arguments[0]) : Vector();
     for (size_t i = 0; i < groups.size(); ++i) {
       Boxed<Candidates<lowest>>& kept = this->at(states[groups[i]]);
@@ -64,10 +63,26 @@ class BoundedArray final : public RowwiseAggregate<Boxed<Candidates<lowest>>> {
       for (const auto& entry : kept->entries) values.push(entry.value);
       offsets.push_back(array_offset(values.size()));
     }
-    return Vector::array(std::move(offsets), deserialize_rows(element_, values.finish()));
+    return Vector::array(std::move(offsets), unpack_values(element_, values.finish()));
   }
 
  private:
+  void write(Boxed<Candidates<lowest>>& kept, ByteWriter& out) const override {
+    kept->trim();
+    out.put_varint(kept->entries.size());
+    for (const auto& entry : kept->entries) {
+      if (lowest) out.put_string(entry.key);
+      out.put_string(entry.value);
+    }
+  }
+
+  void read(ByteReader& in, Boxed<Candidates<lowest>>& kept) const override {
+    kept->limit = limit_;
+    for (size_t left = read_count(in); left > 0; --left) {
+      kept->add({.key = std::string(lowest ? in.get_string() : ""), .value = std::string(in.get_string())});
+    }
+  }
+
   Type element_;
   size_t limit_;
 };

@@ -4,6 +4,7 @@
 #include "functions/aggregate/combinators.h"
 #include "functions/aggregate/held.h"
 #include "functions/aggregate/keys.h"
+#include "functions/aggregate/nesting.h"
 #include "functions/aggregate/state.h"
 #include "functions/lift.h"
 #include "functions/vector_tools.h"
@@ -89,6 +90,21 @@ class NumberExtreme final : public AggregateOf<State> {
                                return state.empty() ? fallback : Ranks::value(state.rank);
                              });
   }
+
+  [[nodiscard]] Vector save(States states, size_t count) const override {
+    return write_states(count, [&](size_t i, ByteWriter& out) {
+      const State& state = this->at(states[i]);
+      out.put(!state.empty());
+      if (!state.empty()) out.put(Ranks::value(state.rank));
+    });
+  }
+
+  void merge_saved(States states, std::span<const uint32_t> groups,
+                   std::span<const std::string_view> saved) const override {
+    read_states(saved, [&](size_t i, ByteReader& in) {
+      if (in.get<bool>()) this->at(states[groups[i]]).add(Ranks::rank(Ranks::key(in.get<T>())));
+    });
+  }
 };
 
 /// The best string so far is the better of two, so that rows of one sorted dictionary compete by their codes alone.
@@ -160,19 +176,55 @@ class TextExtreme final : public AggregateOf<State> {
     });
   }
 
+  [[nodiscard]] Vector save(States states, size_t count) const override {
+    const Vector values = finish(states, count);
+    return write_states(count, [&](size_t i, ByteWriter& out) {
+      const State& state = this->at(states[i]);
+      const bool is_empty = state.entry.empty() && state.text.empty();
+      holder_.write(is_empty ? std::nullopt : std::optional(values.values<std::string_view>()[i]), out);
+    });
+  }
+
+  void merge_saved(States states, std::span<const uint32_t> groups,
+                   std::span<const std::string_view> saved) const override {
+    read_states(saved, [&](size_t i, ByteReader& in) {
+      if (const std::optional<std::string_view> text = holder_.read(in)) this->at(states[groups[i]]).add_text(*text);
+    });
+  }
+
  private:
   static bool is_ordered_by_code(const Vector& values) { return values.is_coded() && values.dictionary().sorted(); }
 
   Holder holder_;
 };
 
-/// The base of functions whose State starts with a Held `value`, their result.
+/// The base of functions whose State starts with a Held `value`, their result. The State stores whatever else it has
+/// after that, with `write_key(out)`; `read_key(in)` takes that in and returns true if the stored value is to win.
 template <typename State>
 class Choice : public AggregateOf<State> {
  public:
   explicit Choice(const Type& type) : AggregateOf<State>(type), holder_(type) {}
 
   [[nodiscard]] Vector finish(States states, size_t count) const final { return holder_.collect(states, count); }
+
+  [[nodiscard]] Vector save(States states, size_t count) const final {
+    const Vector values = holder_.collect_packed(states, count);
+    return write_states(count, [&](size_t i, ByteWriter& out) {
+      const State& state = this->at(states[i]);
+      if (state.value.empty()) return holder_.write(std::nullopt, out);
+      holder_.write(values.values<std::string_view>()[i], out);
+      state.write_key(out);
+    });
+  }
+
+  void merge_saved(States states, std::span<const uint32_t> groups,
+                   std::span<const std::string_view> saved) const final {
+    read_states(saved, [&](size_t i, ByteReader& in) {
+      State& state = this->at(states[groups[i]]);
+      const std::optional<std::string_view> value = holder_.read(in);
+      if (value && state.read_key(in)) holder_.put(state.value, *value);
+    });
+  }
 
  protected:
   [[nodiscard]] Holder::Source source(const Vector& values) const { return holder_.source(values); }
@@ -187,6 +239,8 @@ struct AnyState {
   Held value;
 
   [[nodiscard]] bool wants_more() const { return last || value.empty(); }
+  void write_key(ByteWriter& /*out*/) const {}
+  [[nodiscard]] bool read_key(ByteReader& /*in*/) const { return wants_more(); }
   void merge(AnyState& later) {
     if (wants_more() && !later.value.empty()) std::swap(value, later.value);
   }
@@ -259,6 +313,28 @@ struct BestState : By {
     return this->value.empty() || By::is_better(other, this->key());
   }
 
+  void write_key(ByteWriter& out) const {
+    out.put(state_version);
+    if constexpr (std::is_integral_v<typename By::Key>) {
+      out.put(this->key());
+    } else {
+      out.put_string(this->key());
+    }
+  }
+
+  [[nodiscard]] bool read_key(ByteReader& in) {
+    read_version(in);
+    typename By::Key other{};
+    if constexpr (std::is_integral_v<typename By::Key>) {
+      other = in.get<uint64_t>();
+    } else {
+      other = in.get_string();
+    }
+    const bool wins = yields_to(other);
+    if (wins) this->set_key(other);
+    return wins;
+  }
+
   void merge(BestState& later) {
     if (!later.value.empty() && yields_to(later.key())) std::swap(*this, later);
   }
@@ -299,6 +375,7 @@ AggregatePtr bind_extreme(AggregateBinding& binding) {
   binding.call.expect_count(1);
   binding.distinct = false;
   const Type type = binding.call.type(0);
+  binding.call.expect(0, type.id() != TypeId::aggregate_state, "a value that has an order");
   if (type.is_string()) return std::make_shared<TextExtreme<greatest>>(type);
   if (!is_narrow_number(type)) return std::make_shared<Best<ByText<greatest>>>(type);
   return visit_number(type.physical(), [&]<typename T>() -> AggregatePtr {
@@ -330,6 +407,15 @@ AggregatePtr bind_any_with_nulls(AggregateBinding& binding) {
       call.call("tuple", {call.cast(call.argument(0), call.argument(0)->type.with_low_cardinality(false))})};
   return with_result(bind_any<last>(binding), call.type(0).children()[0],
                      [](const Vector& tuples) { return tuples.children()[0]; });
+}
+
+template <bool greatest>
+AggregatePtr bind_best_with_key(AggregateBinding& binding) {
+  const Call& call = binding.call;
+  call.expect_count(2);
+  const ExpressionPtr key = make_column(1, call.type(1));
+  return bind_nested(greatest ? "argMax" : "argMin", {}, {call.call("tuple", {make_column(0, call.type(0)), key}), key},
+                     call.context());
 }
 
 }  // namespace
@@ -374,6 +460,14 @@ void register_choices(AggregateList& list) {
                   .doc = "The last value met, even if it is NULL.",
                   .example = {.sql = "anyLast_respect_nulls(nullIf(number, 9))", .result = "\\N"},
                   .bind = bind_any_with_nulls<true>});
+  list.push_back({.name = "argAndMin",
+                  .doc = "`argAndMin(value, key)`: the (value, key) of a row with the lowest key.",
+                  .example = {.sql = "argAndMin(number, -number)", .result = "(9,-9)"},
+                  .bind = bind_best_with_key<false>});
+  list.push_back({.name = "argAndMax",
+                  .doc = "`argAndMax(value, key)`: the (value, key) of a row with the highest key.",
+                  .example = {.sql = "argAndMax(-number, number)", .result = "(-9,9)"},
+                  .bind = bind_best_with_key<true>});
 }
 
 }  // namespace stoa

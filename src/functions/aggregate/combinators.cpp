@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "functions/aggregate/stored.h"
 #include "functions/call.h"
 #include "functions/vector_tools.h"
 #include "stoa/columns/selection.h"
@@ -31,6 +32,13 @@ class Combinator : public AggregateFunction {
 
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
     inner_->add(states, groups, arguments);
+  }
+
+  [[nodiscard]] Vector save(States states, size_t count) const override { return inner_->save(states, count); }
+
+  void merge_saved(States states, std::span<const uint32_t> groups,
+                   std::span<const std::string_view> saved) const override {
+    inner_->merge_saved(states, groups, saved);
   }
 
  protected:
@@ -116,6 +124,25 @@ class DefaultIfEmpty final : public Combinator {
     return Vector::concat(std::array{results, Vector::constant(type_, Value::default_of(type_), 1)}).take(sources);
   }
 
+  [[nodiscard]] Vector save(States states, size_t count) const override {
+    const Vector saved = inner().save(states, count);
+    return write_states(count, [&](size_t i, ByteWriter& out) {
+      out.put(states[i][seen_at_]);
+      if (states[i][seen_at_] != 0) out.put_bytes(saved.values<std::string_view>()[i]);
+    });
+  }
+
+  void merge_saved(States states, std::span<const uint32_t> groups,
+                   std::span<const std::string_view> saved) const override {
+    Buffer<std::string_view> inner_states(saved.size(), {});
+    read_states(saved, [&](size_t i, ByteReader& in) {
+      if (!in.get<bool>()) return;
+      states[groups[i]][seen_at_] = 1;
+      inner_states[i] = in.get_bytes(in.remaining());
+    });
+    inner().merge_saved(states, groups, inner_states);
+  }
+
  private:
   [[nodiscard]] States seen_flags(States states) const {
     return {.first = states.first + seen_at_, .stride = states.stride};
@@ -189,7 +216,47 @@ class WithResult final : public Combinator {
   std::function<Vector(const Vector&)> change_;
 };
 
+class GivingStates final : public Combinator {
+ public:
+  GivingStates(AggregatePtr inner, Type type) : Combinator(std::move(inner)), type_(std::move(type)) {}
+
+  [[nodiscard]] Type result_type() const override { return type_; }
+  [[nodiscard]] Vector finish(States states, size_t count) const override { return inner().save(states, count); }
+
+ private:
+  Type type_;
+};
+
+class TakingStates final : public Combinator {
+ public:
+  TakingStates(AggregatePtr inner, Type type) : Combinator(std::move(inner)), type_(std::move(type)) {}
+
+  void add_all(char* state, Arguments arguments, size_t rows) const override {
+    add({.first = state}, Buffer<uint32_t>(rows, 0), arguments);
+  }
+
+  void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
+    const Vector saved = arguments[0].flatten();
+    try {
+      inner().merge_saved(states, groups, saved.values<std::string_view>());
+    } catch (const Error& error) {
+      throw error.at(fmt::format("A value of type {}", type_.name()));
+    }
+  }
+
+ private:
+  Type type_;
+};
+
 }  // namespace
+
+AggregatePtr giving_states(AggregatePtr inner, Type type) {
+  return std::make_shared<GivingStates>(std::move(inner), std::move(type));
+}
+
+AggregatePtr taking_states(AggregatePtr inner, Type type) {
+  return std::make_shared<TakingStates>(std::move(inner), std::move(type));
+}
 
 AggregatePtr over_elements(AggregatePtr inner) { return std::make_shared<OverElements>(std::move(inner)); }
 

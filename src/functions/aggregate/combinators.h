@@ -25,6 +25,12 @@ namespace stoa {
 /// Gives an expression whose column 0 is the result of `inner`.
 [[nodiscard]] AggregatePtr with_result(AggregatePtr inner, const ExpressionPtr& result);
 
+/// Gives the stored states of `inner`, as values of `type`, instead of its results.
+[[nodiscard]] AggregatePtr giving_states(AggregatePtr inner, Type type);
+
+/// Takes stored states of `inner`, as values of `type`, instead of its arguments.
+[[nodiscard]] AggregatePtr taking_states(AggregatePtr inner, Type type);
+
 /// The column 0 for with_result().
 [[nodiscard]] inline ExpressionPtr result_of(const AggregatePtr& inner) { return make_column(0, inner->result_type()); }
 

@@ -30,9 +30,9 @@ struct SeenConditions {
   void merge(const SeenConditions& later) { bits |= later.bits; }
 };
 
-class Retention final : public RowwiseAggregate<SeenConditions> {
+class Retention final : public PlainAggregate<SeenConditions> {
  public:
-  explicit Retention(size_t conditions) : RowwiseAggregate(Type::array(TypeId::uint8)), conditions_(conditions) {}
+  explicit Retention(size_t conditions) : PlainAggregate(Type::array(TypeId::uint8)), conditions_(conditions) {}
 
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
     add_each(states, groups, condition_bits(arguments).data(),
@@ -101,6 +101,23 @@ class JudgeHistory final : public RowwiseAggregate<Boxed<History>> {
   }
 
  private:
+  void write(Boxed<History>& history, ByteWriter& out) const override {
+    std::sort(history->events.begin(), history->events.end());
+    out.put_varint(history->events.size());
+    for (uint64_t before = 0; const Event& event : history->events) {
+      out.put_varint(event.time - std::exchange(before, event.time));
+      out.put_varint(event.conditions);
+    }
+  }
+
+  void read(ByteReader& in, Boxed<History>& history) const override {
+    uint64_t time = 0;
+    for (size_t left = read_count(in); left > 0; --left) {
+      time += in.get_varint();
+      history->events.push_back({.time = time, .conditions = static_cast<uint32_t>(in.get_varint())});
+    }
+  }
+
   Recording recording_;
   Judge judge_;
 };

@@ -1,9 +1,9 @@
 #include "functions/aggregate/binding.h"
 #include "functions/aggregate/combinators.h"
+#include "functions/aggregate/nesting.h"
 #include "functions/aggregate/state.h"
 #include "stoa/base/bytes.h"
 #include "stoa/columns/builder.h"
-#include "stoa/columns/hash.h"
 
 namespace stoa {
 namespace {
@@ -13,16 +13,21 @@ struct Elements {
   Buffer<char> bytes;
   size_t count = 0;
 
+  void add_string(std::string_view text) {
+    store(bytes.extend(sizeof(size_t)), text.size());
+    bytes.append(text);
+  }
+
   void merge(const Elements& later) {
     bytes.append(later.bytes);
     count += later.count;
   }
 };
 
-class GroupArray final : public AggregateOf<Boxed<Elements>> {
+class GroupArray final : public VersionedAggregate<Boxed<Elements>> {
  public:
   GroupArray(const Type& element, size_t limit, bool is_ordered)
-      : AggregateOf(Type::array(element)), element_(element), limit_(limit), is_ordered_(is_ordered) {}
+      : VersionedAggregate(Type::array(element)), element_(element), limit_(limit), is_ordered_(is_ordered) {}
 
   [[nodiscard]] bool depends_on_order() const override { return is_ordered_; }
 
@@ -53,24 +58,45 @@ class GroupArray final : public AggregateOf<Boxed<Elements>> {
     if (holds_numbers()) {
       return Vector::array(std::move(offsets), Vector::from_bytes(element_.physical(), std::move(numbers)));
     }
-    return Vector::array(std::move(offsets),
-                         element_.is_string() ? strings.finish() : deserialize_rows(element_, strings.finish()));
+    return Vector::array(std::move(offsets), unpack_values(element_, strings.finish()));
   }
 
  private:
   [[nodiscard]] bool holds_numbers() const { return is_number(element_.physical()); }
 
+  void write(Boxed<Elements>& elements, ByteWriter& out) const override {
+    const size_t size = std::min(elements->count, limit_);
+    out.put_varint(size);
+    ByteReader in({elements->bytes.data(), elements->bytes.size()});
+    if (holds_numbers()) return out.put_bytes(in.get_bytes(size * byte_width(element_.physical())));
+    for (size_t k = 0; k < size; ++k) out.put_string(in.get_bytes(in.get<size_t>()));
+  }
+
+  void read(ByteReader& in, Boxed<Elements>& elements) const override {
+    const size_t size = read_count(in);
+    const size_t kept = std::min(size, limit_ - std::min(limit_, elements->count));
+    if (holds_numbers()) {
+      const size_t width = byte_width(element_.physical());
+      elements->bytes.append(in.get_bytes(size * width).substr(0, kept * width));
+    } else {
+      for (size_t k = 0; k < size; ++k) {
+        const std::string_view text = in.get_string();
+        if (k < kept) elements->add_string(text);
+      }
+    }
+    elements->count += kept;
+  }
+
   template <typename StateOfRow>
   void append(const Vector& argument, const StateOfRow& state_of) const {
-    const Vector flat = is_scalar(element_.physical()) ? argument.flatten() : serialize_rows(element_, argument);
+    const Vector flat = holds_numbers() ? argument.flatten() : pack_values(element_, argument);
     const auto append_all = [&]<typename T>() {
       const std::span<const T> values = flat.values<T>();
       for (size_t row = 0; row < values.size(); ++row) {
         Boxed<Elements>& elements = at(state_of(row));
         if (elements->count >= limit_) continue;
         if constexpr (std::is_same_v<T, std::string_view>) {
-          store(elements->bytes.extend(sizeof(size_t)), values[row].size());
-          elements->bytes.append(values[row]);
+          elements->add_string(values[row]);
         } else {
           store(elements->bytes.extend(sizeof(T)), values[row]);
         }
@@ -90,10 +116,11 @@ class GroupArray final : public AggregateOf<Boxed<Elements>> {
 };
 
 /// Makes a GroupArray whose size limit is the last and optional parameter, at `limit_index`.
-AggregatePtr make_group_array(const AggregateBinding& binding, size_t limit_index) {
+AggregatePtr make_group_array(AggregateBinding& binding, size_t limit_index) {
   binding.call.expect_count(1);
   binding.parameters.expect_count(0, limit_index + 1);
   const size_t limit = binding.parameters.size() > limit_index ? size_limit(binding.parameters, limit_index) : SIZE_MAX;
+  binding.most_distinct = limit;
   return std::make_shared<GroupArray>(binding.call.type(0), limit, !binding.distinct);
 }
 
@@ -120,6 +147,7 @@ AggregatePtr bind_single_value(AggregateBinding& binding) {
   call.expect_count(1);
   call.expect(0, is_scalar(call.type(0).physical()), "a value that can be Nullable");
   binding.distinct = true;
+  binding.most_distinct = 2;
   const AggregatePtr two = std::make_shared<GroupArray>(call.type(0), 2, false);
   const ExpressionPtr one = make_constant(1, TypeId::uint8);
   const ExpressionPtr is_single = call.call("equals", {call.call("length", {result_of(two)}), one});
@@ -152,6 +180,10 @@ void register_group_arrays(AggregateList& list) {
                   .doc = "The value, if there is exactly one different value; else NULL.",
                   .example = {.sql = "singleValueOrNull(intDiv(number, 10))", .result = "0"},
                   .bind = bind_single_value});
+  list.push_back({.name = "array_concat_agg",
+                  .doc = "The arrays joined into one, as by `groupArrayArray`.",
+                  .example = {.sql = "array_concat_agg(range(intDiv(number, 8)))", .result = "[0,0]"},
+                  .bind = [](AggregateBinding& binding) { return bind_over_arrays("groupArray", binding); }});
 }
 
 }  // namespace stoa

@@ -2,9 +2,9 @@
 
 #include <map>
 
+#include "functions/aggregate/stored.h"
 #include "functions/lift.h"
 #include "functions/vector_tools.h"
-#include "stoa/columns/hash.h"
 
 namespace stoa {
 namespace {
@@ -82,17 +82,58 @@ Holder::Source Holder::source(const Vector& values) const {
   if (fits_bits()) {
     return Source(cast_numbers(values.flatten().reinterpret(unsigned_form(type_.physical())), Physical::u64));
   }
-  if (!type_.is_string()) return Source(serialize_rows(type_, values));
+  if (!type_.is_string()) return Source(pack_values(type_, values));
   return Source(keep_dictionary(values) ? values : values.flatten());
 }
 
-Vector Holder::collect(States states, size_t count) const {
-  const Vector fallback = Vector::constant(type_, Value::default_of(type_), 1);
-  if (type_.is_string()) return collect_strings(states, count, fallback.values<std::string_view>()[0]);
-  if (!fits_bits()) {
-    const Vector serialized = serialize_rows(type_, fallback);
-    return deserialize_rows(type_, collect_strings(states, count, serialized.values<std::string_view>()[0]));
+Vector Holder::collect_packed(States states, size_t count) const {
+  if (fits_bits()) return pack_values(type_, collect(states, count));
+  const Vector fallback = pack_values(type_, Vector::constant(type_, Value::default_of(type_), 1));
+  return collect_strings(states, count, fallback.values<std::string_view>()[0]);
+}
+
+void Holder::write(std::optional<std::string_view> packed, ByteWriter& out) const {
+  if (type_.id() == TypeId::string) {
+    // As in ClickHouse: the size with a zero byte at the end, or -1.
+    if (packed && packed->size() >= INT32_MAX) {
+      throw Error(ErrorCode::too_large_string_size, "A stored state holds less than 2 GiB a value");
+    }
+    out.put(packed ? static_cast<int32_t>(packed->size() + 1) : -1);
+    if (!packed) return;
+    out.put_bytes(*packed);
+    return out.put('\0');
   }
+  out.put(packed.has_value());
+  if (!packed) return;
+  if (!is_number(type_.physical())) out.put_varint(packed->size());
+  out.put_bytes(*packed);
+}
+
+std::optional<std::string_view> Holder::read(ByteReader& in) const {
+  if (type_.id() == TypeId::string) {
+    const auto size = in.get<int32_t>();
+    if (size < 0) return std::nullopt;
+    const std::string_view text = in.get_bytes(size);
+    return text.substr(0, text.size() - (text.ends_with('\0') ? 1 : 0));
+  }
+  if (!in.get<bool>()) return std::nullopt;
+  const std::string_view packed =
+      is_number(type_.physical()) ? in.get_bytes(byte_width(type_.physical())) : in.get_string();
+  expect_in_state(type_.id() != TypeId::fixed_string || packed.size() == type_.fixed_size(),
+                  "a FixedString has another size");
+  return packed;
+}
+
+void Holder::put(Held& held, std::string_view packed) const {
+  if (!fits_bits()) return held.set_text(packed);
+  uint64_t bits = 0;
+  std::memcpy(&bits, packed.data(), packed.size());
+  held.set_bits(bits);
+}
+
+Vector Holder::collect(States states, size_t count) const {
+  if (!fits_bits()) return unpack_values(type_, collect_packed(states, count));
+  const Vector fallback = Vector::constant(type_, Value::default_of(type_), 1);
   return visit_width(byte_width(type_.physical()), [&]<typename T>() {
     Buffer<T> values(count);
     for (size_t i = 0; i < count; ++i) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 #include <string_view>
 #include <vector>
 
+#include "stoa/base/bytes.h"
 #include "stoa/columns/dictionary.h"
 #include "stoa/functions/aggregate.h"
 
@@ -78,6 +80,16 @@ class Holder {
 
   /// The values of the Held at the start of each state, with the type's default for an empty one.
   [[nodiscard]] Vector collect(States states, size_t count) const;
+
+  /// The same values, as pack_values() gives them.
+  [[nodiscard]] Vector collect_packed(States states, size_t count) const;
+
+  // The stored form of a packed value, or of none.
+  void write(std::optional<std::string_view> packed, ByteWriter& out) const;
+  [[nodiscard]] std::optional<std::string_view> read(ByteReader& in) const;
+
+  /// Holds a value that read() gave.
+  void put(Held& held, std::string_view packed) const;
 
  private:
   [[nodiscard]] bool fits_bits() const;

@@ -5,6 +5,7 @@
 #include <bit>
 #include <span>
 
+#include "functions/aggregate/stored.h"
 #include "stoa/base/buffer.h"
 #include "stoa/columns/hash.h"
 #include "stoa/columns/order_key.h"
@@ -44,6 +45,115 @@ template <typename Key>
   return rest[rank];
 }
 
+/// All keys, each counted as often as its weight says.
+template <typename Key>
+class WeightedBag {
+ public:
+  struct Entry {
+    Key key;
+    uint64_t weight;
+  };
+
+  void add(Key key, uint64_t weight) {
+    entries_.push_back({.key = key, .weight = weight});
+    size_ += weight;
+    if (entries_.size() > (2 * sorted_) + 1024) sort();
+  }
+
+  void merge(const WeightedBag& later) {
+    for (const Entry& entry : later.entries_) add(entry.key, entry.weight);
+  }
+
+  [[nodiscard]] size_t size() const { return size_; }
+  [[nodiscard]] bool empty() const { return entries_.empty(); }
+
+  [[nodiscard]] Key at_rank(size_t rank) {
+    if (sorted_ < entries_.size()) sort();
+    const Entry* entry = entries_.begin();
+    for (; entry != &entries_.back() && rank >= entry->weight; ++entry) rank -= entry->weight;
+    return entry->key;
+  }
+
+  [[nodiscard]] WeightedBag& weighted() { return *this; }
+
+  /// One for each key, rising.
+  [[nodiscard]] std::span<const Entry> entries() {
+    if (sorted_ < entries_.size()) sort();
+    return entries_;
+  }
+
+  /// If there are many keys, lets the middle one of some neighbours stand for them all: fewer towards both ends, where
+  /// ranks matter most, as in a t-digest.
+  void thin() {
+    constexpr size_t most_exact = 2048;
+    constexpr double widest_share = 1.0 / 256;
+    if (entries().size() <= most_exact) return;
+    const auto total = static_cast<double>(size_);
+    double before = 0;
+    sorted_ = 0;
+    for (size_t begin = 0, end = 0; begin < entries_.size(); begin = end) {
+      uint64_t weight = entries_[end++].weight;
+      const auto fits = [&](uint64_t more) {
+        const auto joint = static_cast<double>(weight + more);
+        return joint <= 4 * widest_share * before * (total - before - joint) / total;
+      };
+      while (end < entries_.size() && fits(entries_[end].weight)) weight += entries_[end++].weight;
+      size_t middle = begin;
+      for (uint64_t rank = weight / 2; middle + 1 < end && rank >= entries_[middle].weight;)
+        rank -= entries_[middle++].weight;
+      entries_[sorted_++] = {.key = entries_[middle].key, .weight = weight};
+      before += static_cast<double>(weight);
+    }
+    entries_.resize(sorted_);
+  }
+
+  /// Each key as its distance from the one before, and its weight.
+  void write(ByteWriter& out) {
+    out.put_varint(entries().size());
+    for (Key before = 0; const Entry& entry : entries_) {
+      const Key step = entry.key - std::exchange(before, entry.key);
+      out.put_varint(static_cast<uint64_t>(step));
+      if constexpr (sizeof(Key) > sizeof(uint64_t)) out.put_varint(static_cast<uint64_t>(step >> 64));
+      out.put_varint(entry.weight);
+    }
+  }
+
+  /// Calls `take(key, weight)` for what write() wrote.
+  template <typename Take>
+  static void read_entries(ByteReader& in, const Take& take) {
+    size_t left = read_count(in);
+    expect_in_state(left > 0, "it has no values");
+    for (Key key = 0; left > 0; --left) {
+      key += static_cast<Key>(in.get_varint());
+      if constexpr (sizeof(Key) > sizeof(uint64_t)) key += Key{in.get_varint()} << 64;
+      take(key, in.get_varint());
+    }
+  }
+
+  void read(ByteReader& in) {
+    read_entries(in, [&](Key key, uint64_t weight) { add(key, weight); });
+  }
+
+ private:
+  /// Also leaves one entry for each key.
+  void sort() {
+    std::ranges::sort(entries_, {}, &Entry::key);
+    sorted_ = 0;
+    for (const Entry entry : entries_) {
+      if (sorted_ > 0 && entries_[sorted_ - 1].key == entry.key) {
+        entries_[sorted_ - 1].weight += entry.weight;
+      } else {
+        entries_[sorted_++] = entry;
+      }
+    }
+    entries_.resize(sorted_);
+  }
+
+  Buffer<Entry> entries_;
+  size_t sorted_ = 0;
+  size_t size_ = 0;
+};
+
 /// All keys. Once many lie close together, those are only counted.
 template <typename Key>
 class ExactBag {
@@ -78,15 +188,37 @@ class ExactBag {
       }
     }
     add_all(later.listed_);
+    repeated_.merge(later.repeated_);
+  }
+
+  /// Moves all keys into a WeightedBag, which this keeps.
+  WeightedBag<Key>& weighted() {
+    for (const Key key : listed_) repeated_.add(key, 1);
+    for (size_t i = 0; i < counts_.size(); ++i) {
+      if (counts_[i] > 0) repeated_.add(base_ + i, counts_[i]);
+    }
+    listed_.clear();
+    counts_.clear();
+    return repeated_;
+  }
+
+  void read(ByteReader& in) {
+    WeightedBag<Key>::read_entries(in, [&](Key key, uint64_t weight) {
+      constexpr uint64_t most_listed = 4;
+      expect_in_state(weight > 0, "a value occurs 0 times");
+      if (weight > most_listed) return repeated_.add(key, weight);
+      for (; weight > 0; --weight) add(key);
+    });
   }
 
   [[nodiscard]] size_t size() const {
-    size_t size = listed_.size();
+    size_t size = listed_.size() + repeated_.size();
     for (const uint64_t count : counts_) size += count;
     return size;
   }
 
-  [[nodiscard]] Key at_rank(size_t rank) const {
+  [[nodiscard]] Key at_rank(size_t rank) {
+    if (!repeated_.empty()) return weighted().at_rank(rank);
     if (counts_.empty()) return select_key<Key>(listed_, rank);
     const size_t below = std::ranges::count_if(listed_, [&](Key key) { return key < base_; });
     for (size_t i = 0; rank >= below && i < counts_.size(); ++i) {
@@ -133,57 +265,10 @@ class ExactBag {
   }
 
   Buffer<Key> listed_;
-  Buffer<uint64_t> counts_;  ///< Of the keys from base_ on.
+  Buffer<uint64_t> counts_;    ///< Of the keys from base_ on.
+  WeightedBag<Key> repeated_;  ///< Those that stored states had many times.
   Key base_ = 0;
   size_t next_review_ = first_review;
-};
-
-/// All keys, each counted as often as its weight says.
-template <typename Key>
-class WeightedBag {
- public:
-  void add(Key key, uint64_t weight) {
-    entries_.push_back({.key = key, .weight = weight});
-    size_ += weight;
-    if (entries_.size() > (2 * sorted_) + 1024) sort();
-  }
-
-  void merge(const WeightedBag& later) {
-    for (const Entry& entry : later.entries_) add(entry.key, entry.weight);
-  }
-
-  [[nodiscard]] size_t size() const { return size_; }
-
-  [[nodiscard]] Key at_rank(size_t rank) {
-    if (sorted_ < entries_.size()) sort();
-    const Entry* entry = entries_.begin();
-    for (; entry != &entries_.back() && rank >= entry->weight; ++entry) rank -= entry->weight;
-    return entry->key;
-  }
-
- private:
-  struct Entry {
-    Key key;
-    uint64_t weight;
-  };
-
-  /// Also leaves one entry for each key.
-  void sort() {
-    std::ranges::sort(entries_, {}, &Entry::key);
-    sorted_ = 0;
-    for (const Entry entry : entries_) {
-      if (sorted_ > 0 && entries_[sorted_ - 1].key == entry.key) {
-        entries_[sorted_ - 1].weight += entry.weight;
-      } else {
-        entries_[sorted_++] = entry;
-      }
-    }
-    entries_.resize(sorted_);
-  }
-
-  Buffer<Entry> entries_;
-  size_t sorted_ = 0;
-  size_t size_ = 0;
 };
 
 /// All keys while they are few, and then a random one in 2^level of them.
@@ -209,10 +294,34 @@ class SampleBag {
   }
 
   void merge(SampleBag& later) {
+    if (later.level_ == 0) return add_all(later.keys_);
     while (level_ < later.level_) halve();
+    // Bags that have drawn equally often would all keep the keys at the same places.
+    later.draws_ += static_cast<uint32_t>(random());
     while (later.level_ < level_) later.halve();
     keys_.append(later.keys_);
     if (keys_.size() > most_kept) halve();
+  }
+
+  void write(ByteWriter& out) const {
+    out.put_varint(level_);
+    write_items<Key>(keys_, out);
+  }
+
+  void read(ByteReader& in) {
+    const uint64_t level = in.get_varint();
+    expect_in_state(level <= highest_level, "its sample is too thin");
+    if (level == 0) {
+      size_t left = read_count(in, sizeof(Key));
+      expect_in_state(left > 0, "it has no values");
+      for (; left > 0; --left) add(in.get<Key>());
+      return;
+    }
+    SampleBag stored;
+    stored.level_ = level;
+    read_items(in, stored.keys_);
+    expect_in_state(stored.size() > 0, "it has no values");
+    merge(stored);
   }
 
   [[nodiscard]] size_t size() const { return keys_.size(); }
@@ -220,6 +329,7 @@ class SampleBag {
 
  private:
   static constexpr size_t most_kept = 1 << 14;
+  static constexpr uint32_t highest_level = 62;
 
   uint64_t random() { return hash_word(++draws_) >> 16; }
 
@@ -239,7 +349,7 @@ class SampleBag {
       if (chosen < keys_.size()) keys_[kept++] = keys_[chosen];
     }
     keys_.resize(kept);
-    ++level_;
+    level_ = std::min(level_ + 1, highest_level);
   }
 
   Buffer<Key> keys_;

@@ -3,22 +3,29 @@
 #include "functions/aggregate/nesting.h"
 #include "functions/array_tools.h"
 #include "functions/vector_tools.h"
+#include "stoa/functions/evaluator.h"
 
 namespace stoa {
 namespace {
 
-/// Turns arrays of (key, value, ...) into tuples of arrays. `drops_zeros` leaves out keys whose values are all 0.
-Vector to_parallel_arrays(const Vector& arrays, bool drops_zeros) {
+/// Turns arrays of (key, value, ...) into tuples of arrays. `drops_zeros` leaves out keys whose values are all 0, and
+/// `filter`, unless it is null, those for which it is false.
+Vector to_parallel_arrays(const Vector& arrays, bool drops_zeros, const ExpressionPtr& filter) {
   const Vector entries = arrays.elements().flatten_deep();
   Vector kept = constant_number<uint8_t>(drops_zeros ? 0 : 1, entries.size());
   if (drops_zeros) {
     for (const Vector& values : entries.children().subspan(1)) kept = either_mark(kept, truth_of(values));
   }
   kept = kept.flatten();
+  const Vector wanted = filter ? Evaluator({filter})
+                                     .evaluate({.columns = {entries.children()[0]}, .rows = entries.size()})
+                                     .columns[0]
+                                     .flatten()
+                               : kept;
   Picks picks;
   for (size_t row = 0; row < arrays.size(); ++row) {
     for (size_t i = arrays.offsets()[row]; i < arrays.offsets()[row + 1]; ++i) {
-      if (kept.values<uint8_t>()[i] != 0) picks.add(i);
+      if (kept.values<uint8_t>()[i] != 0 && wanted.values<uint8_t>()[i] != 0) picks.add(i);
     }
     picks.end_row();
   }
@@ -34,16 +41,18 @@ void spread_tuple(Call& call) {
   }
 }
 
-auto keyed_binder(std::string_view nested) {
-  return [nested](AggregateBinding& binding) {
+auto keyed_binder(std::string_view nested, bool is_filtered = false) {
+  return [nested, is_filtered](AggregateBinding& binding) {
     Call& call = binding.call;
     call.expect_count(1, SIZE_MAX);
-    if (call.type(0).id() == TypeId::map) return bind_over_maps(nested, binding);
+    binding.parameters.expect_count(is_filtered ? 1 : 0);
+    if (call.type(0).id() == TypeId::map && !is_filtered) return bind_over_maps(nested, binding);
     if (call.size() == 1 && call.type(0).id() == TypeId::tuple) spread_tuple(call);
     call.expect_count(2, SIZE_MAX);
     const std::vector<ExpressionPtr> columns = element_columns(call);
     call.expect(0, !columns[0]->type.nullable(), "an array of keys that are not Nullable");
 
+    const ExpressionPtr filter = is_filtered ? call.call("has", {binding.parameters.argument(0), columns[0]}) : nullptr;
     const bool is_sum = nested.starts_with("sum");
     std::vector<AggregatePtr> functions;
     std::vector<Type> arrays{Type::array(columns[0]->type.bare())};
@@ -57,7 +66,7 @@ auto keyed_binder(std::string_view nested) {
     }
     return with_result(over_keyed_arrays(columns[0], std::move(functions), call.context()),
                        Type::tuple(std::move(arrays)),
-                       [is_sum](const Vector& entries) { return to_parallel_arrays(entries, is_sum); });
+                       [is_sum, filter](const Vector& entries) { return to_parallel_arrays(entries, is_sum, filter); });
   };
 }
 
@@ -85,6 +94,17 @@ void register_keyed_arrays(AggregateList& list) {
                   .doc = "The highest value for each key, of maps or arrays as in `sumMap`.",
                   .example = {.sql = "maxMap([number % 2], [number])", .result = "([0,1],[8,9])"},
                   .bind = keyed_binder("max")});
+  list.push_back(
+      {.name = "sumMapFiltered",
+       .doc = "`sumMapFiltered(wanted)(keys, values, ...)`: as `sumMap`, for the keys in the array `wanted`.",
+       .example = {.sql = "sumMapFiltered([1])([number % 2], [number])", .result = "([1],[25])"},
+       .takes_parameters = true,
+       .bind = keyed_binder("sum", true)});
+  list.push_back({.name = "sumMapFilteredWithOverflow",
+                  .doc = "As `sumMapFiltered`, but the sums keep the type of the values.",
+                  .example = {.sql = "sumMapFilteredWithOverflow([1])([1, 2], [100, 1])", .result = "([1],[232])"},
+                  .takes_parameters = true,
+                  .bind = keyed_binder("sumWithOverflow", true)});
 }
 
 }  // namespace stoa

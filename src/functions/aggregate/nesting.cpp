@@ -17,23 +17,7 @@ std::vector<Vector> unzip(const Vector& arrays) {
   return members;
 }
 
-/// Collects the different rows of arguments, and aggregates them at the end.
-AggregatePtr over_distinct_rows(const AggregateCall& call, const BindContext& context) {
-  const ExpressionPtr row = make_call("tuple", call.arguments, context);
-  const AggregatePtr rows = per_key({bind_nested("any", {}, {make_column(0, row->type)}, context)});
-  return with_result(with_arguments(rows, {row}), call.function->result_type(),
-                     [reduce = over_elements(call.function)](const Vector& arrays) {
-                       return aggregate_each_row(*reduce, unzip(unzip(arrays)[0]), arrays.size());
-                     });
-}
-
 }  // namespace
-
-AggregatePtr bind_nested(std::string_view name, std::span<const ExpressionPtr> parameters,
-                         std::vector<ExpressionPtr> arguments, const BindContext& context) {
-  AggregateCall call = make_aggregate(name, parameters, std::move(arguments), context);
-  return call.distinct ? over_distinct_rows(call, context) : with_arguments(call.function, std::move(call.arguments));
-}
 
 std::vector<ExpressionPtr> element_columns(const Call& call) {
   call.expect_count(1, SIZE_MAX);

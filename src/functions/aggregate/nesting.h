@@ -16,6 +16,13 @@ using NestingBinder = AggregatePtr (*)(std::string_view nested, AggregateBinding
 /// -ForEach: over the elements at each place of arrays.
 [[nodiscard]] AggregatePtr bind_for_each(std::string_view nested, AggregateBinding& binding);
 
+/// -Resample: over the rows whose last argument lies in each of some intervals.
+[[nodiscard]] AggregatePtr bind_resample(std::string_view nested, AggregateBinding& binding);
+
+/// -ArgMin and -ArgMax: over the rows that have the lowest, or highest, last argument.
+[[nodiscard]] AggregatePtr bind_at_lowest(std::string_view nested, AggregateBinding& binding);
+[[nodiscard]] AggregatePtr bind_at_highest(std::string_view nested, AggregateBinding& binding);
+
 /// The aggregate `name` of expressions over the arguments of the function returned. Unlike an AggregateCall, it leaves
 /// nothing to whoever runs it.
 [[nodiscard]] AggregatePtr bind_nested(std::string_view name, std::span<const ExpressionPtr> parameters,

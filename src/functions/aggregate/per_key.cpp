@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "functions/aggregate/keys.h"
+#include "functions/aggregate/stored.h"
 #include "functions/call.h"
 #include "stoa/columns/builder.h"
 
@@ -71,29 +72,46 @@ class PerKey final : public AggregateFunction {
     add({.first = state}, Buffer<uint32_t>(rows, 0), arguments);
   }
 
-  /// The states of different groups do not lie in one array, so the batch is aggregated aside and then merged in.
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
-    const Vector key_vector = order_strings(arguments[0]);
-    const std::span<const std::string_view> keys = key_vector.values<std::string_view>();
-    std::vector<std::pair<KeyTable*, const KeyTable::Entry*>> touched;
-    Buffer<uint32_t> places(groups.size());
-    for (size_t row = 0; row < groups.size(); ++row) {
-      KeyTable& table = table_of(states[groups[row]]);
-      KeyTable::Entry& entry = table.entry_of(keys[row]);
-      if (entry.touched_as >= touched.size() || touched[entry.touched_as].second != &entry) {
-        entry.touched_as = static_cast<uint32_t>(touched.size());
-        touched.emplace_back(&table, &entry);
+    const Vector keys = order_strings(arguments[0]);
+    update(states, groups, keys.values<std::string_view>(),
+           [&](size_t f, States aside, std::span<const uint32_t> places) {
+             functions_[f]->add(aside, places, arguments);
+           });
+  }
+
+  [[nodiscard]] Vector save(States states, size_t count) const override {
+    const Vector arrays = gather(states, count, &AggregateFunction::save);
+    return write_states(count, [&](size_t i, ByteWriter& out) {
+      const KeyTable* table = pointer_in(states[i]);
+      if (table == nullptr) return;
+      out.put(state_version);
+      out.put_varint(table->entries.size());
+      for (size_t place = arrays.offsets()[i]; const auto& [key, entry] : table->entries) {
+        out.put_string(key);
+        for (const Vector& saved : arrays.elements().children())
+          out.put_string(saved.values<std::string_view>()[place]);
+        ++place;
       }
-      places[row] = entry.touched_as;
-    }
-    for (size_t f = 0; f < functions_.size(); ++f) {
-      OwnedStates aside(*functions_[f], touched.size());
-      functions_[f]->add(aside.from(0), places, arguments);
-      for (size_t i = 0; i < touched.size(); ++i) {
-        const auto [table, entry] = touched[i];
-        functions_[f]->merge(table->states[f].from(0), {&entry->slot, 1}, aside.from(i));
+    });
+  }
+
+  void merge_saved(States states, std::span<const uint32_t> groups,
+                   std::span<const std::string_view> saved) const override {
+    Buffer<uint32_t> owners;
+    Buffer<std::string_view> keys;
+    std::vector<Buffer<std::string_view>> inner_states(functions_.size());
+    read_states(saved, [&](size_t i, ByteReader& in) {
+      read_version(in);
+      for (size_t left = read_count(in); left > 0; --left) {
+        owners.push_back(groups[i]);
+        keys.push_back(in.get_string());
+        for (Buffer<std::string_view>& strings : inner_states) strings.push_back(in.get_string());
       }
-    }
+    });
+    update(states, owners, keys, [&](size_t f, States aside, std::span<const uint32_t> places) {
+      functions_[f]->merge_saved(aside, places, inner_states[f]);
+    });
   }
 
   void merge(States into, std::span<const uint32_t> groups, States from) const override {
@@ -111,6 +129,18 @@ class PerKey final : public AggregateFunction {
   }
 
   [[nodiscard]] Vector finish(States states, size_t count) const override {
+    return gather(states, count, &AggregateFunction::finish);
+  }
+
+  void destroy(States states, size_t count) const noexcept override {
+    for (size_t i = 0; i < count; ++i) delete std::exchange(pointer_in(states[i]), nullptr);
+  }
+
+ private:
+  static KeyTable*& pointer_in(char* state) { return *reinterpret_cast<KeyTable**>(state); }
+
+  /// For each state, an array with a tuple for each key of what `result` gives for each function.
+  Vector gather(States states, size_t count, Vector (AggregateFunction::*result)(States, size_t) const) const {
     Buffer<uint32_t> offsets(1, 0);
     Buffer<uint32_t> places;  // Of each group's slots in the result.
     for (size_t i = 0; i < count; ++i) {
@@ -128,17 +158,36 @@ class PerKey final : public AggregateFunction {
         const std::span<const uint32_t> own(places.data() + offsets[i], offsets[i + 1] - offsets[i]);
         if (!own.empty()) functions_[f]->merge(all.from(0), own, pointer_in(states[i])->states[f].from(0));
       }
-      members.push_back(functions_[f]->finish(all.from(0), places.size()));
+      members.push_back((*functions_[f].*result)(all.from(0), places.size()));
     }
     return Vector::array(std::move(offsets), Vector::tuple(std::move(members), places.size()));
   }
 
-  void destroy(States states, size_t count) const noexcept override {
-    for (size_t i = 0; i < count; ++i) delete std::exchange(pointer_in(states[i]), nullptr);
+  /// The states of different groups do not lie in one array, so `fill(function, aside, places)` aggregates the rows
+  /// aside, and they are then merged in.
+  template <typename Fill>
+  void update(States states, std::span<const uint32_t> groups, std::span<const std::string_view> keys,
+              const Fill& fill) const {
+    std::vector<std::pair<KeyTable*, const KeyTable::Entry*>> touched;
+    Buffer<uint32_t> places(groups.size());
+    for (size_t row = 0; row < groups.size(); ++row) {
+      KeyTable& table = table_of(states[groups[row]]);
+      KeyTable::Entry& entry = table.entry_of(keys[row]);
+      if (entry.touched_as >= touched.size() || touched[entry.touched_as].second != &entry) {
+        entry.touched_as = static_cast<uint32_t>(touched.size());
+        touched.emplace_back(&table, &entry);
+      }
+      places[row] = entry.touched_as;
+    }
+    for (size_t f = 0; f < functions_.size(); ++f) {
+      OwnedStates aside(*functions_[f], touched.size());
+      fill(f, aside.from(0), places);
+      for (size_t i = 0; i < touched.size(); ++i) {
+        const auto [table, entry] = touched[i];
+        functions_[f]->merge(table->states[f].from(0), {&entry->slot, 1}, aside.from(i));
+      }
+    }
   }
-
- private:
-  static KeyTable*& pointer_in(char* state) { return *reinterpret_cast<KeyTable**>(state); }
 
   KeyTable& table_of(char* state) const {
     KeyTable*& table = pointer_in(state);
@@ -155,6 +204,10 @@ class PerKey final : public AggregateFunction {
 }  // namespace
 
 AggregatePtr per_key(std::vector<AggregatePtr> functions) { return std::make_shared<PerKey>(std::move(functions)); }
+
+Vector result_without_rows(const AggregateFunction& function) {
+  return function.finish(OwnedStates(function, 1).from(0), 1);
+}
 
 Vector aggregate_each_row(const AggregateFunction& function, std::span<const Vector> arguments, size_t rows) {
   OwnedStates states(function, rows);

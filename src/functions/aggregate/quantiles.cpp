@@ -3,6 +3,7 @@
 #include "functions/aggregate/binding.h"
 #include "functions/aggregate/key_bags.h"
 #include "functions/aggregate/keys.h"
+#include "functions/aggregate/nesting.h"
 #include "functions/aggregate/state.h"
 #include "functions/vector_tools.h"
 #include "stoa/columns/builder.h"
@@ -17,6 +18,7 @@ enum class Place : uint8_t {
   above,       ///< level * count, rounded down.
   low_median,  ///< As `above`, but the lower of two middle values for the level 0.5.
   reached,     ///< The first value at which level * count values are reached.
+  centred,     ///< Interpolated between values that each stand in the middle of their weight.
 };
 
 struct QuantileKind {
@@ -26,6 +28,15 @@ struct QuantileKind {
 
   /// Takes milliseconds: drops the fraction, ignores negative numbers and counts those above 30,000 as that.
   bool is_timing = false;
+
+  /// Whether a stored state may let one value stand for its neighbours.
+  bool is_digest = false;
+
+  /// Keeps only the leading 16 bits of each value as a Float32.
+  bool is_bfloat16 = false;
+
+  /// Has a first parameter that says how far off it may be.
+  bool has_accuracy = false;
 
   /// What it gives for integers and floats; `nothing` for their own type.
   TypeId number_result = TypeId::nothing;
@@ -56,11 +67,11 @@ double rank_of(Place place, double level, size_t size) {
 }
 
 template <template <typename> typename Bag, typename Key>
-class Quantiles final : public AggregateOf<Boxed<Bag<Key>>> {
+class Quantiles final : public VersionedAggregate<Boxed<Bag<Key>>> {
  public:
   explicit Quantiles(const QuantileQuestion& question)
-      : AggregateOf<Boxed<Bag<Key>>>(question.kind.is_plural ? Type::array(question.answer_type())
-                                                             : question.answer_type()),
+      : VersionedAggregate<Boxed<Bag<Key>>>(question.kind.is_plural ? Type::array(question.answer_type())
+                                                                    : question.answer_type()),
         question_(question) {}
 
   void add_all(char* state, Arguments arguments, size_t rows) const override {
@@ -94,8 +105,7 @@ class Quantiles final : public AggregateOf<Boxed<Bag<Key>>> {
       // Values that all weigh nothing still count, except as timings.
       const bool is_empty = bag == nullptr || (size == 0 && question_.kind.is_timing);
       for (const double level : question_.levels) {
-        answers.push(is_empty ? if_empty
-                              : answer(*bag, rank_of(question_.kind.place, level, std::max<size_t>(size, 1))));
+        answers.push(is_empty ? if_empty : answer(*bag, level, std::max<size_t>(size, 1)));
       }
       if (question_.kind.is_plural) results.end_row();
     }
@@ -105,19 +115,53 @@ class Quantiles final : public AggregateOf<Boxed<Bag<Key>>> {
  private:
   static constexpr bool is_weighted = std::is_same_v<Bag<Key>, WeightedBag<Key>>;
 
-  [[nodiscard]] Value value_at(Bag<Key>& bag, size_t rank) const {
-    const Key key = bag.at_rank(rank);
+  void write(Boxed<Bag<Key>>& bag, ByteWriter& out) const override {
+    if constexpr (std::is_same_v<Bag<Key>, SampleBag<Key>>) {
+      bag->write(out);
+    } else {
+      WeightedBag<Key>& weighted = bag->weighted();
+      if (question_.kind.is_digest) weighted.thin();
+      weighted.write(out);
+    }
+  }
+
+  void read(ByteReader& in, Boxed<Bag<Key>>& bag) const override { bag->read(in); }
+
+  [[nodiscard]] Value value_of(Key key) const {
     return visit_number(question_.argument.physical(),
                         [&]<typename T>() { return Value(from_order_key<T>(static_cast<UnsignedOf<T>>(key))); });
   }
 
-  [[nodiscard]] Value answer(Bag<Key>& bag, double place) const {
+  [[nodiscard]] Value centred_answer(WeightedBag<Key>& bag, double level) const {
+    const auto entries = bag.entries();
+    const auto total = static_cast<double>(bag.size());
+    double reached = 0;
+    double before = 0;
+    for (size_t i = 0; i < entries.size(); ++i) {
+      const auto weight = static_cast<double>(entries[i].weight);
+      reached += weight;
+      const double centre = (reached - (weight / 2)) / total;
+      if (centre >= level) {
+        if (i == 0 || centre == level) return value_of(entries[i].key);
+        const auto from = value_of(entries[i - 1].key).template as<double>();
+        return from + ((value_of(entries[i].key).template as<double>() - from) / (centre - before) * (level - before));
+      }
+      before = centre;
+    }
+    return value_of(entries.back().key);
+  }
+
+  [[nodiscard]] Value answer(Bag<Key>& bag, double level, size_t size) const {
+    if constexpr (is_weighted) {
+      if (question_.kind.place == Place::centred) return centred_answer(bag, level);
+    }
+    const double place = rank_of(question_.kind.place, level, size);
     const double left = std::floor(place);
     const auto rank = static_cast<size_t>(left);
-    Value low = value_at(bag, rank);
+    Value low = value_of(bag.at_rank(rank));
     if (place == left) return low;
     const auto from = low.as<double>();
-    const auto to = value_at(bag, rank + 1).template as<double>();
+    const auto to = value_of(bag.at_rank(rank + 1)).template as<double>();
     // The two ways round differently, and each is ClickHouse's for its kind.
     if (question_.kind.is_sampled) return (from * (left + 1 - place)) + (to * (place - left));
     return from + ((place - left) * (to - from));
@@ -135,6 +179,12 @@ AggregatePtr make_quantiles(const QuantileQuestion& question) {
 }
 
 std::vector<double> read_levels(Call& parameters, QuantileKind kind) {
+  if (kind.has_accuracy) {
+    // The answer is exact, and so within any accuracy.
+    parameters.expect_count(1, SIZE_MAX);
+    std::ignore = size_limit(parameters, 0);
+    parameters.arguments().erase(parameters.arguments().begin());
+  }
   parameters.expect_count(kind.is_plural ? 1 : 0, kind.is_plural ? SIZE_MAX : 1);
   std::vector<double> levels;
   for (size_t i = 0; i < parameters.size(); ++i) {
@@ -166,6 +216,12 @@ void prepare_value(AggregateBinding& binding, QuantileKind kind) {
   }
   call.expect(0, type.is_number() || type.is_date() || type.is_datetime(), "a number, a date or a time");
   if (type.is_float()) binding.require(call.call("ifNull", {call.call("not", {call.call("isNaN", {value})}), zero}));
+  if (kind.is_bfloat16) {
+    call.expect(0, type.is_integer() || type.is_float(), "an integer or a float");
+    const ExpressionPtr bits = call.call("reinterpretAsUInt32", {call.call("toFloat32", {value})});
+    call.arguments()[0] =
+        call.call("reinterpretAsFloat32", {call.call("bitAnd", {bits, make_constant(0xffff0000, TypeId::uint32)})});
+  }
 }
 
 auto quantile_binder(QuantileKind kind) {
@@ -189,23 +245,39 @@ auto quantile_binder(QuantileKind kind) {
 void add_variant(AggregateList& list, std::string_view suffix, QuantileKind kind, std::string_view doc,
                  std::string_view median) {
   const std::string_view signature = kind.is_weighted ? "x, weight" : "x";
+  const std::string_view accuracy = kind.has_accuracy ? "accuracy, " : "";
+  const std::string_view levels = kind.has_accuracy ? "100, 0.5" : "0.5";
   const std::string_view arguments = kind.is_weighted ? "number, 1" : "number";
   list.push_back(
       {.name = fmt::format("quantile{}", suffix),
        .aliases = {fmt::format("median{}", suffix)},
-       .doc = fmt::format("`quantile{}(level)({})`: {} The level is 0.5 unless given.", suffix, signature, doc),
-       .example = {.sql = fmt::format("quantile{}(0.5)({})", suffix, arguments), .result = std::string(median)},
+       .doc = fmt::format("`quantile{}({}level)({})`: {} The level is 0.5 unless given.", suffix, accuracy, signature,
+                          doc),
+       .example = {.sql = fmt::format("quantile{}({})({})", suffix, levels, arguments), .result = std::string(median)},
        .takes_parameters = true,
+       .state_family = fmt::format("quantile{}", suffix),
        .bind = quantile_binder(kind)});
   kind.is_plural = true;
   list.push_back(
       {.name = fmt::format("quantiles{}", suffix),
-       .doc = fmt::format("`quantiles{0}(level, ...)({1})`: an array of what `quantile{0}` gives for each level.",
-                          suffix, signature),
-       .example = {.sql = fmt::format("quantiles{}(0.5)({})", suffix, arguments),
+       .doc = fmt::format("`quantiles{0}({2}level, ...)({1})`: an array of what `quantile{0}` gives for each level.",
+                          suffix, signature, accuracy),
+       .example = {.sql = fmt::format("quantiles{}({})({})", suffix, levels, arguments),
                    .result = fmt::format("[{}]", median)},
        .takes_parameters = true,
+       .state_family = fmt::format("quantile{}", suffix),
        .bind = quantile_binder(kind)});
+}
+
+/// Every value is kept, so the second argument, which would choose a sample, has no say.
+auto deterministic_binder(bool is_plural) {
+  return [is_plural](AggregateBinding& binding) {
+    const Call& call = binding.call;
+    call.expect_count(2);
+    call.expect(1, call.type(1).is_integer(), "an integer");
+    return bind_nested(is_plural ? "quantilesExactInclusive" : "quantileExactInclusive", binding.parameters.arguments(),
+                       {make_column(0, call.type(0))}, call.context());
+  };
 }
 
 }  // namespace
@@ -231,10 +303,35 @@ void register_quantiles(AggregateList& list) {
               "the quantile of whole milliseconds from 0 to 30,000. Longer times count as 30,000.", "5");
   add_variant(list, "TimingWeighted", {.is_weighted = true, .is_timing = true, .number_result = float32},
               "as `quantileTiming`, with each value counted `weight` times.", "5");
-  add_variant(list, "TDigest", {.place = Place::reached, .number_result = float32},
-              "the first value at which that share of the values is reached. It is exact: no digest is kept.", "4");
-  add_variant(list, "TDigestWeighted", {.place = Place::reached, .is_weighted = true, .number_result = float32},
+  add_variant(list, "TDigest", {.place = Place::reached, .is_digest = true, .number_result = float32},
+              "the first value at which that share of the values is reached. It is exact, but for stored states of "
+              "over 2,048 different values.",
+              "4");
+  add_variant(list, "TDigestWeighted",
+              {.place = Place::reached, .is_weighted = true, .is_digest = true, .number_result = float32},
               "as `quantileTDigest`, with each value counted `weight` times.", "4");
+  add_variant(list, "InterpolatedWeighted", {.place = Place::centred, .is_weighted = true},
+              "the quantile, interpolated between values that each stand in the middle of their weight.", "4");
+  add_variant(list, "BFloat16", {.place = Place::reached, .is_bfloat16 = true, .number_result = float64},
+              "the quantile of the values cut to 8 significant bits.", "4");
+  add_variant(list, "BFloat16Weighted",
+              {.place = Place::reached, .is_weighted = true, .is_bfloat16 = true, .number_result = float64},
+              "as `quantileBFloat16`, with each value counted `weight` times.", "4");
+  add_variant(list, "GK", {.place = Place::reached, .has_accuracy = true},
+              "the first value at which that share of the values is reached. It is exact.", "4");
+  list.push_back({.name = "quantileDeterministic",
+                  .aliases = {"medianDeterministic"},
+                  .doc = "`quantileDeterministic(level)(x, determinator)`: as `quantileExactInclusive`.",
+                  .example = {.sql = "quantileDeterministic(0.5)(number, number)", .result = "4.5"},
+                  .takes_parameters = true,
+                  .state_family = "quantileDeterministic",
+                  .bind = deterministic_binder(false)});
+  list.push_back({.name = "quantilesDeterministic",
+                  .doc = "An array of what `quantileDeterministic` gives for each level.",
+                  .example = {.sql = "quantilesDeterministic(0.5)(number, number)", .result = "[4.5]"},
+                  .takes_parameters = true,
+                  .state_family = "quantileDeterministic",
+                  .bind = deterministic_binder(true)});
 }
 
 }  // namespace stoa

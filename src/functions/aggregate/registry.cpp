@@ -1,75 +1,12 @@
 #include <algorithm>
-#include <optional>
 
 #include "functions/aggregate/binding.h"
 #include "functions/aggregate/combinators.h"
-#include "functions/aggregate/nesting.h"
-#include "stoa/base/text.h"
+#include "functions/aggregate/distinct_rows.h"
+#include "functions/aggregate/names.h"
 
 namespace stoa {
 namespace {
-
-/// A function's name taken apart.
-struct AggregateName {
-  /// Either a function, or a combinator that binds the function `nested`, with combinators of its own, inside it.
-  const AggregateDefinition* definition = nullptr;
-  NestingBinder nesting = nullptr;
-  std::string_view nested;
-
-  bool distinct = false;
-  bool or_null = false;
-  bool or_default = false;
-
-  /// How many -If there are: each has an argument.
-  size_t conditions = 0;
-
-  /// Whether -OrNull or -OrDefault comes after -If, and so counts the rows that fail the condition too.
-  bool fills_outside_condition = false;
-
-  [[nodiscard]] bool null_if_empty() const { return definition == nullptr || definition->null_if_empty; }
-};
-
-const AggregateDefinition* find_definition(std::string_view name) {
-  const auto matches = [&](std::string_view other) { return equals_ignoring_case(name, other); };
-  for (const AggregateDefinition& definition : aggregate_functions()) {
-    if (matches(definition.name) || std::ranges::any_of(definition.aliases, matches)) return &definition;
-  }
-  return nullptr;
-}
-
-std::optional<AggregateName> parse_name(std::string_view name) {
-  constexpr size_t longest_name = 200;
-  if (name.size() > longest_name) return std::nullopt;
-  const auto strip = [&](std::string_view suffix) {
-    const bool found = name.ends_with(suffix);
-    if (found) name.remove_suffix(suffix.size());
-    return found;
-  };
-  AggregateName parsed;
-  while (parsed.nesting == nullptr && (parsed.definition = find_definition(name)) == nullptr) {
-    if (strip("If")) {
-      ++parsed.conditions;
-      parsed.fills_outside_condition = parsed.or_null || parsed.or_default;
-    } else if (strip("Distinct")) {
-      parsed.distinct = true;
-    } else if (strip("OrNull")) {
-      parsed.or_null = true;
-    } else if (strip("OrDefault")) {
-      parsed.or_default = true;
-    } else if (strip("Array")) {
-      parsed.nesting = bind_over_arrays;
-    } else if (strip("Map")) {
-      parsed.nesting = bind_over_maps;
-    } else if (strip("ForEach")) {
-      parsed.nesting = bind_for_each;
-    } else {
-      return std::nullopt;
-    }
-  }
-  parsed.nested = name;
-  if (parsed.nesting != nullptr && !parse_name(name)) return std::nullopt;
-  return parsed;
-}
 
 std::string full_name(std::string_view name, std::span<const ExpressionPtr> parameters) {
   std::string text(name);
@@ -77,8 +14,9 @@ std::string full_name(std::string_view name, std::span<const ExpressionPtr> para
   return parameters.empty() ? text : text + ")";
 }
 
-void check_parameters(const AggregateDefinition& definition, const Call& parameters) {
-  if (parameters.size() > 0 && !definition.takes_parameters) {
+void check_parameters(const AggregateName& name, const Call& parameters) {
+  const AggregateDefinition& definition = *name.definition;
+  if (parameters.size() > 0 && name.nesting == nullptr && !definition.takes_parameters) {
     throw Error(ErrorCode::aggregate_function_doesnt_allow_parameters, "Aggregate function {} cannot have parameters",
                 definition.name);
   }
@@ -108,22 +46,22 @@ bool has_nullable(std::span<const ExpressionPtr> arguments) {
 
 /// Binds the named function; or one that gives NULL, if there is nothing but NULL to aggregate.
 AggregatePtr bind_function(const AggregateName& name, AggregateBinding& binding) {
-  if (name.definition != nullptr) check_parameters(*name.definition, binding.parameters);
+  check_parameters(name, binding.parameters);
   std::vector<ExpressionPtr>& arguments = binding.call.arguments();
   const auto null =
       std::ranges::find(arguments, TypeId::nothing, [](const ExpressionPtr& argument) { return argument->type.id(); });
-  if (name.null_if_empty() && null != arguments.end()) {
+  if (name.definition->null_if_empty && null != arguments.end()) {
     arguments = {*null};
     return bind_as("any", binding);
   }
-  return name.definition != nullptr ? name.definition->bind(binding) : name.nesting(name.nested, binding);
+  return name.nesting == nullptr ? name.definition->bind(binding) : name.nesting(name.nested, binding);
 }
 
 AggregatePtr with_combinators(AggregatePtr function, const AggregateName& name, AggregateBinding& binding) {
-  const bool has_nulls = has_nullable(binding.call.arguments());
+  const bool has_nulls = !binding.takes_nulls && has_nullable(binding.call.arguments());
   const Type type = function->result_type();
-  const bool may_be_null = is_scalar(type.physical());
-  if (has_nulls && name.null_if_empty() && may_be_null) {
+  const bool may_be_null = is_scalar(type.physical()) && type.id() != TypeId::aggregate_state;
+  if (has_nulls && name.definition->null_if_empty && may_be_null) {
     function = default_if_empty(std::move(function), type.with_nullable());
   }
   const auto fill = [&] {
@@ -132,20 +70,60 @@ AggregatePtr with_combinators(AggregatePtr function, const AggregateName& name, 
     function = default_if_empty(std::move(function), filled);
   };
   // As in ClickHouse, sumIfOrNull is NULL where no row passes, but countIfOrNull is 0.
-  const bool fills_last = name.fills_outside_condition && !(name.or_null && name.null_if_empty());
+  const bool fills_last = name.fills_outside_condition && !(name.or_null && name.definition->null_if_empty);
   if (!fills_last) fill();
   if (has_nulls || binding.condition) function = skip_rows(std::move(function), binding.condition != nullptr);
   if (fills_last) fill();
   return function;
 }
 
+enum class Repeats : uint8_t { dropped_by_caller, dropped_in_state };
+
+AggregateCall bind_call(std::string_view name, std::span<const ExpressionPtr> parameters,
+                        std::vector<ExpressionPtr> arguments, const BindContext& context, Repeats repeats) {
+  const AggregateName parsed = parse_aggregate_name(name);
+  AggregateBinding binding{
+      .call = Call(name, std::move(arguments), NullHandling::propagate, context),
+      .parameters = Call(name, {parameters.begin(), parameters.end()}, NullHandling::propagate, context),
+      .distinct = parsed.distinct,
+      .notes_emptiness = parsed.or_null || parsed.or_default};
+  for (size_t i = 0; i < parsed.conditions; ++i) take_condition(binding);
+
+  AggregatePtr function = bind_function(parsed, binding);
+  if (binding.distinct) binding.call.expect_count(1, SIZE_MAX);
+  if (repeats == Repeats::dropped_in_state && std::exchange(binding.distinct, false)) {
+    function = over_distinct_rows(binding.counts_distinct ? nullptr : std::move(function), binding.seen_types(),
+                                  binding.most_distinct);
+  }
+  AggregateCall bound{.name = full_name(name, parameters),
+                      .function = with_combinators(std::move(function), parsed, binding),
+                      .arguments = std::move(binding.call.arguments()),
+                      .distinct = binding.distinct};
+  if (binding.condition) {
+    // Rows must not be distinct only in how their condition says yes.
+    const ExpressionPtr zero = make_constant(0, TypeId::uint8);
+    bound.arguments.push_back(bound.distinct ? make_call("notEquals", {binding.condition, zero}, context)
+                                             : binding.condition);
+  }
+  return bound;
+}
+
 }  // namespace
+
+std::vector<Type> AggregateBinding::seen_types() const {
+  std::vector<Type> types = call.types();
+  for (size_t i = 0; takes_nulls && i < types.size(); ++i)
+    types[i] = types[i].with_nullable(call.argument(i)->type.nullable());
+  return types;
+}
 
 void AggregateBinding::require(ExpressionPtr also) {
   condition = condition ? call.call("and", {condition, std::move(also)}) : std::move(also);
 }
 
-AggregatePtr bind_as(std::string_view name, AggregateBinding& binding) { return find_definition(name)->bind(binding); }
+AggregatePtr bind_as(std::string_view name, AggregateBinding& binding) {
+  return parse_aggregate_name(name).definition->bind(binding);
+}
 
 size_t size_limit(const Call& parameters, size_t index) {
   const int64_t limit = parameters.constant_integer(index);
@@ -171,36 +149,23 @@ std::span<const AggregateDefinition> aggregate_functions() {
     register_keyed_arrays(list);
     register_statistics(list);
     register_top_values(list);
+    register_frequencies(list);
+    register_histogram(list);
+    register_series(list);
     return list;
   }();
   return all;
 }
 
-bool is_aggregate_function(std::string_view name) { return parse_name(name).has_value(); }
-
 AggregateCall make_aggregate(std::string_view name, std::span<const ExpressionPtr> parameters,
                              std::vector<ExpressionPtr> arguments, const BindContext& context) {
-  const std::optional<AggregateName> parsed = parse_name(name);
-  if (!parsed) throw Error(ErrorCode::unknown_aggregate_function, "Unknown aggregate function `{}`", name);
-  AggregateBinding binding{
-      .call = Call(name, std::move(arguments), NullHandling::propagate, context),
-      .parameters = Call(name, {parameters.begin(), parameters.end()}, NullHandling::propagate, context),
-      .distinct = parsed->distinct,
-      .notes_emptiness = parsed->or_null || parsed->or_default};
-  for (size_t i = 0; i < parsed->conditions; ++i) take_condition(binding);
+  return bind_call(name, parameters, std::move(arguments), context, Repeats::dropped_by_caller);
+}
 
-  AggregatePtr function = bind_function(*parsed, binding);
-  AggregateCall bound{.name = full_name(name, parameters),
-                      .function = with_combinators(std::move(function), *parsed, binding),
-                      .arguments = std::move(binding.call.arguments()),
-                      .distinct = binding.distinct};
-  if (binding.condition) {
-    // Rows must not be distinct only in how their condition says yes.
-    const ExpressionPtr zero = make_constant(0, TypeId::uint8);
-    bound.arguments.push_back(bound.distinct ? make_call("notEquals", {binding.condition, zero}, context)
-                                             : binding.condition);
-  }
-  return bound;
+AggregatePtr bind_nested(std::string_view name, std::span<const ExpressionPtr> parameters,
+                         std::vector<ExpressionPtr> arguments, const BindContext& context) {
+  AggregateCall call = bind_call(name, parameters, std::move(arguments), context, Repeats::dropped_in_state);
+  return with_arguments(call.function, std::move(call.arguments));
 }
 
 }  // namespace stoa

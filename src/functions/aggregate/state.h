@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "functions/aggregate/stored.h"
 #include "stoa/functions/aggregate.h"
 
 namespace stoa {
@@ -52,15 +53,55 @@ class AggregateOf : public AggregateFunction {
   Type result_;
 };
 
-/// An AggregateOf that has no faster way to fill one state than to fill many.
+/// An AggregateOf whose stored form is a version and what write() adds; or nothing, for a state that is still zeros.
 template <typename State>
-class RowwiseAggregate : public AggregateOf<State> {
+class VersionedAggregate : public AggregateOf<State> {
  public:
   using AggregateOf<State>::AggregateOf;
+
+  [[nodiscard]] Vector save(States states, size_t count) const final {
+    return write_states(count, [&](size_t i, ByteWriter& out) {
+      if (std::all_of(states[i], states[i] + sizeof(State), std::logical_not())) return;
+      out.put(state_version);
+      write(this->at(states[i]), out);
+    });
+  }
+
+  void merge_saved(States states, std::span<const uint32_t> groups,
+                   std::span<const std::string_view> saved) const final {
+    read_states(saved, [&](size_t i, ByteReader& in) {
+      read_version(in);
+      read(in, this->at(states[groups[i]]));
+    });
+  }
+
+ private:
+  virtual void write(State& state, ByteWriter& out) const = 0;
+
+  /// Merges what write() wrote into `state`.
+  virtual void read(ByteReader& in, State& state) const = 0;
+};
+
+/// A VersionedAggregate that has no faster way to fill one state than to fill many.
+template <typename State>
+class RowwiseAggregate : public VersionedAggregate<State> {
+ public:
+  using VersionedAggregate<State>::VersionedAggregate;
 
   void add_all(char* state, std::span<const Vector> arguments, size_t rows) const final {
     this->add({.first = state}, Buffer<uint32_t>(rows, 0), arguments);
   }
+};
+
+/// For a `State` that is stored as it lies in memory: numbers without padding, valid whatever their bits.
+template <typename State, typename Base = RowwiseAggregate<State>>
+class PlainAggregate : public Base {
+ public:
+  using Base::Base;
+
+ private:
+  void write(State& state, ByteWriter& out) const final { out.put(state); }
+  void read(ByteReader& in, State& state) const final { state.merge(in.get<State>()); }
 };
 
 /// A state that keeps a `Content`, which has `merge(Content& later)`, on the heap from its first use on.

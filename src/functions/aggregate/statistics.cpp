@@ -37,6 +37,40 @@ double correlation(const PairSums& sums) {
          std::sqrt((sums.xx - (sums.x * sums.x / sums.count)) * (sums.yy - (sums.y * sums.y / sums.count)));
 }
 
+/// Means, and sums of products of the distances from them, which lose no digits to a large mean (Chan et al.).
+template <size_t arguments>
+struct CentralSums {
+  static constexpr size_t arity = arguments;
+  double count, x, y, xx, xy, yy;
+
+  void add(double a) { add(a, a); }
+  void add(double a, double b) { merge({.count = 1, .x = a, .y = b}); }
+
+  void merge(const CentralSums& later) {
+    if (later.count == 0) return;
+    const double dx = later.x - x;
+    const double dy = later.y - y;
+    const double share = later.count / (count + later.count);
+    xx += later.xx + (dx * dx * count * share);
+    xy += later.xy + (dx * dy * count * share);
+    yy += later.yy + (dy * dy * count * share);
+    x += dx * share;
+    y += dy * share;
+    count += later.count;
+  }
+};
+
+template <size_t arity, bool of_sample, bool is_deviation = false>
+double stable_spread(const CentralSums<arity>& sums) {
+  if (sums.count < (of_sample ? 2 : 1)) return HUGE_VAL;
+  const double spread = sums.xy / (sums.count - (of_sample ? 1 : 0));
+  return is_deviation ? std::sqrt(spread) : spread;
+}
+
+double stable_correlation(const CentralSums<2>& sums) {
+  return sums.count < 2 ? HUGE_VAL : sums.xy / std::sqrt(sums.xx * sums.yy);
+}
+
 /// The sums of the powers 0 to 4.
 struct PowerSums {
   static constexpr size_t arity = 1;
@@ -74,11 +108,11 @@ struct CompensatedSum {
 };
 
 template <typename State>
-class Formula : public RowwiseAggregate<State> {
+class Formula : public PlainAggregate<State> {
  public:
   using Compute = double (*)(const State&);
 
-  Formula(Type result, Compute compute) : RowwiseAggregate<State>(std::move(result)), compute_(compute) {}
+  Formula(Type result, Compute compute) : PlainAggregate<State>(std::move(result)), compute_(compute) {}
 
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
     const std::vector<Vector> flat = map_vectors(arguments, &Vector::flatten);
@@ -193,6 +227,19 @@ void register_statistics(AggregateList& list) {
                   .doc = "The kurtosis, with the variance estimated from a sample.",
                   .example = {.sql = "kurtSamp(number)", .result = "1.4383636363636365"},
                   .bind = formula(standard_moment<4, true>)});
+  const auto add_stable = [&](std::string_view name, auto compute, std::string_view arguments, const char* result) {
+    list.push_back({.name = fmt::format("{}Stable", name),
+                    .doc = fmt::format("As `{}`, but precise also for numbers that lie far from 0.", name),
+                    .example = {.sql = fmt::format("round({}Stable({}), 3)", name, arguments), .result = result},
+                    .bind = formula(compute, Precision::always_double)});
+  };
+  add_stable("varPop", stable_spread<1, false>, "number + 1e9", "8.25");
+  add_stable("varSamp", stable_spread<1, true>, "number + 1e9", "9.167");
+  add_stable("stddevPop", stable_spread<1, false, true>, "number + 1e9", "2.872");
+  add_stable("stddevSamp", stable_spread<1, true, true>, "number + 1e9", "3.028");
+  add_stable("covarPop", stable_spread<2, false>, "number + 1e9, number", "8.25");
+  add_stable("covarSamp", stable_spread<2, true>, "number + 1e9, number", "9.167");
+  add_stable("corr", stable_correlation, "number + 1e9, -number", "-1");
 }
 
 }  // namespace stoa

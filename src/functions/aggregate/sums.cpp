@@ -69,6 +69,8 @@ struct [[gnu::packed, gnu::aligned(8)]] SumState {
 
   void add(Sum more, size_t /*rows*/) { sum += more; }
   void merge(const SumState& later) { sum += later.sum; }
+  void write(ByteWriter& out) const { out.put(Sum{sum}); }
+  void read(ByteReader& in) { sum += in.get<Sum>(); }
 };
 
 template <typename Sum>
@@ -81,6 +83,14 @@ struct [[gnu::packed, gnu::aligned(8)]] MeanState {
     count += rows;
   }
   void merge(const MeanState& later) { add(later.sum, later.count); }
+  void write(ByteWriter& out) const {
+    out.put(Sum{sum});
+    out.put_varint(count);
+  }
+  void read(ByteReader& in) {
+    sum += in.get<Sum>();
+    count += in.get_varint();
+  }
 };
 
 /// Counts all rows or, given a UInt8 argument, those where it is not 0.
@@ -103,6 +113,15 @@ class Count final : public AggregateOf<SumState<uint64_t>> {
 
   [[nodiscard]] Vector finish(States states, size_t count) const override {
     return finish_each(states, count, [](const auto& state) { return state.sum; });
+  }
+
+  [[nodiscard]] Vector save(States states, size_t count) const override {
+    return write_states(count, [&](size_t i, ByteWriter& out) { out.put_varint(at(states[i]).sum); });
+  }
+
+  void merge_saved(States states, std::span<const uint32_t> groups,
+                   std::span<const std::string_view> saved) const override {
+    read_states(saved, [&](size_t i, ByteReader& in) { at(states[groups[i]]).sum += in.get_varint(); });
   }
 
  private:
@@ -129,6 +148,15 @@ class Adding : public AggregateOf<State> {
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const final {
     this->add_each(states, groups, arguments[0].flatten().template values<T>().data(),
                    [](State& state, T value) { state.add(static_cast<Sum>(value), 1); });
+  }
+
+  [[nodiscard]] Vector save(States states, size_t count) const final {
+    return write_states(count, [&](size_t i, ByteWriter& out) { this->at(states[i]).write(out); });
+  }
+
+  void merge_saved(States states, std::span<const uint32_t> groups,
+                   std::span<const std::string_view> saved) const final {
+    read_states(saved, [&](size_t i, ByteReader& in) { this->at(states[groups[i]]).read(in); });
   }
 };
 
@@ -178,6 +206,19 @@ class Mean final : public Adding<T, MeanState<Sum>> {
   double unit_;
 };
 
+template <typename T, typename Sum>
+class SumAndCount final : public Adding<T, MeanState<Sum>> {
+ public:
+  explicit SumAndCount(const Type& sum) : Adding<T, MeanState<Sum>>(Type::tuple({sum, TypeId::uint64})) {}
+
+  [[nodiscard]] Vector finish(States states, size_t count) const override {
+    const Vector sums = this->finish_each(states, count, [](const auto& state) { return state.sum; });
+    return Vector::tuple({sums.reinterpret(this->result_type().children()[0].physical()),
+                          this->finish_each(states, count, [](const auto& state) { return state.count; })},
+                         count);
+  }
+};
+
 struct Moments {
   double count;
   double sum;
@@ -195,9 +236,9 @@ struct SpreadKind {
   bool is_deviation = false;
 };
 
-class Spread final : public AggregateOf<Moments> {
+class Spread final : public PlainAggregate<Moments, VersionedAggregate<Moments>> {
  public:
-  Spread(Type type, SpreadKind kind) : AggregateOf(std::move(type)), kind_(kind) {}
+  Spread(Type type, SpreadKind kind) : PlainAggregate(std::move(type)), kind_(kind) {}
 
   void add_all(char* state, Arguments arguments, size_t rows) const override {
     const Vector flat = arguments[0].flatten();
@@ -227,6 +268,7 @@ class Spread final : public AggregateOf<Moments> {
 AggregatePtr bind_count(AggregateBinding& binding) {
   Call& call = binding.call;
   call.expect_count(binding.distinct ? 1 : 0, binding.distinct ? SIZE_MAX : 1);
+  binding.counts_distinct = binding.distinct;
   if (binding.distinct) return std::make_shared<Count>(false);
   if (call.size() == 1 && call.argument(0)->type.nullable()) binding.require(call.call("isNotNull", call.arguments()));
   call.arguments().clear();
@@ -237,6 +279,12 @@ AggregatePtr bind_count(AggregateBinding& binding) {
 AggregatePtr bind_uniq_exact(AggregateBinding& binding) {
   binding.distinct = true;
   return bind_count(binding);
+}
+
+AggregatePtr bind_group_bitmap(AggregateBinding& binding) {
+  binding.call.expect_count(1);
+  binding.call.expect(0, binding.call.type(0).is_integer(), "an integer");
+  return bind_uniq_exact(binding);
 }
 
 /// Makes a `Function<T, Sum>` for arguments of `type`.
@@ -277,6 +325,13 @@ AggregatePtr bind_sum_with_overflow(AggregateBinding& binding) {
   return with_result(std::move(sum), type, [type](const Vector& sums) { return cast_numbers(sums, type.physical()); });
 }
 
+AggregatePtr bind_sum_count(AggregateBinding& binding) {
+  binding.call.expect_count(1);
+  const Type type = binding.call.type(0);
+  binding.call.expect(0, type.is_number(), "a number");
+  return make_adding<SumAndCount>(type, sum_type(type));
+}
+
 AggregatePtr bind_avg(AggregateBinding& binding) {
   binding.call.expect_count(1);
   const Type type = binding.call.type(0);
@@ -308,6 +363,10 @@ void register_sums(AggregateList& list) {
                   .example = {.sql = "uniqExact(number % 3)", .result = "3"},
                   .null_if_empty = false,
                   .bind = bind_uniq_exact});
+  list.push_back({.name = "groupBitmap",
+                  .doc = "The number of different integers. Its state is a bitmap, for `bitmapAnd` and its kin.",
+                  .example = {.sql = "groupBitmap(number % 3)", .result = "3"},
+                  .bind = bind_group_bitmap});
   list.push_back({.name = "sum",
                   .doc = "The sum. Integers are added in at least 64 bits, and wrap.",
                   .example = {.sql = "sum(number)", .result = "45"},
@@ -340,6 +399,10 @@ void register_sums(AggregateList& list) {
                   .doc = "The square root of varSamp.",
                   .example = {.sql = "stddevSamp(number)", .result = "3.0276503540974917"},
                   .bind = spread_binder({.of_sample = true, .is_deviation = true})});
+  list.push_back({.name = "sumCount",
+                  .doc = "A tuple of `sum` and `count`.",
+                  .example = {.sql = "sumCount(number)", .result = "(45,10)"},
+                  .bind = bind_sum_count});
 }
 
 }  // namespace stoa

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "functions/aggregate/binding.h"
+#include "functions/aggregate/combinators.h"
 #include "functions/aggregate/state.h"
 #include "functions/vector_tools.h"
 #include "stoa/columns/builder.h"
@@ -28,10 +29,12 @@ class Counters {
 
   void merge(const Counters& later) {
     capacity_ = std::max(capacity_, later.capacity_);
-    for (auto& [value, counter] : counters_) {
-      if (later.floor_ == 0 || later.counters_.contains(value)) continue;
-      counter.count += later.floor_;
-      counter.error += later.floor_;
+    if (later.floor_ > 0) {
+      for (auto& [value, counter] : counters_) {
+        if (later.counters_.contains(value)) continue;
+        counter.count += later.floor_;
+        counter.error += later.floor_;
+      }
     }
     for (const auto& [value, more] : later.counters_) {
       Counter& counter = counter_of(value);
@@ -40,6 +43,27 @@ class Counters {
     }
     floor_ += later.floor_;
     if (counters_.size() > 2 * capacity_) evict();
+  }
+
+  void write(ByteWriter& out) const {
+    out.put_varint(floor_);
+    out.put_varint(counters_.size());
+    for (const Entry* entry : ranked()) {
+      out.put_string(entry->first);
+      out.put_varint(entry->second.count);
+      out.put_varint(entry->second.error);
+    }
+  }
+
+  [[nodiscard]] static Counters read(ByteReader& in, size_t capacity) {
+    Counters stored;
+    stored.capacity_ = capacity;
+    stored.floor_ = in.get_varint();
+    for (size_t left = read_count(in); left > 0; --left) {
+      Counter& counter = stored.counter_of(in.get_string());
+      counter = {.count = in.get_varint(), .error = in.get_varint()};
+    }
+    return stored;
   }
 
   /// Most frequent first.
@@ -94,7 +118,7 @@ class TopValues final : public RowwiseAggregate<Boxed<Counters>> {
       : RowwiseAggregate(Type::array(question.entry_type())), question_(question) {}
 
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
-    const Vector values = serialize_rows(question_.type, arguments[0]).flatten();
+    const Vector values = pack_values(question_.type, arguments[0]);
     const Vector weights = (arguments.size() == 2 ? cast_numbers(arguments[1].flatten(), Physical::u64)
                                                   : constant_number<uint64_t>(1, groups.size()))
                                .flatten();
@@ -119,7 +143,7 @@ class TopValues final : public RowwiseAggregate<Boxed<Counters>> {
       }
       offsets.push_back(array_offset(counts.size()));
     }
-    Vector items = deserialize_rows(question_.type, values.finish());
+    Vector items = unpack_values(question_.type, values.finish());
     if (question_.gives_counts) {
       items = Vector::tuple({items, Vector(std::move(counts)), Vector(std::move(errors))}, offsets.back());
     }
@@ -127,6 +151,12 @@ class TopValues final : public RowwiseAggregate<Boxed<Counters>> {
   }
 
  private:
+  void write(Boxed<Counters>& counters, ByteWriter& out) const override { counters->write(out); }
+
+  void read(ByteReader& in, Boxed<Counters>& counters) const override {
+    counters->merge(Counters::read(in, question_.capacity));
+  }
+
   TopQuestion question_;
 };
 
@@ -156,6 +186,24 @@ AggregatePtr bind_top(AggregateBinding& binding) {
                   .gives_counts = parameters.size() == 3});
 }
 
+/// The second parameter is the number of counters, not a factor.
+template <bool weighted>
+AggregatePtr bind_top_with_counts(AggregateBinding& binding) {
+  Call& parameters = binding.parameters;
+  parameters.expect_count(0, 2);
+  const int64_t count = parameters.size() > 0 ? parameters.constant_integer(0) : 10;
+  const int64_t factor =
+      parameters.size() > 1 ? ((parameters.constant_integer(1) - 1) / std::max<int64_t>(count, 1)) + 1 : 3;
+  parameters.arguments() = {make_constant(count, TypeId::int64), make_constant(factor, TypeId::int64),
+                            make_constant("counts", TypeId::string)};
+  return bind_top<weighted>(binding);
+}
+
+AggregatePtr bind_any_heavy(AggregateBinding& binding) {
+  const AggregatePtr top = bind_top<false>(binding);
+  return with_result(top, binding.call.call("arrayElement", {result_of(top), make_constant(1, TypeId::uint8)}));
+}
+
 }  // namespace
 
 void register_top_values(AggregateList& list) {
@@ -170,6 +218,22 @@ void register_top_values(AggregateList& list) {
                   .example = {.sql = "topKWeighted(2)(number, number)", .result = "[9,8]"},
                   .takes_parameters = true,
                   .bind = bind_top<true>});
+  list.push_back({.name = "approx_top_k",
+                  .aliases = {"approx_top_count"},
+                  .doc = "`approx_top_k(k[, counters])(x)`: as `topK`, as tuples of value, count and error.",
+                  .example = {.sql = "approx_top_k(1)(number % 3)", .result = "[(0,4,0)]"},
+                  .takes_parameters = true,
+                  .bind = bind_top_with_counts<false>});
+  list.push_back(
+      {.name = "approx_top_sum",
+       .doc = "`approx_top_sum(k[, counters])(x, weight)`: as `approx_top_k`, with each value counted `weight` times.",
+       .example = {.sql = "approx_top_sum(1)(number % 3, number)", .result = "[(0,18,0)]"},
+       .takes_parameters = true,
+       .bind = bind_top_with_counts<true>});
+  list.push_back({.name = "anyHeavy",
+                  .doc = "A frequent value: the one that more than half of the rows have, if there is one.",
+                  .example = {.sql = "anyHeavy(least(number, 2))", .result = "2"},
+                  .bind = bind_any_heavy});
 }
 
 }  // namespace stoa

@@ -1,3 +1,6 @@
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <array>
 #include <bit>
 #include <cmath>
@@ -7,10 +10,19 @@
 #include "functions/aggregate/combinators.h"
 #include "functions/aggregate/state.h"
 #include "functions/lift.h"
-#include "stoa/columns/hash.h"
+#include "stoa/columns/order_key.h"
 
 namespace stoa {
 namespace {
+
+// Stored sketches hold these hashes, so unlike those of stoa/columns/hash.h they must never change.
+
+uint64_t sketch_hash(uint64_t word, uint64_t seed) {
+  const UInt128 product = static_cast<UInt128>(word ^ seed ^ 0x2d358dccaa6c78a5) * 0x9e3779b97f4a7c15;
+  return ((static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64)) * 0xd6e8feb86659fd93) | 1;
+}
+
+uint64_t word_of_bytes(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
 /// Counts distinct hashes: exactly while they are few, and then as a HyperLogLog with a standard error of 0.4%.
 /// All zeros is empty. Hashes must not be 0.
@@ -41,12 +53,30 @@ class Sketch {
   void merge(Sketch& later) {
     if (later.size_ > size_) std::swap(*this, later);
     if (later.is_dense()) {
-      std::transform(registers(), registers() + register_count, later.registers(), registers(),
-                     [](uint8_t a, uint8_t b) { return std::max(a, b); });
+      raise_all(later.registers());
     } else {
       add_slots(later);
     }
     later.release();
+  }
+
+  /// The number of hashes and the hashes; or 0 and the registers.
+  void write(ByteWriter& out) const {
+    out.put_varint(is_dense() ? 0 : size_);
+    if (is_dense()) return out.put_bytes({reinterpret_cast<const char*>(words_), register_count});
+    if (capacity_ == 0) out.put(only_);
+    for (size_t i = 0; i < capacity_; ++i) {
+      if (words_[i] != 0) out.put(words_[i]);
+    }
+  }
+
+  void read(ByteReader& in) {
+    const size_t count = read_count(in, sizeof(uint64_t));
+    if (count == 0) return read_registers(in);
+    // The hashes come in the order of their slots, and would pile up at the start of a smaller table.
+    while (count > 4 && !is_dense() && capacity_ < 2 * std::min<size_t>(count, most_exact)) grow(false);
+    const char* hashes = in.get_bytes(count * sizeof(uint64_t)).data();
+    for (size_t i = 0; i < count; ++i) add(load<uint64_t>(hashes + (i * sizeof(uint64_t))) | 1);
   }
 
   [[nodiscard]] uint64_t count() const { return is_dense() ? estimate() : size_; }
@@ -86,13 +116,24 @@ class Sketch {
       words_[at] = hash;
       if (size_ <= capacity_ / 2) return;
     }
-    grow();
+    grow(size_ > most_exact);
     add(hash);
   }
 
-  [[gnu::noinline]] void grow() {
+  void read_registers(ByteReader& in) {
+    const auto* stored = reinterpret_cast<const uint8_t*>(in.get_bytes(register_count).data());
+    expect_in_state(extremes_of(stored, register_count).max <= 64 - index_bits, "a register is too high");
+    if (!is_dense()) grow(true);
+    raise_all(stored);
+  }
+
+  void raise_all(const uint8_t* others) {
+    uint8_t* own = registers();
+    std::transform(own, own + register_count, others, own, [](uint8_t a, uint8_t b) { return std::max(a, b); });
+  }
+
+  [[gnu::noinline]] void grow(bool turns_dense) {
     Sketch grown{};
-    const bool turns_dense = size_ > most_exact;
     const uint32_t capacity = turns_dense ? register_count / sizeof(uint64_t) : std::max(8U, 4 * capacity_);
     grown.words_ = static_cast<uint64_t*>(allocate(capacity * sizeof(uint64_t)));
     grown.capacity_ = capacity;
@@ -135,9 +176,9 @@ class Sketch {
 };
 
 /// Its arguments are numbers of up to 64 bits.
-class Uniq final : public AggregateOf<Sketch> {
+class Uniq final : public VersionedAggregate<Sketch> {
  public:
-  Uniq() : AggregateOf(TypeId::uint64) {}
+  Uniq() : VersionedAggregate(TypeId::uint64) {}
 
   void add_all(char* state, Arguments arguments, size_t rows) const override {
     Buffer<uint64_t> hashes = hash_rows(arguments, std::ranges::all_of(arguments, &Vector::is_constant) ? 1 : rows);
@@ -160,14 +201,16 @@ class Uniq final : public AggregateOf<Sketch> {
   }
 
  private:
+  void write(Sketch& sketch, ByteWriter& out) const override { sketch.write(out); }
+  void read(ByteReader& in, Sketch& sketch) const override { sketch.read(in); }
+
   static Buffer<uint64_t> hash_rows(Arguments arguments, size_t rows) {
     Buffer<uint64_t> hashes(rows, 0);
     for (const Vector& argument : arguments) {
       const Vector flat = argument.slice(0, rows).flatten();
       visit_width(byte_width(flat.physical()), [&]<typename T>() {
-        std::ranges::transform(flat.values<T>(), hashes, hashes.begin(), [](T value, uint64_t seed) {
-          return hash_word(static_cast<uint64_t>(value), seed) | 1;
-        });
+        std::ranges::transform(flat.values<T>(), hashes, hashes.begin(),
+                               [](T value, uint64_t seed) { return sketch_hash(static_cast<uint64_t>(value), seed); });
       });
     }
     return hashes;
@@ -177,8 +220,7 @@ class Uniq final : public AggregateOf<Sketch> {
 /// A function of its own, so that the evaluator computes it once for each entry of a dictionary.
 Binding bind_row_hash(Call& call) {
   return Kernel{.type = TypeId::uint64, .run = [type = call.type(0)](Arguments arguments, size_t) {
-                  return map_rows<std::string_view>(
-                      type.is_string() ? arguments[0] : serialize_rows(type, arguments[0]), &hash_bytes);
+                  return map_rows<std::string_view>(pack_values(type, arguments[0]), &word_of_bytes);
                 }};
 }
 
