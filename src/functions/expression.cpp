@@ -154,7 +154,8 @@ const ExpressionPtr* only_variable_argument(const Expression& call) {
   const ExpressionPtr* found = nullptr;
   for (const ExpressionPtr& argument : call.arguments) {
     if (argument->kind == Kind::constant) continue;
-    if (found != nullptr) return nullptr;
+    // Callers go on to reason about the range of the argument, and a JSON column keeps none.
+    if (found != nullptr || argument->type.id() == TypeId::json) return nullptr;
     found = &argument;
   }
   return found;

@@ -19,8 +19,7 @@ template <bool is_null>
 Binding bind_null_test(Call& call) {
   call.expect_count(1);
   if (is_tagged(call.type(0))) return Kernel{.type = TypeId::uint8, .run = test_tagged<is_null>};
-  // A JSON column has no zones for a scan to prove the test by.
-  const LogicalRole role = is_null ? LogicalRole::is_null : LogicalRole::is_not_null;
+
   if (!call.type(0).nullable()) return make_constant(!is_null, TypeId::uint8);
   return Kernel{.type = TypeId::uint8,
                 .run =
@@ -29,8 +28,8 @@ Binding bind_null_test(Call& call) {
                       return is_null ? marks : map_rows<uint8_t>(marks.flatten(), std::logical_not());
                     },
                 .keeps_low_cardinality = false,
-                .takes_codes = call.type(0).id() != TypeId::json,
-                .role = call.type(0).id() == TypeId::json ? LogicalRole::none : role};
+                .takes_codes = true,
+                .role = is_null ? LogicalRole::is_null : LogicalRole::is_not_null};
 }
 
 Binding bind_coalesce(Call& call) {

@@ -6,9 +6,11 @@ namespace stoa {
 namespace {
 
 TEST(Type, NamesReadBackAsTheyAre) {
-  for (const char* name : {"LowCardinality(Nullable(String))", "Decimal(38, 10)", "DateTime64(3, 'Europe/Paris')",
-                           "FixedString(4)", R"(Enum8('it\'s' = -1, 'b' = 2))",
-                           "Map(String, Array(Tuple(a UInt8, `b c` IPv6)))", "Tuple()", "IntervalDay"}) {
+  for (const char* name :
+       {"LowCardinality(Nullable(String))", "Decimal(38, 10)", "DateTime64(3, 'Europe/Paris')", "FixedString(4)",
+        R"(Enum8('it\'s' = -1, 'b' = 2))", "Map(String, Array(Tuple(a UInt8, `b c` IPv6)))", "Tuple()", "IntervalDay",
+        "Variant(Array(UInt8), String)", "Dynamic(max_types=3)",
+        "JSON(max_dynamic_paths=8, `a.b` UInt8, `skip` Date, SKIP c, SKIP REGEXP 'd.*')"}) {
     EXPECT_EQ(Type::parse(name).name(), name);
   }
 }

@@ -26,6 +26,9 @@ class EncodedInMemory {
   [[nodiscard]] std::unique_ptr<ColumnReader> open() const {
     return ColumnReader::open(type_, {.bytes = Region(*checked_), .rows = rows_});
   }
+  [[nodiscard]] std::unique_ptr<ColumnReader> open(const ColumnPart& part) const {
+    return ColumnReader::open_part(type_, {.bytes = Region(*checked_), .rows = rows_}, part);
+  }
   [[nodiscard]] size_t size() const { return bytes_.size(); }
   void flip_bit(size_t byte) { bytes_[byte] ^= 1; }
 
