@@ -170,6 +170,9 @@ auto formula(double (*compute)(const State&), Precision precision = Precision::o
     const bool is_single =
         precision == Precision::of_arguments &&
         std::ranges::all_of(binding.call.types(), [](const Type& type) { return type.id() == TypeId::float32; });
+    for (size_t i = 0; State::arity == 2 && precision == Precision::of_arguments && i < binding.call.size(); ++i) {
+      binding.call.expect(i, !binding.call.type(i).is_decimal(), "an integer or a float");
+    }
     convert_to_doubles(binding.call, State::arity);
     return std::make_shared<Formula<State>>(is_single ? TypeId::float32 : TypeId::float64, compute);
   };
