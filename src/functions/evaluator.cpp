@@ -113,7 +113,9 @@ class Frame {
   }
 
   std::optional<Vector> through_table(Node& node) {
-    if (node.sole_column == nullptr || rows_ == 0 || !is_scalar(node.expression->type.physical())) return std::nullopt;
+    const Type& type = node.expression->type;
+    if (node.sole_column == nullptr || rows_ == 0 || (!is_number(type.physical()) && !type.is_string()))
+      return std::nullopt;
     if (!node.reads_entries && !node.compares_codes) return std::nullopt;
     const Vector column = get(*node.sole_column);
     if (!column.is_coded()) return std::nullopt;
