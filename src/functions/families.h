@@ -37,6 +37,7 @@ void register_ranking(FunctionRegistry& registry);
 void register_geography(FunctionRegistry& registry);
 void register_math(FunctionRegistry& registry);
 void register_membership(FunctionRegistry& registry);
+void register_multi_search(FunctionRegistry& registry);
 void register_notations(FunctionRegistry& registry);
 void register_nulls(FunctionRegistry& registry);
 void register_patterns(FunctionRegistry& registry);
@@ -93,6 +94,7 @@ inline void register_scalar_functions(FunctionRegistry& registry) {
   register_geography(registry);
   register_math(registry);
   register_membership(registry);
+  register_multi_search(registry);
   register_notations(registry);
   register_nulls(registry);
   register_patterns(registry);

@@ -15,15 +15,15 @@ class LooseTimeReader {
  public:
   LooseTimeReader(Text text, bool month_first) : rest_(text), month_first_(month_first) {}
 
-  /// In nanoseconds since 1970; nothing if the text is no time. A date without a year is the latest up to `today`.
-  std::optional<Int128> read(const TimeZone& zone, int32_t today) {
-    if (const std::optional<Int128> time = unix_time()) return time;
+  /// In units of 10^-scale seconds; nothing for other text. A date without a year is the latest up to `today`.
+  std::optional<Int128> read(const TimeZone& zone, int32_t today, unsigned scale) {
+    if (const std::optional<Int128> time = unix_time()) return *time / power_of_ten(9 - scale);
     while (!rest_.empty()) {
       if (!(digits() > 0 ? read_digits() : read_other())) return std::nullopt;
     }
     if (!year_ && !month_ && !day_ && !hour_) return std::nullopt;
     CivilDate date{
-        .year = year_.value_or(civil_from_days(today).year), .month = month_.value_or(1), .day = day_.value_or(1)};
+        .year = year_ ? *year_ : civil_from_days(today).year, .month = month_.value_or(1), .day = day_.value_or(1)};
     if (date.month < 1 || date.month > 12) return std::nullopt;
     if (!year_ && days_from_civil(date) > today) --date.year;
     int32_t hour = hour_.value_or(0);
@@ -34,7 +34,8 @@ class LooseTimeReader {
         second_.value_or(0) > 60 || clock > day_seconds)
       return std::nullopt;
     const int64_t local = (days_from_civil(date) * day_seconds) + clock;
-    return (Int128{offset_ ? local - *offset_ : zone.to_utc(local)} * power_of_ten(9)) + nanosecond_;
+    return (Int128{offset_ ? local - *offset_ : zone.to_utc(local)} * power_of_ten(scale)) +
+           (nanosecond_ / static_cast<int32_t>(power_of_ten(9 - scale)));
   }
 
  private:
@@ -44,7 +45,7 @@ class LooseTimeReader {
   [[nodiscard]] bool at_small_number() const { return digits() == 1 || digits() == 2; }
 
   bool take(Text choices) {
-    if (rest_.empty() || !choices.contains(rest_[0])) return false;
+    if (rest_.empty() || std::ranges::count(choices, rest_[0]) == 0) return false;
     rest_.remove_prefix(1);
     return true;
   }
@@ -81,7 +82,7 @@ class LooseTimeReader {
     return true;
   }
 
-  /// The whole text as seconds of 9 or 10 digits, or as milli-, micro- or nanoseconds.
+  /// Nanoseconds, if the whole text is seconds of 9 or 10 digits, or milli-, micro- or nanoseconds.
   [[nodiscard]] std::optional<Int128> unix_time() const {
     const size_t count = digits();
     if (count != 9 && (count < 10 || count > 19 || count % 3 != 1)) return std::nullopt;
@@ -225,14 +226,14 @@ Binder best_effort(bool with_fraction, bool month_first, Text form) {
     const TimeZone* zone = type.zone() != nullptr ? type.zone() : &call.session_zone();
     const auto today = static_cast<int32_t>(zone->to_local(call.now_ns() / 1'000'000'000) / day_seconds);
     const auto run = [=](Arguments arguments, size_t) {
-      const Int128 unit = power_of_ten(9 - type.scale());
       const IntegerRange range = range_of(type.physical());
       VectorBuilder times(type);
       for (const Text text : arguments[0].values<Text>()) {
         const Text unpadded = text.substr(0, text.find_last_not_of('\0') + 1);
-        const std::optional<Int128> time = LooseTimeReader(unpadded, month_first).read(*zone, today);
-        if (time && range.holds(floor_div(*time, unit))) {
-          times.push(floor_div(*time, unit));
+        const std::optional<Int128> time = LooseTimeReader(unpadded, month_first).read(*zone, today, type.scale());
+        if (time && range.holds(*time)) {
+          type.id() == TypeId::datetime ? times.push_number(static_cast<uint32_t>(*time))
+                                        : times.push_number(static_cast<int64_t>(*time));
         } else if (form.empty()) {
           throw Error(ErrorCode::cannot_parse_datetime, "{} is no time{}", excerpt(text),
                       time ? " that fits in " + type.name() : "");

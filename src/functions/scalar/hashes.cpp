@@ -91,7 +91,7 @@ class RowHashes {
   static constexpr auto hash_of_null = static_cast<Hash>(0xc58ad2da03d9a871);
 
   [[nodiscard]] Hash of_bytes(Text bytes, size_t row) const {
-    return algorithm.of_bytes(bytes, keys_.empty() ? Words() : keys_[row]);
+    return keys_.empty() ? algorithm.of_bytes(bytes, {}) : algorithm.of_bytes(bytes, keys_[row]);
   }
 
   void mix_in(size_t row, Hash hash) {

@@ -97,10 +97,35 @@ void flip_case(Buffer<char>& out, Text text) {
                          [](char c) { return static_cast<uint8_t>(c - first) < 26 ? static_cast<char>(c ^ 0x20) : c; });
 }
 
+/// Some small letters have several capitals, as the German sharp s has. They are those that fold to several.
+void append_capitals(Text text, Buffer<char>& out) {
+  while (!text.empty()) {
+    int32_t code = 0;
+    const ptrdiff_t size = std::max<ptrdiff_t>(
+        utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &code), 1);
+    std::array<int32_t, 4> folded{};
+    const ptrdiff_t count =
+        size > 1 && utf8proc_category(code) == UTF8PROC_CATEGORY_LL
+            ? utf8proc_decompose_char(code, folded.data(), folded.size(), UTF8PROC_CASEFOLD, nullptr)
+            : 0;
+    if (count > 1 && count <= std::ssize(folded)) {
+      for (const int32_t part : std::span(folded).first(count)) {
+        std::array<char, 4> bytes{};
+        out.append(
+            Text(bytes.data(), utf8proc_encode_char(utf8proc_toupper(part), reinterpret_cast<uint8_t*>(bytes.data()))));
+      }
+    } else {
+      append_in_case(text.substr(0, size), true, out);
+    }
+    text.remove_prefix(size);
+  }
+}
+
 template <bool upper>
 void change_case(Buffer<char>& out, Text text) {
   const bool is_ascii = std::ranges::none_of(text, [](char c) { return static_cast<uint8_t>(c) >= 0x80; });
-  is_ascii ? flip_case<upper ? 'a' : 'A'>(out, text) : append_in_case(text, upper, out);
+  if (is_ascii) return flip_case<upper ? 'a' : 'A'>(out, text);
+  upper ? append_capitals(text, out) : append_in_case(text, false, out);
 }
 
 void capitalize(Buffer<char>& out, Text text) {
@@ -281,7 +306,7 @@ void register_string_building(FunctionRegistry& registry) {
   family.add("upper", bind_same_size<flip_case<'a'>>, "The text with its ASCII letters in upper case.", "'Ab'", "AB",
              {"UPPER", "ucase"});
   family.add("lowerUTF8", lift<change_case<false>>("text"), "The text in lower case.", "'É'", "é");
-  family.add("upperUTF8", lift<change_case<true>>("text"), "The text in upper case.", "'é'", "É");
+  family.add("upperUTF8", lift<change_case<true>>("text"), "The text in upper case.", "'éß'", "ÉSS");
   family.add("initcap", bind_same_size<capitalize>, "The text with a capital at the start of each word only.",
              "'new YORK'", "New York");
   family.add("reverse", bind_reverse, "The bytes of a string, or the elements of an array, in reverse order.", "'ab'",
