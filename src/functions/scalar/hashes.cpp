@@ -88,7 +88,10 @@ class RowHashes {
   }
 
  private:
-  static constexpr auto hash_of_null = static_cast<Hash>(0xc58ad2da03d9a871);
+  [[nodiscard]] Hash hash_of_null(size_t row) const {
+    constexpr auto mark = static_cast<Hash>((UInt128{0x5715f196cbea7a40} << 64) | 0xc58ad2da03d9a871);
+    return keys_.empty() ? mark : of_bytes(bytes_of(std::array{mark, Hash{0}}), row);
+  }
 
   [[nodiscard]] Hash of_bytes(Text bytes, size_t row) const {
     return keys_.empty() ? algorithm.of_bytes(bytes, {}) : algorithm.of_bytes(bytes, keys_[row]);
@@ -106,7 +109,7 @@ class RowHashes {
   void add_each(const Vector& values, const HashOfRow& hash_of_row) {
     const uint8_t* nulls = values.nulls();
     for (size_t row = 0; row < hashes_.size(); ++row) {
-      const Hash hash = nulls != nullptr && nulls[row] != 0 ? hash_of_null : hash_of_row(row);
+      const Hash hash = nulls != nullptr && nulls[row] != 0 ? hash_of_null(row) : hash_of_row(row);
       if (is_empty_) {
         hashes_[row] = hash;
       } else {
@@ -136,6 +139,12 @@ class RowHashes {
   bool is_empty_ = true;
 };
 
+/// ClickHouse hashes these by the form that they have in its memory.
+bool holds_open_type(const Type& type) {
+  const bool is_open = type.id() == TypeId::json || type.id() == TypeId::dynamic || type.id() == TypeId::variant;
+  return is_open || std::ranges::any_of(type.children(), holds_open_type);
+}
+
 Buffer<Words> keys_of(const Vector& pairs) {
   const Vector flat = pairs.flatten_deep();
   Buffer<Words> keys(flat.size());
@@ -148,6 +157,10 @@ Buffer<Words> keys_of(const Vector& pairs) {
 template <const auto& algorithm, bool is_keyed = false>
 Binding bind_hash(Call& call) {
   using Hash = RowHashes<algorithm>::Hash;
+  if (std::ranges::any_of(call.types(), holds_open_type)) {
+    throw Error(ErrorCode::not_implemented, "{} of JSON, Dynamic or Variant is not supported", call.name())
+        .with_hint("Hash toString of the value.");
+  }
   if (is_keyed) {
     call.expect_count(1, SIZE_MAX);
     const Type key = call.type(0);

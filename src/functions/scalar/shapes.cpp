@@ -1,4 +1,6 @@
 // Points in plane figures, and places as geohashes.
+#include <cmath>
+
 #include "functions/array_tools.h"
 #include "functions/family.h"
 #include "functions/lift.h"
@@ -11,6 +13,7 @@ enum class Side : uint8_t { outside, on_edge, inside };
 
 /// Counts the edges that a ray from the point crosses.
 Side side_of(double x, double y, std::span<const double> xs, std::span<const double> ys) {
+  if (xs.size() < 3 || !std::isfinite(x) || !std::isfinite(y)) return Side::outside;
   bool inside = false;
   for (size_t i = 0, j = xs.size() - 1; i < xs.size(); j = i++) {
     const double cross = ((xs[j] - xs[i]) * (y - ys[i])) - ((ys[j] - ys[i]) * (x - xs[i]));
