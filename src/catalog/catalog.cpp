@@ -103,7 +103,7 @@ class Catalog::Change {
 
   void set(const EntryKey& key, const EntryPtr& entry) {
     entry ? state_->entries.set(key, entry) : state_->entries.erase(key);
-    edit_.entries.emplace_back(key, entry);
+    entries_.emplace_back(key, entry);
   }
 
   /// Requires: there is such an entry.
@@ -140,16 +140,17 @@ class Catalog::Change {
     }
   }
 
-  void commit(std::vector<NewPart> parts = {}) {
-    edit_.inserted = std::move(parts);
-    store_.commit(edit_);
+  /// `with` has no entries.
+  void commit(Edit with = {}) {
+    with.entries = std::move(entries_);
+    store_.commit(std::move(with));
   }
 
  private:
   Store& store_;
   std::scoped_lock<std::mutex> lock_;
   std::shared_ptr<Snapshot> state_;
-  Edit edit_;
+  std::vector<std::pair<EntryKey, EntryPtr>> entries_;
 };
 
 Catalog::Catalog(const std::optional<std::string>& folder, ExpressionBinder bind)
@@ -169,6 +170,22 @@ TablePtr Catalog::define(const sql::CreateTable& create) {
   Table table = define_table(create, TimeZone::system(), bind_);
   table.id = store_.new_table_id();
   return as_saved(std::move(table));
+}
+
+TablePtr Catalog::redefine(const Table& table, const sql::CreateTable& create, const StoredIds& ids) const {
+  Table changed = define_table(create, *table.zone, bind_, ids);
+  changed.id = table.id;
+  return as_saved(std::move(changed));
+}
+
+void Catalog::alter_table(const TablePtr& before, const TablePtr& after, Edit edit) {
+  Change change(*this);
+  const std::vector<NamedTable> tables = change.view().tables();
+  const auto found = std::ranges::find(tables, before, &NamedTable::table);
+  if (found == tables.end())
+    throw Error(ErrorCode::unknown_table, "The table was dropped or changed while it was being altered");
+  change.set(found->name, make_table_entry(after));
+  change.commit(std::move(edit));
 }
 
 TablePtr Catalog::as_saved(Table table) const {
@@ -192,7 +209,7 @@ void Catalog::create_table(const EntryKey& name, const TablePtr& table, sql::Cre
   Change change(*this);
   if (!should_create(change.view(), name, mode)) return;
   change.set(name, make_table_entry(table));
-  change.commit(std::move(parts));
+  change.commit({.inserted = std::move(parts)});
 }
 
 void Catalog::create_database(const Database& database, bool if_not_exists) {

@@ -35,11 +35,15 @@ TablePtr decode_table(ByteReader& in, const ExpressionBinder& bind) {
   const auto* create = statement.as<sql::CreateTable>();
   if (create == nullptr) throw Error(ErrorCode::corrupted_data, "The definition of table {} is no CREATE TABLE", id);
 
-  Table table = define_table(*create, zone, bind);
+  StoredIds ids{.last = static_cast<uint32_t>(in.get_varint())};
+  for (auto* by_name : {&ids.columns, &ids.indexes, &ids.projections}) {
+    for (uint64_t left = in.get_varint(); left > 0; --left) {
+      const std::string name(in.get_string());
+      (*by_name)[name] = static_cast<uint32_t>(in.get_varint());
+    }
+  }
+  Table table = define_table(*create, zone, bind, ids);
   table.id = id;
-  PartLayout layout = *table.layout;
-  for (StoredColumn& column : layout.columns) column.id = static_cast<uint32_t>(in.get_varint());
-  table.layout = std::make_shared<const PartLayout>(std::move(layout));
   return std::make_shared<const Table>(std::move(table));
 }
 
@@ -71,7 +75,14 @@ EntryPtr make_table_entry(const TablePtr& table) {
   out.put_varint(table->id);
   out.put_string(table->zone->name());
   out.put_string(text);
-  for (const StoredColumn& column : table->layout->columns) out.put_varint(column.id);
+  out.put_varint(table->ids.last);
+  for (const auto* by_name : {&table->ids.columns, &table->ids.indexes, &table->ids.projections}) {
+    out.put_varint(by_name->size());
+    for (const auto& [name, id] : *by_name) {
+      out.put_string(name);
+      out.put_varint(id);
+    }
+  }
   return entry;
 }
 

@@ -6,10 +6,12 @@
 #include <unordered_set>
 
 #include "catalog/codecs.h"
-#include "catalog/table_settings.h"
+#include "catalog/engines.h"
+#include "catalog/expiry.h"
 #include "stoa/base/settings.h"
 #include "stoa/base/text.h"
 #include "stoa/base/time_zone.h"
+#include "stoa/functions/aggregate_state.h"
 #include "stoa/sql/printer.h"
 
 namespace stoa {
@@ -18,62 +20,18 @@ namespace {
 /// The longest chain of columns whose expressions name each other.
 constexpr size_t max_default_depth = 500;
 
-/// ClickHouse's engines, apart from MergeTree's own family, which is known by its suffix.
-constexpr auto other_engines = std::to_array<std::string_view>(
-    {"Buffer", "Dictionary", "Distributed", "EmbeddedRocksDB", "Executable", "File", "GenerateRandom", "Join", "Kafka",
-     "KeeperMap", "MySQL", "PostgreSQL", "RabbitMQ", "S3", "S3Queue", "Set", "URL"});
-
-/// These are kept as a MergeTree table without keys is, and so give their rows in the order of their inserts.
-constexpr auto keyless_engines = std::to_array<std::string_view>({"Log", "Memory", "Null", "StripeLog", "TinyLog"});
-
-bool is_keyless(const sql::StorageDefinition& storage) {
-  return storage.engine && std::ranges::find(keyless_engines, storage.engine->name) != keyless_engines.end();
-}
-
-void check_keyless(const sql::StorageDefinition& storage) {
-  const std::string& name = storage.engine->name;
-  if (!storage.engine->arguments.empty()) {
-    throw Error(ErrorCode::number_of_arguments_doesnt_match, "The engine {} takes no arguments", name);
-  }
-  if (storage.partition_by || storage.primary_key || storage.order_by || storage.sample_by || !storage.ttl.empty()) {
-    throw Error(ErrorCode::bad_arguments,
-                "The engine {} takes no PARTITION BY, PRIMARY KEY, ORDER BY, SAMPLE BY or TTL", name)
-        .with_hint("Use MergeTree.");
-  }
-  for (const sql::Setting& setting : storage.settings) {
-    if (setting.name == "compress") continue;
-    throw Error(ErrorCode::not_implemented, "Setting {} is not supported for the engine {}", setting.name, name);
-  }
-}
-
 void refuse_if(bool used, std::string_view feature) {
   if (used) throw Error(ErrorCode::not_implemented, "{} are not supported", feature);
 }
 
-void check_engine(const sql::NamedCall& engine) {
-  if (engine.name == "MergeTree") {
-    if (engine.arguments.empty()) return;
-    throw Error(ErrorCode::bad_arguments, "MergeTree takes no arguments").with_hint("Use ORDER BY and PARTITION BY.");
-  }
-  if (engine.name.ends_with("MergeTree") || std::ranges::find(other_engines, engine.name) != other_engines.end()) {
-    throw Error(ErrorCode::not_implemented, "The table engine {} is not supported", engine.name)
-        .with_hint("Use MergeTree.");
-  }
-  throw Error(ErrorCode::unknown_storage, "Unknown table engine {}", quoted_name(engine.name))
-      .with_hint(suggestion(engine.name, std::array<std::string, 1>{"MergeTree"}));
-}
-
 void check_features(const sql::CreateTable& create) {
-  if (is_keyless(create.storage)) {
-    check_keyless(create.storage);
-  } else if (create.storage.engine) {
-    check_engine(*create.storage.engine);
-  }
+  check_engine(create.storage);
   refuse_if(!create.indexes.empty(), "Skip indexes");
   refuse_if(!create.projections.empty(), "Projections");
-  refuse_if(!create.storage.ttl.empty(), "TTL rules");
+
   for (const sql::ColumnDefinition& column : create.columns) {
-    refuse_if(column.ttl != nullptr, "TTL rules");
+    if (column.ttl && is_keyless(create.storage))
+      throw Error(ErrorCode::bad_arguments, "The engine {} takes no TTL", create.storage.engine->name);
     refuse_if(!column.settings.empty(), "Settings of a column");
   }
 }
@@ -110,19 +68,24 @@ void find_columns(const sql::Expr& expr, const Table& table, std::vector<std::st
 
 class TableBuilder {
  public:
-  TableBuilder(const sql::CreateTable& create, const TimeZone& zone, const ExpressionBinder& bind)
+  TableBuilder(const sql::CreateTable& create, const TimeZone& zone, const ExpressionBinder& bind, const StoredIds& ids)
       : create_(create),
+        known_ids_(ids),
         bind_(bind),
         context_{.settings = default_settings_, .zone = zone},
-        settings_(is_keyless(create.storage) ? TableSettings() : TableSettings::read(create.storage.settings)),
+
         table_{.storage = create.storage,
                .comment = create.comment,
                .zone = &zone,
+               .ids = {.last = ids.last},
+               .settings = is_keyless(create.storage) ? TableSettings() : TableSettings::read(create.storage.settings),
+               .indexes = create.indexes,
+               .projections = create.projections,
                .constraints = create.constraints,
                .temporary = create.temporary} {}
 
   Table build() {
-    for (const sql::ColumnDefinition& column : create_.columns) add_columns(column);
+    for (const sql::ColumnDefinition& column : create_.columns) add_column(column);
     schema_ = full_schema(table_);
     for (size_t i = 0; i < table_.columns.size(); ++i) resolve_default(i, 0);
     for (TableColumn& column : table_.columns) place(column);
@@ -133,8 +96,12 @@ class TableBuilder {
     bind_keys();
     check_sampling_key();
     check_constraints();
-    layout_.granule_rows = settings_.index_granularity;
-    table_.layout = std::make_shared<const PartLayout>(std::move(layout_));
+    layout_.granule_rows = table_.settings.index_granularity;
+    layout_.zone = table_.zone;
+    for (size_t i = 0; i < table_.columns.size(); ++i) bind_missing(i);
+    if (!is_keyless(table_.storage)) bind_folding(table_.storage.engine.value(), layout_, context_);
+    table_.set_layout(std::move(layout_));
+    table_.expiry = bind_expiry(table_, bind_, context_);
     return std::move(table_);
   }
 
@@ -144,24 +111,17 @@ class TableBuilder {
   struct ColumnState {
     bool has_type = false;
     Progress progress = Progress::untouched;
+
+    /// Its expression on all columns; null if that may give another value at another time.
+    ExpressionPtr stable_value;
+
+    /// The same on the stored columns, once it is asked for.
+    std::optional<ExpressionPtr> on_stored;
   };
 
-  /// A column of the type Nested stands for an array of each of its members.
-  void add_columns(const sql::ColumnDefinition& column) {
-    constexpr std::string_view nested = "Nested";
-    if (!column.type.starts_with("Nested(")) {
-      return add_column(column, column.name, column.type.empty() ? Type() : Type::parse(column.type));
-    }
-    const Type members = Type::parse("Tuple" + column.type.substr(nested.size()));
-    if (members.member_names().empty()) {
-      throw Error(ErrorCode::bad_arguments, "The members of the nested column {} need names", quoted_name(column.name));
-    }
-    for (size_t i = 0; i < members.children().size(); ++i) {
-      add_column(column, column.name + '.' + members.member_names()[i], Type::array(members.children()[i]));
-    }
-  }
-
-  void add_column(const sql::ColumnDefinition& column, const std::string& name, const Type& type) {
+  void add_column(const sql::ColumnDefinition& column) {
+    const std::string& name = column.name;
+    const Type type = column.type.empty() ? Type() : checked_aggregate_types(Type::parse(column.type), context_);
     if (!names_.insert(name).second) {
       throw Error(ErrorCode::illegal_column, "Column {} is declared twice", quoted_name(name));
     }
@@ -171,12 +131,14 @@ class TableBuilder {
     }
     const auto* literal = column.default_expr ? column.default_expr->as<sql::Literal>() : nullptr;
     const bool defaults_to_null = literal != nullptr && literal->kind == sql::Literal::Kind::null && !column.not_null;
-    table_.columns.push_back({.name = name,
-                              .type = defaults_to_null ? type.with_nullable() : type,
-                              .default_kind = column.default_kind,
-                              .default_expr = column.default_expr,
-                              .codecs = column.codecs,
-                              .comment = column.comment});
+    table_.columns.push_back(
+        {.name = name,
+         .type = (defaults_to_null || column.null) && type.id() < TypeId::variant ? type.with_nullable() : type,
+         .default_kind = column.default_kind,
+         .default_expr = column.default_expr,
+         .codecs = column.codecs,
+         .comment = column.comment,
+         .ttl = column.ttl});
     states_.push_back({.has_type = !column.type.empty()});
   }
 
@@ -200,11 +162,61 @@ class TableBuilder {
     if (state.has_type && reads_dictionary(*column.default_expr)) return;
     try {
       const ExpressionPtr value = bind_(*column.default_expr, schema_, context_);
-      if (!state.has_type) schema_[index].type = column.type = value->type;
-      std::ignore = make_conversion(value, column.type, Conversion::cast, context_);
+      if (!state.has_type)
+        schema_[index].type = column.type = create_.columns[index].null ? value->type.with_nullable() : value->type;
+      const ExpressionPtr converted = make_conversion(value, column.type, Conversion::cast, context_);
+      if (is_stable(*column.default_expr, value, schema_)) state.stable_value = converted;
     } catch (const Error& error) {
       throw error.at(place);
     }
+  }
+
+  /// Whether `bound` is what `expr` means in any query. Calls such as now() become constants, and give themselves away
+  /// by differing in another.
+  [[nodiscard]] bool is_stable(const sql::Expr& expr, const ExpressionPtr& bound, const Schema& columns) const {
+    constexpr int64_t another_time_ns = 1'234'567'890'123'456'789;
+    const BindContext another{default_settings_, context_.zone, "another", another_time_ns};
+    return bound->is_deterministic && same_expression(*bound, *bind_(expr, columns, another));
+  }
+
+  /// A column's default in terms of the layout's columns; null if it is not stable.
+  ExpressionPtr default_on_stored(size_t index) {
+    const TableColumn& column = table_.columns[index];
+    ColumnState& state = states_[index];
+    if (!column.default_expr) return make_constant(Value::default_of(column.type), column.type);
+    if (state.on_stored || !state.stable_value) return state.on_stored.value_or(nullptr);
+    bool is_known = true;
+    const ExpressionPtr value = rewrite(state.stable_value, [&](const ExpressionPtr& node) -> ExpressionPtr {
+      if (node->kind != Expression::Kind::column) return nullptr;
+      const std::optional<size_t>& place = table_.columns[node->column].stored_at;
+      ExpressionPtr other = place ? layout_.column(*place) : default_on_stored(node->column);
+      is_known = is_known && other != nullptr;
+      return other;
+    });
+    return state.on_stored.emplace(is_known ? value : nullptr);
+  }
+
+  void bind_missing(size_t index) {
+    const TableColumn& column = table_.columns[index];
+    if (!column.stored_at) return;
+    StoredColumn& stored = layout_.columns[*column.stored_at];
+    if (column.default_expr) {
+      stored.if_missing = default_on_stored(index);
+      stored.needs_values = stored.if_missing == nullptr;
+      return;
+    }
+    // A new member of a Nested column has as many elements as the older ones.
+    const std::string prefix = column.name.substr(0, column.name.find('.') + 1);
+    if (prefix.empty() || column.type.id() != TypeId::array) return;
+    const auto older = std::ranges::find_if(layout_.columns, [&](const StoredColumn& other) {
+      return other.id < stored.id && other.name.starts_with(prefix) && other.type.id() == TypeId::array &&
+             !other.if_missing;
+    });
+    if (older == layout_.columns.end()) return;
+    const ExpressionPtr length = make_call("length", {layout_.column(older - layout_.columns.begin())}, context_);
+    const ExpressionPtr elements =
+        make_call("arrayResize", {make_constant(Value::List(), column.type), length}, context_);
+    stored.if_missing = make_conversion(elements, column.type, Conversion::cast, context_);
   }
 
   void check_constraints() const {
@@ -239,20 +251,23 @@ class TableBuilder {
     column.codecs = complete_codecs(std::move(column.codecs), column.type);
     if (column.default_kind == DefaultKind::alias || column.default_kind == DefaultKind::ephemeral) return;
     column.stored_at = layout_.columns.size();
-    layout_.columns.push_back({.id = static_cast<uint32_t>(layout_.columns.size() + 1),
-                               .type = column.type,
-                               .favour_size = favours_size(column.codecs)});
+    const auto known = known_ids_.columns.find(column.name);
+    const uint32_t id = table_.ids.columns[column.name] =
+        known != known_ids_.columns.end() ? known->second : ++table_.ids.last;
+    layout_.columns.push_back(
+        {.id = id, .type = column.type, .favour_size = favours_size(column.codecs), .name = column.name});
     stored_.push_back({column.name, column.type});
   }
 
   void complete_storage() {
     sql::StorageDefinition& storage = table_.storage;
-    storage.engine = sql::NamedCall{.name = "MergeTree"};
+    if (!storage.engine) storage.engine = sql::NamedCall{.name = "MergeTree"};
     if (!storage.order_by) storage.order_by = storage.primary_key ? storage.primary_key : sql::make_call("tuple", {});
     constexpr std::string_view granularity = "index_granularity";
     if (std::ranges::find(storage.settings, granularity, &sql::Setting::name) == storage.settings.end()) {
-      storage.settings.push_back({std::string(granularity), sql::Literal{sql::Literal::Kind::integer,
-                                                                         std::to_string(settings_.index_granularity)}});
+      storage.settings.push_back(
+          {std::string(granularity),
+           sql::Literal{sql::Literal::Kind::integer, std::to_string(table_.settings.index_granularity)}});
     }
   }
 
@@ -266,7 +281,7 @@ class TableBuilder {
                   sql::key_to_sql(table_.storage.primary_key), sql::key_to_sql(table_.storage.order_by));
     }
     const auto is_float = [](const ExpressionPtr& member) { return member->type.is_float(); };
-    if (!settings_.allow_floating_point_partition_key && std::ranges::any_of(layout_.partition_key, is_float)) {
+    if (!table_.settings.allow_floating_point_partition_key && std::ranges::any_of(layout_.partition_key, is_float)) {
       throw Error(ErrorCode::bad_arguments, "The partition key holds a floating-point number")
           .with_hint("Add SETTINGS allow_floating_point_partition_key = 1 if that is meant.");
     }
@@ -283,17 +298,14 @@ class TableBuilder {
   }
 
   ExpressionPtr bind_key_member(const sql::Expr& member) const {
-    // Calls such as now() become constants, and give themselves away by differing in another query.
-    constexpr int64_t another_time_ns = 1'234'567'890'123'456'789;
-    const BindContext another{default_settings_, context_.zone, "another", another_time_ns};
     ExpressionPtr bound = bind_(member, stored_, context_);
-    if (!bound->is_deterministic || !same_expression(*bound, *bind_(member, stored_, another))) {
+    if (!is_stable(member, bound, stored_)) {
       throw Error(ErrorCode::bad_arguments, "{} is not deterministic", sql::to_sql(member));
     }
     if (bound->kind == Expression::Kind::constant) {
       throw Error(ErrorCode::illegal_column, "{} is a constant", sql::to_sql(member));
     }
-    if (!settings_.allow_nullable_key && type_has(bound->type, std::mem_fn(&Type::nullable))) {
+    if (!table_.settings.allow_nullable_key && type_has(bound->type, std::mem_fn(&Type::nullable))) {
       throw Error(ErrorCode::illegal_column, "{} is Nullable", sql::to_sql(member))
           .with_hint("Add SETTINGS allow_nullable_key = 1 if that is meant.");
     }
@@ -301,10 +313,11 @@ class TableBuilder {
   }
 
   const sql::CreateTable& create_;
+  const StoredIds& known_ids_;
   const ExpressionBinder& bind_;
   const Settings default_settings_;
   const BindContext context_;
-  const TableSettings settings_;
+
   Table table_;
   PartLayout layout_;
   std::unordered_set<std::string> names_;
@@ -315,9 +328,29 @@ class TableBuilder {
 
 }  // namespace
 
-Table define_table(const sql::CreateTable& create, const TimeZone& zone, const ExpressionBinder& bind) {
+Table define_table(const sql::CreateTable& create, const TimeZone& zone, const ExpressionBinder& bind,
+                   const StoredIds& ids) {
   check_features(create);
-  return TableBuilder(create, zone, bind).build();
+  return TableBuilder(create, zone, bind, ids).build();
+}
+
+void flatten_nested(std::vector<sql::ColumnDefinition>& columns) {
+  constexpr std::string_view nested = "Nested";
+  for (sql::ColumnDefinition& column : std::exchange(columns, {})) {
+    if (!column.type.starts_with("Nested(")) {
+      columns.push_back(std::move(column));
+      continue;
+    }
+    const Type members = Type::parse("Tuple" + column.type.substr(nested.size()));
+    if (members.member_names().empty()) {
+      throw Error(ErrorCode::bad_arguments, "The members of the nested column {} need names", quoted_name(column.name));
+    }
+    for (size_t i = 0; i < members.children().size(); ++i) {
+      sql::ColumnDefinition& member = columns.emplace_back(column);
+      member.name += '.' + members.member_names()[i];
+      member.type = Type::array(members.children()[i]).name();
+    }
+  }
 }
 
 Table define_view(const sql::CreateView& create, const std::string& home_database) {

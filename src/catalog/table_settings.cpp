@@ -1,4 +1,4 @@
-#include "catalog/table_settings.h"
+#include "stoa/catalog/table_settings.h"
 
 #include <algorithm>
 #include <array>
@@ -121,7 +121,7 @@ serialization_info_version share_nested_offsets simultaneous_parts_removal_limit
 sleep_before_commit_local_part_in_replicated_table_ms sleep_before_loading_outdated_parts_ms
 string_serialization_version temporary_directories_lifetime text_index_dictionary_block_frontcoding_compression
 text_index_dictionary_block_size text_index_posting_list_block_size text_index_posting_list_codec
-try_fetch_recompressed_part_timeout ttl_only_drop_parts use_adaptive_write_buffer_for_dynamic_subcolumns
+try_fetch_recompressed_part_timeout use_adaptive_write_buffer_for_dynamic_subcolumns
 use_async_block_ids_cache use_compact_variant_discriminators_serialization use_const_adaptive_granularity
 use_metadata_cache use_minimalistic_checksums_in_zookeeper use_minimalistic_part_header_in_zookeeper
 use_primary_key_cache vertical_merge_algorithm_min_bytes_to_activate vertical_merge_algorithm_min_columns_to_activate
@@ -161,7 +161,8 @@ void check_other(const std::string& name, const std::string& text) {
   }
   if (name.starts_with("shared_merge_tree_") || std::ranges::binary_search(inert_settings(), name)) return;
   std::vector<std::string> names = inert_settings();
-  names.insert(names.end(), {"index_granularity", "allow_nullable_key", "allow_floating_point_partition_key"});
+  names.insert(names.end(), {"index_granularity", "ttl_only_drop_parts", "allow_nullable_key",
+                             "allow_floating_point_partition_key"});
   throw Error(ErrorCode::unknown_setting, "Unknown setting {} for a MergeTree table", stoa::quoted(name))
       .with_hint(suggestion(name, names));
 }
@@ -176,6 +177,8 @@ TableSettings TableSettings::read(const sql::SettingList& list) {
     if (value->kind == sql::Literal::Kind::boolean) text = text == "true" ? "1" : "0";
     if (name == "index_granularity") {
       settings.index_granularity = number_in(name, text, 1, max_granule_rows);
+    } else if (name == "ttl_only_drop_parts") {
+      settings.ttl_only_drop_parts = number_in(name, text, 0, 1) != 0;
     } else if (name == "allow_nullable_key") {
       settings.allow_nullable_key = number_in(name, text, 0, 1) != 0;
     } else if (name == "allow_floating_point_partition_key") {

@@ -9,13 +9,19 @@ namespace {
 
 /// Takes from the table of an AS clause all that `create` leaves out.
 void copy_definition(const Table& source, sql::CreateTable& create) {
-  const auto model = std::get<sql::CreateTable>(source.create_statement({}).node);
+  const sql::CreateTable model = source.definition();
   if (create.columns.empty()) create.columns = model.columns;
   if (create.constraints.empty()) create.constraints = model.constraints;
   if (create.comment.empty()) create.comment = model.comment;
   sql::StorageDefinition& storage = create.storage;
   if (!storage.engine) storage.engine = model.storage.engine;
-  if (storage.engine->name != model.storage.engine->name) return;
+  if (!storage.engine->name.ends_with("MergeTree") || !source.engine().ends_with("MergeTree")) {
+    for (sql::ColumnDefinition& column : create.columns) column.ttl = nullptr;
+    return;
+  }
+  if (create.indexes.empty()) create.indexes = model.indexes;
+  if (create.projections.empty()) create.projections = model.projections;
+  if (storage.ttl.empty()) storage.ttl = model.storage.ttl;
   if (!storage.partition_by) storage.partition_by = model.storage.partition_by;
   if (!storage.sample_by) storage.sample_by = model.storage.sample_by;
   if (!storage.order_by && !storage.primary_key) {
@@ -138,11 +144,13 @@ void run(const sql::CreateTable& create, StatementContext& context) {
     throw Error(ErrorCode::incorrect_query, "CREATE TABLE needs a list of columns, AS a table or AS SELECT");
   }
 
+  if (context.settings().flatten_nested) flatten_nested(definition.columns);
   type_lookups(definition.columns, context.bind());
   const TablePtr table = catalog.define(definition);
   std::vector<NewPart> parts;
   if (plan && !create.empty) parts = load_query(*table, ordinary_columns(*table), *plan, context);
   catalog.create_table(name, table, create.mode, std::move(parts));
+  if (!table->expiry.empty()) context.session().engine.expirer.wake();
 }
 
 void run(const sql::CreateView& create, StatementContext& context) {
@@ -225,6 +233,7 @@ void run(const sql::Attach& attach, StatementContext& context) {
   const EntryKey name = context.qualify(attach.name);
   check_kind(attach.kind, name, context.view());
   context.catalog().set_detached(name, attach.detach, attach.if_needed);
+  context.session().engine.expirer.wake();
   forget_dropped_dictionaries(context);
 }
 

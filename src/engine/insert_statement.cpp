@@ -67,15 +67,14 @@ void run(const sql::Insert& insert, StatementContext& context) {
   const TablePtr table = context.stored_table(std::get<sql::TableName>(insert.target));
   const std::vector<size_t> columns = listed_columns(insert.columns, *table);
 
-  const Edit edit{.inserted =
-                      insert.select
-                          ? load_query(*table, columns, plan_query(*insert.select, context.plan_context()), context)
-                          : load_data(*table, columns, Format::named(insert.format), *context.io().data, context)};
+  Edit edit{.inserted = insert.select
+                            ? load_query(*table, columns, plan_query(*insert.select, context.plan_context()), context)
+                            : load_data(*table, columns, Format::named(insert.format), *context.io().data, context)};
   if (!table->temporary) {
     for (const NewPart& part : edit.inserted) context.merges().help_if_behind({part.table, part.partition.id});
   }
   context.resources().control.check();
-  context.store_of(*table).commit(edit);
+  context.store_of(*table).commit(std::move(edit));
 }
 
 }  // namespace stoa

@@ -50,6 +50,7 @@ class BlockWriter {
 
   [[nodiscard]] std::vector<NewPart> finish() {
     write_block();
+    std::erase_if(parts_, [](const NewPart& part) { return part.written.size.rows == 0; });
     return std::move(parts_);
   }
 
@@ -67,14 +68,17 @@ class BlockWriter {
     workers.run(block_.size(), [&](size_t index, size_t) {
       const Partition partition = std::move(block_[index]);
       const auto encode = [&](ByteSink& out) {
-        return write_part(partition.batches,
-                          {.layout = *table_.layout, .out = out, .workers = workers, .control = control});
+        return write_part(partition.batches, {.layout = *table_.layout,
+                                              .out = out,
+                                              .workers = workers,
+                                              .control = control,
+                                              .folds = context_.settings().optimize_on_insert});
       };
       const size_t memory_limit = logged_bytes_ < max_logged_bytes ? small_part_bytes : 0;
       const WrittenPart written = context_.store_of(table_).write(Effort::light, memory_limit, encode);
       if (written.in_memory()) logged_bytes_ += written.size.bytes;
       control.written_bytes += written.size.plain_bytes;
-      parts_[first + index] = {table_.id, partition.name, written};
+      parts_[first + index] = {table_.id, partition.name, written, table_.layout};
     });
     control.written_rows += rows_;
     block_.clear();

@@ -107,7 +107,7 @@ void run(const sql::Describe& describe, StatementContext& context) {
   for (const TableColumn& column : columns_of(describe.source, context)) {
     rows.push_back({column.name, column.type.pretty_name(), sql::keyword_of(column.default_kind),
                     column.default_expr ? sql::to_sql(*column.default_expr) : "", column.comment,
-                    sql::to_sql(column.codecs), ""});
+                    sql::to_sql(column.codecs), column.ttl ? sql::to_sql(*column.ttl) : ""});
   }
   send_rows(std::move(schema), rows, context);
 }

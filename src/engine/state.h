@@ -1,6 +1,8 @@
 #pragma once
 
 #include "engine/dictionaries.h"
+#include "engine/expirer.h"
+#include "engine/mutation_log.h"
 #include "engine/user_files.h"
 #include "stoa/base/task_pool.h"
 #include "stoa/catalog/catalog.h"
@@ -24,6 +26,10 @@ struct EngineState {
   Catalog catalog;
   MergeScheduler merges;
   Dictionaries dictionaries;
+  MutationLog mutations;
+
+  /// Last, as it runs statements.
+  Expirer expirer{*this};
 };
 
 struct SessionState {

@@ -69,6 +69,10 @@ StatementContext& StatementContext::enter(const Table& owner) {
   return statement.inner_.emplace_back(*this, owner);
 }
 
+void StatementContext::move_to(SnapshotPtr snapshot, bool temporary) {
+  (temporary ? temporary_view_.value() : view_) = CatalogView(std::move(snapshot));
+}
+
 EntryKey StatementContext::qualify(const sql::TableName& name) const {
   return {name.database.empty() ? bind_.database : name.database, name.table};
 }
@@ -103,10 +107,6 @@ TablePtr StatementContext::stored_table(const sql::TableName& name) const {
   if (found->layout) return found;
   throw Error(ErrorCode::not_implemented, "{} is a {}, which can only be read", full_name(qualify(name)),
               to_lower(found->engine()));
-}
-
-Store& StatementContext::store_of(const Table& table) const {
-  return (table.temporary ? *session_.temporary : catalog()).store();
 }
 
 const TableParts& StatementContext::parts_of(const Table& table) const {

@@ -49,6 +49,9 @@ class StatementContext final : public QueryEnvironment, public LookupTables {
   /// Lets go of the parts that the statement saw, and leaves it a view of nothing.
   void release_snapshot() { view_ = CatalogView(std::make_shared<const Snapshot>()); }
 
+  /// Has the statement see `snapshot` from now on, which with `temporary` is of the session's own catalog.
+  void move_to(SnapshotPtr snapshot, bool temporary);
+
   /// With the current database filled in.
   [[nodiscard]] EntryKey qualify(const sql::TableName& name) const;
 
@@ -65,7 +68,10 @@ class StatementContext final : public QueryEnvironment, public LookupTables {
   [[nodiscard]] TablePtr stored_table(const sql::TableName& name) const;
 
   // These require a stored table.
-  [[nodiscard]] Store& store_of(const Table& table) const;
+  [[nodiscard]] Catalog& catalog_of(const Table& table) const {
+    return table.temporary ? *session_.temporary : catalog();
+  }
+  [[nodiscard]] Store& store_of(const Table& table) const { return catalog_of(table).store(); }
   [[nodiscard]] const TableParts& parts_of(const Table& table) const;
 
   [[nodiscard]] PlanContext plan_context() { return {bind_, *this, outer_ == nullptr ? io_.text : std::string_view()}; }

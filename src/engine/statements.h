@@ -32,9 +32,13 @@ void reload_dictionaries(const sql::System& system, StatementContext& context);
 
 // part_statements.cpp
 void run(const sql::Truncate& truncate, StatementContext& context);
-void run(const sql::Alter& alter, StatementContext& context);
-void run(const sql::Optimize& optimize, StatementContext& context);
 void run(const sql::System& system, StatementContext& context);
+
+// alter_statement.cpp
+void run(const sql::Alter& alter, StatementContext& context);
+
+// optimize_statement.cpp
+void run(const sql::Optimize& optimize, StatementContext& context);
 
 // show_statements.cpp
 void run(const sql::Show& show, StatementContext& context);

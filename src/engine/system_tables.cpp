@@ -76,7 +76,7 @@ Value::List table_row(const EntryKey& name, const Table& table, const StatementC
   const bool is_stored = table.layout != nullptr;
   const std::vector<StoredPartPtr> all = is_stored ? context.parts_of(table).all() : std::vector<StoredPartPtr>();
   for (const StoredPartPtr& part : all) {
-    total.rows += part->size.rows;
+    total.rows += part->part->live_rows();
     total.bytes += part->size.bytes;
     total.plain_bytes += part->size.plain_bytes;
     total.granules += part->size.granules;
@@ -200,10 +200,11 @@ Rows part_rows(const StatementContext& context) {
                       part->first_number,
                       name.database,
                       name.name,
-                      "MergeTree",
+                      table->engine(),
                       "default",
                       size.bytes,
-                      part->part->name()});
+                      part->part->name(),
+                      !part->deleted.empty()});
     }
   }
   return rows;
@@ -250,6 +251,30 @@ Rows merge_rows(const StatementContext& context) {
   return rows;
 }
 
+Rows detached_part_rows(const StatementContext& context) {
+  Rows rows;
+  for (const NamedTable& named : context.view().stored_tables()) {
+    context.view().parts(*named.table).detached.for_each([&](const std::string& name, const StoredPartPtr& part) {
+      rows.push_back({named.name.database, named.name.name, part->partition.id, name, part->size.bytes,
+                      seconds_of(part->written_at), "default", "", part->first_number, part->last_number, part->level});
+    });
+  }
+  return rows;
+}
+
+Rows mutation_rows(const StatementContext& context) {
+  std::map<TableId, EntryKey> names;
+  for (const auto& [name, table] : context.view().stored_tables()) names[table->id] = name;
+  Rows rows;
+  for (const MutationLog::Entry& entry : context.session().engine.mutations.entries()) {
+    const auto name = names.find(entry.table);
+    if (name == names.end()) continue;
+    rows.push_back({name->second.database, name->second.name, fmt::format("mutation_{}.txt", entry.number),
+                    entry.command, seconds_of(entry.time), Value::List(), 0, 1, 0, "", 0, ""});
+  }
+  return rows;
+}
+
 Rows setting_rows(const StatementContext& context) {
   Rows rows;
   for (const SettingDescription& setting : context.settings().describe_all()) {
@@ -290,6 +315,12 @@ std::span<const SystemTable> system_tables() {
       {"databases", "SystemDatabases",
        parse_structure("name String, engine String, engine_full String, comment String, database String"),
        database_rows},
+      {"detached_parts", "SystemDetachedParts",
+       parse_structure(
+           "database String, table String, partition_id Nullable(String), name String, bytes_on_disk UInt64, "
+           "modification_time DateTime, disk String, reason Nullable(String), min_block_number Nullable(Int64), "
+           "max_block_number Nullable(Int64), level Nullable(UInt32)"),
+       detached_part_rows},
       {"dictionaries", "SystemDictionaries",
        parse_structure(
            "database String, name String, status Enum8('NOT_LOADED' = 0, 'LOADED' = 1, 'FAILED' = 2), type String, "
@@ -310,6 +341,11 @@ std::span<const SystemTable> system_tables() {
            "is_mutation UInt8, total_size_bytes_compressed UInt64, total_size_marks UInt64, rows_read UInt64, "
            "memory_usage UInt64, merge_type String"),
        merge_rows},
+      {"mutations", "SystemMutations",
+       parse_structure("database String, table String, mutation_id String, command String, create_time DateTime, "
+                       "parts_to_do_names Array(String), parts_to_do Int64, is_done UInt8, is_killed UInt8, "
+                       "latest_failed_part String, latest_fail_time DateTime, latest_fail_reason String"),
+       mutation_rows},
       {"numbers", "SystemNumbers", endless_numbers().schema, nullptr},
       {"numbers_mt", "SystemNumbers", endless_numbers().schema, nullptr},
       {"one", "SystemOne", parse_structure("dummy UInt8"), one_rows},
@@ -319,7 +355,7 @@ std::span<const SystemTable> system_tables() {
            "bytes_on_disk UInt64, data_compressed_bytes UInt64, data_uncompressed_bytes UInt64, "
            "modification_time DateTime, partition_id String, min_block_number Int64, max_block_number Int64, "
            "level UInt32, data_version UInt64, database String, table String, engine String, disk_name String, "
-           "bytes UInt64, part_name String"),
+           "bytes UInt64, part_name String, has_lightweight_delete UInt8"),
        part_rows},
       {"settings", "SystemSettings",
        parse_structure("name String, value String, changed UInt8, description String, min Nullable(String), "

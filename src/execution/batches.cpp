@@ -16,24 +16,6 @@ std::vector<Vector> columns_at(const Batch& batch, std::span<const size_t> place
   return columns;
 }
 
-Buffer<uint8_t> mark_changes(std::span<const Vector> columns, size_t rows) {
-  Buffer<uint8_t> changes(rows, 0);
-  uint8_t* marks = changes.data();
-  if (rows > 0) marks[0] = 1;
-  for (const Vector& column : columns) {
-    const Vector flat = column.flatten_deep();
-    if (!is_integer(flat.physical()) || flat.nulls() != nullptr) {
-      for (size_t i = 1; i < rows; ++i) marks[i] |= static_cast<uint8_t>(compare_rows(flat, i - 1, flat, i) != 0);
-      continue;
-    }
-    visit_width(byte_width(flat.physical()), [&]<typename T>() {
-      const T* values = flat.values<T>().data();
-      for (size_t i = 1, end = rows; i < end; ++i) marks[i] |= static_cast<uint8_t>(values[i - 1] != values[i]);
-    });
-  }
-  return changes;
-}
-
 std::vector<Batch> in_pieces(const Batch& batch) {
   std::vector<Batch> pieces;
   for (size_t begin = 0; begin < batch.rows; begin += batch_rows) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "execution/waves.h"
+#include "stoa/columns/runs.h"
 
 // For steps that need all their rows at once.
 namespace stoa {
@@ -10,9 +11,6 @@ namespace stoa {
 
 /// Those of `batch` at these places.
 [[nodiscard]] std::vector<Vector> columns_at(const Batch& batch, std::span<const size_t> places);
-
-/// For each row, 1 if it is the first or differs in `columns` from the one before, else 0.
-[[nodiscard]] Buffer<uint8_t> mark_changes(std::span<const Vector> columns, size_t rows);
 
 /// `batch` in pieces of the usual size.
 [[nodiscard]] std::vector<Batch> in_pieces(const Batch& batch);

@@ -3,6 +3,7 @@
 #include "execution/batches.h"
 #include "execution/join.h"
 #include "execution/operators.h"
+#include "stoa/storage/latest_rows.h"
 
 namespace stoa {
 namespace {
@@ -44,6 +45,10 @@ struct Opener {
 
   Source operator()(const step::Scan& step) const {
     ScanRequest request = step.request;
+    if (step.latest) {
+      request.parts = step.latest->resolve(request.layout, std::move(request.parts), step.across_partitions,
+                                           resources.workers, resources.control);
+    }
     Offer stored = offer.below([&](size_t column) { return request.columns[column]; });
     request.bound = stored.bound;
     request.bounded_column = stored.bounded_column;
@@ -76,6 +81,7 @@ struct Opener {
   }
 
   Source operator()(const step::Tally& step) const { return tally(input(offer), step); }
+  Source operator()(const step::Fold& step) const { return fold(input(), step, resources); }
   Source operator()(const step::Slice& step) const { return slice(input(), step, resources); }
   Source operator()(const step::Fill& step) const { return fill(input(), plan.schema, step, resources); }
   Source operator()(const step::Window& step) const { return window(input(), plan.schema, step, resources); }

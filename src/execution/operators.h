@@ -20,6 +20,8 @@ namespace stoa {
                                 const Resources& resources);
 [[nodiscard]] Source tally(Source input, const step::Tally& step);
 
+[[nodiscard]] Source fold(Source input, const step::Fold& step, const Resources& resources);
+
 /// Reads all of `others` before it returns.
 [[nodiscard]] Source intersect(Source input, Source others, const Schema& schema, const step::Intersect& step,
                                const Resources& resources);

@@ -17,17 +17,6 @@ void filter_by_pattern(std::vector<NamedExpression>& columns, const std::string&
   std::erase_if(columns, [&](const NamedExpression& column) { return RE2::PartialMatch(column.name, regexp) != keep; });
 }
 
-/// A copy of `expr` with `to` for the identifier `from`.
-sql::ExprPtr renamed(const sql::ExprPtr& expr, const std::string& from, const std::string& to) {
-  if (const auto* name = expr->as<sql::Identifier>(); name != nullptr && name->full_name() == from) {
-    return sql::make_identifier(to);
-  }
-  if (expr->as<sql::Function>() == nullptr) return expr;
-  sql::Function copy = *expr->as<sql::Function>();
-  for (sql::ExprPtr& argument : copy.arguments) argument = renamed(argument, from, to);
-  return sql::make_expr(std::move(copy));
-}
-
 }  // namespace
 
 std::optional<std::vector<NamedExpression>> QueryBinder::spread(const sql::Expr& expr) {
@@ -63,7 +52,9 @@ NamedExpression QueryBinder::apply(const sql::Expr& function, const NamedExpress
   if (const sql::Function* lambda = function.as_call("lambda")) {
     const sql::ExprList& parameters = lambda->arguments.at(0)->as<sql::Function>()->arguments;
     if (parameters.size() != 1) throw Error(ErrorCode::bad_arguments, "The lambda of APPLY must have one parameter");
-    body = renamed(lambda->arguments.at(1), sql::column_name(*parameters[0]), column.name);
+    body = sql::replace_identifiers(lambda->arguments.at(1), [&](const sql::Identifier& name) {
+      return name.full_name() == sql::column_name(*parameters[0]) ? sql::make_identifier(column.name) : nullptr;
+    });
   } else {
     sql::Function called = *function.as<sql::Function>();
     called.arguments = {sql::make_identifier(column.name)};

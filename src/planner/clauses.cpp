@@ -89,7 +89,6 @@ class ClauseBinder {
   void bind_results() {
     binder_.declare_replacements(select_.columns);
     clauses_.columns = binder_.bind_columns(select_.columns);
-    if (clauses_.columns.empty()) throw Error(ErrorCode::empty_list_of_columns_queried, "The SELECT has no columns");
 
     if (select_.having) {
       clauses_.having = as_condition(binder_.bind(*select_.having), *select_.having);
@@ -241,8 +240,13 @@ std::optional<step::Limit> as_limit(const step::Slice& slice) {
   return step::Limit{.offset = count(slice.offset), .limit = slice.limit ? count(*slice.limit) : no_limit};
 }
 
-Clauses bind_clauses(const sql::Select& select, const Relation& relation, const Scope& scope) {
-  return ClauseBinder(select, relation, scope).bind();
+Clauses bind_clauses(const sql::Select& select, const Relation& relation, const Scope& scope,
+                     std::vector<NamedExpression> leading) {
+  Clauses clauses = ClauseBinder(select, relation, scope).bind();
+  std::ranges::move(clauses.columns, std::back_inserter(leading));
+  clauses.columns = std::move(leading);
+  if (clauses.columns.empty()) throw Error(ErrorCode::empty_list_of_columns_queried, "The SELECT has no columns");
+  return clauses;
 }
 
 }  // namespace stoa

@@ -55,7 +55,9 @@ struct Clauses {
   void change_all(const Change& change);
 };
 
-[[nodiscard]] Clauses bind_clauses(const sql::Select& select, const Relation& relation, const Scope& scope);
+/// `leading` come before the result columns of `select`.
+[[nodiscard]] Clauses bind_clauses(const sql::Select& select, const Relation& relation, const Scope& scope,
+                                   std::vector<NamedExpression> leading = {});
 
 /// The steps that make the result of `clauses` from the rows of `source`. In select.cpp.
 [[nodiscard]] Plan build_steps(Plan source, Clauses clauses, const BindContext& context);

@@ -69,6 +69,7 @@ struct Explainer {
   void operator()(const step::Slice& /*step*/) const { line(0, "Slice"); }
   void operator()(const step::Fill& /*step*/) const { line(0, "Filling"); }
   void operator()(const step::Window& /*step*/) const { line(0, "Window"); }
+  void operator()(const step::Fold& /*step*/) const { line(0, "Final"); }
   void operator()(const step::Tally& /*step*/) const { line(0, "Tally"); }
 
   void operator()(const step::Join& step) const {

@@ -1,9 +1,10 @@
 #include "stoa/planner/planner.h"
 
-#include "planner/binder.h"
+#include "planner/clauses.h"
 #include "planner/optimizer/optimizer.h"
 #include "planner/select.h"
 #include "planner/set_operations.h"
+#include "planner/stored_table.h"
 #include "planner/table_functions.h"
 #include "planner/totals.h"
 #include "stoa/base/settings.h"
@@ -49,6 +50,28 @@ Plan plan_subquery(const sql::Query& query, const Scope& scope) {
 Plan plan_query(const sql::Query& query, const PlanContext& context) {
   Plan plan = with_scope(context.bind, &context.environment, context.text,
                          [&](const Scope& scope) { return plan_subquery(query, scope); });
+  optimize(plan, context.bind);
+  return plan;
+}
+
+Plan plan_over_parts(const sql::Select& select, StoredTable table, PartReading reading, const PlanContext& context) {
+  const std::shared_ptr<const PartLayout> layout = table.definition->scan_layout;
+  Plan plan = with_scope(context.bind, &context.environment, context.text, [&](const Scope& outer) {
+    const SelectScope inner(select, outer);
+    const Scope& scope = inner.scope();
+    Relation relation = open_stored(std::move(table), reading == PartReading::final, scope.bind);
+    relation.call_by(std::get<sql::TableName>(select.from.value().source), scope.bind);
+    std::vector<NamedExpression> places;
+    if (reading == PartReading::with_places) {
+      for (const ColumnOrigin origin : {ColumnOrigin::part_index, ColumnOrigin::part_offset})
+        places.push_back({.expression = layout->column(layout->place_of(origin))});
+    }
+    Clauses clauses = bind_clauses(select, relation, scope, std::move(places));
+    if (reading == PartReading::with_places && clauses.aggregates) {
+      throw Error(ErrorCode::illegal_aggregation, "An aggregate function cannot give the new value of a row");
+    }
+    return build_steps(std::move(relation.plan), std::move(clauses), scope.bind);
+  });
   optimize(plan, context.bind);
   return plan;
 }

@@ -24,7 +24,9 @@ void apply_sample(Relation& relation, const sql::TableExpr& table, const Scope& 
   }
   if (share > 1) {
     long double rows = 1;
-    for (const PartPtr& part : relation.plan.as<step::Scan>()->request.parts) rows += part->size().rows;
+    const Plan* scan = &relation.plan;
+    while (!scan->inputs.empty()) scan = &scan->input();
+    for (const PartPtr& part : scan->as<step::Scan>()->request.parts) rows += part->live_rows();
     share /= rows;
   }
   if (share == 0) return;

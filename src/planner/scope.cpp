@@ -1,10 +1,9 @@
 #include "planner/scope.h"
 
-#include <numeric>
-
 #include "planner/optimizer/optimizer.h"
 #include "planner/set_operations.h"
 #include "planner/steps.h"
+#include "planner/stored_table.h"
 #include "planner/table_functions.h"
 #include "stoa/base/settings.h"
 #include "stoa/sql/parser.h"
@@ -16,34 +15,6 @@ Type text_type() { return Type(TypeId::string).with_low_cardinality(); }
 
 Relation open_read(ReadTable table) {
   return Relation::of({.step = std::move(table.read), .schema = std::move(table.schema)});
-}
-
-Relation open_stored(StoredTable table, const Settings& settings) {
-  ScanRequest request{.layout = table.definition->layout, .parts = std::move(table.parts)};
-  request.columns.resize(request.layout->columns.size());
-  std::iota(request.columns.begin(), request.columns.end(), 0);
-  request.shortcuts = {.partition_key = settings.use_partition_pruning,
-                       .primary_key = settings.use_primary_key,
-                       .min_max = settings.use_skip_indexes,
-                       .reorder_conditions = settings.optimize_move_to_prewhere};
-
-  Relation relation{.plan = {.schema = Schema(request.columns.size())}};
-  for (const TableColumn& column : table.definition->columns) {
-    if (column.default_kind == DefaultKind::ephemeral) continue;
-    if (column.stored_at) relation.plan.schema[*column.stored_at] = {.name = column.name, .type = column.type};
-    relation.columns.push_back(
-        {.name = column.name,
-         .type = column.type,
-         .position = column.stored_at.value_or(0),
-         .computed = column.stored_at ? nullptr : column.default_expr,
-         .in_asterisk = column.is_ordinary() || (column.stored_at ? settings.asterisk_include_materialized_columns
-                                                                  : settings.asterisk_include_alias_columns)});
-  }
-  relation.sample_key = table.definition->storage.sample_by;
-  if (relation.sample_key)
-    relation.add_virtual("_sample_factor", TypeId::float64, sql::make_literal(sql::Literal::Kind::integer, "1"));
-  relation.plan.step = step::Scan{.table = std::move(table.name), .request = std::move(request)};
-  return relation;
 }
 
 void rename_columns(Relation& relation, std::span<const std::string> names) {
@@ -82,22 +53,19 @@ std::shared_ptr<const Settings> own_settings(const sql::Select& select, const Se
   return settings;
 }
 
-Relation open_named(const sql::TableName& name, const Scope& scope) {
+Relation open_named(const sql::TableName& name, bool final, const Scope& scope) {
   std::optional<Relation> relation = name.database.empty() ? open_named_query(name.table, scope) : std::nullopt;
   if (!relation) {
     ResolvedTable table = scope.environment->resolve_table(name);
     if (auto* stored = std::get_if<StoredTable>(&table)) {
-      relation = open_stored(std::move(*stored), scope.bind.settings);
+      relation = open_stored(std::move(*stored), final || scope.bind.settings.final, scope.bind);
     } else if (auto* read = std::get_if<ReadTable>(&table)) {
       relation = open_read(std::move(*read));
     } else {
       relation = Relation::of(std::get<Plan>(std::move(table)));
     }
   }
-  const std::string& database = name.database.empty() ? scope.bind.database : name.database;
-  relation->qualifiers = {name.table, database + "." + name.table};
-  relation->add_virtual("_table", text_type(), sql::make_literal(sql::Literal::Kind::string, name.table));
-  relation->add_virtual("_database", text_type(), sql::make_literal(sql::Literal::Kind::string, database));
+  relation->call_by(name, scope.bind);
   return std::move(*relation);
 }
 
@@ -121,6 +89,13 @@ void Relation::add_virtual(std::string name, Type type, std::variant<size_t, sql
   } else {
     column.computed = std::get<sql::ExprPtr>(std::move(source));
   }
+}
+
+void Relation::call_by(const sql::TableName& name, const BindContext& context) {
+  const std::string& database = name.database.empty() ? context.database : name.database;
+  qualifiers = {name.table, database + "." + name.table};
+  add_virtual("_table", text_type(), sql::make_literal(sql::Literal::Kind::string, name.table));
+  add_virtual("_database", text_type(), sql::make_literal(sql::Literal::Kind::string, database));
 }
 
 bool Relation::qualifies(std::string_view qualifier, const SourceColumn& column) const {
@@ -184,7 +159,7 @@ Error Scope::locate(const Error& error, size_t offset) const {
 Relation open_relation(const sql::TableExpr& table, const Scope& scope) {
   Relation relation;
   if (const auto* name = std::get_if<sql::TableName>(&table.source)) {
-    relation = open_named(*name, scope);
+    relation = open_named(*name, table.final, scope);
   } else if (const auto* function = std::get_if<sql::TableFunction>(&table.source)) {
     relation = open_table_function(*function, scope);
   } else {

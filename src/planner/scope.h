@@ -57,6 +57,9 @@ struct Relation {
   /// Unless it has a column of this name. `source` is a position, or how to compute it.
   void add_virtual(std::string name, Type type, std::variant<size_t, sql::ExprPtr> source);
 
+  /// Makes it the table of this name.
+  void call_by(const sql::TableName& name, const BindContext& context);
+
   /// Whether `qualifier`, which is one of the relation's or empty, may stand before the name of `column`.
   [[nodiscard]] bool qualifies(std::string_view qualifier, const SourceColumn& column) const;
 };

@@ -60,15 +60,39 @@ TableSource parse_table_source(TokenStream& in);
 void parse_tables(TokenStream& in, Select& select);
 
 // parse_create.cpp
+/// A name that may have dots.
+std::string parse_column_name(TokenStream& in);
+/// What follows a column's name. All of it is optional.
+void parse_column_clauses(TokenStream& in, ColumnDefinition& column);
 ColumnDefinition parse_column_definition(TokenStream& in);
+// These three go on from the name.
+IndexDefinition parse_index(TokenStream& in);
+ProjectionDefinition parse_projection(TokenStream& in);
+ConstraintDefinition parse_constraint(TokenStream& in);
+/// What follows an index's name.
+void parse_index_body(TokenStream& in, IndexDefinition& index);
+ExprPtr parse_key(TokenStream& in);
+std::vector<TtlRule> parse_ttl_rules(TokenStream& in);
 /// A statement that begins with CREATE or REPLACE.
 void parse_create(TokenStream& in, Statement& statement);
+
+// parse_view.cpp
+/// What follows REFRESH.
+RefreshSchedule parse_refresh(TokenStream& in);
+
+// parse_alter.cpp, each from after the statement's first words
+void parse_alter(TokenStream& in, Statement& statement);
+void parse_delete(TokenStream& in, Statement& statement);
+void parse_update(TokenStream& in, Statement& statement);
+void parse_create_index(TokenStream& in, Statement& statement);
+void parse_drop_index(TokenStream& in, Statement& statement);
 
 // parse_dictionary.cpp
 /// From the dictionary's name on.
 CreateDictionary parse_create_dictionary(TokenStream& in, Statement& statement, CreateMode mode);
 
 // parse_statement.cpp
+PartitionRef expect_partition(TokenStream& in);
 void parse_on_cluster(TokenStream& in, Statement& statement);
 /// Throws error 48 if one of `phrases` is next, naming it after `prefix`.
 void refuse_any(const TokenStream& in, std::string_view prefix, std::initializer_list<std::string_view> phrases);

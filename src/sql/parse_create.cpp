@@ -24,7 +24,7 @@ std::vector<NamedCall> parse_codecs(TokenStream& in) {
 }
 
 bool at_end_of_column(const TokenStream& in) {
-  return in.token().kind == Kind::end || in.token().is_any({",", ")", "COMMENT", "CODEC", "TTL", "PRIMARY"});
+  return in.token().kind == Kind::end || in.token().is_any({",", ")", ";", "COMMENT", "CODEC", "TTL", "PRIMARY"});
 }
 
 /// Takes one clause of a column, if there is one. They may come in any order.
@@ -33,8 +33,9 @@ bool accept_column_clause(TokenStream& in, ColumnDefinition& column) {
   if (const auto kind = column.default_kind == DefaultKind::none ? in.accept_one_of(default_kinds) : std::nullopt) {
     column.default_kind = *kind;
     if (kind != DefaultKind::ephemeral || !at_end_of_column(in)) column.default_expr = parse_expr(in);
-  } else if (!column.type.empty() && !column.not_null && in.accept("NULL")) {
-    column.type = fmt::format("Nullable({})", column.type);
+  } else if (!column.not_null && in.accept("NULL")) {
+    column.null = column.type.empty();
+    if (!column.null) column.type = fmt::format("Nullable({})", column.type);
     if (in.token().is_any({"NULL", "NOT"})) in.fail_at(in.offset(), "a column is either NULL or NOT NULL, once");
   } else if (in.accept("NOT NULL")) {
     column.not_null = true;
@@ -49,22 +50,10 @@ bool accept_column_clause(TokenStream& in, ColumnDefinition& column) {
     in.expect(")");
   } else {
     refuse_any(in, "In a column,", {"STATISTICS", "AUTO_INCREMENT", "COLLATE"});
-    if (column.type.empty()) refuse_any(in, "In a column without a type,", {"NULL"});
+
     return false;
   }
   return true;
-}
-
-ColumnDefinition parse_column_with_optional_type(TokenStream& in) {
-  ColumnDefinition column{.offset = in.offset()};
-  column.name = in.take_name("the name of a column");
-  while (in.skip(".")) column.name += '.' + in.take_name();
-  if (!at_end_of_column(in) && !in.token().is_any({"DEFAULT", "MATERIALIZED", "ALIAS", "EPHEMERAL", "NULL", "NOT"})) {
-    column.type = parse_type(in);
-  }
-  while (accept_column_clause(in, column)) {
-  }
-  return column;
 }
 
 /// A column may be named `index`, but then no TYPE follows in its definition.
@@ -80,46 +69,29 @@ bool at_index(const TokenStream& in) {
   return false;
 }
 
-IndexDefinition parse_index(TokenStream& in) {
-  IndexDefinition index{.offset = in.take().offset};
-  index.name = in.take_name();
-  index.expr = parse_expr(in);
-  in.expect("TYPE");
-  index.type = parse_named_call(in);
-  if (in.accept("GRANULARITY")) index.granularity = parse_expr(in);
-  return index;
-}
-
-ProjectionDefinition parse_projection(TokenStream& in) {
-  ProjectionDefinition projection{.offset = in.take().offset};
-  projection.name = in.take_name();
-  in.expect("(");
-  projection.query = parse_query(in);
-  in.expect(")");
-  return projection;
-}
-
-ConstraintDefinition parse_constraint(TokenStream& in) {
-  ConstraintDefinition constraint{.offset = in.take().offset};
-  constraint.name = in.take_name();
-  constraint.assumed = in.take().is("ASSUME");
-  constraint.expr = parse_expr(in);
-  return constraint;
-}
-
 void set_once(const TokenStream& in, ExprPtr& clause, ExprPtr value) {
   if (clause) in.fail_at(value->offset, "this key is already defined");
   clause = std::move(value);
+}
+
+ColumnDefinition parse_column_with_optional_type(TokenStream& in) {
+  ColumnDefinition column{.offset = in.offset()};
+  column.name = parse_column_name(in);
+  parse_column_clauses(in, column);
+  return column;
 }
 
 void parse_table_elements(TokenStream& in, CreateTable& table) {
   ExprList key_columns;
   for (bool more = true; more; more = in.accept(",") && !in.at(")")) {
     if (at_index(in)) {
+      in.take();
       table.indexes.push_back(parse_index(in));
     } else if (in.at("PROJECTION") && in.peek(2).is("(") && in.peek(3).is_any({"SELECT", "WITH"})) {
+      in.take();
       table.projections.push_back(parse_projection(in));
     } else if (in.at("CONSTRAINT") && in.peek(2).is_any({"CHECK", "ASSUME"})) {
+      in.take();
       table.constraints.push_back(parse_constraint(in));
     } else if (in.skip("PRIMARY KEY")) {
       set_once(in, table.storage.primary_key, parse_expr(in));
@@ -187,13 +159,6 @@ ExprPtr parse_key_column(TokenStream& in) {
   return expr;
 }
 
-ExprPtr parse_key(TokenStream& in) {
-  if (!at_directed_columns(in)) return parse_key_column(in);
-  const size_t offset = in.offset();
-  ExprList columns = parse_parenthesized_list(in, parse_key_column);
-  return columns.size() == 1 ? columns[0] : in.make_operator("tuple", std::move(columns), offset);
-}
-
 NamedCall parse_engine(TokenStream& in) {
   in.accept("=");
   return parse_named_call(in);
@@ -207,7 +172,7 @@ void parse_storage(TokenStream& in, CreateTable& table) {
     } else if (const auto key = in.accept_one_of(storage_keys)) {
       set_once(in, storage.**key, parse_key(in));
     } else if (storage.ttl.empty() && in.accept("TTL")) {
-      storage.ttl = parse_list(in, parse_ttl_rule);
+      storage.ttl = parse_ttl_rules(in);
     } else if (storage.settings.empty() && in.accept("SETTINGS")) {
       storage.settings = parse_settings(in);
     } else if (in.accept("COMMENT")) {
@@ -278,6 +243,70 @@ CreateDatabase parse_create_database(TokenStream& in, Statement& statement) {
 
 }  // namespace
 
+std::string parse_column_name(TokenStream& in) {
+  std::string name = in.take_name("the name of a column");
+  while (in.skip(".")) name += '.' + in.take_name();
+  return name;
+}
+
+void parse_column_clauses(TokenStream& in, ColumnDefinition& column) {
+  const bool at_clause =
+      in.token().is_any({"DEFAULT", "MATERIALIZED", "ALIAS", "EPHEMERAL", "NULL", "NOT", "FIRST", "AFTER", "SETTINGS"});
+  if (!at_end_of_column(in) && !at_clause) column.type = parse_type(in);
+  while (accept_column_clause(in, column)) {
+  }
+}
+
+void parse_index_body(TokenStream& in, IndexDefinition& index) {
+  index.expr = parse_expr(in);
+  in.expect("TYPE");
+  index.type = parse_named_call(in);
+  if (in.accept("GRANULARITY")) index.granularity = parse_expr(in);
+}
+
+IndexDefinition parse_index(TokenStream& in) {
+  IndexDefinition index{.offset = in.offset()};
+  index.name = in.take_name();
+  parse_index_body(in, index);
+  return index;
+}
+
+ProjectionDefinition parse_projection(TokenStream& in) {
+  ProjectionDefinition projection{.offset = in.offset()};
+  projection.name = in.take_name();
+  in.expect("(");
+  projection.query = parse_query(in);
+  in.expect(")");
+  return projection;
+}
+
+ConstraintDefinition parse_constraint(TokenStream& in) {
+  ConstraintDefinition constraint{.offset = in.offset()};
+  constraint.name = in.take_name();
+  constraint.assumed = in.accept("ASSUME");
+  if (!constraint.assumed) in.expect("CHECK");
+  constraint.expr = parse_expr(in);
+  return constraint;
+}
+
+ExprPtr parse_key(TokenStream& in) {
+  if (!at_directed_columns(in)) return parse_key_column(in);
+  const size_t offset = in.offset();
+  ExprList columns = parse_parenthesized_list(in, parse_key_column);
+  return columns.size() == 1 ? columns[0] : in.make_operator("tuple", std::move(columns), offset);
+}
+
+std::vector<TtlRule> parse_ttl_rules(TokenStream& in) {
+  std::vector<TtlRule> rules = {parse_ttl_rule(in)};
+  // In an ALTER a comma may also begin the next command.
+  while (in.at(",") &&
+         !(in.peek().is_any({"ADD", "DROP", "MODIFY", "RENAME", "MATERIALIZE", "RESET"}) && in.peek(2).is_name())) {
+    in.take();
+    rules.push_back(parse_ttl_rule(in));
+  }
+  return rules;
+}
+
 ColumnDefinition parse_column_definition(TokenStream& in) {
   ColumnDefinition column = parse_column_with_optional_type(in);
   if (column.type.empty() && !column.default_expr) in.fail_at(column.offset, "a column needs a type or a default");
@@ -292,6 +321,8 @@ void parse_create(TokenStream& in, Statement& statement) {
     statement.node = parse_create_table(in, statement, mode, temporary);
   } else if (!temporary && in.accept("VIEW")) {
     statement.node = parse_create_view(in, statement, mode);
+  } else if (!temporary && in.skip("INDEX")) {
+    parse_create_index(in, statement);
   } else if (!temporary && in.accept("DICTIONARY")) {
     statement.node = parse_create_dictionary(in, statement, parse_if_not_exists(in, mode));
   } else if (!temporary && mode == CreateMode::create && in.accept("DATABASE")) {

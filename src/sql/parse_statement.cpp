@@ -42,6 +42,7 @@ void skip_sync(TokenStream& in) {
 }
 
 void parse_drop(TokenStream& in, Statement& statement) {
+  if (in.skip("INDEX")) return parse_drop_index(in, statement);
   Drop drop;
   drop.temporary = in.accept("TEMPORARY");
   drop.kind = parse_kind(in, "DROP");
@@ -229,36 +230,6 @@ void parse_system(TokenStream& in, Statement& statement) {
   statement.node = std::move(system);
 }
 
-AlterCommand parse_alter_command(TokenStream& in) {
-  if (in.skip("(")) {
-    const TokenStream::Nesting nesting(in);
-    AlterCommand command = parse_alter_command(in);
-    in.expect(")");
-    return command;
-  }
-  if (in.at("DROP PARTITION") || in.at("DROP PART")) {
-    in.take();
-    return DropPartition{accept_partition(in).value_or(PartitionRef{})};
-  }
-  refuse_any(in, "ALTER TABLE ...", {"UPDATE", "DELETE"});
-  if (in.token().is_any({"ADD", "DROP", "MODIFY", "ALTER", "RENAME", "CLEAR", "COMMENT", "MATERIALIZE", "ATTACH",
-                         "DETACH", "MOVE", "REPLACE", "FETCH", "FREEZE", "UNFREEZE", "RESET", "REMOVE", "APPLY",
-                         "FORGET"})) {
-    in.fail_unsupported("ALTER TABLE ... " + command_name(in));
-  }
-  in.fail("a command such as DROP PARTITION");
-}
-
-void parse_alter(TokenStream& in, Statement& statement) {
-  refuse_any(in, "ALTER", {"DATABASE", "TEMPORARY TABLE"});
-  refuse_other_objects(in, "ALTER");
-  in.expect("TABLE");
-  Alter alter{.name = parse_table_name(in)};
-  parse_on_cluster(in, statement);
-  alter.commands = parse_list(in, parse_alter_command);
-  statement.node = std::move(alter);
-}
-
 void parse_explain(TokenStream& in, Statement& statement) {
   const TokenStream::Nesting nesting(in);
   refuse_any(in, "EXPLAIN", {"TABLE OVERRIDE", "CURRENT TRANSACTION", "ANALYZE", "EXPLAIN"});
@@ -396,6 +367,8 @@ constexpr auto statement_openings = std::to_array<Keyword<ParseRest>>({
     {"OPTIMIZE", parse_optimize},
     {"SYSTEM", parse_system},
     {"ALTER", parse_alter},
+    {"DELETE", parse_delete},
+    {"UPDATE", parse_update},
     {"EXPLAIN", parse_explain},
 });
 
@@ -407,6 +380,12 @@ void parse_output_clauses(TokenStream& in, Statement& statement) {
 }
 
 }  // namespace
+
+PartitionRef expect_partition(TokenStream& in) {
+  std::optional<PartitionRef> partition = accept_partition(in);
+  if (!partition) in.fail();
+  return std::move(*partition);
+}
 
 void parse_on_cluster(TokenStream& in, Statement& statement) {
   if (!in.skip("ON CLUSTER")) return;
@@ -421,7 +400,7 @@ void refuse_any(const TokenStream& in, std::string_view prefix, std::initializer
 
 void refuse_other_objects(const TokenStream& in, std::string_view verb) {
   refuse_any(in, verb,
-             {"USER", "ROLE", "ROW POLICY", "POLICY", "QUOTA", "SETTINGS PROFILE", "PROFILE", "FUNCTION", "INDEX",
+             {"USER", "ROLE", "ROW POLICY", "POLICY", "QUOTA", "SETTINGS PROFILE", "PROFILE", "FUNCTION",
               "UNIQUE INDEX", "NAMED COLLECTION", "WORKLOAD", "RESOURCE"});
 }
 
@@ -442,8 +421,8 @@ Statement parse_one_statement(TokenStream& in) {
     (*parse_rest)(in, statement);
   } else {
     refuse_any(in, "The statement",
-               {"UNDROP", "DELETE", "UPDATE", "CHECK", "KILL", "GRANT", "REVOKE", "BACKUP", "RESTORE", "WATCH", "MOVE",
-                "BEGIN", "START TRANSACTION", "COMMIT", "ROLLBACK", "EXECUTE AS"});
+               {"UNDROP", "CHECK", "KILL", "GRANT", "REVOKE", "BACKUP", "RESTORE", "WATCH", "MOVE", "BEGIN",
+                "START TRANSACTION", "COMMIT", "ROLLBACK", "EXECUTE AS"});
     // These were looked for above; they are offered so that a misspelling finds them.
     for (const std::string_view keyword : {"SELECT", "WITH", "CREATE"}) in.accept(keyword);
     in.fail();

@@ -59,6 +59,7 @@ void write_element(Writer& out, const ColumnDefinition& column) {
   out << quoted(column.name, '`');
   if (!column.type.empty()) write_type(out << " ", column.type);
   if (column.not_null) out << " NOT NULL";
+  if (column.null) out << " NULL";
   if (column.default_kind != ColumnDefinition::DefaultKind::none) out << " " << keyword_of(column.default_kind);
   if (column.default_expr) write_bare(out << " ", column.default_expr);
   if (!column.comment.empty()) out << " COMMENT " << quoted(column.comment);

@@ -94,14 +94,10 @@ void write_statement(Writer& out, const System& system, const std::string& clust
   if (system.table) write_source(out << " ", *system.table);
 }
 
-void write_command(Writer& out, const DropPartition& drop) { write_partition(out << "DROP ", drop.partition); }
-
 void write_statement(Writer& out, const Alter& alter, const std::string& cluster) {
   write_source(out << "ALTER TABLE ", alter.name);
   write_cluster(out, cluster);
-  (out << " ").list(alter.commands, [](Writer& line, const AlterCommand& command) {
-    std::visit([&line](const auto& node) { write_command(line, node); }, command);
-  });
+  (out << " ").list(alter.commands, [](Writer& line, const AlterCommand& command) { line << command.sql; });
 }
 
 /// The settings come early, because whatever follows the format is data.

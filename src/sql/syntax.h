@@ -191,6 +191,16 @@ inline constexpr auto show_kinds = std::to_array<Keyword<Show::Kind>>({
 inline constexpr auto system_kinds = std::to_array<Keyword<System::Kind>>({
     {"STOP MERGES", System::Kind::stop_merges},
     {"START MERGES", System::Kind::start_merges},
+    {"STOP TTL MERGES", System::Kind::stop_ttl},
+    {"START TTL MERGES", System::Kind::start_ttl},
+    {"REFRESH VIEW", System::Kind::refresh_view},
+    {"WAIT VIEW", System::Kind::wait_view},
+    {"STOP VIEW", System::Kind::stop_view},
+    {"STOP VIEWS", System::Kind::stop_view},
+    {"START VIEW", System::Kind::start_view},
+    {"START VIEWS", System::Kind::start_view},
+    {"CANCEL VIEW", System::Kind::cancel_view},
+    {"FLUSH ASYNC INSERT QUEUE", System::Kind::flush_async_inserts},
     {"RELOAD DICTIONARY", System::Kind::reload_dictionary},
     {"RELOAD DICTIONARIES", System::Kind::reload_dictionaries},
 });

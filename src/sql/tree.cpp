@@ -69,6 +69,26 @@ ExprPtr with_alias(const ExprPtr& expr, std::string alias) {
   return std::make_shared<const Expr>(expr->node, std::move(alias), expr->offset, expr->height);
 }
 
+ExprPtr replace_identifiers(const ExprPtr& expr, const std::function<ExprPtr(const Identifier&)>& replace) {
+  if (const auto* name = expr->as<Identifier>()) {
+    const ExprPtr other = replace(*name);
+    return other ? with_alias(other, expr->alias) : expr;
+  }
+  if (expr->as<Function>() == nullptr) return expr;
+  Function call = *expr->as<Function>();
+  const bool is_lambda = call.name == "lambda" && call.arguments.size() == 2;
+  const ExprList parameters = is_lambda ? children(*call.arguments[0]) : ExprList();
+  const auto unless_hidden = [&](const Identifier& name) {
+    const auto hides = [&](const ExprPtr& parameter) {
+      return parameter->as<Identifier>() != nullptr && parameter->as<Identifier>()->parts[0] == name.parts[0];
+    };
+    return std::ranges::any_of(parameters, hides) ? nullptr : replace(name);
+  };
+  for (ExprPtr& argument : call.arguments)
+    argument = is_lambda ? replace_identifiers(argument, unless_hidden) : replace_identifiers(argument, replace);
+  return with_alias(make_expr(std::move(call), expr->offset), expr->alias);
+}
+
 ExprList children(const Expr& expr) {
   ExprList result;
   for_each_child(expr, [&result](const ExprPtr& child) { result.push_back(child); });

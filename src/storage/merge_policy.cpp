@@ -122,8 +122,9 @@ class Adviser {
   std::optional<MergeChoice> choose_recoding() {
     for (size_t i = 0; i < parts_.size(); ++i) {
       const MergeCandidate& part = parts_[i];
-      if (part.effort == Effort::light && !part.in_memory && !part.busy && part.bytes >= worth_recoding_bytes &&
-          has_reached(part.age, time_before_recoding)) {
+      const bool is_rough = part.effort == Effort::light && part.bytes >= worth_recoding_bytes;
+      const bool is_hollow = 4 * part.deleted_rows >= part.rows;
+      if ((is_rough || is_hollow) && !part.in_memory && !part.busy && has_reached(part.age, time_before_recoding)) {
         return MergeChoice{.first = i, .count = 1};
       }
     }

@@ -8,7 +8,7 @@
 
 // Which parts of a partition to merge. A merge must give at least twice the rows of its largest input, and more while
 // its inputs are fresh, so a row is rewritten a logarithmic number of times: apart from that, once to leave memory
-// and once for its final encoding.
+// and once for its final encoding. A part is also rewritten alone once a fifth of its rows are deleted.
 namespace stoa {
 
 /// Small merges have a thread to themselves, so that they never wait behind a large one.
@@ -18,7 +18,8 @@ enum class MergeLane : uint8_t { small, large };
 inline constexpr size_t max_merge_width = 128;
 
 struct MergeCandidate {
-  uint64_t rows = 0;
+  uint64_t rows = 0;  ///< Those that are not deleted.
+  uint64_t deleted_rows = 0;
   uint64_t bytes = 0;
   uint32_t level = 0;
   Effort effort = Effort::light;

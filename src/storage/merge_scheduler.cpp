@@ -10,6 +10,7 @@
 
 #include "stoa/base/scope_exit.h"
 #include "stoa/base/text.h"
+#include "stoa/storage/part_editor.h"
 #include "stoa/storage/part_writer.h"
 #include "storage/merge_policy.h"
 
@@ -42,7 +43,8 @@ auto at_lowest_priority(const Work& work) {
 
 MergeCandidate candidate_of(const StoredPart& part, WallTime now, bool busy) {
   // A part from the future, after the clock was set back, must not wait for that time to come again.
-  return {.rows = part.size.rows,
+  return {.rows = part.part->live_rows(),
+          .deleted_rows = part.deleted.count(),
           .bytes = part.size.bytes,
           .level = part.level,
           .effort = part.effort,
@@ -50,6 +52,25 @@ MergeCandidate candidate_of(const StoredPart& part, WallTime now, bool busy) {
           .busy = busy,
           .age = std::chrono::abs(now - part.written_at),
           .oldest_row_age = std::chrono::abs(now - part.oldest_insert_at)};
+}
+
+bool is_optimal(const StoredPart& part, const PartEditor& editor) {
+  return part.effort == Effort::full && !part.in_memory() && part.deleted.empty() && is_folded(*part.part) &&
+         editor.is_complete(*part.part);
+}
+
+/// The rows of a merge's result that were deleted from its inputs while it ran. `sources` are as merge_parts gives
+/// them.
+RowMask deleted_since(std::span<const StoredPartPtr> before, std::span<const StoredPartPtr> now,
+                      std::span<const uint8_t> sources) {
+  RowMask deleted;
+  std::vector<uint64_t> next_rows(before.size(), 0);
+  for (uint64_t row = 0; row < sources.size(); ++row) {
+    const size_t input = sources[row];
+    while (before[input]->deleted.contains(next_rows[input])) ++next_rows[input];
+    if (now[input]->deleted.contains(next_rows[input]++)) deleted.add(row);
+  }
+  return deleted;
 }
 
 }  // namespace
@@ -65,6 +86,12 @@ struct MergeScheduler::Job {
   mutable QueryControl own_control;
   bool cancelled = false;
   bool committing = false;
+
+  /// Whether its commit may wait for a change to the table to end.
+  bool may_wait = true;
+  Buffer<uint8_t> sources;
+
+  [[nodiscard]] bool knows_sources() const { return may_wait && layout->folding.kind == Folding::Kind::none; }
 
   [[nodiscard]] QueryControl& control() const { return statement != nullptr ? *statement : own_control; }
 
@@ -107,6 +134,11 @@ void MergeScheduler::start(TableId table) {
   if (stopped_.erase(table) > 0) schedule_table(table);
 }
 
+bool MergeScheduler::is_stopped(TableId table) const {
+  const std::scoped_lock lock(mutex_);
+  return stopped_.contains(table);
+}
+
 void MergeScheduler::cancel_if(const std::function<bool(const Job&)>& is_unwanted) {
   for (Job& job : jobs_) {
     if (job.statement != nullptr || !is_unwanted(job)) continue;
@@ -119,7 +151,11 @@ void MergeScheduler::on_commit(const PartitionKey& key, bool lost) {
   const SnapshotPtr snapshot = lost ? store_.snapshot() : nullptr;
   const std::scoped_lock lock(mutex_);
   if (lost) {
-    cancel_if([&](const Job& job) { return job.key == key && !snapshot->holds(key.table, job.inputs); });
+    cancel_if([&](const Job& job) {
+      return job.key == key && std::ranges::any_of(job.inputs, [&](const StoredPartPtr& input) {
+               return !snapshot->find_current(key.table, *input);
+             });
+    });
     failing_.erase(key);
   }
   schedule_soon(key);
@@ -175,15 +211,20 @@ std::optional<MergeScheduler::JobHandle> MergeScheduler::claim(const PartitionKe
   const PartitionParts* partition = snapshot->find_partition(key.table, key.partition);
   if (partition == nullptr) return std::nullopt;
 
-  std::unordered_set<StoredPartPtr> busy;
+  std::unordered_set<const PartData*> busy;
   for (const Job& job : jobs_) {
-    if (job.key == key && !job.cancelled) busy.insert(job.inputs.begin(), job.inputs.end());
+    if (job.key != key || job.cancelled) continue;
+    for (const StoredPartPtr& input : job.inputs) busy.insert(input->data.get());
   }
   const std::vector<StoredPartPtr> parts = oldest_first(*partition);
   const WallTime now = wall_time_now();
   std::vector<MergeCandidate> candidates;
   candidates.reserve(parts.size());
-  for (const StoredPartPtr& part : parts) candidates.push_back(candidate_of(*part, now, busy.contains(part)));
+  const uint64_t claimed = store_.claimed_up_to(key.table);
+  if (claimed > 0) schedule(key, lane, large_lane_delay);
+  for (const StoredPartPtr& part : parts) {
+    candidates.push_back(candidate_of(*part, now, busy.contains(part->data.get()) || part->first_number <= claimed));
+  }
 
   const MergeAdvice advice = advise_merge(candidates, lane);
   if (!advice.merge) {
@@ -195,6 +236,7 @@ std::optional<MergeScheduler::JobHandle> MergeScheduler::claim(const PartitionKe
   const auto job = jobs_.emplace(jobs_.end());
   job->key = key;
   job->choice = *advice.merge;
+  job->may_wait = lane == MergeLane::large;
   job->set_inputs(*snapshot, std::span(parts).subspan(job->choice.first, job->choice.count));
   return job;
 }
@@ -233,7 +275,7 @@ void MergeScheduler::run_in_background(JobHandle job, MergeLane lane, std::uniqu
   lock.lock();
 }
 
-WrittenPart MergeScheduler::write_merged(const Job& job, const Workers& workers) {
+WrittenPart MergeScheduler::write_merged(Job& job, const Workers& workers) {
   std::vector<PartPtr> parts;
   uint64_t bytes = 0;
   for (const StoredPartPtr& input : job.inputs) {
@@ -247,18 +289,43 @@ WrittenPart MergeScheduler::write_merged(const Job& job, const Workers& workers)
   return store_.write(job.choice.effort, job.choice.memory_limit, [&](ByteSink& out) {
     return merge_parts(
         parts,
-        {.layout = *job.layout, .out = out, .effort = job.choice.effort, .workers = workers, .control = job.control()});
+        {.layout = *job.layout, .out = out, .effort = job.choice.effort, .workers = workers, .control = job.control()},
+        job.knows_sources() ? &job.sources : nullptr);
   });
 }
 
 void MergeScheduler::commit(Job& job, const WrittenPart& merged) {
-  {
+  const TableId table = job.key.table;
+  const auto set_committing = [&](bool committing) {
     const std::scoped_lock lock(mutex_);
-    if (job.cancelled) return;
-    job.committing = true;
+    job.committing = committing && !job.cancelled;
+    job_ended_.notify_all();
+    return job.committing;
+  };
+  // A result that cannot be brought up to date is thrown away, and what is left gets looked at again.
+  for (uint64_t version = 0;;) {
+    // A small merge is soon done again, and its thread has other tables to see to.
+    const bool has_waited = job.may_wait && store_.wait_unclaimed(table, job.control());
+    const SnapshotPtr snapshot = store_.snapshot();
+    if (std::exchange(version, snapshot->version) == snapshot->version && !has_waited) return;
+    std::vector<StoredPartPtr> current;
+    for (const StoredPartPtr& input : job.inputs) {
+      if (!current.emplace_back(snapshot->find_current(table, *input))) return;
+    }
+    const PartLayout& layout = *snapshot->tables.find(table)->layout;
+    const Workers alone;
+    if (&layout != job.layout.get() && !PartEditor(store_, layout, alone, job.control()).fits(*merged.open())) return;
+    WrittenPart result = merged;
+    if (!snapshot->holds(table, job.inputs)) {
+      if (!job.knows_sources()) return;
+      result.deleted = deleted_since(job.inputs, current, job.sources);
+    }
+    const bool is_empty = result.deleted.count() == result.size.rows;
+    if (!set_committing(true) ||
+        store_.try_replace(table, current, is_empty ? std::nullopt : std::optional(result), &layout) || !job.may_wait)
+      return;
+    set_committing(false);
   }
-  // If an input was dropped meanwhile, the result is thrown away and what is left gets looked at again.
-  std::ignore = store_.try_replace(job.key.table, job.inputs, merged);
 }
 
 void MergeScheduler::help_if_behind(const PartitionKey& key) {
@@ -302,7 +369,8 @@ void MergeScheduler::merge_down(const PartitionKey& key, const Workers& workers,
     std::vector<StoredPartPtr> parts = oldest_first(*partition);
     if (!last_number) last_number = parts.back()->last_number;
     std::erase_if(parts, [&](const StoredPartPtr& part) { return part->first_number > *last_number; });
-    if (parts.empty() || (parts.size() == 1 && parts[0]->effort == Effort::full && !parts[0]->in_memory())) return;
+    const PartEditor editor(store_, *snapshot->tables.find(key.table)->layout, workers, control);
+    if (parts.empty() || (parts.size() == 1 && is_optimal(*parts[0], editor))) return;
 
     // Too many parts for one merge are taken in passes from left to right.
     const bool is_last = parts.size() <= max_merge_width;

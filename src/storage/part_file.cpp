@@ -31,6 +31,8 @@ std::string serialize(const PartFooter& footer) {
   std::string bytes;
   ByteWriter out(bytes);
   out.put_varint(footer.granule_rows);
+  out.put_string(footer.key);
+  out.put(footer.folded);
   out.put_varint(footer.columns.size());
   for (const PartFooter::Column& column : footer.columns) {
     out.put_varint(column.id);
@@ -53,13 +55,16 @@ std::string serialize(const PartFooter& footer) {
 
 PartFooter parse_footer(std::string_view bytes) {
   ByteReader in(bytes);
-  PartFooter footer{.granule_rows = in.get_varint()};
+  PartFooter footer{
+      .granule_rows = in.get_varint(), .key = std::string(in.get_string()), .folded = in.get<uint8_t>() != 0};
+  uint64_t rows = 0;
   for (uint64_t left = in.get_varint(); left > 0; --left) {
     footer.columns.push_back({.id = static_cast<uint32_t>(in.get_varint()), .type = std::string(in.get_string())});
   }
   for (uint64_t groups_left = in.get_varint(); groups_left > 0; --groups_left) {
     RowGroup& group = footer.groups.emplace_back();
     group.rows = in.get_varint();
+    group.first_row = std::exchange(rows, rows + group.rows);
     group.columns.resize(footer.columns.size());
     for (ColumnChunk& chunk : group.columns) {
       chunk = {.values = get_extent(in), .zones = get_extent(in), .working_bytes = in.get_varint()};
@@ -79,6 +84,18 @@ std::vector<ExpressionPtr> computed_keys(const PartLayout& layout) {
                          [](const ExpressionPtr& part) { return part->kind == Expression::Kind::call; });
   }
   return keys;
+}
+
+std::string key_signature(const PartLayout& layout) {
+  const auto by_id = [&](const ExpressionPtr& node) {
+    return node->kind == Expression::Kind::column ? make_column(layout.columns[node->column].id, node->type) : nullptr;
+  };
+  std::string text;
+  for (const auto* key : {&layout.sorting_key, &layout.partition_key}) {
+    for (const ExpressionPtr& member : *key) text += to_string(*rewrite(member, by_id)) + ',';
+    text += ';';
+  }
+  return text;
 }
 
 Type sorting_key_type(const PartLayout& layout) {
@@ -138,11 +155,17 @@ PartFile::PartFile(Owner owner, const Trailer& trailer, const std::string& name)
   if (footer_.granule_rows == 0) bytes_.fail("its granules have no rows");
 }
 
-const ColumnChunk& PartFile::chunk(const RowGroup& group, const StoredColumn& column) const {
-  const auto found = std::ranges::find(footer_.columns, column.id, &PartFooter::Column::id);
-  if (found == footer_.columns.end()) bytes_.fail(fmt::format("it lacks the column with id {}", column.id));
-  return group.columns[found - footer_.columns.begin()];
+const PartFooter::Column* PartFooter::find(uint32_t id) const {
+  const auto found = std::ranges::find(columns, id, &Column::id);
+  return found == columns.end() ? nullptr : &*found;
 }
+
+const ColumnChunk* PartFile::find_chunk(const RowGroup& group, uint32_t id) const {
+  const PartFooter::Column* column = footer_.find(id);
+  return column == nullptr ? nullptr : &group.columns[column - footer_.columns.data()];
+}
+
+std::string_view PartFile::bytes(Extent extent) const { return Region(bytes_).sub(extent.offset, extent.size).view(); }
 
 EncodedColumn PartFile::encoded(Extent extent, size_t rows, ReadForecast forecast) const {
   return {.bytes = Region(bytes_).sub(extent.offset, extent.size),
@@ -151,9 +174,9 @@ EncodedColumn PartFile::encoded(Extent extent, size_t rows, ReadForecast forecas
           .forecast = forecast};
 }
 
-std::unique_ptr<ColumnReader> PartFile::open_column(const RowGroup& group, const StoredColumn& column,
+std::unique_ptr<ColumnReader> PartFile::open_column(const RowGroup& group, const ColumnChunk& chunk, const Type& type,
                                                     ReadForecast forecast) const {
-  return ColumnReader::open(column.type, encoded(chunk(group, column).values, group.rows, forecast));
+  return ColumnReader::open(type, encoded(chunk.values, group.rows, forecast));
 }
 
 std::optional<Zones> PartFile::zones(const RowGroup& group, Extent extent, const Type& type,
@@ -168,13 +191,19 @@ Vector PartFile::first_keys(const RowGroup& group, const PartLayout& layout) con
       ->read(0, granules, nullptr);
 }
 
-Part::Part(std::string name, const PartSize& size, std::function<PartBytes()> load)
-    : name_(std::move(name)), size_(size), load_(std::move(load)) {}
+Part::Part(std::string name, const PartSize& size, std::function<PartBytes()> load, uint64_t last_number)
+    : source_(std::make_shared<Source>(std::move(name), size, std::move(load), last_number)) {}
+
+PartPtr Part::with_deleted(RowMask deleted) const {
+  auto other = std::make_shared<Part>(*this);
+  other->deleted_ = std::move(deleted);
+  return other;
+}
 
 std::shared_ptr<const PartFile> Part::file() const {
-  const std::lock_guard lock(mutex_);
-  if (!file_) file_ = std::make_shared<PartFile>(load_(), name_);
-  return file_;
+  const std::lock_guard lock(source_->mutex);
+  if (!source_->file) source_->file = std::make_shared<PartFile>(source_->load(), source_->name);
+  return source_->file;
 }
 
 }  // namespace stoa

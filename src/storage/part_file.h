@@ -31,6 +31,9 @@ struct ColumnChunk {
 /// Neighbouring rows that share their dictionaries. Granules start anew in each.
 struct RowGroup {
   uint64_t rows = 0;
+
+  /// Those of the groups before it. Not stored.
+  uint64_t first_row = 0;
   std::vector<ColumnChunk> columns;
 
   /// One for each of computed_keys().
@@ -47,14 +50,26 @@ struct PartFooter {
   };
 
   uint64_t granule_rows = 0;
+
+  /// The key_signature() that it was written for.
+  std::string key;
+
+  /// Whether rows with equal keys were folded as the engine says.
+  bool folded = false;
   std::vector<Column> columns;
   std::vector<RowGroup> groups;
+
+  /// Null if the part has no such column.
+  [[nodiscard]] const Column* find(uint32_t id) const;
 
   [[nodiscard]] size_t granules(const RowGroup& group) const { return (group.rows + granule_rows - 1) / granule_rows; }
 };
 
 /// The expressions of the sorting and partition keys that are not plain columns, and have zones of their own.
 [[nodiscard]] std::vector<ExpressionPtr> computed_keys(const PartLayout& layout);
+
+/// Differs between layouts whose sorting or partition keys do.
+[[nodiscard]] std::string key_signature(const PartLayout& layout);
 
 /// The sorting key as one tuple.
 [[nodiscard]] Type sorting_key_type(const PartLayout& layout);
@@ -69,9 +84,11 @@ class PartFile : public std::enable_shared_from_this<PartFile> {
 
   [[nodiscard]] const PartFooter& footer() const { return footer_; }
 
-  [[nodiscard]] const ColumnChunk& chunk(const RowGroup& group, const StoredColumn& column) const;
-  [[nodiscard]] std::unique_ptr<ColumnReader> open_column(const RowGroup& group, const StoredColumn& column,
-                                                          ReadForecast forecast) const;
+  /// Null if the part has no such column.
+  [[nodiscard]] const ColumnChunk* find_chunk(const RowGroup& group, uint32_t id) const;
+  [[nodiscard]] std::string_view bytes(Extent extent) const;
+  [[nodiscard]] std::unique_ptr<ColumnReader> open_column(const RowGroup& group, const ColumnChunk& chunk,
+                                                          const Type& type, ReadForecast forecast) const;
 
   /// Nothing for an array or a tuple. `dictionary` is that of the column, if it is coded.
   [[nodiscard]] std::optional<Zones> zones(const RowGroup& group, Extent extent, const Type& type,

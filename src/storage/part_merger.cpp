@@ -1,4 +1,5 @@
 #include "stoa/columns/sort.h"
+#include "storage/group_reader.h"
 #include "storage/row_group_writer.h"
 
 namespace stoa {
@@ -6,22 +7,20 @@ namespace {
 
 /// A part being merged. Its rows are numbered through all its row groups.
 struct Input {
+  PartPtr part;
   std::shared_ptr<const PartFile> file;
 
   /// The rows from `written` up to `offered` are the candidates for the next row group.
   uint64_t written = 0;
   uint64_t offered = 0;
 
-  void read(const StoredColumn& column, uint64_t end, std::vector<Vector>& pieces) const {
-    uint64_t group_begin = 0;
+  void read(const PartLayout& layout, size_t column, uint64_t end, std::vector<Vector>& pieces) const {
     for (const RowGroup& group : file->footer().groups) {
-      const uint64_t first = std::max(written, group_begin);
-      const uint64_t last = std::min(end, group_begin + group.rows);
-      if (first < last) {
-        pieces.push_back(
-            file->open_column(group, column, {.rows = last - first})->read(first - group_begin, last - first, nullptr));
-      }
-      group_begin += group.rows;
+      const uint64_t first = std::max(written, group.first_row);
+      const uint64_t last = std::min(end, group.first_row + group.rows);
+      if (first >= last) continue;
+      pieces.push_back(GroupReader(part, 0, group, layout, {.rows = last - first})
+                           .read_all(column, first - group.first_row, last - first));
     }
   }
 };
@@ -49,6 +48,7 @@ std::vector<Granule> granules_in_key_order(std::span<const Input> inputs, const 
       first_keys.push_back(file.first_keys(group, layout));
     }
   }
+  if (granules.empty()) return granules;
   const SortColumn keys{.values = Vector::concat(first_keys)};
   std::vector<Granule> sorted;
   for (const uint32_t index : sort_rows({&keys, 1}, granules.size())) sorted.push_back(granules[index]);
@@ -57,13 +57,13 @@ std::vector<Granule> granules_in_key_order(std::span<const Input> inputs, const 
 
 /// Writes the offered rows that sort before all others. The first of those others is the next row of `stop_input`.
 void write_group(std::span<Input> inputs, std::optional<size_t> stop_input, const PartLayout& layout,
-                 RowGroupWriter& writer) {
+                 RowGroupWriter& writer, Buffer<uint8_t>* sources) {
   const auto end_of = [&](size_t input) { return inputs[input].offered + (input == stop_input ? 1 : 0); };
   std::vector<uint64_t> ends;  // Of each input's rows among the candidates.
   UnsortedRows candidates{.fetch = [&](size_t column) {
     std::vector<Vector> pieces;
     for (size_t input = 0; input < inputs.size(); ++input) {
-      inputs[input].read(layout.columns[column], end_of(input), pieces);
+      inputs[input].read(layout, column, end_of(input), pieces);
     }
     return pieces;
   }};
@@ -72,30 +72,51 @@ void write_group(std::span<Input> inputs, std::optional<size_t> stop_input, cons
   }
   if (stop_input) candidates.stop_row = ends[*stop_input] - 1;
 
-  const Buffer<uint32_t> written = writer.write(candidates);
-  if (!stop_input) return;
-  for (const uint32_t row : written) ++inputs[std::ranges::upper_bound(ends, row) - ends.begin()].written;
+  Buffer<uint8_t> live;
+  const bool has_deleted =
+      std::ranges::any_of(inputs, [](const Input& input) { return !input.part->deleted().empty(); });
+  for (size_t input = 0; has_deleted && input < inputs.size(); ++input) {
+    const RowMask& deleted = inputs[input].part->deleted();
+    for (uint64_t row = inputs[input].written; row < end_of(input); ++row)
+      live.push_back(deleted.contains(row) ? 0 : 1);
+  }
+  candidates.live = live;
+
+  const Buffer<uint32_t> taken = writer.write(candidates);
+  if (!stop_input && sources == nullptr) return;
+  Buffer<uint8_t> input_of(candidates.rows);
+  for (size_t input = 0; input < inputs.size(); ++input) {
+    std::fill(input_of.begin() + (input == 0 ? 0 : ends[input - 1]), input_of.begin() + ends[input], input);
+  }
+  for (const uint32_t row : taken) {
+    ++inputs[input_of[row]].written;
+    if (sources != nullptr && (!has_deleted || live[row] != 0)) sources->push_back(input_of[row]);
+  }
 }
 
 }  // namespace
 
-PartSize merge_parts(std::span<const PartPtr> parts, const PartTarget& target) {
+PartSize merge_parts(std::span<const PartPtr> parts, const PartTarget& target, Buffer<uint8_t>* sources) {
+  STOA_ASSERT(parts.size() <= 256);
   std::vector<Input> inputs;
-  for (const PartPtr& part : parts) inputs.push_back({.file = part->file()});
+  for (const PartPtr& part : parts) inputs.push_back({.part = part, .file = part->file()});
 
   RowGroupWriter writer(target);
+  // The values that folding computes are all in memory at once.
+  const uint64_t most_rows =
+      std::min<uint64_t>(target.group_limit.rows, target.layout.folding.computes() ? 1 << 20 : UINT64_MAX);
   uint64_t rows = 0;
   uint64_t bytes = 0;
   for (const Granule& granule : granules_in_key_order(inputs, target.layout)) {
-    if (rows >= target.group_limit.rows || bytes >= target.group_limit.column_bytes) {
-      write_group(inputs, granule.input, target.layout, writer);
+    if (rows >= most_rows || bytes >= target.group_limit.column_bytes) {
+      write_group(inputs, granule.input, target.layout, writer, sources);
       rows = bytes = 0;
     }
     inputs[granule.input].offered += granule.rows;
     rows += granule.rows;
     bytes += granule.working_bytes;
   }
-  write_group(inputs, std::nullopt, target.layout, writer);
+  if (rows > 0) write_group(inputs, std::nullopt, target.layout, writer, sources);
   return writer.finish();
 }
 

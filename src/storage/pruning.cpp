@@ -196,7 +196,7 @@ std::vector<PruningStep> explain_pruning(const ScanRequest& request) {
       const std::shared_ptr<const PartFile> file = part->file();
       size_t granules = 0;
       for (const RowGroup& group : file->footer().groups) {
-        const GroupReader reader(file, group, *request.layout, {});
+        const GroupReader reader(part, 0, group, *request.layout, {});
         Buffer<uint8_t> all(reader.granules(), yes);
         for (const ExpressionPtr& condition : request.conditions) {
           std::ranges::transform(all, pruner.outcomes(*condition, reader), all.begin(), std::bit_and());

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "stoa/base/text.h"
+#include "stoa/columns/runs.h"
 #include "stoa/columns/sort.h"
 #include "stoa/encoding/column_writer.h"
 #include "stoa/functions/evaluator.h"
@@ -37,21 +39,37 @@ Footprint footprint_of(const Vector& values) {
   return result;
 }
 
-/// The columns that `expressions` read, rising.
-std::vector<size_t> columns_of(std::span<const ExpressionPtr> expressions) {
-  std::vector<size_t> columns;
-  for (const ExpressionPtr& expression : expressions) {
-    std::ranges::copy(used_columns(*expression), std::back_inserter(columns));
+void check_signs(const Batch& rows, const PartLayout& layout) {
+  if (!layout.folding.sign) return;
+  const int8_t other = layout.folding.kind == Folding::Kind::replacing ? 0 : -1;
+  const Vector signs = rows.columns[*layout.folding.sign].flatten();
+  const std::span<const int8_t> values = signs.values<int8_t>();
+  const auto bad = std::ranges::find_if(values, [&](int8_t sign) { return sign != 1 && sign != other; });
+  if (bad == values.end()) return;
+  throw Error(ErrorCode::incorrect_data, "Column {} must be {} or 1, not {}",
+              quoted_name(layout.columns[*layout.folding.sign].name), other,
+              signs.value(bad - values.begin()).as<int>());
+}
+
+/// Those of `order` that are `live`. `starts`, if there are any, are brought into line with them.
+Buffer<uint32_t> live_rows(std::span<const uint32_t> order, std::span<const uint8_t> live, Buffer<uint8_t>& starts) {
+  Buffer<uint32_t> kept;
+  uint8_t starts_key = 0;
+  for (size_t place = 0; place < order.size(); ++place) {
+    if (!starts.empty()) starts_key |= starts[place];
+    if (live[order[place]] == 0) continue;
+    if (!starts.empty()) starts[kept.size()] = std::exchange(starts_key, 0);
+    kept.push_back(order[place]);
   }
-  std::ranges::sort(columns);
-  columns.erase(std::ranges::unique(columns).begin(), columns.end());
-  return columns;
+  return kept;
 }
 
 }  // namespace
 
 RowGroupWriter::RowGroupWriter(const PartTarget& target)
-    : target_(target), footer_{.granule_rows = target.layout.granule_rows}, body_(target.out) {
+    : target_(target),
+      footer_{.granule_rows = target.layout.granule_rows, .key = key_signature(target.layout), .folded = target.folds},
+      body_(target.out) {
   for (const StoredColumn& column : target.layout.columns) {
     footer_.columns.push_back({.id = column.id, .type = column.type.name()});
   }
@@ -67,16 +85,39 @@ Buffer<uint32_t> RowGroupWriter::write(const UnsortedRows& input) {
 
   std::vector<ExpressionPtr> key_expressions = layout.sorting_key;
   std::ranges::copy(computed_keys(layout), std::back_inserter(key_expressions));
-  const std::vector<size_t> key_columns = columns_of(key_expressions);
+  const std::vector<size_t> key_columns = used_columns(key_expressions);
   Batch fetched{.columns = std::vector<Vector>(layout.columns.size()), .rows = input.rows};
   workers.run(key_columns.size(), [&](size_t i, size_t) { fetched.columns[key_columns[i]] = fetch(key_columns[i]); });
 
   Batch keys = Evaluator(std::move(key_expressions)).evaluate(fetched);
   std::vector<SortColumn> sort_columns;
   for (size_t i = 0; i < layout.sorting_key.size(); ++i) sort_columns.push_back({.values = keys.columns[i]});
-  Buffer<uint32_t> order = sort_rows(std::exchange(sort_columns, {}), input.rows, workers);
-  if (input.stop_row) order.resize(std::ranges::find(order, *input.stop_row) - order.begin());
+  Buffer<uint32_t> taken = sort_rows(std::exchange(sort_columns, {}), input.rows, workers);
+  const auto values_of = [&](size_t i) {
+    return std::ranges::binary_search(key_columns, i) ? fetched.columns[i] : fetch(i);
+  };
+  const bool folds = target_.folds && layout.folding.kind != Folding::Kind::none;
+  Buffer<uint8_t> starts;
+  if (folds) {
+    const Batch sorted = Batch{.columns = {keys.columns.begin(), keys.columns.begin() + std::ssize(layout.sorting_key)},
+                               .rows = keys.rows}
+                             .take(taken);
+    starts = mark_changes(sorted.columns, sorted.rows);
+  }
+  if (input.stop_row) {
+    size_t end = std::ranges::find(taken, *input.stop_row) - taken.begin();
+    while (folds && starts[end] == 0) --end;
+    taken.resize(end);
+  }
+  FoldedRows folded{.rows = input.live.empty() ? Buffer<uint32_t>() : live_rows(taken, input.live, starts)};
+  std::span<const uint32_t> order = input.live.empty() ? taken : folded.rows;
+  if (folds) {
+    folded = fold_rows(layout.folding, FoldPurpose::merge, order, {starts.data(), order.size()}, values_of);
+    order = folded.rows;
+  }
+  if (order.empty()) return taken;
   const bool reordered = order.size() < input.rows || !std::ranges::is_sorted(order);
+  const bool loses_rows = order.size() < taken.size();
 
   RowGroup group{.rows = order.size(), .columns = std::vector<ColumnChunk>(layout.columns.size())};
   write_keys(std::exchange(keys, {}), order, group);
@@ -87,13 +128,35 @@ Buffer<uint32_t> RowGroupWriter::write(const UnsortedRows& input) {
   std::ranges::sort(columns, {}, [&](size_t i) { return std::pair(is_number(layout.columns[i].type.physical()), i); });
   workers.run(columns.size(), [&](size_t task, size_t) {
     const size_t i = columns[task];
-    Vector values = std::ranges::binary_search(key_columns, i) ? std::move(fetched.columns[i]) : fetch(i);
-    if (reordered) values = values.take(order);
+    const auto computed = folded.columns.find(i);
+    const bool is_computed = computed != folded.columns.end();
+    Vector values = is_computed ? std::move(computed->second) : values_of(i);
+    fetched.columns[i] = {};
+    if (reordered && !is_computed) values = values.take(order);
+    // What was deleted must not stay behind in a dictionary.
+    if (is_computed || loses_rows) values = join_for_writing({&values, 1});
     target_.control.check();
     group.columns[i] = write_chunk(layout.columns[i], values);
   });
   footer_.groups.push_back(std::move(group));
-  return order;
+  return taken;
+}
+
+void RowGroupWriter::copy(const CopiedRows& input) {
+  const auto copied = [&](Extent extent) { return append(input.file.bytes(extent)); };
+  RowGroup group{.rows = input.group.rows, .columns = std::vector<ColumnChunk>(target_.layout.columns.size())};
+  for (const Extent extent : input.group.key_zones) group.key_zones.push_back(copied(extent));
+  group.first_keys = copied(input.group.first_keys);
+  const Workers workers = group.rows < least_parallel_rows ? Workers() : target_.workers;
+  workers.run(group.columns.size(), [&](size_t i, size_t) {
+    target_.control.check();
+    const ColumnChunk* chunk = input.unchanged(i);
+    group.columns[i] = chunk == nullptr ? write_chunk(target_.layout.columns[i], input.fetch(i))
+                                        : ColumnChunk{.values = copied(chunk->values),
+                                                      .zones = copied(chunk->zones),
+                                                      .working_bytes = chunk->working_bytes};
+  });
+  footer_.groups.push_back(std::move(group));
 }
 
 /// `keys` has the sorting key and then the computed keys, unsorted.
@@ -148,7 +211,10 @@ PartSize write_part(std::span<const Batch> batches, const PartTarget& target) {
     for (const Batch& batch : batches) pieces.push_back(batch.columns[column]);
     return pieces;
   }};
-  for (const Batch& batch : batches) input.rows += batch.rows;
+  for (const Batch& batch : batches) {
+    input.rows += batch.rows;
+    check_signs(batch, target.layout);
+  }
   RowGroupWriter writer(target);
   writer.write(input);
   return writer.finish();

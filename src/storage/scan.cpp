@@ -51,7 +51,11 @@ RowTest::Cost cost_of(const Expression& condition, std::span<const size_t> colum
 class Survivors {
  public:
   Survivors(const ScanPiece& piece, size_t layout_columns)
-      : piece_(piece), batch_{.columns = std::vector<Vector>(layout_columns), .rows = piece.rows} {}
+      : piece_(piece),
+        batch_{.columns = std::vector<Vector>(layout_columns), .rows = piece.rows},
+        selection_(piece.group->live_rows(piece.begin, piece.rows)) {
+    if (selection_) batch_.rows = selection_->count();
+  }
 
   /// Has the columns of the layout, of which those not read are empty.
   [[nodiscard]] const Batch& batch() const { return batch_; }
@@ -194,6 +198,62 @@ class Scan final : public BatchSource {
 
 std::unique_ptr<BatchSource> make_scan(ScanRequest request, QueryControl& control) {
   return std::make_unique<Scan>(std::move(request), control);
+}
+
+namespace {
+
+/// A scan whose rows are the values of some expressions. They do not count as read by the statement.
+class InnerScan {
+ public:
+  InnerScan(ScanRequest request, std::vector<ExpressionPtr> values, QueryControl& control)
+      : control_(control),
+        width_(request.layout->columns.size()),
+        columns_(used_columns(values)),
+        values_(std::move(values)) {
+    request.columns = columns_;
+    scan_ = make_scan(std::move(request), progress_);
+  }
+
+  [[nodiscard]] Morsel next() { return scan_->next(); }
+
+  void run(Morsel morsel, const BatchConsumer& consume) const {
+    control_.check();
+    morsel([&](Batch batch) {
+      Batch placed{.columns = std::vector<Vector>(width_), .rows = batch.rows};
+      for (size_t i = 0; i < columns_.size(); ++i) placed.columns[columns_[i]] = std::move(batch.columns[i]);
+      consume(values_.evaluate(placed));
+    });
+  }
+
+ private:
+  QueryControl& control_;
+  QueryControl progress_;
+  size_t width_;
+  std::vector<size_t> columns_;
+  Evaluator values_;
+  std::unique_ptr<BatchSource> scan_;
+};
+
+}  // namespace
+
+void for_each_batch(ScanRequest request, std::vector<ExpressionPtr> values, QueryControl& control,
+                    const BatchConsumer& consume) {
+  InnerScan scan(std::move(request), std::move(values), control);
+  while (Morsel morsel = scan.next()) scan.run(std::move(morsel), consume);
+}
+
+std::vector<Batch> collect_batches(ScanRequest request, std::vector<ExpressionPtr> values, const Workers& workers,
+                                   QueryControl& control) {
+  InnerScan scan(std::move(request), std::move(values), control);
+  std::vector<Morsel> morsels;
+  while (Morsel morsel = scan.next()) morsels.push_back(std::move(morsel));
+  std::vector<std::vector<Batch>> results(morsels.size());
+  workers.run(morsels.size(), [&](size_t i, size_t) {
+    scan.run(std::move(morsels[i]), [&](Batch batch) { results[i].push_back(std::move(batch)); });
+  });
+  std::vector<Batch> batches;
+  for (std::vector<Batch>& result : results) std::ranges::move(result, std::back_inserter(batches));
+  return batches;
 }
 
 }  // namespace stoa

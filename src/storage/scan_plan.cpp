@@ -42,7 +42,7 @@ std::vector<ScanPiece> prune(const ScanRequest& request, const Pruner& pruner, c
 }
 
 struct PrunedGroup {
-  std::shared_ptr<const PartFile> file;
+  size_t part;
   const RowGroup* group;
   std::vector<ScanPiece> pieces;
 };
@@ -50,11 +50,13 @@ struct PrunedGroup {
 /// The row groups of which something is left.
 std::vector<PrunedGroup> prune_parts(const ScanRequest& request, const Pruner& pruner) {
   std::vector<PrunedGroup> groups;
-  for (const PartPtr& part : request.parts) {
+  for (size_t index = 0; index < request.parts.size(); ++index) {
+    const PartPtr& part = request.parts[index];
+    if (!part || part->live_rows() == 0) continue;
     const std::shared_ptr<const PartFile> file = part->file();
     for (const RowGroup& group : file->footer().groups) {
-      std::vector<ScanPiece> pieces = prune(request, pruner, GroupReader(file, group, *request.layout, {}));
-      if (!pieces.empty()) groups.push_back({.file = file, .group = &group, .pieces = std::move(pieces)});
+      std::vector<ScanPiece> pieces = prune(request, pruner, GroupReader(part, index, group, *request.layout, {}));
+      if (!pieces.empty()) groups.push_back({.part = index, .group = &group, .pieces = std::move(pieces)});
     }
   }
   return groups;
@@ -102,10 +104,10 @@ ScanPlan plan_scan(const ScanRequest& request) {
   std::vector<PrunedGroup> groups = prune_parts(request, pruner);
   ScanPlan plan;
   std::vector<Vector> earliest;
-  for (auto& [file, group, pieces] : groups) {
+  for (auto& [part, group, pieces] : groups) {
     ReadForecast forecast{.alone = groups.size() == 1};
     for (const ScanPiece& piece : pieces) forecast.rows += piece.rows;
-    const auto reader = std::make_shared<GroupReader>(file, *group, *request.layout, forecast);
+    const auto reader = std::make_shared<GroupReader>(request.parts[part], part, *group, *request.layout, forecast);
     if (const auto zones = bounded ? reader->column_zones(request.bounded_column) : std::nullopt) {
       const SortOrder order = request.bound->order();
       earliest.push_back(
@@ -116,7 +118,7 @@ ScanPlan plan_scan(const ScanRequest& request) {
       plan.pieces.push_back(std::move(piece));
     }
   }
-  if (!earliest.empty() && plan.pieces.size() >= least_ordered_pieces) {
+  if (earliest.size() == groups.size() && plan.pieces.size() >= least_ordered_pieces) {
     order_by_promise(plan, Vector::concat(earliest), request.bound->order());
   }
   return plan;

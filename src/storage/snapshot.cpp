@@ -14,6 +14,32 @@ std::string part_name(const PartitionName& partition, uint64_t first, uint64_t l
   return fmt::format("{}_{}_{}_{}", partition.id, first, last, level);
 }
 
+PartPtr WrittenPart::open() const {
+  return Part("new", size, [bytes = data] { return bytes->load(); }).with_deleted(deleted);
+}
+
+StoredPartPtr place_part(StoredPart part) {
+  std::string name = part_name(part.partition, part.first_number, part.last_number, part.level);
+  part.part = Part(
+                  std::move(name), part.size, [data = part.data] { return data->load(); }, part.last_number)
+                  .with_deleted(part.deleted);
+  return std::make_shared<const StoredPart>(std::move(part));
+}
+
+StoredPartPtr with_contents(const StoredPart& part, const WrittenPart& written) {
+  StoredPart changed = part;
+  static_cast<WrittenPart&>(changed) = written;
+  changed.written_at = wall_time_now();
+  return place_part(std::move(changed));
+}
+
+StoredPartPtr with_deletions(const StoredPart& part, const RowMask& rows) {
+  StoredPart changed = part;
+  changed.deleted.add(rows);
+  changed.part = part.part->with_deleted(changed.deleted);
+  return std::make_shared<const StoredPart>(std::move(changed));
+}
+
 std::vector<StoredPartPtr> oldest_first(const PartitionParts& parts) {
   std::vector<StoredPartPtr> list;
   list.reserve(parts.size());
@@ -34,11 +60,16 @@ const PartitionParts* Snapshot::find_partition(TableId table, const std::string&
   return parts == nullptr ? nullptr : parts->partitions.find(partition);
 }
 
+StoredPartPtr Snapshot::find_current(TableId table, const StoredPart& part) const {
+  const PartitionParts* partition = find_partition(table, part.partition.id);
+  const StoredPartPtr* found = partition == nullptr ? nullptr : partition->find(part.first_number);
+  return found != nullptr && (*found)->data == part.data ? *found : nullptr;
+}
+
 bool Snapshot::holds(TableId table, std::span<const StoredPartPtr> parts) const {
   return std::ranges::all_of(parts, [&](const StoredPartPtr& part) {
-    const PartitionParts* partition = find_partition(table, part->partition.id);
-    const StoredPartPtr* found = partition == nullptr ? nullptr : partition->find(part->first_number);
-    return found != nullptr && *found == part;
+    const StoredPartPtr current = find_current(table, *part);
+    return current && current->deleted.count() == part->deleted.count();
   });
 }
 

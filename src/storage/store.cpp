@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "stoa/storage/part_editor.h"
 #include "storage/part_folder.h"
 #include "storage/store_record.h"
 
@@ -23,8 +24,32 @@ void for_each_added(const Record& record, const Visit& visit) {
 bool only_removes(const Record& record) {
   return std::ranges::all_of(record.changes, [](const auto& change) {
     const auto* set = std::get_if<change::SetEntry>(&change);
-    return std::holds_alternative<change::RemoveParts>(change) || (set != nullptr && !set->entry);
+    return std::holds_alternative<change::RemoveParts>(change) ||
+           std::holds_alternative<change::ForgetDetached>(change) || (set != nullptr && !set->entry);
   });
+}
+
+bool keeps_bytes(const ChangedPart& part) { return part.before && part.after && part.before->data == part.after->data; }
+
+bool is_outdated(const NewPart& part, const Snapshot& state) {
+  const TableParts* table = state.tables.find(part.table);
+  return part.layout && table != nullptr && table->layout != part.layout;
+}
+
+void add_change(const ChangedPart& changed, const Snapshot& state, Record& record) {
+  const auto& [table, before, after] = changed;
+  if (before && !state.holds(table, {&before, 1}))
+    throw Error(ErrorCode::unknown_table, "The table was dropped while it was being changed");
+  if (!after) {
+    record.changes.emplace_back(
+        change::RemoveParts{{table, before->partition.id}, before->first_number, before->last_number});
+  } else if (keeps_bytes(changed) && !before->in_memory()) {
+    record.changes.emplace_back(change::DeleteRows{
+        {table, before->partition.id}, before->first_number, after->deleted.without(before->deleted)});
+  } else {
+    // The log may know a part in memory only by those that it was merged from.
+    record.changes.emplace_back(change::AddPart{table, after});
+  }
 }
 
 Record record_of(const Edit& edit, const Snapshot& state) {
@@ -38,6 +63,11 @@ Record record_of(const Edit& edit, const Snapshot& state) {
     });
   }
   for (const PartitionKey& key : edit.dropped) record.changes.emplace_back(change::RemoveParts{.from = key});
+
+  for (const ChangedPart& changed : edit.changed) add_change(changed, state, record);
+  for (const auto& [table, part] : edit.no_longer_detached)
+    record.changes.emplace_back(change::ForgetDetached{table, part->part->name()});
+  for (const auto& [table, part] : edit.detached) record.changes.emplace_back(change::AddPart{table, part, true});
 
   const WallTime now = wall_time_now();
   std::unordered_map<TableId, uint64_t> last_numbers;
@@ -98,6 +128,7 @@ void Store::recover() {
   std::unordered_set<uint64_t> used;
   state.tables.for_each([&](TableId, const TableParts& table) {
     for (const StoredPartPtr& part : table.all()) used.insert(part->data->file());
+    table.detached.for_each([&](const std::string&, const StoredPartPtr& part) { used.insert(part->data->file()); });
   });
   parts_->remove_others(used);
   latest_ = std::make_shared<const Snapshot>(std::move(state));
@@ -114,12 +145,48 @@ WrittenPart Store::write(Effort effort, size_t memory_limit, const std::function
 
 uint64_t Store::free_bytes() const { return parts_->free_bytes(); }
 
-void Store::commit(const Edit& edit) {
-  if (std::ranges::any_of(edit.inserted, [](const NewPart& part) { return !part.written.in_memory(); })) parts_->sync();
-  transact([&](const Snapshot& state) { return record_of(edit, state); }, Logging::needed);
+void Store::conform(std::vector<NewPart>& parts, const Snapshot& state) {
+  QueryControl control;
+  const Workers workers;
+  std::erase_if(parts, [&](NewPart& part) {
+    if (!is_outdated(part, state)) return false;
+    part.layout = state.tables.find(part.table)->layout;
+    const PartEditor editor(*this, *part.layout, workers, control);
+    const PartPtr opened = part.written.open();
+    std::optional<WrittenPart> conformed = editor.fits(*opened) ? part.written : editor.conform(opened);
+    if (conformed) part.written = std::move(*conformed);
+    return !conformed;
+  });
 }
 
-bool Store::try_replace(TableId table, std::span<const StoredPartPtr> parts, const std::optional<WrittenPart>& merged) {
+bool Store::commit(Edit edit) {
+  const auto is_held = [&](const NewPart& part) {
+    const auto claim = claims_.find(part.table);
+    return claim != claims_.end() && claim->second.holds_inserts && claim->second.owner != edit.claim;
+  };
+  const auto has_new_file = [](const ChangedPart& part) {
+    return part.after && !part.after->in_memory() && !keeps_bytes(part);
+  };
+  while (true) {
+    if (std::ranges::any_of(edit.inserted, [](const NewPart& part) { return !part.written.in_memory(); }) ||
+        std::ranges::any_of(edit.changed, has_new_file)) {
+      parts_->sync();
+    }
+    std::unique_lock lock(commit_mutex_);
+    claim_ended_.wait(lock, [&] { return std::ranges::none_of(edit.inserted, is_held); });
+    if (edit.is_still_wanted && !edit.is_still_wanted(*latest_)) return false;
+    if (std::ranges::none_of(edit.inserted, [&](const NewPart& part) { return is_outdated(part, *latest_); })) {
+      transact(record_of(edit, *latest_), Logging::needed, lock);
+      return true;
+    }
+    const SnapshotPtr state = latest_;
+    lock.unlock();
+    conform(edit.inserted, *state);
+  }
+}
+
+bool Store::try_replace(TableId table, std::span<const StoredPartPtr> parts, const std::optional<WrittenPart>& merged,
+                        const PartLayout* layout) {
   Record record;
   if (merged) {
     if (!merged->in_memory()) parts_->sync();
@@ -129,23 +196,44 @@ bool Store::try_replace(TableId table, std::span<const StoredPartPtr> parts, con
         {table, parts.front()->partition.id}, parts.front()->first_number, parts.back()->last_number});
   }
   const bool within_memory = merged && merged->in_memory() && std::ranges::all_of(parts, &StoredPart::in_memory);
-  return transact(
-      [&](const Snapshot& state) { return state.holds(table, parts) ? std::optional(record) : std::nullopt; },
-      within_memory ? Logging::needless : Logging::needed);
+  std::unique_lock lock(commit_mutex_);
+  const auto claim = claims_.find(table);
+  if (claim != claims_.end() && parts.front()->first_number <= claim->second.up_to) return false;
+  if (!latest_->holds(table, parts) || (layout != nullptr && latest_->tables.find(table)->layout.get() != layout))
+    return false;
+  // A change may have put a part between them.
+  PartitionParts partition = *latest_->find_partition(table, parts.front()->partition.id);
+  if (partition.extract(parts.front()->first_number, parts.back()->last_number).size() != parts.size()) return false;
+  transact(record, within_memory ? Logging::needless : Logging::needed, lock);
+  return true;
 }
 
-bool Store::transact(const std::function<std::optional<Record>(const Snapshot&)>& prepare, Logging logging) {
+uint64_t Store::claimed_up_to(TableId table) const {
+  const std::scoped_lock lock(commit_mutex_);
+  const auto claim = claims_.find(table);
+  return claim == claims_.end() ? 0 : claim->second.up_to;
+}
+
+bool Store::wait_unclaimed(TableId table, QueryControl& control) {
   std::unique_lock lock(commit_mutex_);
-  const std::optional<Record> record = prepare(*latest_);
-  if (!record) return false;
+  if (!claims_.contains(table)) return false;
+  while (!claim_ended_.wait_for(lock, std::chrono::milliseconds(50), [&] { return !claims_.contains(table); })) {
+    lock.unlock();
+    control.check();
+    lock.lock();
+  }
+  return true;
+}
+
+void Store::transact(const Record& record, Logging logging, std::unique_lock<std::mutex>& lock) {
   const auto next = std::make_shared<Snapshot>(*latest_);
-  const std::vector<change::AddPart> lost = record->apply_to(*next);
-  if (log_ && logging == Logging::needed && !record->changes.empty()) {
-    const auto space = only_removes(*record) ? CommitLog::Space::frees : CommitLog::Space::consumes;
-    last_ticket_ = log_->enqueue(record->encode(), space);
+  const std::vector<change::AddPart> lost = record.apply_to(*next);
+  if (log_ && logging == Logging::needed && !record.changes.empty()) {
+    const auto space = only_removes(record) ? CommitLog::Space::frees : CommitLog::Space::consumes;
+    last_ticket_ = log_->enqueue(record.encode(), space);
   }
   // From here on the record may reach the disk even if the wait fails.
-  for_each_added(*record, [](const change::AddPart& added) { added.part->data->set_needed(true); });
+  for_each_added(record, [](const change::AddPart& added) { added.part->data->set_needed(true); });
   const SnapshotPtr released_after_unlocking = std::exchange(latest_, next);
   const CommitLog::Ticket ticket = last_ticket_;
   lock.unlock();
@@ -158,15 +246,17 @@ bool Store::transact(const std::function<std::optional<Record>(const Snapshot&)>
   if (listener_) {
     std::set<PartitionKey> shrunk;
     for (const change::AddPart& gone : lost) shrunk.insert({gone.table, gone.part->partition.id});
-    for_each_added(*record, [&](const change::AddPart& added) {
+    for_each_added(record, [&](const change::AddPart& added) {
       const PartitionKey key{added.table, added.part->partition.id};
       shrunk.erase(key);
       listener_(key, false);
     });
+    for (const auto& change : record.changes) {
+      if (const auto* deleted = std::get_if<change::DeleteRows>(&change)) listener_(deleted->from, false);
+    }
     for (const PartitionKey& key : shrunk) listener_(key, true);
   }
   if (log_) checkpoint_if_due();
-  return true;
 }
 
 void Store::publish(SnapshotPtr state) {
@@ -205,6 +295,8 @@ uint64_t Store::write_checkpoint() {
   state->tables.for_each([&](TableId id, const TableParts& table) {
     add(change::MarkUsed{id, table.last_number});
     for (const StoredPartPtr& part : table.all()) add(change::AddPart{id, part});
+    table.detached.for_each(
+        [&](const std::string&, const StoredPartPtr& part) { add(change::AddPart{id, part, true}); });
   });
   checkpoint.finish();
   return bytes;

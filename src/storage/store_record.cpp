@@ -6,7 +6,16 @@
 namespace stoa {
 namespace {
 
-enum class Tag : uint8_t { set_entry = 1, remove_entry = 2, add_part = 3, remove_parts = 4, mark_used = 5 };
+enum class Tag : uint8_t {
+  set_entry = 1,
+  remove_entry = 2,
+  add_part = 3,
+  remove_parts = 4,
+  mark_used = 5,
+  add_detached = 6,
+  delete_rows = 7,
+  forget_detached = 8,
+};
 
 void put(ByteWriter& out, const change::SetEntry& change) {
   out.put(change.entry ? Tag::set_entry : Tag::remove_entry);
@@ -17,7 +26,7 @@ void put(ByteWriter& out, const change::SetEntry& change) {
 
 void put(ByteWriter& out, const change::AddPart& change) {
   const StoredPart& part = *change.part;
-  out.put(Tag::add_part);
+  out.put(change.detached ? Tag::add_detached : Tag::add_part);
   out.put_varint(change.table);
   out.put_string(part.partition.id);
   out.put_string(part.partition.label);
@@ -28,6 +37,7 @@ void put(ByteWriter& out, const change::AddPart& change) {
   out.put(part.effort == Effort::full);
   out.put(part.written_at);
   out.put(part.oldest_insert_at);
+  part.deleted.encode(out);
   out.put_varint(part.data->file());
   if (part.in_memory()) out.put_string(part.data->memory());
 }
@@ -46,6 +56,20 @@ void put(ByteWriter& out, const change::MarkUsed& change) {
   out.put_varint(change.last_number);
 }
 
+void put(ByteWriter& out, const change::DeleteRows& change) {
+  out.put(Tag::delete_rows);
+  out.put_varint(change.from.table);
+  out.put_string(change.from.partition);
+  out.put_varint(change.first_number);
+  change.rows.encode(out);
+}
+
+void put(ByteWriter& out, const change::ForgetDetached& change) {
+  out.put(Tag::forget_detached);
+  out.put_varint(change.table);
+  out.put_string(change.name);
+}
+
 std::string get_text(ByteReader& in) { return std::string(in.get_string()); }
 
 StoredPartPtr get_part(ByteReader& in, PartFolder& folder) {
@@ -60,6 +84,7 @@ StoredPartPtr get_part(ByteReader& in, PartFolder& folder) {
   part.effort = in.get<bool>() ? Effort::full : Effort::light;
   part.written_at = in.get<WallTime>();
   part.oldest_insert_at = in.get<WallTime>();
+  part.deleted = RowMask::decode(in);
   const uint64_t file = in.get_varint();
   part.data = file == 0 ? folder.in_memory(in.get_string()) : folder.in_file(file);
   return place_part(std::move(part));
@@ -79,8 +104,11 @@ class Applier {
     state_.entries.set(change.key, change.entry);
     const TableId id = change.entry->table;
     if (id == 0) return;
-    if (state_.tables.find(id) == nullptr) state_.tables.set(id, {.layout = change.entry->layout});
-    edit_table(id, [](TableParts& table) { ++table.entries; });
+    if (state_.tables.find(id) == nullptr) state_.tables.set(id, {});
+    edit_table(id, [&](TableParts& table) {
+      table.layout = change.entry->layout;
+      ++table.entries;
+    });
     state_.last_table = std::max(state_.last_table, id);
   }
 
@@ -89,6 +117,10 @@ class Applier {
       throw Error(ErrorCode::unknown_table, "The table was dropped while rows were being inserted into it");
     }
     const StoredPart& part = *change.part;
+    kept_.insert(part.data.get());
+    if (change.detached) {
+      return edit_table(change.table, [&](TableParts& table) { table.detached.set(part.part->name(), change.part); });
+    }
     edit_table(change.table, [&](TableParts& table) {
       const PartitionParts* found = table.partitions.find(part.partition.id);
       PartitionParts parts = found == nullptr ? PartitionParts() : *found;
@@ -110,6 +142,23 @@ class Applier {
     });
   }
 
+  void operator()(const change::DeleteRows& change) {
+    const PartitionParts* found = state_.find_partition(change.from.table, change.from.partition);
+    const StoredPartPtr* part = found == nullptr ? nullptr : found->find(change.first_number);
+    if (part == nullptr)
+      throw Error(ErrorCode::corrupted_data, "The commit log deletes rows of a part that is not there");
+    PartitionParts parts = *found;
+    parts.set(change.first_number, with_deletions(**part, change.rows));
+    edit_table(change.from.table, [&](TableParts& table) { table.partitions.set(change.from.partition, parts); });
+  }
+
+  void operator()(const change::ForgetDetached& change) {
+    edit_table(change.table, [&](TableParts& table) {
+      if (const StoredPartPtr* part = table.detached.find(change.name)) lost_.push_back({change.table, *part});
+      table.detached.erase(change.name);
+    });
+  }
+
   void operator()(const change::MarkUsed& change) {
     state_.last_table = std::max(state_.last_table, change.table);
     edit_table(change.table,
@@ -122,8 +171,11 @@ class Applier {
       const TableParts* table = state_.tables.find(id);
       if (table == nullptr || table->entries > 0) continue;
       table->partitions.for_each([&](const std::string&, const PartitionParts& parts) { lose(id, parts); });
+      table->detached.for_each([&](const std::string&, const StoredPartPtr& part) { lost_.push_back({id, part}); });
       state_.tables.erase(id);
     }
+    // A part that only moved keeps its file.
+    std::erase_if(lost_, [&](const change::AddPart& gone) { return kept_.contains(gone.part->data.get()); });
     return std::move(lost_);
   }
 
@@ -144,6 +196,7 @@ class Applier {
   Snapshot& state_;
   std::vector<TableId> unnamed_;
   std::vector<change::AddPart> lost_;
+  std::unordered_set<const PartData*> kept_;
 };
 
 }  // namespace
@@ -167,7 +220,14 @@ Record Record::decode(std::string_view bytes, PartFolder& folder, const StoreOpt
         add(change::SetEntry{{get_text(in), get_text(in)}, nullptr});
         break;
       case Tag::add_part:
-        add(change::AddPart{in.get_varint(), get_part(in, folder)});
+      case Tag::add_detached:
+        add(change::AddPart{in.get_varint(), get_part(in, folder), tag == Tag::add_detached});
+        break;
+      case Tag::delete_rows:
+        add(change::DeleteRows{{in.get_varint(), get_text(in)}, in.get_varint(), RowMask::decode(in)});
+        break;
+      case Tag::forget_detached:
+        add(change::ForgetDetached{in.get_varint(), get_text(in)});
         break;
       case Tag::remove_parts:
         add(change::RemoveParts{{in.get_varint(), get_text(in)}, in.get_varint(), in.get_varint()});
@@ -189,12 +249,6 @@ std::vector<change::AddPart> Record::apply_to(Snapshot& state) const {
   for (const auto& change : changes) std::visit(applier, change);
   ++state.version;
   return applier.finish();
-}
-
-StoredPartPtr place_part(StoredPart part) {
-  std::string name = part_name(part.partition, part.first_number, part.last_number, part.level);
-  part.part = std::make_shared<const Part>(std::move(name), part.size, [data = part.data] { return data->load(); });
-  return std::make_shared<const StoredPart>(std::move(part));
 }
 
 }  // namespace stoa

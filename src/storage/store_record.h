@@ -17,10 +17,22 @@ struct SetEntry {
   EntryPtr entry;
 };
 
-/// Takes the place of the parts whose numbers it covers.
+/// Takes the place of the parts whose numbers it covers, unless it is detached.
 struct AddPart {
   TableId table = 0;
   StoredPartPtr part;
+  bool detached = false;
+};
+
+struct DeleteRows {
+  PartitionKey from;
+  uint64_t first_number = 0;  ///< Of the part.
+  RowMask rows;
+};
+
+struct ForgetDetached {
+  TableId table = 0;
+  std::string name;
 };
 
 struct RemoveParts {
@@ -38,7 +50,9 @@ struct MarkUsed {
 }  // namespace change
 
 struct Record {
-  std::vector<std::variant<change::SetEntry, change::AddPart, change::RemoveParts, change::MarkUsed>> changes;
+  std::vector<std::variant<change::SetEntry, change::AddPart, change::RemoveParts, change::MarkUsed, change::DeleteRows,
+                           change::ForgetDetached>>
+      changes;
 
   [[nodiscard]] std::string encode() const;
   [[nodiscard]] static Record decode(std::string_view bytes, PartFolder& folder, const StoreOptions& options);
@@ -46,8 +60,5 @@ struct Record {
   /// Returns the parts that `state` lost, with their tables. Throws unknown_table for a part of a table that is gone.
   std::vector<change::AddPart> apply_to(Snapshot& state) const;
 };
-
-/// Names the part and makes it ready to be read.
-[[nodiscard]] StoredPartPtr place_part(StoredPart part);
 
 }  // namespace stoa

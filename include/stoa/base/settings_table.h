@@ -35,6 +35,14 @@
   X(bool, enable_named_columns_in_function_tuple, false, "tuple() names its members after its arguments.") \
   X(bool, enable_extended_results_for_datetime_functions, false, "Rounding a Date32 or DateTime64 keeps its range.") \
   X(bool, flatten_nested, true, "A new Nested column becomes one array column for each of its members.") \
+  X(bool, final, false, "Every table whose engine folds rows is read as with FINAL.") \
+  X(bool, do_not_merge_across_partitions_select_final, false, "FINAL folds the rows of each partition apart.") \
+  X(bool, materialize_ttl_after_modify, true, "ALTER ... MODIFY TTL deletes what has expired before it returns.") \
+  X(bool, force_optimize_projection, false, "A query that no projection matches is an error.") \
+  X(std::string, force_optimize_projection_name, "", "A query that this projection does not match is an error.") \
+  X(std::string, force_data_skipping_indices, "", "A query that cannot use each of these skip indexes is an error.") \
+  X(std::string, ignore_data_skipping_indices, "", "Skip indexes that are not to be used.") \
+  X(bool, force_primary_key, false, "A query whose conditions the primary key cannot serve is an error.") \
   X(bool, cast_string_to_dynamic_use_inference, false, "CAST of a String to Dynamic reads the text as a value of any type.") \
   X(bool, type_json_skip_duplicated_paths, false, "Of a path that a JSON object has twice, the first is kept.") \
   X(bool, type_json_skip_invalid_typed_paths, false, "A value that does not fit its typed JSON path becomes the default.") \
@@ -42,12 +50,16 @@
   X(bool, use_primary_key, true, "Skip granules by the primary index.") \
   X(bool, use_skip_indexes, true, "Skip granules by the minimum and maximum of their columns.") \
   X(bool, use_partition_pruning, true, "Skip parts by their partition.") \
+  X(bool, optimize_use_projections, true, "Read a projection instead of its table where that is less work.") \
   X(bool, optimize_move_to_prewhere, true, "Filter inside the scan, before decoding the other columns.") \
   X(bool, query_plan_enable_optimizations, true, "Run the optimizer's passes.") \
   /* Inserts */ \
   X(uint64_t, max_insert_block_size, 1048449, "About the rows that an insert sorts at a time, from 65536 to 1048576.") \
   X(uint64_t, max_partitions_per_insert_block, 100, "The most partitions in one block of an insert; 0 is no limit.") \
   X(bool, insert_null_as_default, true, "INSERT SELECT stores the default for a NULL in a column that is not Nullable.") \
+  X(bool, optimize_on_insert, true, "An insert folds its own rows as a merge would.") \
+  X(std::string, insert_deduplication_token, "", "Names an insert, in place of its rows, to tell whether it is a retry.") \
+  X(bool, insert_deduplicate, true, "A table with a deduplication window drops an insert that it has taken before.") \
   X(bool, engine_file_truncate_on_insert, false, "INSERT INTO FUNCTION file() replaces the file instead of adding to it.") \
   /* HTTP */ \
   X(bool, enable_http_compression, true, "Compress a response as its request's Accept-Encoding allows.") \

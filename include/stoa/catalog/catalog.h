@@ -73,6 +73,12 @@ class Catalog {
   /// before it is created.
   [[nodiscard]] TablePtr define(const sql::CreateTable& create);
 
+  /// What `table` is to become, as `define` gives it.
+  [[nodiscard]] TablePtr redefine(const Table& table, const sql::CreateTable& create, const StoredIds& ids) const;
+
+  /// Puts `after` in the place of `before`, whatever that is called by now, in one commit with `edit`.
+  void alter_table(const TablePtr& before, const TablePtr& after, Edit edit);
+
   /// `table` as a restart would find it, so that no definition is kept that cannot be read back.
   [[nodiscard]] TablePtr as_saved(Table table) const;
 

@@ -1,15 +1,19 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "stoa/catalog/table_settings.h"
 #include "stoa/sql/statement.h"
 #include "stoa/storage/layout.h"
 
 namespace stoa {
+
+class LatestRows;
 
 using DefaultKind = sql::ColumnDefinition::DefaultKind;
 
@@ -23,6 +27,7 @@ struct TableColumn {
   sql::ExprPtr default_expr;
   std::vector<sql::NamedCall> codecs;
   std::string comment;
+  sql::ExprPtr ttl;
 
   /// The column's place in the table's PartLayout. ALIAS and EPHEMERAL columns have none.
   std::optional<size_t> stored_at;
@@ -31,6 +36,28 @@ struct TableColumn {
   [[nodiscard]] bool is_ordinary() const {
     return default_kind == DefaultKind::none || default_kind == DefaultKind::default_;
   }
+};
+
+/// What stands for each name in a table's parts, so that renaming and dropping touch none of them.
+struct StoredIds {
+  std::map<std::string, uint32_t> columns;
+  std::map<std::string, uint32_t> indexes;
+  std::map<std::string, uint32_t> projections;
+
+  /// The highest that was ever given.
+  uint32_t last = 0;
+};
+
+/// One TTL, of a column or of whole rows.
+struct Expiry {
+  /// In a type wide enough for any date.
+  sql::ExprPtr time;
+  std::string column;
+
+  // As in sql::TtlRule.
+  sql::ExprPtr where;
+  sql::ExprList group_by;
+  std::vector<sql::Assignment> assignments;
 };
 
 /// What follows from a CREATE DICTIONARY. The table's columns are the keys, the two ends of any range, and the rest.
@@ -68,7 +95,18 @@ struct Table {
 
   /// Null for a view or a dictionary.
   std::shared_ptr<const PartLayout> layout;
+
+  /// The same with the virtual columns.
+  std::shared_ptr<const PartLayout> scan_layout;
+  StoredIds ids;
+  TableSettings settings;
+  std::vector<sql::IndexDefinition> indexes;
+  std::vector<sql::ProjectionDefinition> projections;
   std::vector<sql::ConstraintDefinition> constraints;
+  std::vector<Expiry> expiry;
+
+  /// Null unless it is a ReplacingMergeTree.
+  std::shared_ptr<LatestRows> latest_rows;
 
   /// Whether it is in a session's own catalog.
   bool temporary = false;
@@ -94,6 +132,18 @@ struct Table {
     }
     return nullptr;
   }
+
+  /// Throws if there is none.
+  [[nodiscard]] const TableColumn& stored_column(const std::string& name) const;
+
+  /// Whether the sorting key, the partition key or the engine uses it.
+  [[nodiscard]] bool is_key_column(const TableColumn& column) const;
+
+  /// Sets all that follows from it too.
+  void set_layout(PartLayout stored);
+
+  /// What defines a stored table, but for its name.
+  [[nodiscard]] sql::CreateTable definition() const;
 
   /// The statement that creates such a table under `name`, as SHOW CREATE TABLE gives it.
   [[nodiscard]] sql::Statement create_statement(const sql::TableName& name) const;

@@ -11,8 +11,12 @@ namespace stoa {
 using ExpressionBinder = std::function<ExpressionPtr(const sql::Expr&, const Schema& columns, const BindContext&)>;
 
 /// Checks a definition that lists its columns, completes it and binds it in `zone`. The name and any AS clause are
-/// not looked at, and the table has no id yet.
-[[nodiscard]] Table define_table(const sql::CreateTable& create, const TimeZone& zone, const ExpressionBinder& bind);
+/// not looked at, and the table has no id yet. What is not among `ids` gets a new one.
+[[nodiscard]] Table define_table(const sql::CreateTable& create, const TimeZone& zone, const ExpressionBinder& bind,
+                                 const StoredIds& ids = {});
+
+/// Puts an array of each of its members in the place of each column of the type Nested.
+void flatten_nested(std::vector<sql::ColumnDefinition>& columns);
 
 /// Requires: the view's columns, if it has any, are listed with their types.
 [[nodiscard]] Table define_view(const sql::CreateView& create, const std::string& home_database);

@@ -21,4 +21,8 @@ struct RowSet {
 [[nodiscard]] ExpressionPtr make_membership(std::string_view name, ExpressionPtr tested, const RowSet& set,
                                             const BindContext& context);
 
+/// A condition that holds where `tested` have the values of a row of `members`, and for about one in a hundred others.
+/// NULL equals NULL. It is quicker to make and to test than a set. Requires: at least one column.
+[[nodiscard]] ExpressionPtr make_hash_filter(std::vector<ExpressionPtr> tested, std::span<const Vector> members);
+
 }  // namespace stoa

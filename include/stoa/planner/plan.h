@@ -16,6 +16,8 @@
 
 namespace stoa {
 
+class LatestRows;
+
 inline constexpr uint64_t no_limit = std::numeric_limits<uint64_t>::max();
 
 /// The steps of a plan. Expressions read the columns of the step's input by position.
@@ -25,6 +27,16 @@ namespace step {
 struct Scan {
   std::string table;
   ScanRequest request;
+
+  /// Set for FINAL on a ReplacingMergeTree, to hide the rows that are replaced before the scan starts.
+  std::shared_ptr<LatestRows> latest;
+  bool across_partitions = false;
+};
+
+/// FINAL on rows that are sorted by `keys` and then by age.
+struct Fold {
+  Folding folding;
+  std::vector<ExpressionPtr> keys;
 };
 
 /// Reads anything else: a table function, a system table, the data of an INSERT. Opened once at most.
@@ -193,7 +205,7 @@ struct Tally {
 struct Plan {
   std::variant<step::Scan, step::Read, step::Filter, step::Project, step::Aggregate, step::Distinct, step::Sort,
                step::Limit, step::UnionAll, step::Intersect, step::ArrayJoin, step::LimitBy, step::Slice, step::Fill,
-               step::Window, step::Tally, step::Join>
+               step::Window, step::Tally, step::Join, step::Fold>
       step;
   std::vector<Plan> inputs;
 

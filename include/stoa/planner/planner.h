@@ -79,6 +79,16 @@ struct PlanContext {
 /// `offset`, which are for a statement's result only.
 [[nodiscard]] Plan plan_query(const sql::Query& query, const PlanContext& context);
 
+enum class PartReading : uint8_t {
+  stored,
+  with_places,  ///< Two UInt64 columns come first: a part's place in the table, and a row's number in that part.
+  final,
+};
+
+/// As plan_query, with `table` for the table that `select` names in FROM. Its subqueries see the real one.
+[[nodiscard]] Plan plan_over_parts(const sql::Select& select, StoredTable table, PartReading reading,
+                                   const PlanContext& context);
+
 /// The plan of the row that WITH TOTALS adds to the result of `query`, if it has one. It reads the tables again.
 [[nodiscard]] std::optional<Plan> plan_totals(const sql::Query& query, const PlanContext& context);
 

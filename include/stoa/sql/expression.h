@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -147,6 +148,11 @@ struct Expr {
 
 /// `expr` under another alias; an empty one removes it.
 [[nodiscard]] ExprPtr with_alias(const ExprPtr& expr, std::string alias);
+
+/// `expr` with each identifier that is not a lambda's parameter replaced by what `replace` gives, unless that is null.
+/// Subqueries are not entered.
+[[nodiscard]] ExprPtr replace_identifiers(const ExprPtr& expr,
+                                          const std::function<ExprPtr(const Identifier&)>& replace);
 
 /// The expressions directly under `expr`, those of its window included. Subqueries are not entered.
 [[nodiscard]] ExprList children(const Expr& expr);

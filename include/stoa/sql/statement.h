@@ -18,6 +18,7 @@ struct ColumnDefinition {
   /// The modifier NULL is already folded in as Nullable(...).
   std::string type;
   bool not_null = false;
+  bool null = false;  ///< The modifier NULL, where there is no type to fold it into.
   DefaultKind default_kind = DefaultKind::none;
   ExprPtr default_expr;  ///< May be null for EPHEMERAL.
   std::string comment;
@@ -93,6 +94,34 @@ struct CreateTable {
   std::string comment;
 };
 
+/// A length of time as it was written, such as 1 DAY 2 HOUR.
+struct RefreshInterval {
+  std::string count;
+  std::string unit;  ///< In upper case, and singular.
+};
+using RefreshPeriod = std::vector<RefreshInterval>;
+
+struct RefreshSchedule {
+  bool after = false;  ///< AFTER rather than EVERY.
+  RefreshPeriod period;
+  RefreshPeriod offset;
+  RefreshPeriod spread;  ///< RANDOMIZE FOR
+  std::vector<TableName> depends_on;
+  SettingList settings;
+  bool append = false;
+};
+
+/// What CREATE MATERIALIZED VIEW has besides its query.
+struct Materialization {
+  std::optional<TableName> to;
+
+  /// Without TO: the view's own table, but for its name and columns.
+  CreateTable inner;
+  std::optional<RefreshSchedule> refresh;
+  bool populate = false;
+  bool empty = false;
+};
+
 struct CreateView {
   CreateMode mode = CreateMode::create;
   TableName name;
@@ -100,6 +129,7 @@ struct CreateView {
   QueryPtr query;
   std::string comment;
   bool parameterized = false;  ///< The query has parameters without values.
+  std::optional<Materialization> materialized;
 };
 
 struct DictionaryColumn {
@@ -233,16 +263,106 @@ struct Optimize {
 };
 
 struct System {
-  enum class Kind : uint8_t { stop_merges, start_merges, reload_dictionary, reload_dictionaries };
+  enum class Kind : uint8_t {
+    stop_merges,
+    start_merges,
+    stop_ttl,
+    start_ttl,
+    reload_dictionary,
+    reload_dictionaries,
+    refresh_view,
+    wait_view,
+    stop_view,
+    start_view,
+    cancel_view,
+    flush_async_inserts,
+  };
   Kind kind = Kind::stop_merges;
   std::optional<TableName> table;
 };
 
-struct DropPartition {
-  PartitionRef partition;
-};
-using AlterCommand = std::variant<DropPartition>;
+enum class ColumnProperty : uint8_t { default_, materialized, alias, ephemeral, codec, comment, ttl };
 
+/// Each kind uses only the members that its syntax has.
+struct AlterCommand {
+  enum class Kind : uint8_t {
+    // These change the definition.
+    add_column,
+    drop_column,
+    rename_column,
+    comment_column,
+    modify_column,
+    add_index,
+    drop_index,
+    add_projection,
+    drop_projection,
+    add_constraint,
+    drop_constraint,
+    modify_order_by,
+    modify_sample_by,  ///< Also REMOVE SAMPLE BY.
+    modify_ttl,        ///< Also REMOVE TTL.
+    modify_setting,
+    reset_setting,
+    modify_comment,
+    modify_query,
+    modify_refresh,
+    // These change what parts hold.
+    update,
+    remove,
+    clear_column,
+    materialize_column,
+    clear_index,
+    materialize_index,
+    clear_projection,
+    materialize_projection,
+    materialize_ttl,
+    apply_deleted_mask,
+    // These take whole parts.
+    drop_partition,
+    detach_partition,
+    attach_partition,
+    drop_detached,
+    replace_partition,
+    move_partition,
+  };
+  Kind kind = Kind::update;
+
+  /// IF EXISTS, or for ADD, IF NOT EXISTS.
+  bool if_needed = false;
+
+  /// Of the column, index, projection or constraint.
+  std::string name;
+
+  /// A comment, or a column's new name.
+  std::string text;
+  ColumnDefinition column;
+  std::optional<ColumnProperty> removed;
+  IndexDefinition index;
+  ProjectionDefinition projection;
+  ConstraintDefinition constraint;
+  bool first = false;
+  std::string after;
+
+  /// A key, or the condition of WHERE.
+  ExprPtr expr;
+  std::vector<Assignment> assignments;
+  std::vector<TtlRule> ttl;
+  SettingList settings;
+  QueryPtr query;
+  RefreshSchedule refresh;
+  std::optional<PartitionRef> partition;
+
+  /// FROM or TO TABLE.
+  std::optional<TableName> other;
+
+  /// The command as it was written.
+  std::string sql;
+
+  [[nodiscard]] bool changes_definition() const { return kind < Kind::update; }
+  [[nodiscard]] bool takes_whole_parts() const { return kind >= Kind::drop_partition; }
+};
+
+/// Also DELETE FROM, UPDATE, CREATE INDEX and DROP INDEX.
 struct Alter {
   TableName name;
   std::vector<AlterCommand> commands;

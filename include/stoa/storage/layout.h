@@ -3,16 +3,30 @@
 #include <vector>
 
 #include "stoa/functions/expression.h"
+#include "stoa/storage/folding.h"
 
 namespace stoa {
 
+/// What a scan gives for a column. All but the first are virtual: they tell where a row is.
+enum class ColumnOrigin : uint8_t { stored, part_name, partition_id, part_index, part_offset };
+
 struct StoredColumn {
-  /// Names the column in parts. Never reused within a table.
+  /// Names the column in parts. Never reused within a table. 0 is in no part.
   uint32_t id = 0;
   Type type;
 
   /// Size matters more than speed for this column, as CODEC(ZSTD) says.
   bool favour_size = false;
+
+  /// For messages.
+  std::string name;
+  ColumnOrigin origin = ColumnOrigin::stored;
+
+  /// Its values in a part that is older than the column, from the other columns. Null for the type's default.
+  ExpressionPtr if_missing;
+
+  /// Its default cannot be computed that late, as with now(), so every part must have it.
+  bool needs_values = false;
 };
 
 /// How a table's rows are kept in parts. Expressions read `columns` by position.
@@ -23,6 +37,31 @@ struct PartLayout {
 
   /// The rows of a granule, the unit of the indexes.
   size_t granule_rows = 8192;
+  Folding folding;
+
+  /// For converting the values of a column whose type has changed.
+  const TimeZone* zone = nullptr;
+
+  [[nodiscard]] ExpressionPtr column(size_t place) const;
+
+  /// Those that are not virtual.
+  [[nodiscard]] std::vector<ExpressionPtr> all_columns() const;
+
+  /// For scans: with a virtual column of each origin after the others.
+  [[nodiscard]] PartLayout with_virtual_columns() const;
+  [[nodiscard]] size_t place_of(ColumnOrigin origin) const;
 };
+
+/// The columns that `expressions` read, rising.
+[[nodiscard]] std::vector<size_t> used_columns(std::span<const ExpressionPtr> expressions);
+
+/// Those that the sorting and partition keys read.
+[[nodiscard]] std::vector<size_t> key_columns(const PartLayout& layout);
+
+/// Whether it reads columns only through `keys`.
+[[nodiscard]] bool follows_from(const ExpressionPtr& expression, std::span<const ExpressionPtr> keys);
+
+/// Whether rows with equal sorting keys are always in the same partition.
+[[nodiscard]] bool keys_stay_in_partition(const PartLayout& layout);
 
 }  // namespace stoa

@@ -43,6 +43,7 @@ class MergeScheduler {
   /// Cancels the table's merges, and starts none until start().
   void stop(TableId table);
   void start(TableId table);
+  [[nodiscard]] bool is_stopped(TableId table) const;
 
   /// Leaves the rows that the partition has now in one fully encoded file, in place of any background merge.
   /// Throws aborted if the table's merges are stopped.
@@ -73,7 +74,7 @@ class MergeScheduler {
   void on_commit(const PartitionKey& key, bool lost);
   void work(MergeLane lane);
   void run_in_background(JobHandle job, MergeLane lane, std::unique_lock<std::mutex>& lock);
-  [[nodiscard]] WrittenPart write_merged(const Job& job, const Workers& workers);
+  [[nodiscard]] WrittenPart write_merged(Job& job, const Workers& workers);
   void commit(Job& job, const WrittenPart& merged);
   void merge_down(const PartitionKey& key, const Workers& workers, QueryControl& control);
 

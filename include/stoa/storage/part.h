@@ -7,6 +7,7 @@
 #include <string>
 
 #include "stoa/columns/vector.h"
+#include "stoa/storage/row_mask.h"
 
 namespace stoa {
 
@@ -28,26 +29,44 @@ struct PartBytes {
   Owner owner;
 };
 
-/// Immutable, sorted, encoded rows of one partition of a table. Thread-safe.
+class Part;
+using PartPtr = std::shared_ptr<const Part>;
+
+/// Immutable, sorted, encoded rows of one partition of a table, some of which may count as deleted. Thread-safe.
 class Part {
  public:
   /// `load` is called on first use, and again after it failed. It lives as long as the part.
-  Part(std::string name, const PartSize& size, std::function<PartBytes()> load);
+  Part(std::string name, const PartSize& size, std::function<PartBytes()> load, uint64_t last_number = 0);
 
-  [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] const PartSize& size() const { return size_; }
+  [[nodiscard]] const std::string& name() const { return source_->name; }
+  [[nodiscard]] std::string_view partition_id() const { return std::string_view(name()).substr(0, name().find('_')); }
+
+  /// That of the latest insert whose rows it has.
+  [[nodiscard]] uint64_t last_number() const { return source_->last_number; }
+
+  /// It counts the deleted rows too.
+  [[nodiscard]] const PartSize& size() const { return source_->size; }
+  [[nodiscard]] const RowMask& deleted() const { return deleted_; }
+  [[nodiscard]] uint64_t live_rows() const { return size().rows - deleted_.count(); }
+
+  /// The same bytes, of which these rows count as deleted instead.
+  [[nodiscard]] PartPtr with_deleted(RowMask deleted) const;
 
   /// Opens the part if need be. Throws an error that names it if it is missing or damaged.
   [[nodiscard]] std::shared_ptr<const PartFile> file() const;
 
  private:
-  std::string name_;
-  PartSize size_;
-  std::function<PartBytes()> load_;
-  mutable std::mutex mutex_;
-  mutable std::shared_ptr<const PartFile> file_;
-};
+  struct Source {
+    std::string name;
+    PartSize size;
+    std::function<PartBytes()> load;
+    uint64_t last_number = 0;
+    std::mutex mutex;
+    std::shared_ptr<const PartFile> file;
+  };
 
-using PartPtr = std::shared_ptr<const Part>;
+  std::shared_ptr<Source> source_;
+  RowMask deleted_;
+};
 
 }  // namespace stoa

@@ -27,6 +27,9 @@ struct PartTarget {
   /// Checked often, so that the work can be cancelled.
   QueryControl& control;
   RowGroupLimit group_limit;
+
+  /// Whether rows with equal keys are folded as the layout says. Then the part may be left without rows.
+  bool folds = true;
 };
 
 /// Sorts and encodes the rows of `batches`, which have the layout's columns, as one part. Rows with equal keys keep
@@ -34,7 +37,8 @@ struct PartTarget {
 PartSize write_part(std::span<const Batch> batches, const PartTarget& target);
 
 /// Merges `parts`, oldest first, into one, in memory that does not grow with their size.
-/// Of rows with equal keys, the older come first.
-PartSize merge_parts(std::span<const PartPtr> parts, const PartTarget& target);
+/// Of rows with equal keys, the older come first, and deleted rows are left out.
+/// `sources`, unless it is null, gets for each row that is written the place of the part that it came from.
+PartSize merge_parts(std::span<const PartPtr> parts, const PartTarget& target, Buffer<uint8_t>* sources = nullptr);
 
 }  // namespace stoa

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "stoa/base/query_control.h"
+#include "stoa/base/task_pool.h"
 #include "stoa/columns/batch_source.h"
 #include "stoa/storage/layout.h"
 #include "stoa/storage/part.h"
@@ -32,6 +33,8 @@ struct ColumnHint {
 /// A read of one table's parts.
 struct ScanRequest {
   std::shared_ptr<const PartLayout> layout;
+
+  /// A null one is passed over.
   std::vector<PartPtr> parts;
 
   /// The columns of the output, by their place in the layout. May be empty.
@@ -53,6 +56,13 @@ struct ScanRequest {
 
 /// The rows, part after part in stored order. Reports progress to `control`, which must outlive the source.
 [[nodiscard]] std::unique_ptr<BatchSource> make_scan(ScanRequest request, QueryControl& control);
+
+// For the store's own work: the `values`, which read the layout's columns, of the rows that `request` finds, in order.
+
+void for_each_batch(ScanRequest request, std::vector<ExpressionPtr> values, QueryControl& control,
+                    const BatchConsumer& consume);
+[[nodiscard]] std::vector<Batch> collect_batches(ScanRequest request, std::vector<ExpressionPtr> values,
+                                                 const Workers& workers, QueryControl& control);
 
 /// What one index leaves of the parts and granules that the one before it left.
 struct PruningStep {

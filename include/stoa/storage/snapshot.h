@@ -33,9 +33,13 @@ struct WrittenPart {
   PartSize size;
   Effort effort = Effort::light;
   std::shared_ptr<PartData> data;
+  RowMask deleted;
 
   /// Otherwise it has a file.
   [[nodiscard]] bool in_memory() const;
+
+  /// For reading it before it has its place.
+  [[nodiscard]] PartPtr open() const;
 };
 
 /// A part in its place. Each part that is inserted into a table takes the table's next number, and a merge gives
@@ -59,6 +63,15 @@ struct StoredPart : WrittenPart {
 
 using StoredPartPtr = std::shared_ptr<const StoredPart>;
 
+/// Names the part and makes it ready to be read.
+[[nodiscard]] StoredPartPtr place_part(StoredPart part);
+
+/// `part` with other bytes, in the same place.
+[[nodiscard]] StoredPartPtr with_contents(const StoredPart& part, const WrittenPart& written);
+
+/// `part` with `rows` deleted too.
+[[nodiscard]] StoredPartPtr with_deletions(const StoredPart& part, const RowMask& rows);
+
 /// The parts of one partition, by their first numbers.
 using PartitionParts = PersistentMap<uint64_t, StoredPartPtr>;
 
@@ -70,6 +83,9 @@ struct TableParts {
   /// By their ids. None is empty.
   PersistentMap<std::string, PartitionParts> partitions;
   uint64_t last_number = 0;
+
+  /// Those that DETACH has set aside, by their names.
+  PersistentMap<std::string, StoredPartPtr> detached;
 
   /// How many entries of the catalog name the table.
   uint32_t entries = 0;
@@ -111,7 +127,10 @@ struct Snapshot {
   /// Null if the table is gone or has no rows in that partition.
   [[nodiscard]] const PartitionParts* find_partition(TableId table, const std::string& partition) const;
 
-  /// Whether all of `parts` are among the table's.
+  /// The table's part that has the bytes of `part`, though more of its rows may be deleted by now; null if none has.
+  [[nodiscard]] StoredPartPtr find_current(TableId table, const StoredPart& part) const;
+
+  /// Whether all of `parts` are among the table's, exactly as they are.
   [[nodiscard]] bool holds(TableId table, std::span<const StoredPartPtr> parts) const;
 };
 

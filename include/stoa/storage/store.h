@@ -1,7 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -10,6 +12,7 @@
 #include <vector>
 
 #include "stoa/base/file_system.h"
+#include "stoa/base/query_control.h"
 #include "stoa/storage/commit_log.h"
 #include "stoa/storage/snapshot.h"
 
@@ -32,7 +35,24 @@ struct NewPart {
   TableId table = 0;
   PartitionName partition;
   WrittenPart written;
+
+  /// What it was written for. If the table has another layout by the time of the commit, the part is converted.
+  std::shared_ptr<const PartLayout> layout;
 };
+
+struct PartOf {
+  TableId table = 0;
+  StoredPartPtr part;
+};
+
+/// Either may be null. They have the same place, and if they have the same bytes, more of them are deleted after.
+struct ChangedPart {
+  TableId table = 0;
+  StoredPartPtr before;
+  StoredPartPtr after;
+};
+
+class Claim;
 
 /// The changes of one commit, which are made in the order of these members.
 struct Edit {
@@ -40,7 +60,18 @@ struct Edit {
   std::vector<std::pair<EntryKey, EntryPtr>> entries;
   std::vector<TableId> truncated;
   std::vector<PartitionKey> dropped;
+
+  /// Requires a claim on those that were there before.
+  std::vector<ChangedPart> changed;
+  std::vector<PartOf> no_longer_detached;
+  std::vector<PartOf> detached;
   std::vector<NewPart> inserted;
+
+  /// If it holds inserts back, it lets those of this commit pass.
+  const Claim* claim = nullptr;
+
+  /// If set, sees the state after all earlier commits, while no other can be made, and may call this one off.
+  std::function<bool(const Snapshot&)> is_still_wanted;
 };
 
 struct StoreOptions {
@@ -82,24 +113,41 @@ class Store {
   /// else in a synced file.
   [[nodiscard]] WrittenPart write(Effort effort, size_t memory_limit, const std::function<PartSize(ByteSink&)>& encode);
 
-  /// Makes all of `edit` or none of it. Throws unknown_table if it inserts into a table that is gone.
-  void commit(const Edit& edit);
+  /// Makes all of `edit` or none of it. Returns false if it was no longer wanted.
+  /// Throws unknown_table if it changes a table that is gone.
+  bool commit(Edit edit);
 
-  /// Puts `merged`, which has the same rows, or else nothing in the place of `parts`, which are neighbours in one
-  /// partition and oldest first. Returns false, with nothing changed, if one of them is gone. A merge within memory
-  /// needs no record, as the log holds its rows already.
+  /// Puts `merged`, which stands for the same rows and has `layout`, or else nothing in the place of `parts`, which are
+  /// neighbours in one partition and oldest first. Returns false, with nothing changed, if one of them has changed or
+  /// is claimed, or if the table has another layout. A merge within memory needs no record, as the log holds its rows.
   [[nodiscard]] bool try_replace(TableId table, std::span<const StoredPartPtr> parts,
-                                 const std::optional<WrittenPart>& merged);
+                                 const std::optional<WrittenPart>& merged, const PartLayout* layout = nullptr);
+
+  /// The parts of the table whose first number is up to this are claimed. 0 if none is.
+  [[nodiscard]] uint64_t claimed_up_to(TableId table) const;
+
+  /// Returns when the table has no claim, and says whether it had one.
+  bool wait_unclaimed(TableId table, QueryControl& control);
 
   /// The room for new parts on the disk.
   [[nodiscard]] uint64_t free_bytes() const;
 
  private:
+  friend class Claim;
   enum class Logging : uint8_t { needed, needless };
 
+  struct Claimed {
+    const Claim* owner = nullptr;
+    uint64_t up_to = 0;
+    bool holds_inserts = false;
+  };
+
+  /// Converts the new parts whose tables have other layouts in `state`.
+  void conform(std::vector<NewPart>& parts, const Snapshot& state);
+
   void recover();
-  /// `prepare` sees the state after all earlier commits, and returns nothing to give up.
-  bool transact(const std::function<std::optional<Record>(const Snapshot&)>& prepare, Logging logging);
+  /// Commits `record`, which was made for `latest_` under `lock`.
+  void transact(const Record& record, Logging logging, std::unique_lock<std::mutex>& lock);
   void publish(SnapshotPtr state);
   void checkpoint_if_due();
   uint64_t write_checkpoint();
@@ -111,15 +159,46 @@ class Store {
   Listener listener_;
   std::atomic<TableId> last_table_ = 0;
 
-  std::mutex commit_mutex_;  ///< Orders commits, and guards the next two.
+  mutable std::mutex commit_mutex_;  ///< Orders commits, and guards the next three.
+  std::map<TableId, Claimed> claims_;
   SnapshotPtr latest_;
   CommitLog::Ticket last_ticket_ = 0;
+  std::condition_variable claim_ended_;
 
   mutable std::mutex durable_mutex_;
   SnapshotPtr durable_;
 
   std::mutex checkpoint_mutex_;  ///< Guards the next.
   uint64_t checkpoint_at_bytes_;
+};
+
+/// The sole right to change the parts that a table has now. Queries and inserts go on, and so do merges of newer parts.
+class Claim {
+ public:
+  /// Waits for its turn. Sets `numbers` numbers aside for parts that are to be older than any later insert's.
+  Claim(Store& store, TableId table, uint64_t numbers, QueryControl& control);
+  ~Claim();
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+
+  /// It is durable, and has exactly the claimed parts of the table.
+  [[nodiscard]] const SnapshotPtr& snapshot() const { return snapshot_; }
+
+  /// The next of the numbers that were set aside.
+  [[nodiscard]] uint64_t take_number() { return next_number_++; }
+
+  /// Claims the parts that have come since too, and returns them. With `hold_inserts` none comes after them: commits
+  /// of inserts into the table wait for the claim to end.
+  std::vector<StoredPartPtr> extend(bool hold_inserts);
+
+ private:
+  void take_snapshot(std::unique_lock<std::mutex>& lock);
+  void release();
+
+  Store& store_;
+  TableId table_;
+  uint64_t next_number_ = 0;
+  SnapshotPtr snapshot_;
 };
 
 }  // namespace stoa

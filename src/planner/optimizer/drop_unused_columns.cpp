@@ -94,6 +94,19 @@ struct Dropper {
     return places;
   }
 
+  Places operator()(step::Fold& step) {
+    // Sums also decide whether a row stays, and so does the presence of states beside them.
+    if (step.folding.kind == Folding::Kind::aggregating) {
+      std::erase_if(step.folding.combined,
+                    [&](const Folding::Combined& combined) { return !used[combined.columns[0]]; });
+    }
+    std::vector<size_t*> columns;
+    step.folding.for_each_column([&](size_t& column) { columns.push_back(&column); });
+    std::vector<ExpressionPtr*> keys;
+    point_at(step.keys, keys);
+    return pass_through(keys, columns);
+  }
+
   Places operator()(step::Fill& step) {
     std::vector<size_t*> columns;
     point_at(step.prefix, columns);

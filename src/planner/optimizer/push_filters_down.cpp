@@ -96,6 +96,8 @@ bool absorb(const ExpressionPtr& condition, Plan& plan) {
     const bool reads_elements = std::ranges::any_of(
         used_columns(*condition), [&](size_t column) { return std::ranges::count(join->columns, column) > 0; });
     below = reads_elements || condition->can_fail ? nullptr : condition;
+  } else if (const auto* fold = plan.as<step::Fold>()) {
+    below = follows_from(condition, fold->keys) && !condition->can_fail ? condition : nullptr;
   } else if (plan.as<step::UnionAll>() != nullptr) {
     below = condition;
   }

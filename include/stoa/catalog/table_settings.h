@@ -9,6 +9,7 @@ struct TableSettings {
   uint64_t index_granularity = 8192;
   bool allow_nullable_key = false;
   bool allow_floating_point_partition_key = false;
+  bool ttl_only_drop_parts = false;
 
   /// Passes over a setting that only tunes ClickHouse's internals. Throws for one that is unknown, or that asks for
   /// behaviour that Stoa lacks.

@@ -1,0 +1,136 @@
+#include "engine/mutation.h"
+#include "engine/partitions.h"
+#include "engine/statements.h"
+#include "stoa/base/text.h"
+#include "stoa/catalog/alteration.h"
+
+namespace stoa {
+namespace {
+
+using Command = sql::AlterCommand::Kind;
+
+/// Makes the commands of one ALTER as one change.
+class AlterRun {
+ public:
+  AlterRun(const sql::Alter& alter, StatementContext& context)
+      : commands_(alter.commands),
+        context_(context),
+        change_(alter.name, new_parts(alter, *context.stored_table(alter.name)), context) {}
+
+  void run() {
+    for (auto command = commands_.begin(); command != commands_.end();) {
+      const auto end = std::find_if_not(command, commands_.end(), std::mem_fn(&sql::AlterCommand::changes_definition));
+      if (command != end) {
+        redefine({std::exchange(command, end), end});
+      } else if (command->takes_whole_parts()) {
+        change_partition(change_, *command++);
+      } else {
+        change_rows(*command++);
+      }
+    }
+    const TablePtr table = change_.table();
+    change_.commit();
+    EngineState& engine = context_.session().engine;
+    for (const sql::AlterCommand& command : commands_) {
+      if (!command.changes_definition() && !command.takes_whole_parts() && !table->temporary)
+        engine.mutations.add(table->id, command.sql);
+    }
+    if (!table->expiry.empty()) engine.expirer.wake();
+  }
+
+ private:
+  static uint64_t new_parts(const sql::Alter& alter, const Table& table) {
+    uint64_t mutations = 0;
+    for (const sql::AlterCommand& command : alter.commands) {
+      if (command.kind == Command::materialize_ttl || sets_expiry(command)) {
+        mutations += table.expiry.size() + command.ttl.size() + alter.commands.size();
+      } else if (!command.changes_definition() && !command.takes_whole_parts()) {
+        ++mutations;
+      }
+    }
+    return mutations * parts_per_mutation;
+  }
+
+  static bool sets_expiry(const sql::AlterCommand& command) {
+    return !command.ttl.empty() || (command.kind == Command::modify_column && command.column.ttl);
+  }
+
+  void redefine(std::span<const sql::AlterCommand> commands) {
+    const TablePtr before = change_.table();
+    Alteration alteration(*before, context_.settings().flatten_nested);
+    for (const sql::AlterCommand& command : commands) alteration.apply(command);
+    const TablePtr after = context_.catalog_of(*before).redefine(*before, alteration.definition(), alteration.ids());
+    alteration.check(*after);
+    change_.redefine(after);
+    if (context_.settings().materialize_ttl_after_modify && std::ranges::any_of(commands, sets_expiry))
+      apply_expiry(change_, {});
+  }
+
+  void change_rows(const sql::AlterCommand& command) {
+    const TablePtr table = change_.table();
+    const PartFilter parts = part_filter(command.partition, *table, context_);
+    switch (command.kind) {
+      case Command::update:
+        refuse_materialized(command.assignments, *table);
+        return mutate(
+            change_,
+            {.where = command.expr, .assignments = complete_assignments(command.assignments, *table), .parts = parts});
+      case Command::remove:
+        return mutate(change_, {.where = command.expr, .parts = parts});
+      case Command::clear_column:
+      case Command::materialize_column:
+        return compute_column(command, parts);
+      case Command::materialize_ttl:
+        if (table->expiry.empty()) throw Error(ErrorCode::incorrect_query, "The table has no TTL");
+        return apply_expiry(change_, parts);
+      case Command::apply_deleted_mask:
+        for (const StoredPartPtr& part : change_.parts(parts)) {
+          if (!part->deleted.empty()) change_.replace(*part, change_.editor().compact(part->part));
+        }
+        return;
+      default:
+        throw Error(ErrorCode::not_implemented, "{} is not supported", command.sql);
+    }
+  }
+
+  static void refuse_materialized(std::span<const sql::Assignment> assignments, const Table& table) {
+    for (const sql::Assignment& assignment : assignments) {
+      if (table.stored_column(assignment.column).default_kind != DefaultKind::materialized) continue;
+      throw Error(ErrorCode::cannot_update_column, "Cannot update column {}, which is MATERIALIZED",
+                  quoted_name(assignment.column));
+    }
+  }
+
+  void compute_column(const sql::AlterCommand& command, const PartFilter& parts) {
+    const TablePtr table = change_.table();
+    if (command.if_needed && table->find_column(command.name) == nullptr) return;
+    const TableColumn& column = table->stored_column(command.name);
+    if (command.kind == Command::materialize_column && !column.default_expr) {
+      throw Error(ErrorCode::bad_arguments, "Column {} has no expression to materialize", quoted_name(column.name));
+    }
+    // What was inserted into a column with a DEFAULT stays.
+    if (command.kind == Command::materialize_column && column.default_kind == DefaultKind::default_) {
+      return fill_missing_column(change_, column, parts);
+    }
+    mutate_stored_rows(
+        change_,
+        {.assignments = complete_assignments({{column.name, default_value(column, *table)}}, *table), .parts = parts});
+  }
+
+  std::span<const sql::AlterCommand> commands_;
+  StatementContext& context_;
+  TableChange change_;
+};
+
+}  // namespace
+
+void run(const sql::Alter& alter, StatementContext& context) {
+  const auto& commands = alter.commands;
+  if (std::ranges::any_of(commands, &sql::AlterCommand::takes_whole_parts) &&
+      !std::ranges::all_of(commands, &sql::AlterCommand::takes_whole_parts)) {
+    throw Error(ErrorCode::not_implemented, "Commands on whole partitions need an ALTER of their own");
+  }
+  AlterRun(alter, context).run();
+}
+
+}  // namespace stoa

@@ -1,0 +1,26 @@
+#include "engine/background.h"
+
+namespace stoa {
+namespace {
+
+class NoResult final : public ResultSink {
+ public:
+  void begin(const ResultInfo& /*info*/) override {}
+  void write(std::string_view /*bytes*/) override {}
+};
+
+}  // namespace
+
+void run_in_background(EngineState& engine, const std::string& database, QueryControl& control,
+                       const std::function<void(StatementContext&)>& work) {
+  SessionState session{.engine = engine, .database = database};
+  NoResult result;
+  StatementIo io{.result = result};
+  const sql::ParseOptions options;
+  control.memory.set_limit(engine.default_memory_limit);
+  const MemoryScope memory(&control.memory);
+  StatementContext context(session, session.settings, {}, options, control, io);
+  work(context);
+}
+
+}  // namespace stoa

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/statement_context.h"
+
+namespace stoa {
+
+/// Calls `work` as a statement of the server's own, in `database` and with the default settings. It has no result.
+void run_in_background(EngineState& engine, const std::string& database, QueryControl& control,
+                       const std::function<void(StatementContext&)>& work);
+
+}  // namespace stoa

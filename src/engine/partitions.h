@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engine/table_change.h"
+
+// Naming partitions, and the commands of ALTER that take them whole.
+namespace stoa {
+
+/// The parts that `partition` names. An empty function for all, as without one.
+[[nodiscard]] PartFilter part_filter(const std::optional<sql::PartitionRef>& partition, const Table& table,
+                                     StatementContext& context);
+
+void change_partition(TableChange& change, const sql::AlterCommand& command);
+
+}  // namespace stoa

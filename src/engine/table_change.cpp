@@ -1,0 +1,135 @@
+#include "engine/table_change.h"
+
+#include "engine/mutation.h"
+#include "stoa/base/scope_exit.h"
+
+namespace stoa {
+namespace {
+
+/// A part with fewer rows is written again instead of keeping its deleted ones.
+constexpr uint64_t least_masked_rows = 1 << 14;
+
+/// Inserts wait while at most this many rows of theirs are converted, unless they keep coming faster than that.
+constexpr uint64_t rows_with_inserts_held = 1 << 16;
+constexpr size_t most_rounds = 8;
+
+/// `table`, whose parts may still lack the columns that they are to be given.
+TablePtr without_needs(const Table& table) {
+  PartLayout layout = *table.layout;
+  for (StoredColumn& column : layout.columns) column.needs_values = false;
+  auto lenient = std::make_shared<Table>(table);
+  lenient->set_layout(std::move(layout));
+  return lenient;
+}
+
+}  // namespace
+
+TableChange::TableChange(const sql::TableName& name, uint64_t new_parts, StatementContext& context)
+    : context_(context),
+      name_(name),
+      table_(context.stored_table(name)),
+      store_(context.store_of(*table_)),
+      claim_(store_, table_->id, new_parts, context.resources().control) {
+  context.move_to(claim_.snapshot(), table_->temporary);
+  original_ = context.stored_table(name);
+  if (original_->id != table_->id)
+    throw Error(ErrorCode::aborted, "The table was replaced by another before it could be changed");
+  table_ = original_;
+  track(context.parts_of(*table_).all());
+}
+
+void TableChange::track(std::span<const StoredPartPtr> parts) {
+  for (const StoredPartPtr& part : parts)
+    drafts_[{part->partition.id, part->first_number}] = {.table = table_->id, .before = part, .after = part};
+}
+
+PartEditor TableChange::editor() const {
+  return {store_, *table_->layout, context_.resources().workers, context_.resources().control};
+}
+
+std::vector<StoredPartPtr> TableChange::parts(const PartFilter& filter) const {
+  std::vector<StoredPartPtr> parts;
+  for (const auto& [place, draft] : drafts_) {
+    if (draft.after && (!filter || filter(*draft.after))) parts.push_back(draft.after);
+  }
+  return parts;
+}
+
+Plan TableChange::plan(sql::Select select, std::span<const StoredPartPtr> parts, PartReading reading) const {
+  StoredTable stored{.name = full_name(context_.qualify(name_)), .definition = table_};
+  for (const StoredPartPtr& part : parts) stored.parts.push_back(part->part);
+  select.from = sql::TableExpr{.source = name_};
+  return plan_over_parts(select, std::move(stored), reading, context_.plan_context());
+}
+
+void TableChange::replace(const StoredPart& part, const std::optional<WrittenPart>& written) {
+  draft_of(part).after = written ? with_contents(part, *written) : nullptr;
+}
+
+void TableChange::delete_rows(const StoredPart& part, const RowMask& rows) {
+  if (rows.empty()) return;
+  const StoredPartPtr masked = with_deletions(part, rows);
+  if (masked->part->live_rows() == 0) return replace(part, std::nullopt);
+  if (part.size.rows >= least_masked_rows) {
+    draft_of(part).after = masked;
+    return;
+  }
+  replace(part, editor().compact(masked->part));
+}
+
+void TableChange::add(const PartitionName& partition, uint64_t number, const WrittenPart& written) {
+  StoredPart part{written};
+  part.partition = partition;
+  part.first_number = part.last_number = number;
+  part.written_at = part.oldest_insert_at = wall_time_now();
+  drafts_[{partition.id, number}] = {.table = table_->id, .after = place_part(std::move(part))};
+}
+
+bool TableChange::is_untouched() const {
+  return table_ == original_ &&
+         std::ranges::all_of(drafts_, [](const auto& entry) { return entry.second.before == entry.second.after; });
+}
+
+void TableChange::redefine(TablePtr table) {
+  table_ = std::move(table);
+  conform({});
+}
+
+void TableChange::conform(const PartFilter& filter) {
+  const TablePtr wanted = std::exchange(table_, without_needs(*table_));
+  const ScopeExit restore([&] { table_ = wanted; });
+  for (const StoredPartPtr& part : parts(filter)) {
+    if (!editor().fits(*part->part)) replace(*part, editor().conform(part->part));
+  }
+  for (const TableColumn& column : wanted->columns) {
+    if (column.stored_at && wanted->layout->columns[*column.stored_at].needs_values)
+      fill_missing_column(*this, column, filter);
+  }
+}
+
+void TableChange::commit() {
+  // The rows that were inserted meanwhile must fit the new definition too.
+  bool holds_inserts = table_ == original_;
+  for (size_t round = 1, rows = rows_with_inserts_held; !holds_inserts; ++round) {
+    holds_inserts = rows < rows_with_inserts_held || round == most_rounds;
+    const std::vector<StoredPartPtr> newer = claim_.extend(holds_inserts);
+    rows = 0;
+    for (const StoredPartPtr& part : newer) rows += part->size.rows;
+    if (newer.empty()) continue;
+    track(newer);
+    const uint64_t first = (*std::ranges::min_element(newer, {}, &StoredPart::first_number))->first_number;
+    conform([&](const StoredPart& part) { return part.first_number >= first; });
+  }
+  for (auto& [place, draft] : drafts_) {
+    if (draft.before != draft.after) edit_.changed.push_back(std::move(draft));
+  }
+  edit_.claim = &claim_;
+  context_.resources().control.check();
+  if (table_ == original_) {
+    store_.commit(std::move(edit_));
+  } else {
+    context_.catalog_of(*table_).alter_table(original_, table_, std::move(edit_));
+  }
+}
+
+}  // namespace stoa

@@ -1,0 +1,64 @@
+#include "stoa/storage/store.h"
+
+namespace stoa {
+
+Claim::Claim(Store& store, TableId table, uint64_t numbers, QueryControl& control) : store_(store), table_(table) {
+  std::unique_lock lock(store.commit_mutex_);
+  while (store.claims_.contains(table)) {
+    lock.unlock();
+    store.wait_unclaimed(table, control);
+    lock.lock();
+  }
+  const TableParts* found = store.latest_->tables.find(table);
+  if (found == nullptr) throw Error(ErrorCode::unknown_table, "The table was dropped before it could be changed");
+  // The numbers need no record: a restart goes on from the highest that a part has.
+  TableParts parts = *found;
+  next_number_ = parts.last_number + 1;
+  parts.last_number += numbers;
+  auto next = std::make_shared<Snapshot>(*store.latest_);
+  next->tables.set(table, std::move(parts));
+  ++next->version;
+  store.latest_ = std::move(next);
+  store.claims_[table].owner = this;
+  try {
+    take_snapshot(lock);
+  } catch (...) {
+    release();
+    throw;
+  }
+}
+
+Claim::~Claim() { release(); }
+
+void Claim::release() {
+  {
+    const std::scoped_lock lock(store_.commit_mutex_);
+    store_.claims_.erase(table_);
+  }
+  store_.claim_ended_.notify_all();
+}
+
+void Claim::take_snapshot(std::unique_lock<std::mutex>& lock) {
+  const SnapshotPtr released_after_unlocking = std::exchange(snapshot_, store_.latest_);
+  store_.claims_[table_].up_to = snapshot_->tables.find(table_)->last_number;
+  const CommitLog::Ticket ticket = store_.last_ticket_;
+  lock.unlock();
+  if (store_.log_) store_.log_->wait(ticket);
+  store_.publish(snapshot_);
+}
+
+std::vector<StoredPartPtr> Claim::extend(bool hold_inserts) {
+  std::unique_lock lock(store_.commit_mutex_);
+  if (store_.latest_->tables.find(table_) == nullptr) {
+    throw Error(ErrorCode::unknown_table, "The table was dropped while it was being changed");
+  }
+  Store::Claimed& claimed = store_.claims_[table_];
+  claimed.holds_inserts = hold_inserts;
+  const uint64_t known = claimed.up_to;
+  take_snapshot(lock);
+  std::vector<StoredPartPtr> parts = snapshot_->tables.find(table_)->all();
+  std::erase_if(parts, [&](const StoredPartPtr& part) { return part->first_number <= known; });
+  return parts;
+}
+
+}  // namespace stoa
