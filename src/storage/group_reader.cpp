@@ -84,11 +84,16 @@ std::unique_ptr<ColumnReader> GroupReader::open(const StoredColumn& column) cons
       return constant(part_index_);
     case ColumnOrigin::part_offset:
       return std::make_unique<RowNumbers>(first_row());
+    case ColumnOrigin::part_of_column:
+      if (const ColumnChunk* chunk = file_->find_chunk(group_, layout_.columns[column.whole].id)) {
+        return ColumnReader::open_part(layout_.columns[column.whole].type, file_->encoded(chunk->values, rows(), forecast_), *column.part);
+      }
+      break;
     case ColumnOrigin::stored:
       break;
   }
   if (const ColumnChunk* chunk = file_->find_chunk(group_, column.id))
-    return file_->open_column(group_, *chunk, column.type, forecast_);
+    return ColumnReader::open(column.type, file_->encoded(chunk->values, rows(), forecast_));
   if (!column.if_missing) return constant(Value::default_of(column.type));
   return std::make_unique<ComputedColumn>(*this, column.if_missing, column.name);
 }

@@ -174,11 +174,6 @@ EncodedColumn PartFile::encoded(Extent extent, size_t rows, ReadForecast forecas
           .forecast = forecast};
 }
 
-std::unique_ptr<ColumnReader> PartFile::open_column(const RowGroup& group, const ColumnChunk& chunk, const Type& type,
-                                                    ReadForecast forecast) const {
-  return ColumnReader::open(type, encoded(chunk.values, group.rows, forecast));
-}
-
 std::optional<Zones> PartFile::zones(const RowGroup& group, Extent extent, const Type& type,
                                      const std::shared_ptr<const Dictionary>& dictionary) const {
   if (extent.size == 0) return std::nullopt;

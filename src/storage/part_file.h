@@ -87,8 +87,7 @@ class PartFile : public std::enable_shared_from_this<PartFile> {
   /// Null if the part has no such column.
   [[nodiscard]] const ColumnChunk* find_chunk(const RowGroup& group, uint32_t id) const;
   [[nodiscard]] std::string_view bytes(Extent extent) const;
-  [[nodiscard]] std::unique_ptr<ColumnReader> open_column(const RowGroup& group, const ColumnChunk& chunk,
-                                                          const Type& type, ReadForecast forecast) const;
+  [[nodiscard]] EncodedColumn encoded(Extent extent, size_t rows, ReadForecast forecast) const;
 
   /// Nothing for an array or a tuple. `dictionary` is that of the column, if it is coded.
   [[nodiscard]] std::optional<Zones> zones(const RowGroup& group, Extent extent, const Type& type,
@@ -100,8 +99,6 @@ class PartFile : public std::enable_shared_from_this<PartFile> {
   struct Trailer;
 
   PartFile(Owner owner, const Trailer& trailer, const std::string& name);
-
-  [[nodiscard]] EncodedColumn encoded(Extent extent, size_t rows, ReadForecast forecast) const;
 
   Owner owner_;
   CheckedBytes bytes_;

@@ -7,8 +7,10 @@
 
 namespace stoa {
 
-/// What a scan gives for a column. All but the first are virtual: they tell where a row is.
-enum class ColumnOrigin : uint8_t { stored, part_name, partition_id, part_index, part_offset };
+struct ColumnPart;
+
+/// What a scan gives for a column. All but the first are virtual, and most of those tell where a row is.
+enum class ColumnOrigin : uint8_t { stored, part_name, partition_id, part_index, part_offset, part_of_column };
 
 struct StoredColumn {
   /// Names the column in parts. Never reused within a table. 0 is in no part.
@@ -27,6 +29,10 @@ struct StoredColumn {
 
   /// Its default cannot be computed that late, as with now(), so every part must have it.
   bool needs_values = false;
+
+  /// For `part_of_column`: which part of the column at the place `whole` it is.
+  std::shared_ptr<const ColumnPart> part;
+  size_t whole = 0;
 };
 
 /// How a table's rows are kept in parts. Expressions read `columns` by position.

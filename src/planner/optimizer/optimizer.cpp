@@ -19,6 +19,7 @@ void optimize(Plan& plan, const BindContext& context) {
     bottom_up(plan, drop_dependent_keys);
     bottom_up(plan, push_filters_down);
     order_joins(plan);
+    bottom_up(plan, read_column_parts);
   }
   bottom_up(plan, [&](Plan& step) { find_join_keys(step, context); });
   drop_unused_columns(plan);

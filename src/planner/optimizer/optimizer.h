@@ -18,6 +18,9 @@ void drop_dependent_keys(Plan& plan);
 /// Chooses the order of inner joins, and which side of each join is held in memory. Walks the plan itself.
 void order_joins(Plan& plan);
 
+/// Has scans read a JSON path or a member of a tuple instead of its whole column.
+void read_column_parts(Plan& plan);
+
 /// Turns the equalities between the sides of a join into its keys.
 void find_join_keys(Plan& plan, const BindContext& context);
 
