@@ -15,7 +15,7 @@ RefreshPeriod parse_period(TokenStream& in) {
     std::string unit = to_upper(in.take_name("a unit of time"));
     if (unit.ends_with('S')) unit.pop_back();
     period.push_back({.count = count->text, .unit = std::move(unit)});
-  } while (in.token().kind == Kind::number);
+  } while (in.token().kind == Token::Kind::number);
   return period;
 }
 
