@@ -4,6 +4,7 @@
 
 #include "functions/number_types.h"
 #include "stoa/columns/packed.h"
+#include "stoa/functions/aggregate_state.h"
 #include "stoa/functions/expression.h"
 
 namespace stoa {
@@ -104,6 +105,7 @@ Type common_bare(Types types) {
   const Type& first = types[0];
   if (all([&](const Type& type) { return type == first; })) return first;
   if (std::ranges::any_of(types, is_tagged)) return common_tagged(types);
+  if (all([&](const Type& type) { return have_same_states(type, first); })) return first;
   if (all(&Type::is_number)) return common_number(types);
   if (all([](const Type& type) { return type.is_string() || type.is_enum(); })) return TypeId::string;
   if (all([](const Type& type) { return type.is_date() || type.is_datetime(); })) return common_time(types);

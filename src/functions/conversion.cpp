@@ -6,6 +6,7 @@
 #include "functions/vector_tools.h"
 #include "stoa/columns/packed.h"
 #include "stoa/columns/selection.h"
+#include "stoa/functions/aggregate_state.h"
 
 namespace stoa {
 namespace {
@@ -100,6 +101,11 @@ Kernel value_conversion(const Type& from, const Type& to, Misfit misfit, Call& c
   if (is_packed(from) || is_packed(to)) {
     if (std::optional<Kernel> kernel = packed_conversion(from, to, misfit, call)) return *std::move(kernel);
   }
+  if (bare.id() == TypeId::aggregate_state) {
+    const auto change = state_conversion(from, bare, call.context());
+    return {.type = bare, .run = [change](Arguments states, size_t) { return change(states[0]); }, .can_fail = true};
+  }
+  if (from.id() == TypeId::aggregate_state && bare.id() == TypeId::string) return identity_kernel(bare);
   if (to.is_string()) return to_string_type(from, bare, call);
   if (from.is_string()) {
     const Kernel reader =

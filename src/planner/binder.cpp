@@ -337,7 +337,8 @@ ExpressionPtr QueryBinder::bind_aggregate(const sql::Function& function, size_t 
   const bool was_in_aggregate = std::exchange(in_aggregate_, true);
   sql::ExprList written = function.arguments;
   // In countIf(*, condition), as in count(*), the asterisk stands for nothing.
-  if (to_lower(function.name).starts_with("count") && !to_lower(function.name).contains("distinct")) {
+  if (const std::string name = to_lower(function.name);
+      name.starts_with("count") && !name.contains("distinct") && !name.contains("merge")) {
     std::erase_if(written, [](const sql::ExprPtr& expr) { return sql::to_sql(*expr) == "*"; });
   }
   std::vector<ExpressionPtr> arguments = bind_arguments(written);

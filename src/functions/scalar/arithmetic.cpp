@@ -1,3 +1,4 @@
+#include "functions/aggregate/states.h"
 #include "functions/decimals.h"
 #include "functions/lift.h"
 #include "functions/number_types.h"
@@ -94,6 +95,7 @@ Binding bind_numbers(Call& call) {
   take_addresses_as_numbers(call);
   const Type a = call.type(0);
   const Type b = call.type(1);
+  if (a.id() == TypeId::aggregate_state || b.id() == TypeId::aggregate_state) return bind_state_arithmetic(call);
   call.expect(0, a.is_number(), "a number");
   call.expect(1, b.is_number(), "a number");
   if (a.is_float() || b.is_float()) {
