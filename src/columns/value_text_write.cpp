@@ -82,8 +82,9 @@ char* put_time(char* to, int64_t ticks, unsigned scale, const TimeZone& zone, Ti
   const auto unit = static_cast<int64_t>(power_of_ten(scale));
   const int64_t utc = std::clamp(scale == 0 ? ticks : floor_div(ticks, unit), -far, far);
   const bool iso = form == TimeOutput::iso;
+  constexpr int64_t first = int64_t{days_from_civil({.year = 0})} * seconds_per_day;
   constexpr int64_t last = (int64_t{days_from_civil({.year = 10000})} * seconds_per_day) - 1;
-  const int64_t local = std::min(iso ? utc : zone.to_local(utc), last);
+  const int64_t local = std::clamp(iso ? utc : zone.to_local(utc), first, last);
   const auto second = static_cast<uint32_t>(floor_mod<int64_t>(local, seconds_per_day));
   to = put_date(to, floor_div<int64_t>(local, seconds_per_day));
   *to++ = iso ? 'T' : ' ';

@@ -89,14 +89,16 @@ Type common_nested(Types types) {
 
 /// Requires: one of `types` is a Variant or a Dynamic.
 Type common_tagged(Types types) {
-  std::optional<size_t> max_types;
-  std::vector<Type> alternatives;
-  for (const Type& type : types) {
-    if (type.id() == TypeId::dynamic) max_types = std::max(max_types.value_or(0), type.max_dynamic_types());
-    if (!is_tagged(type)) alternatives.push_back(type);
-    std::ranges::copy(type.alternatives(), std::back_inserter(alternatives));
-  }
-  return max_types ? Type::dynamic(*max_types) : Type::variant(std::move(alternatives));
+  const auto room = [](const Type& type) {
+    return std::pair(type.id() == TypeId::dynamic ? type.max_dynamic_types() + 1 : 0, type.alternatives().size());
+  };
+  Type widest = std::ranges::max(types, {}, room);
+  const auto is_held = [&](const Type& type) { return std::ranges::count(widest.alternatives(), type) > 0; };
+  const auto fits = [&](const Type& type) {
+    return is_tagged(type) && std::ranges::all_of(type.alternatives(), is_held);
+  };
+  if (widest.id() != TypeId::dynamic && !std::ranges::all_of(types, fits)) fail(types);
+  return widest;
 }
 
 Type common_bare(Types types) {

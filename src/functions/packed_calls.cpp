@@ -199,8 +199,9 @@ std::optional<Expressions> with_common_variant(std::string_view name, Expression
   std::vector<Type> types;
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (!is_value(i)) continue;
-    if (is_tagged_argument(arguments[i])) return std::nullopt;
-    types.push_back(arguments[i]->type.bare());
+    const Type& type = arguments[i]->type;
+    if (!is_tagged(type)) types.push_back(type.bare());
+    std::ranges::copy(type.alternatives(), std::back_inserter(types));
   }
   const Type variant = Type::variant(std::move(types));
   for (size_t i = 0; i < arguments.size(); ++i) {

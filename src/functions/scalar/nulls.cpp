@@ -44,14 +44,14 @@ Binding bind_coalesce(Call& call) {
 
   std::vector<Type> types = call.types();
   for (Type& type : types) type = type.bare();
-  const Type type = common_type(types);
-  for (size_t i = 0; i < call.size(); ++i) call.convert(i, type);
-  if (is_tagged(type)) {
+  if (std::ranges::any_of(types, is_tagged)) {
     ExpressionPtr result = arguments.back();
     for (size_t i = call.size() - 1; i-- > 0;)
       result = call.call("if", {call.call("isNull", {arguments[i]}), result, arguments[i]});
     return result;
   }
+  const Type type = common_type(types);
+  for (size_t i = 0; i < call.size(); ++i) call.convert(i, type);
   return Kernel{.type = type.with_nullable(may_be_null), .run = [](Arguments choices, size_t) {
                   Vector result = choices.back();
                   for (size_t i = choices.size() - 1; i-- > 0;) {
