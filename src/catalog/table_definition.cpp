@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "catalog/codecs.h"
+#include "catalog/derived_definitions.h"
 #include "catalog/engines.h"
 #include "catalog/expiry.h"
 #include "stoa/base/settings.h"
@@ -26,8 +27,11 @@ void refuse_if(bool used, std::string_view feature) {
 
 void check_features(const sql::CreateTable& create) {
   check_engine(create.storage);
-  refuse_if(!create.indexes.empty(), "Skip indexes");
-  refuse_if(!create.projections.empty(), "Projections");
+  if (is_keyless(create.storage) && (!create.indexes.empty() || !create.projections.empty())) {
+    throw Error(ErrorCode::bad_arguments, "The engine {} takes no skip indexes or projections", create.storage.engine->name);
+  }
+  constexpr size_t most_indexes = 64;
+  if (create.indexes.size() > most_indexes) throw Error(ErrorCode::bad_arguments, "A table has at most {} skip indexes", most_indexes);
 
   for (const sql::ColumnDefinition& column : create.columns) {
     if (column.ttl && is_keyless(create.storage))
@@ -100,6 +104,7 @@ class TableBuilder {
     layout_.zone = table_.zone;
     for (size_t i = 0; i < table_.columns.size(); ++i) bind_missing(i);
     if (!is_keyless(table_.storage)) bind_folding(table_.storage.engine.value(), layout_, context_);
+    bind_derived();
     table_.set_layout(std::move(layout_));
     table_.expiry = bind_expiry(table_, bind_, context_);
     return std::move(table_);
@@ -185,15 +190,49 @@ class TableBuilder {
     ColumnState& state = states_[index];
     if (!column.default_expr) return make_constant(Value::default_of(column.type), column.type);
     if (state.on_stored || !state.stable_value) return state.on_stored.value_or(nullptr);
+    return state.on_stored.emplace(on_stored(state.stable_value));
+  }
+
+  /// `expression`, which reads any columns, on those of the layout; null if it reads one whose default is not stable.
+  ExpressionPtr on_stored(const ExpressionPtr& expression) {
     bool is_known = true;
-    const ExpressionPtr value = rewrite(state.stable_value, [&](const ExpressionPtr& node) -> ExpressionPtr {
+    const ExpressionPtr value = rewrite(expression, [&](const ExpressionPtr& node) -> ExpressionPtr {
       if (node->kind != Expression::Kind::column) return nullptr;
       const std::optional<size_t>& place = table_.columns[node->column].stored_at;
       ExpressionPtr other = place ? layout_.column(*place) : default_on_stored(node->column);
       is_known = is_known && other != nullptr;
       return other;
     });
-    return state.on_stored.emplace(is_known ? value : nullptr);
+    return is_known ? value : nullptr;
+  }
+
+  void bind_derived() {
+    const StoredBinder bind = [&](const sql::ExprPtr& expr) {
+      const ExpressionPtr bound = bind_(*expr, schema_, context_);
+      ExpressionPtr stored = is_stable(*expr, bound, schema_) ? on_stored(bound) : nullptr;
+      if (!stored) throw Error(ErrorCode::bad_arguments, "{} is not deterministic", sql::to_sql(*expr));
+      return stored;
+    };
+    std::vector<std::string> asterisk;
+    for (const TableColumn& column : table_.columns) {
+      if (column.stored_at) asterisk.push_back(column.name);
+    }
+    const auto add = [](auto& bound, const std::string& name, std::string_view kind, ErrorCode if_twice, const auto& make) {
+      const std::string place = fmt::format("The {} {}", kind, quoted_name(name));
+      if (std::ranges::any_of(bound, [&](const auto& other) { return other.name == name; })) throw Error(if_twice, "{} is declared twice", place);
+      try {
+        bound.push_back(make());
+      } catch (const Error& error) {
+        throw error.at(place);
+      }
+    };
+    for (sql::IndexDefinition& index : table_.indexes) {
+      if (!index.granularity) index.granularity = sql::make_literal(sql::Literal::Kind::integer, "1");
+      add(layout_.indexes, index.name, "index", ErrorCode::illegal_index, [&] { return bind_index(index, layout_, bind); });
+    }
+    for (const sql::ProjectionDefinition& projection : table_.projections) {
+      add(layout_.projections, projection.name, "projection", ErrorCode::illegal_projection, [&] { return bind_projection(projection, layout_, asterisk, bind, context_); });
+    }
   }
 
   void bind_missing(size_t index) {

@@ -29,34 +29,49 @@ void clear_column(TableChange& change, const TableColumn& column, const sql::Exp
                               .parts = parts});
 }
 
-/// Puts one row in the place of the expired rows of each group. A group that is one such row already is left alone.
-void group_rows(TableChange& change, const Expiry& expiry, const sql::ExprPtr& expired, const PartFilter& filter) {
-  const Table& table = *change.table();
-  const std::vector<StoredPartPtr> parts = change.parts(filter);
-  sql::ExprList keys = {sql::make_identifier("_partition_id")};
-  std::ranges::copy(expiry.group_by, std::back_inserter(keys));
-  sql::Select select{.where = expired, .group_by = sql::GroupBy{.keys = keys}};
-  sql::ExprList changes = {make_call("greater", {make_call("count", {}), number(1)})};
-  std::vector<size_t> columns;
-  for (const TableColumn& column : table.columns) {
-    if (!column.stored_at) continue;
+/// The query for the rows that are to stand for the expired ones, and in `changes` whether such a row is anything new.
+sql::Select grouping_query(const Table& table, const Expiry& expiry, const sql::ExprPtr& expired, sql::ExprList& changes) {
+  sql::Select select{.where = expired, .group_by = sql::GroupBy{.keys = expiry.group_by}};
+  changes.push_back(make_call("greater", {make_call("count", {}), number(1)}));
+  for (const StoredColumn& column : table.layout->columns) {
     const sql::ExprPtr any = make_call("any_respect_nulls", {sql::make_identifier(column.name)});
     const auto set = std::ranges::find(expiry.assignments, column.name, &sql::Assignment::column);
     select.columns.push_back(set == expiry.assignments.end() ? any : set->value);
     if (set != expiry.assignments.end()) changes.push_back(differs(any, set->value));
-    columns.push_back(&column - table.columns.data());
   }
-  select.having = changes.size() == 1 ? changes[0] : make_call("or", std::move(changes));
-  std::ranges::move(load_query(table, columns, change.plan(select, parts, PartReading::stored), change.context()),
-                    std::back_inserter(change.edit().inserted));
+  return select;
+}
 
-  select.columns = keys;
-  select.from = sql::TableExpr{.source = change.name()};
-  select.settings = {{.name = "final"}};
-  const sql::ExprPtr groups = sql::make_expr(sql::Subquery{std::make_shared<const sql::Query>(std::move(select))});
-  mutate_stored_rows(
-      change,
-      {.where = make_call("and", {expired, make_call("nullIn", {make_call("tuple", keys), groups})}), .parts = filter});
+/// Puts one row in the place of the expired rows of each group, in the partitions where that changes something.
+void group_rows(TableChange& change, const Expiry& expiry, const sql::ExprPtr& expired, const PartFilter& filter) {
+  const Table& table = *change.table();
+  sql::ExprList changes = {number(0)};
+  const sql::Select select = grouping_query(table, expiry, expired, changes);
+  sql::Select probe = select;
+  probe.having = make_call("or", std::move(changes));
+  probe.limit.count = number(1);
+  std::vector<size_t> columns;
+  for (const TableColumn& column : table.columns) {
+    if (column.stored_at) columns.push_back(&column - table.columns.data());
+  }
+
+  std::map<std::string, std::vector<StoredPartPtr>> partitions;
+  for (const StoredPartPtr& part : change.parts(filter)) partitions[part->partition.id].push_back(part);
+  std::map<std::string, std::pair<PartitionName, std::vector<PartPtr>>> grouped;
+  std::erase_if(partitions, [&](const auto& partition) {
+    if (collect(change.plan(probe, partition.second, PartReading::stored), change.context().resources()).empty()) return true;
+    for (const NewPart& part : load_query(table, columns, change.plan(select, partition.second, PartReading::stored), change.context())) {
+      auto& [name, parts] = grouped[part.partition.id];
+      name = part.partition;
+      parts.push_back(part.written.open());
+    }
+    return false;
+  });
+  mutate_stored_rows(change, {.where = expired, .parts = [&](const StoredPart& part) { return partitions.contains(part.partition.id) && (!filter || filter(part)); }});
+  const uint64_t place = change.new_number();
+  for (auto& [id, rows] : grouped) {
+    if (const auto written = change.editor().merge(std::move(rows.second))) change.add(rows.first, place, *written);
+  }
 }
 
 }  // namespace
@@ -64,10 +79,6 @@ void group_rows(TableChange& change, const Expiry& expiry, const sql::ExprPtr& e
 void apply_expiry(TableChange& change, const PartFilter& parts) {
   const TablePtr table = change.table();
   const int64_t now = change.context().bind().now_ns / 1'000'000'000;
-  // Groups are found in the table as it is committed, so only the first step of a change may make any.
-  for (const Expiry& expiry : table->expiry) {
-    if (!expiry.group_by.empty() && change.is_untouched()) group_rows(change, expiry, has_expired(expiry, now), parts);
-  }
   for (const Expiry& expiry : table->expiry) {
     if (!expiry.column.empty()) {
       clear_column(change, *table->find_column(expiry.column), has_expired(expiry, now), parts);
@@ -75,7 +86,9 @@ void apply_expiry(TableChange& change, const PartFilter& parts) {
       mutate(
           change,
           {.where = has_expired(expiry, now), .parts = parts, .whole_parts_only = table->settings.ttl_only_drop_parts});
-    }
+ } else {
+ group_rows(change, expiry, has_expired(expiry, now), parts);
+ }
   }
 }
 

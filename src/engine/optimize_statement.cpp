@@ -57,8 +57,10 @@ void run(const sql::Optimize& optimize, StatementContext& context) {
   if (table->temporary) throw Error(ErrorCode::not_implemented, "The parts of a temporary table are not merged");
   const PartFilter parts = part_filter(optimize.partition, *table, context);
   std::set<std::string> partitions;
+  const bool is_thorough = optimize.final || optimize.deduplicate || !table->expiry.empty();
   for (const StoredPartPtr& part : context.parts_of(*table).all()) {
-    if (!parts || parts(*part)) partitions.insert(part->partition.id);
+    const bool is_alone = context.parts_of(*table).partitions.find(part->partition.id)->size() == 1 && part->deleted.empty();
+    if ((!parts || parts(*part)) && (is_thorough || !is_alone)) partitions.insert(part->partition.id);
   }
   const auto merge = [&] {
     for (const std::string& id : partitions)

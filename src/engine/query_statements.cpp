@@ -3,6 +3,7 @@
 #include "engine/statements.h"
 #include "engine/system_tables.h"
 #include "stoa/base/text.h"
+#include "stoa/planner/input.h"
 #include "stoa/sql/printer.h"
 
 namespace stoa {
@@ -94,12 +95,28 @@ std::vector<std::string> explanation(const sql::Explain& explain, const sql::Que
     return lines;
   }
   if (explain.kind != Kind::pipeline) {
-    throw Error(ErrorCode::not_implemented, "EXPLAIN takes PLAN, PIPELINE, SYNTAX or AST");
+    throw Error(ErrorCode::not_implemented, "EXPLAIN takes PLAN, PIPELINE, ESTIMATE, SYNTAX or AST");
   }
   // All steps share the statement's workers, so the pipeline is the plan and their number.
   lines.push_back(fmt::format("Output (workers: {})", context.resources().workers.count()));
   for (const std::string& line : explain_plan(plan_result(query, context), {})) lines.push_back("  " + line);
   return lines;
+}
+
+/// What the scans of `plan` would read of each table.
+void send_estimate(Plan plan, StatementContext& context) {
+  std::map<std::string, PruningStep::Count> counts;
+  for_each_scan(plan, [&](const step::Scan& scan) {
+    const PruningStep::Count left = explain_pruning(scan.request).back().after;
+    PruningStep::Count& sum = counts[scan.table];
+    sum = {.parts = sum.parts + left.parts, .granules = sum.granules + left.granules, .rows = sum.rows + left.rows};
+  });
+  std::vector<Value::List> rows;
+  for (const auto& [name, table] : context.view().stored_tables()) {
+    const auto found = counts.find(full_name(name));
+    if (found != counts.end()) rows.push_back({name.database, name.name, found->second.parts, found->second.rows, found->second.granules});
+  }
+  send_rows(parse_structure("database String, table String, parts UInt64, rows UInt64, marks UInt64"), rows, context);
 }
 
 }  // namespace
@@ -118,6 +135,7 @@ void run(const sql::QueryPtr& query, StatementContext& context) {
 void run(const sql::Explain& explain, StatementContext& context) {
   const auto* query = explain.statement->as<sql::QueryPtr>();
   if (query == nullptr) throw Error(ErrorCode::not_implemented, "Only a SELECT can be explained");
+  if (explain.kind == sql::Explain::Kind::estimate) return send_estimate(plan_result(**query, context), context);
   std::vector<Value::List> rows;
   for (const std::string& line : explanation(explain, **query, context)) rows.emplace_back(1, line);
   send_rows({{"explain", TypeId::string}}, rows, context);

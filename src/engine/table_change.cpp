@@ -85,11 +85,6 @@ void TableChange::add(const PartitionName& partition, uint64_t number, const Wri
   drafts_[{partition.id, number}] = {.table = table_->id, .after = place_part(std::move(part))};
 }
 
-bool TableChange::is_untouched() const {
-  return table_ == original_ &&
-         std::ranges::all_of(drafts_, [](const auto& entry) { return entry.second.before == entry.second.after; });
-}
-
 void TableChange::redefine(TablePtr table) {
   table_ = std::move(table);
   conform({});

@@ -43,9 +43,6 @@ class TableChange {
   /// Gives the table another definition, and converts the parts that do not fit it.
   void redefine(TablePtr table);
 
-  /// Whether the table is still as it is committed.
-  [[nodiscard]] bool is_untouched() const;
-
   /// What else is to be committed with it.
   [[nodiscard]] Edit& edit() { return edit_; }
 

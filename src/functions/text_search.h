@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "stoa/columns/vector.h"
+#include "stoa/functions/tokens.h"
 
 namespace stoa {
 
@@ -14,11 +15,6 @@ namespace stoa {
 [[nodiscard]] Buffer<uint8_t> flag_containing(const Vector& strings, std::string_view needle);
 
 [[nodiscard]] inline bool is_utf8_continuation(char byte) { return (static_cast<uint8_t>(byte) & 0xC0) == 0x80; }
-
-/// Tokens are made of ASCII letters and digits, and of any bytes that are not ASCII.
-[[nodiscard]] inline bool is_token_byte(char c) {
-  return static_cast<uint8_t>(c) >= 0x80 || static_cast<uint8_t>((c | 0x20) - 'a') < 26 || (c >= '0' && c <= '9');
-}
 
 [[nodiscard]] size_t count_characters(std::string_view utf8) noexcept;
 

@@ -85,19 +85,35 @@ void QueryBinder::declare_replacements(const sql::ExprList& columns) {
 }
 
 void QueryBinder::restart_with_nullable(std::vector<ExpressionPtr> keys) {
-  nullable_keys_ = std::move(keys);
+  std::ranges::sort(keys, {}, &Expression::size);
+  for (const ExpressionPtr& key : keys) nullable_keys_.emplace_back(key, respelled(key));
   for (auto& [name, alias] : aliases_) alias.bound = nullptr;
   replaced_.clear();
   aggregates_.clear();
   windows_.clear();
 }
 
-ExpressionPtr QueryBinder::nullable_if_key(const ExpressionPtr& expression) const {
-  const auto is_same = [&](const ExpressionPtr& key) { return same_expression(*key, *expression); };
-  if (in_aggregate_ || !is_scalar(expression->type.physical()) || std::ranges::none_of(nullable_keys_, is_same)) {
-    return expression;
+ExpressionPtr QueryBinder::respelled(const ExpressionPtr& key) const {
+  if (key->kind != Expression::Kind::call) return key;
+  std::vector<ExpressionPtr> arguments;
+  arguments.reserve(key->arguments.size());
+  for (const ExpressionPtr& argument : key->arguments) arguments.push_back(nullable_if_key(respelled(argument)));
+  if (arguments == key->arguments || FunctionRegistry::instance().find(key->name) == nullptr) return key;
+  try {
+    return make_call(key->name, std::move(arguments), scope_.bind);
+  } catch (const Error&) {
+    return key;  // Then the query cannot spell it so either.
   }
-  return make_conversion(expression, expression->type.with_nullable(), Conversion::cast, scope_.bind);
+}
+
+ExpressionPtr QueryBinder::nullable_if_key(const ExpressionPtr& expression) const {
+  if (in_aggregate_) return expression;
+  const auto found = std::ranges::find_if(nullable_keys_, [&](const auto& key) {
+    return same_expression(*key.first, *expression) || same_expression(*key.second, *expression);
+  });
+  if (found == nullable_keys_.end()) return expression;
+  const ExpressionPtr& key = found->first;
+  return can_be_nullable(key->type) ? make_conversion(key, key->type.with_nullable(), Conversion::cast, scope_.bind) : key;
 }
 
 bool QueryBinder::has_aggregate(const Expression& expression) {
@@ -361,11 +377,7 @@ ExpressionPtr QueryBinder::bind_aggregate(const sql::Function& function, size_t 
   } catch (const Error& error) {
     throw scope_.locate(error, offset);
   }
-  const auto same = std::ranges::find_if(aggregates_, [&](const AggregateCall& other) {
-    return other.name == bound.name && other.distinct == bound.distinct &&
-           std::ranges::equal(other.arguments, bound.arguments,
-                              [](const auto& a, const auto& b) { return same_expression(*a, *b); });
-  });
+  const auto same = std::ranges::find_if(aggregates_, [&](const AggregateCall& other) { return same_aggregate(other, bound); });
   const size_t index = same - aggregates_.begin();
   if (index == aggregates_.size()) aggregates_.push_back(bound);
   return make_column(first_aggregate_column + index, bound.function->result_type(), bound.name);

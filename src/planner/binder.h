@@ -90,6 +90,7 @@ class QueryBinder {
     bool in_progress = false;
   };
 
+  [[nodiscard]] ExpressionPtr respelled(const ExpressionPtr& key) const;
   [[nodiscard]] ExpressionPtr bind_node(const sql::Expr& expr);
   [[nodiscard]] ExpressionPtr bind_alias(Alias& alias);
   [[nodiscard]] ExpressionPtr bind_identifier(const sql::Identifier& identifier, size_t offset);
@@ -142,7 +143,9 @@ class QueryBinder {
   std::span<const sql::NamedWindow> named_windows_;
   WindowCalls windows_;
   CorrelatedSubqueries correlated_;
-  std::vector<ExpressionPtr> nullable_keys_;
+  
+  /// Each as it is grouped by, and as it binds once the keys inside it are Nullable.
+  std::vector<std::pair<ExpressionPtr, ExpressionPtr>> nullable_keys_;
 
   /// The parameters and aliases of the lambdas that are being bound, innermost last.
   std::vector<NamedExpression> locals_;

@@ -11,6 +11,14 @@ std::string list_of(std::span<const ExpressionPtr> expressions) {
   return fmt::format("{}", fmt::join(texts, ", "));
 }
 
+std::string why_key_skips_nothing(const ScanRequest& request) {
+  if (std::string reason = why_key_is_unused(request); !reason.empty()) return reason;
+  const ExpressionPtr& first = request.layout->sorting_key[0];
+  const std::vector<size_t> read = used_columns(request.conditions);
+  const bool reads_first = std::ranges::find_first_of(read, used_columns(*first)) != read.end();
+  return reads_first ? "every granule may have matching rows" : fmt::format("no condition is on {}, by which the rows are sorted first", to_string(*first));
+}
+
 /// Writes the lines of one step.
 struct Explainer {
   const Plan& plan;
@@ -42,19 +50,23 @@ struct Explainer {
   void indexes(const ScanRequest& request) const {
     line(0, "Indexes:");
     for (const PruningStep& step : explain_pruning(request)) {
-      line(1, step.index);
-      if (step.index != "MinMax") {
-        line(2, "Keys: " +
-                    list_of(step.index == "Partition" ? request.layout->partition_key : request.layout->sorting_key));
+      line(1, step.kind);
+      if (step.index != nullptr) {
+        line(2, "Name: " + step.index->name);
+        line(2, fmt::format("Description: {} on {}", step.index->type, list_of(step.index->expressions)));
+      } else if (step.kind != "MinMax") {
+        line(2, "Keys: " + list_of(step.kind == "Partition" ? request.layout->partition_key : request.layout->sorting_key));
       }
       line(2, "Condition: " + (request.conditions.empty() ? "true" : list_of(request.conditions)));
-      line(2, fmt::format("Parts: {}/{}", step.parts_after, step.parts_before));
-      line(2, fmt::format("Granules: {}/{}", step.granules_after, step.granules_before));
+      line(2, fmt::format("Parts: {}/{}", step.after.parts, step.before.parts));
+      line(2, fmt::format("Granules: {}/{}", step.after.granules, step.before.granules));
+      const bool is_idle = step.kind == "PrimaryKey" && !request.conditions.empty() && step.after.granules == step.before.granules;
+      if (is_idle) line(2, "Unused: " + why_key_skips_nothing(request));
     }
   }
 
   void operator()(const step::Scan& step) const {
-    line(0, fmt::format("ReadFromMergeTree ({})", step.table));
+    line(0, fmt::format("ReadFromMergeTree ({})", step.projection.empty() ? step.table : step.projection));
     action("Conditions", list_of(step.request.conditions));
     if (options.indexes) indexes(step.request);
   }

@@ -1,6 +1,7 @@
 #include "stoa/planner/planner.h"
 
 #include "planner/clauses.h"
+#include "planner/forced_indexes.h"
 #include "planner/optimizer/optimizer.h"
 #include "planner/select.h"
 #include "planner/set_operations.h"
@@ -51,6 +52,7 @@ Plan plan_query(const sql::Query& query, const PlanContext& context) {
   Plan plan = with_scope(context.bind, &context.environment, context.text,
                          [&](const Scope& scope) { return plan_subquery(query, scope); });
   optimize(plan, context.bind);
+  check_forced_indexes(plan, context.bind.settings);
   return plan;
 }
 

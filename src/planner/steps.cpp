@@ -80,6 +80,26 @@ size_t append_elements(Plan& plan, std::span<const ExpressionPtr> arrays, step::
   return step.columns.at(0);
 }
 
+void for_each_scan(Plan& plan, const std::function<void(step::Scan&)>& visit) {
+  if (auto* scan = plan.as<step::Scan>()) visit(*scan);
+  for (Plan& input : plan.inputs) for_each_scan(input, visit);
+}
+
+Plan scan_of_all_columns(step::Scan scan) {
+  Schema schema;
+  scan.request.columns.clear();
+  for (const StoredColumn& column : scan.request.layout->columns) {
+    scan.request.columns.push_back(schema.size());
+    schema.push_back({.name = column.name, .type = column.type});
+  }
+  return {.step = std::move(scan), .schema = std::move(schema)};
+}
+
+bool same_aggregate(const AggregateCall& a, const AggregateCall& b) {
+  return a.name == b.name && a.distinct == b.distinct &&
+         std::ranges::equal(a.arguments, b.arguments, [](const auto& x, const auto& y) { return same_expression(*x, *y); });
+}
+
 Plan plan_of_rows(std::string name, Schema schema, std::vector<Batch> rows) {
   auto open = [rows = std::move(rows)](QueryControl& /*control*/) { return source_of(rows); };
   return {.step = step::Read{.name = std::move(name), .open = std::move(open)}, .schema = std::move(schema)};

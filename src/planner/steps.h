@@ -31,6 +31,11 @@ size_t append_elements(Plan& plan, std::span<const ExpressionPtr> arrays, step::
 /// `plan` with its columns cast to those of `schema`, by position.
 [[nodiscard]] Plan convert_columns(Plan plan, const Schema& schema, const BindContext& context);
 
+/// `scan`, giving every column of its layout.
+[[nodiscard]] Plan scan_of_all_columns(step::Scan scan);
+
+[[nodiscard]] bool same_aggregate(const AggregateCall& a, const AggregateCall& b);
+
 /// A table of `rows`.
 [[nodiscard]] Plan plan_of_rows(std::string name, Schema schema, std::vector<Batch> rows);
 

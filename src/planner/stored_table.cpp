@@ -1,7 +1,8 @@
 #include "planner/stored_table.h"
 
-#include <numeric>
 
+
+#include "planner/forced_indexes.h"
 #include "planner/steps.h"
 #include "stoa/base/settings.h"
 
@@ -10,6 +11,15 @@ namespace {
 
 /// A smaller ReplacingMergeTree is sorted for FINAL as the other engines are, and so comes in the order of its key.
 constexpr uint64_t least_masked_rows = 1 << 16;
+
+uint64_t usable_indexes(const PartLayout& layout, const Settings& settings) {
+  const std::vector<std::string> ignored = listed_names(settings.ignore_data_skipping_indices);
+  uint64_t usable = 0;
+  for (size_t place = 0; settings.use_skip_indexes && place < layout.indexes.size(); ++place) {
+    if (std::ranges::count(ignored, layout.indexes[place].name) == 0) usable |= uint64_t{1} << place;
+  }
+  return usable;
+}
 
 /// Puts FINAL on top of a scan of all columns.
 Plan add_final(Plan plan, const Table& table, const BindContext& context) {
@@ -44,16 +54,14 @@ Relation open_stored(StoredTable table, bool final, const BindContext& context) 
   const Table& definition = *table.definition;
   const PartLayout& layout = *definition.scan_layout;
   ScanRequest request{.layout = definition.scan_layout, .parts = std::move(table.parts)};
-  request.columns.resize(layout.columns.size());
-  std::iota(request.columns.begin(), request.columns.end(), 0);
+  
   request.shortcuts = {.partition_key = settings.use_partition_pruning,
                        .primary_key = settings.use_primary_key,
                        .min_max = settings.use_skip_indexes,
+ .skip_indexes = usable_indexes(layout, settings),
                        .reorder_conditions = settings.optimize_move_to_prewhere};
 
-  Relation relation{.plan = {.step = step::Scan{.table = std::move(table.name), .request = std::move(request)}}};
-  for (const StoredColumn& column : layout.columns)
-    relation.plan.schema.push_back({.name = column.name, .type = column.type});
+  Relation relation{.plan = scan_of_all_columns({.table = std::move(table.name), .request = std::move(request)})};
   for (const TableColumn& column : definition.columns) {
     if (column.default_kind == DefaultKind::ephemeral) continue;
     const bool is_included =

@@ -105,18 +105,6 @@ Vector sum_runs(const Vector& column, std::span<uint8_t> starts, bool& is_cut) {
   return nulls == nullptr ? result : result.with_nulls(Vector(std::move(marks)));
 }
 
-Vector aggregate_runs(const AggregateFunction& function, std::span<const Vector> arguments,
-                      std::span<const uint8_t> starts) {
-  Buffer<uint32_t> groups(starts.size());
-  uint32_t count = 0;
-  for (size_t place = 0; place < starts.size(); ++place) groups[place] = (count += starts[place]) - 1;
-  Buffer<uint64_t> memory(count * function.state_size() / sizeof(uint64_t), 0);
-  const States states{.first = reinterpret_cast<char*>(memory.data()), .stride = function.state_size()};
-  const ScopeExit destroy([&] { function.destroy(states, count); });
-  function.add(states, groups, arguments);
-  return function.finish(states, count);
-}
-
 /// As aggregate_runs, for a function that gives a lone value back as it is. States are large, so they are made for a
 /// few runs at a time, and only for those of several rows.
 Vector combine_runs(const AggregateFunction& function, const Vector& column, std::span<const uint8_t> starts) {
@@ -188,6 +176,18 @@ FoldedRows compute(const Folding& folding, Buffer<uint8_t> starts, const std::fu
 }
 
 }  // namespace
+
+Vector aggregate_runs(const AggregateFunction& function, std::span<const Vector> arguments,
+                      std::span<const uint8_t> starts) {
+  Buffer<uint32_t> groups(starts.size());
+  uint32_t count = 0;
+  for (size_t place = 0; place < starts.size(); ++place) groups[place] = (count += starts[place]) - 1;
+  Buffer<uint64_t> memory(count * function.state_size() / sizeof(uint64_t), 0);
+  const States states{.first = reinterpret_cast<char*>(memory.data()), .stride = function.state_size()};
+  const ScopeExit destroy([&] { function.destroy(states, count); });
+  function.add(states, groups, arguments);
+  return function.finish(states, count);
+}
 
 void Folding::for_each_column(const std::function<void(size_t&)>& visit) {
   if (version) visit(*version);

@@ -118,6 +118,11 @@ std::optional<Zones> GroupReader::column_zones(size_t index) const {
   return file_->zones(group_, chunk->zones, stored.type, stored.type.is_bytes() ? column(index).dictionary() : nullptr);
 }
 
+std::optional<EncodedColumn> GroupReader::derived(uint64_t signature) const {
+  const auto found = group_.derived.find(signature);
+  return found == group_.derived.end() ? std::nullopt : std::optional(file_->encoded(found->second, granules(), {}));
+}
+
 std::optional<Zones> GroupReader::key_zones(size_t index, const Type& type) const {
   return file_->zones(group_, group_.key_zones.at(index), type, nullptr);
 }

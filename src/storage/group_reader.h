@@ -34,6 +34,9 @@ class GroupReader {
   [[nodiscard]] Vector read_all(size_t index, size_t begin, size_t count) const;
   [[nodiscard]] std::optional<Zones> column_zones(size_t index) const;
 
+  /// The bytes of a skip index, whose `rows` are the granules. Nothing if the group does not have it.
+  [[nodiscard]] std::optional<EncodedColumn> derived(uint64_t signature) const;
+
   /// Of the expression at this place in computed_keys().
   [[nodiscard]] std::optional<Zones> key_zones(size_t index, const Type& type) const;
 

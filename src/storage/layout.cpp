@@ -1,6 +1,10 @@
 #include "stoa/storage/layout.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+
+#include "stoa/base/checksum.h"
 
 namespace stoa {
 
@@ -52,6 +56,19 @@ bool follows_from(const ExpressionPtr& expression, std::span<const ExpressionPtr
     return std::ranges::any_of(keys, is_same) ? make_constant(Value::default_of(node->type), node->type) : nullptr;
   };
   return used_columns(*rewrite(expression, in_key)).empty();
+}
+
+uint64_t signature_of(std::string_view kind, std::span<const ExpressionPtr> expressions, const PartLayout& layout) {
+  std::string text(kind);
+  for (const ExpressionPtr& expression : expressions) text += fmt::format(";{} {}", text_by_ids(expression, layout), expression->type.name());
+  for (const size_t column : used_columns(expressions)) text += ';' + layout.columns[column].type.name();
+  return checksum(text);
+}
+
+std::string text_by_ids(const ExpressionPtr& expression, const PartLayout& layout) {
+  return to_string(*rewrite(expression, [&](const ExpressionPtr& node) {
+    return node->kind == Expression::Kind::column ? make_column(layout.columns[node->column].id, node->type) : nullptr;
+  }));
 }
 
 bool keys_stay_in_partition(const PartLayout& layout) {

@@ -1,6 +1,8 @@
 #include "stoa/storage/part_editor.h"
 
 #include <numeric>
+#include <ranges>
+#include <set>
 
 #include "stoa/base/settings.h"
 #include "stoa/base/text.h"
@@ -85,7 +87,9 @@ size_t memory_limit_for(uint64_t rows) { return rows < run_rows ? small_part_byt
 }  // namespace
 
 bool stores_alike(const Type& from, const Type& to) {
-  if (from.id() != to.id() || from.nullable() != to.nullable()) return false;
+  if (from.nullable() != to.nullable()) return false;
+  if (from.is_enum() && to.is_integer()) return from.physical() == to.physical();
+  if (from.id() != to.id()) return false;
   if (from.is_enum()) {
     return std::ranges::all_of(from.enum_entries(), [&](const EnumEntry& entry) {
       // A label may be renamed, but not be given another value.
@@ -175,8 +179,12 @@ bool PartEditor::fits(const Part& part) const {
 }
 
 bool PartEditor::is_complete(const Part& part) const {
-  return std::ranges::is_permutation(part.file()->footer().columns, layout_.columns, {}, &PartFooter::Column::id,
-                                     &StoredColumn::id);
+  const PartFooter& footer = part.file()->footer();
+  std::set<uint64_t> wanted;
+  for (const SkipIndex& index : layout_.indexes) wanted.insert(index.signature);
+  for (const Projection& projection : layout_.projections) wanted.insert(projection.signature);
+  return std::ranges::is_permutation(footer.columns, layout_.columns, {}, &PartFooter::Column::id, &StoredColumn::id) &&
+         std::ranges::all_of(footer.groups, [&](const RowGroup& group) { return std::ranges::equal(std::views::keys(group.derived), wanted); });
 }
 
 std::optional<WrittenPart> PartEditor::conform(const PartPtr& part) const {

@@ -49,6 +49,11 @@ std::string serialize(const PartFooter& footer) {
     out.put_varint(group.key_zones.size());
     for (const Extent extent : group.key_zones) put_extent(out, extent);
     put_extent(out, group.first_keys);
+    out.put_varint(group.derived.size());
+    for (const auto& [signature, extent] : group.derived) {
+      out.put(signature);
+      put_extent(out, extent);
+    }
   }
   return bytes;
 }
@@ -71,6 +76,10 @@ PartFooter parse_footer(std::string_view bytes) {
     }
     for (uint64_t left = in.get_varint(); left > 0; --left) group.key_zones.push_back(get_extent(in));
     group.first_keys = get_extent(in);
+    for (uint64_t left = in.get_varint(); left > 0; --left) {
+      const auto signature = in.get<uint64_t>();
+      group.derived[signature] = get_extent(in);
+    }
   }
   return footer;
 }
@@ -87,12 +96,9 @@ std::vector<ExpressionPtr> computed_keys(const PartLayout& layout) {
 }
 
 std::string key_signature(const PartLayout& layout) {
-  const auto by_id = [&](const ExpressionPtr& node) {
-    return node->kind == Expression::Kind::column ? make_column(layout.columns[node->column].id, node->type) : nullptr;
-  };
   std::string text;
   for (const auto* key : {&layout.sorting_key, &layout.partition_key}) {
-    for (const ExpressionPtr& member : *key) text += to_string(*rewrite(member, by_id)) + ',';
+    for (const ExpressionPtr& member : *key) text += text_by_ids(member, layout) + ',';
     text += ';';
   }
   return text;
@@ -150,7 +156,8 @@ PartFile::PartFile(PartBytes bytes, const std::string& name)
 
 PartFile::PartFile(Owner owner, const Trailer& trailer, const std::string& name)
     : owner_(std::move(owner)),
-      bytes_(trailer.body, trailer.checksums, name),
+      body_(trailer.body),
+ bytes_(trailer.body, trailer.checksums, name),
       footer_(parse_footer(Region(bytes_).sub(trailer.footer_offset, bytes_.size() - trailer.footer_offset).view())) {
   if (footer_.granule_rows == 0) bytes_.fail("its granules have no rows");
 }
@@ -166,6 +173,22 @@ const ColumnChunk* PartFile::find_chunk(const RowGroup& group, uint32_t id) cons
 }
 
 std::string_view PartFile::bytes(Extent extent) const { return Region(bytes_).sub(extent.offset, extent.size).view(); }
+
+PartPtr PartFile::inner_part(Extent extent, const std::string& name) const {
+  const std::scoped_lock lock(mutex_);
+  PartPtr& part = inner_parts_[extent.offset];
+  if (part) return part;
+  std::ignore = Region(bytes_).sub(extent.offset, extent.size);
+  // It has checksums of its own, so it is verified only as far as it is read.
+  const PartBytes inner{.bytes = {body_.data() + extent.offset, extent.size}, .owner = owner_};
+  const PartFile file(inner, name);
+  PartSize size{.bytes = extent.size};
+  for (const RowGroup& group : file.footer().groups) {
+    size.rows += group.rows;
+    size.granules += file.footer().granules(group);
+  }
+  return part = std::make_shared<const Part>(name, size, [inner] { return inner; });
+}
 
 EncodedColumn PartFile::encoded(Extent extent, size_t rows, ReadForecast forecast) const {
   return {.bytes = Region(bytes_).sub(extent.offset, extent.size),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -41,6 +42,9 @@ struct RowGroup {
 
   /// The sparse primary index: the sorting key of each granule's first row.
   Extent first_keys;
+
+  /// Skip indexes and projections, by their signatures.
+  std::map<uint64_t, Extent> derived;
 };
 
 struct PartFooter {
@@ -87,6 +91,9 @@ class PartFile : public std::enable_shared_from_this<PartFile> {
   /// Null if the part has no such column.
   [[nodiscard]] const ColumnChunk* find_chunk(const RowGroup& group, uint32_t id) const;
   [[nodiscard]] std::string_view bytes(Extent extent) const;
+
+  /// The part that a projection is stored as.
+  [[nodiscard]] PartPtr inner_part(Extent extent, const std::string& name) const;
   [[nodiscard]] EncodedColumn encoded(Extent extent, size_t rows, ReadForecast forecast) const;
 
   /// Nothing for an array or a tuple. `dictionary` is that of the column, if it is coded.
@@ -101,8 +108,11 @@ class PartFile : public std::enable_shared_from_this<PartFile> {
   PartFile(Owner owner, const Trailer& trailer, const std::string& name);
 
   Owner owner_;
+  std::string_view body_;
   CheckedBytes bytes_;
   PartFooter footer_;
+  mutable std::mutex mutex_;
+  mutable std::map<uint64_t, PartPtr> inner_parts_;
 };
 
 }  // namespace stoa

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "stoa/functions/evaluator.h"
+#include "storage/skip_index.h"
+
 namespace stoa {
 namespace {
 
@@ -119,6 +122,39 @@ std::optional<Zones> map_zones(const Expression& call, const ExpressionPtr& vari
   }
 }
 
+std::optional<size_t> place_in(const SkipIndex& index, const Expression& expression) {
+  const auto found = std::ranges::find_if(index.expressions, [&](const ExpressionPtr& indexed) { return same_expression(*indexed, expression); });
+  return found == index.expressions.end() ? std::nullopt : std::optional<size_t>(found - index.expressions.begin());
+}
+
+/// `condition` on the members of a set index's tuples; null if it needs more than those, or may not see any row.
+ExpressionPtr on_set(const Expression& condition, const SkipIndex& index) {
+  const auto copy = std::make_shared<const Expression>(condition);
+  if (condition.can_fail || !condition.is_deterministic || !follows_from(copy, index.expressions)) return nullptr;
+  return rewrite(copy, [&](const ExpressionPtr& node) {
+    const std::optional<size_t> place = place_in(index, *node);
+    return place ? make_column(*place, node->type) : nullptr;
+  });
+}
+
+void test_sets(const Expression& condition, const SkipIndex& index, const GroupReader& group, std::span<uint8_t> outcomes) {
+  const ExpressionPtr test = on_set(condition, index);
+  const std::optional<Vector> sets = test ? index_sets(index, group) : std::nullopt;
+  if (!sets || sets->elements().size() == 0) return;
+  const Vector& tuples = sets->elements();
+  const Vector results = Evaluator({test}).evaluate({.columns = {tuples.children().begin(), tuples.children().end()}, .rows = tuples.size()}).columns[0];
+  const Selection passed = Selection::where(results);
+  const std::span<const uint32_t> offsets = sets->offsets();
+  for (size_t granule = 0; granule < outcomes.size(); ++granule) {
+    uint8_t seen = 0;
+    for (uint32_t row = offsets[granule]; row < offsets[granule + 1]; ++row) {
+      const uint8_t otherwise = results.is_null(row) ? null : no;
+      seen |= ((passed.words()[row / 64] >> (row % 64)) & 1) != 0 ? yes : otherwise;
+    }
+    if (seen != 0) outcomes[granule] = seen;
+  }
+}
+
 }  // namespace
 
 Pruner::Pruner(const PartLayout& layout, const ScanShortcuts& shortcuts)
@@ -135,6 +171,13 @@ Pruner::Pruner(const PartLayout& layout, const ScanShortcuts& shortcuts)
     }
   }
   std::ranges::replace_if(keys_, std::not_fn(allowed), nullptr);
+  for (size_t place = 0; place < layout.indexes.size(); ++place) {
+    if (((shortcuts.skip_indexes >> place) & 1) == 0) continue;
+    const SkipIndex& index = *indexes_.emplace_back(&layout.indexes[place]);
+    for (const ExpressionPtr& expression : index.expressions) {
+      if (index.kind == SkipIndex::Kind::minmax && expression->kind == Expression::Kind::column) usable_columns_[expression->column] = true;
+    }
+  }
 }
 
 std::optional<Zones> Pruner::zones_of(const Expression& expression, const GroupReader& group) const {
@@ -145,12 +188,57 @@ std::optional<Zones> Pruner::zones_of(const Expression& expression, const GroupR
   for (size_t i = 0; i < keys_.size(); ++i) {
     if (keys_[i] && same_expression(*keys_[i], expression)) return group.key_zones(i, expression.type);
   }
+  for (const SkipIndex* index : indexes_) {
+    const std::optional<size_t> place = index->kind == SkipIndex::Kind::minmax ? place_in(*index, expression) : std::nullopt;
+    if (auto zones = place ? index_zones(*index, *place, group) : std::nullopt) return zones;
+  }
   const ExpressionPtr* variable = only_variable_argument(expression);
   const std::optional<Zones> inner = variable == nullptr ? std::nullopt : zones_of(**variable, group);
   return inner ? map_zones(expression, *variable, *inner) : std::nullopt;
 }
 
+bool Pruner::has_zones(const Expression& expression) const {
+  if (expression.kind != Expression::Kind::call) return expression.kind == Expression::Kind::column && may_use_column(expression.column);
+  const auto is_same = [&](const ExpressionPtr& key) { return key && same_expression(*key, expression); };
+  const auto covers = [&](const SkipIndex* index) { return index->kind == SkipIndex::Kind::minmax && place_in(*index, expression); };
+  if (std::ranges::any_of(keys_, is_same) || std::ranges::any_of(indexes_, covers)) return true;
+  const ExpressionPtr* variable = only_variable_argument(expression);
+  if (variable == nullptr || !is_number((*variable)->type.physical()) || !has_zones(**variable)) return false;
+  // Whether it keeps the order may depend on the values, but one that never does says so of any.
+  const Value any = Value::default_of((*variable)->type.bare());
+  return expression.function->monotonicity(any, any) != Monotonicity::unknown;
+}
+
+bool Pruner::can_judge(const Expression& condition) const {
+  if (condition.kind != Expression::Kind::call) return false;
+  const auto by_index = [&](const SkipIndex* index) {
+    if (index->kind == SkipIndex::Kind::set) return on_set(condition, *index) != nullptr;
+    return index->kind != SkipIndex::Kind::minmax && std::ranges::any_of(index->expressions, [&](const ExpressionPtr& indexed) { return needed_terms(*index, *indexed, condition).has_value(); });
+  };
+  if (std::ranges::any_of(indexes_, by_index)) return true;
+  const LogicalRole role = condition.function->logical_role();
+  const auto can = [&](const ExpressionPtr& operand) { return can_judge(*operand); };
+  if (role == LogicalRole::conjunction || role == LogicalRole::negation) return std::ranges::any_of(condition.arguments, can);
+  if (role == LogicalRole::disjunction) return std::ranges::all_of(condition.arguments, can);
+  const ExpressionPtr* variable = only_variable_argument(condition);
+  return variable != nullptr && (role != LogicalRole::none || condition.function->accepted_ranges() != nullptr) && has_zones(**variable);
+}
+
 Buffer<uint8_t> Pruner::outcomes(const Expression& condition, const GroupReader& group) const {
+  Buffer<uint8_t> result = outcomes_by_zones(condition, group);
+  for (const SkipIndex* index : indexes_) {
+    if (index->kind == SkipIndex::Kind::set) {
+      test_sets(condition, *index, group, result);
+      continue;
+    }
+    for (size_t place = 0; index->kind != SkipIndex::Kind::minmax && place < index->expressions.size(); ++place) {
+      if (const auto needed = needed_terms(*index, *index->expressions[place], condition)) test_filters(*index, place, *needed, group, yes, result);
+    }
+  }
+  return result;
+}
+
+Buffer<uint8_t> Pruner::outcomes_by_zones(const Expression& condition, const GroupReader& group) const {
   Buffer<uint8_t> result(group.granules(), Outcomes::unknown);
   if (condition.kind != Expression::Kind::call) return result;
 
@@ -186,42 +274,6 @@ Buffer<uint8_t> Pruner::outcomes(const ColumnHint& hint, const GroupReader& grou
     test_zones(hint.values, *zones, result.data());
   }
   return result;
-}
-
-std::vector<PruningStep> explain_pruning(const ScanRequest& request) {
-  const auto count_left = [&](const ScanShortcuts& shortcuts) {
-    const Pruner pruner(*request.layout, shortcuts);
-    std::pair<size_t, size_t> left;
-    for (const PartPtr& part : request.parts) {
-      const std::shared_ptr<const PartFile> file = part->file();
-      size_t granules = 0;
-      for (const RowGroup& group : file->footer().groups) {
-        const GroupReader reader(part, 0, group, *request.layout, {});
-        Buffer<uint8_t> all(reader.granules(), yes);
-        for (const ExpressionPtr& condition : request.conditions) {
-          std::ranges::transform(all, pruner.outcomes(*condition, reader), all.begin(), std::bit_and());
-        }
-        granules += std::ranges::count(all, yes);
-      }
-      left = {left.first + (granules > 0 ? 1 : 0), left.second + granules};
-    }
-    return left;
-  };
-
-  ScanShortcuts allowed{.partition_key = false, .primary_key = false, .min_max = false};
-  std::pair<size_t, size_t> before = count_left(allowed);
-  std::vector<PruningStep> steps;
-  const auto add_step = [&](const char* index, bool ScanShortcuts::* shortcut) {
-    if (!(request.shortcuts.*shortcut)) return;
-    allowed.*shortcut = true;
-    const std::pair<size_t, size_t> after = count_left(allowed);
-    steps.push_back({index, before.first, after.first, before.second, after.second});
-    before = after;
-  };
-  if (!request.layout->partition_key.empty()) add_step("Partition", &ScanShortcuts::partition_key);
-  if (!request.layout->sorting_key.empty()) add_step("PrimaryKey", &ScanShortcuts::primary_key);
-  add_step("MinMax", &ScanShortcuts::min_max);
-  return steps;
 }
 
 }  // namespace stoa

@@ -16,7 +16,7 @@ struct Outcomes {
   static constexpr uint8_t unknown = may_be_true | may_be_false | may_be_null;
 };
 
-/// Proves what it can of conditions from the zones of columns and of key expressions. Thread-safe.
+/// Proves what it can of conditions from the zones of columns and of key expressions, and from skip indexes. Thread-safe.
 class Pruner {
  public:
   /// Uses only the zones that `shortcuts` allows.
@@ -28,9 +28,15 @@ class Pruner {
   /// As for the condition that a row's value is among those of `hint`.
   [[nodiscard]] Buffer<uint8_t> outcomes(const ColumnHint& hint, const GroupReader& group) const;
 
+  /// Whether it may prove anything of `condition`, with the right data.
+  [[nodiscard]] bool can_judge(const Expression& condition) const;
+
   [[nodiscard]] bool may_use_column(size_t column) const { return usable_columns_[column]; }
 
  private:
+  [[nodiscard]] Buffer<uint8_t> outcomes_by_zones(const Expression& condition, const GroupReader& group) const;
+  [[nodiscard]] bool has_zones(const Expression& expression) const;
+
   /// Nothing if nothing is known.
   [[nodiscard]] std::optional<Zones> zones_of(const Expression& expression, const GroupReader& group) const;
 
@@ -38,6 +44,7 @@ class Pruner {
 
   /// As computed_keys(), with null for those that may not be used.
   std::vector<ExpressionPtr> keys_;
+  std::vector<const SkipIndex*> indexes_;
 };
 
 }  // namespace stoa

@@ -7,6 +7,8 @@
 #include "stoa/columns/sort.h"
 #include "stoa/encoding/column_writer.h"
 #include "stoa/functions/evaluator.h"
+#include "storage/projection.h"
+#include "storage/skip_index.h"
 
 namespace stoa {
 namespace {
@@ -37,6 +39,22 @@ Footprint footprint_of(const Vector& values) {
     result.working_bytes += of_child.working_bytes;
   }
   return result;
+}
+
+/// Calls `visit` with the signature of each index and projection, and with the columns that it reads.
+void for_each_derived(const PartLayout& layout, const std::function<void(uint64_t, std::span<const size_t>)>& visit) {
+  for (const SkipIndex& index : layout.indexes) visit(index.signature, used_columns(index.expressions));
+  for (const Projection& projection : layout.projections) visit(projection.signature, projection.inputs);
+}
+
+/// The columns that are read by those that `group` lacks, rising.
+std::vector<size_t> inputs_of_missing(const PartLayout& layout, const RowGroup& group) {
+  std::vector<size_t> columns;
+  for_each_derived(layout, [&](uint64_t signature, std::span<const size_t> inputs) {
+    if (!group.derived.contains(signature)) std::ranges::copy(inputs, std::back_inserter(columns));
+  });
+  std::ranges::sort(columns);
+  return columns;
 }
 
 void check_signs(const Batch& rows, const PartLayout& layout) {
@@ -122,6 +140,9 @@ Buffer<uint32_t> RowGroupWriter::write(const UnsortedRows& input) {
   RowGroup group{.rows = order.size(), .columns = std::vector<ColumnChunk>(layout.columns.size())};
   write_keys(std::exchange(keys, {}), order, group);
 
+  const std::vector<size_t> derived_inputs = inputs_of_missing(layout, group);
+  Batch written{.columns = std::vector<Vector>(layout.columns.size()), .rows = group.rows};
+
   // The slowest columns start first, so that the workers end together.
   std::vector<size_t> columns(layout.columns.size());
   std::iota(columns.begin(), columns.end(), 0);
@@ -137,7 +158,9 @@ Buffer<uint32_t> RowGroupWriter::write(const UnsortedRows& input) {
     if (is_computed || loses_rows) values = join_for_writing({&values, 1});
     target_.control.check();
     group.columns[i] = write_chunk(layout.columns[i], values);
+    if (std::ranges::binary_search(derived_inputs, i)) written.columns[i] = std::move(values);
   });
+  write_derived(written, group, workers);
   footer_.groups.push_back(std::move(group));
   return taken;
 }
@@ -148,15 +171,49 @@ void RowGroupWriter::copy(const CopiedRows& input) {
   for (const Extent extent : input.group.key_zones) group.key_zones.push_back(copied(extent));
   group.first_keys = copied(input.group.first_keys);
   const Workers workers = group.rows < least_parallel_rows ? Workers() : target_.workers;
+  for_each_derived(target_.layout, [&](uint64_t signature, std::span<const size_t> inputs) {
+    const auto known = input.group.derived.find(signature);
+    // The same signature in a part of another table may speak of other columns.
+    const auto is_same = [&](size_t column) {
+      const ColumnChunk* chunk = input.unchanged(column);
+      return chunk != nullptr && chunk == input.file.find_chunk(input.group, target_.layout.columns[column].id);
+    };
+    if (known != input.group.derived.end() && std::ranges::all_of(inputs, is_same)) group.derived[signature] = copied(known->second);
+  });
+  const std::vector<size_t> derived_inputs = inputs_of_missing(target_.layout, group);
+  Batch written{.columns = std::vector<Vector>(group.columns.size()), .rows = group.rows};
   workers.run(group.columns.size(), [&](size_t i, size_t) {
     target_.control.check();
     const ColumnChunk* chunk = input.unchanged(i);
-    group.columns[i] = chunk == nullptr ? write_chunk(target_.layout.columns[i], input.fetch(i))
+    const bool is_input = std::ranges::binary_search(derived_inputs, i);
+    const Vector values = chunk == nullptr || is_input ? input.fetch(i) : Vector();
+    if (is_input) written.columns[i] = values;
+    group.columns[i] = chunk == nullptr ? write_chunk(target_.layout.columns[i], values)
                                         : ColumnChunk{.values = copied(chunk->values),
                                                       .zones = copied(chunk->zones),
                                                       .working_bytes = chunk->working_bytes};
   });
+  write_derived(written, group, workers);
   footer_.groups.push_back(std::move(group));
+}
+
+/// Adds the indexes and projections that `group` lacks.
+void RowGroupWriter::write_derived(const Batch& rows, RowGroup& group, const Workers& workers) {
+  const auto add = [&](const auto& derived, std::string_view kind, const auto& encode) {
+    if (group.derived.contains(derived.signature)) return;
+    target_.control.check();
+    try {
+      group.derived[derived.signature] = append(encode());
+    } catch (const Error& error) {
+      throw error.at(fmt::format("The {} {}", kind, quoted_name(derived.name)));
+    }
+  };
+  for (const SkipIndex& index : target_.layout.indexes) {
+    add(index, "index", [&] { return encode_index(index, rows, footer_.granule_rows, workers); });
+  }
+  for (const Projection& projection : target_.layout.projections) {
+    add(projection, "projection", [&] { return encode_projection(projection, rows, target_); });
+  }
 }
 
 /// `keys` has the sorting key and then the computed keys, unsorted.

@@ -49,6 +49,7 @@ class RowGroupWriter {
 
  private:
   void write_keys(const Batch& keys, std::span<const uint32_t> order, RowGroup& group);
+  void write_derived(const Batch& rows, RowGroup& group, const Workers& workers);
   [[nodiscard]] ColumnChunk write_chunk(const StoredColumn& column, const Vector& values);
   [[nodiscard]] Extent append(std::string_view bytes);
 

@@ -25,12 +25,17 @@ namespace step {
 
 /// Reads a MergeTree table.
 struct Scan {
+  /// As "database.table".
   std::string table;
   ScanRequest request;
 
   /// Set for FINAL on a ReplacingMergeTree, to hide the rows that are replaced before the scan starts.
   std::shared_ptr<LatestRows> latest;
   bool across_partitions = false;
+
+  /// The one that it reads in place of the table, if any; and all that could have served.
+  std::string projection;
+  std::vector<std::string> matching_projections;
 };
 
 /// FINAL on rows that are sorted by `keys` and then by age.
@@ -229,6 +234,8 @@ struct Plan {
   /// Whether a user can know in which order the rows come.
   [[nodiscard]] bool has_known_order() const;
 };
+
+void for_each_scan(Plan& plan, const std::function<void(step::Scan&)>& visit);
 
 /// `batches`, which have the columns of `schema` and may be none, as one.
 [[nodiscard]] Batch concat_or_empty(std::span<const Batch> batches, const Schema& schema);

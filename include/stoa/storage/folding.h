@@ -51,6 +51,9 @@ struct FoldedRows {
   std::map<size_t, Vector> columns;
 };
 
+/// The result of `function` for each run of rows, which begins where `starts` has a 1.
+[[nodiscard]] Vector aggregate_runs(const AggregateFunction& function, std::span<const Vector> arguments, std::span<const uint8_t> starts);
+
 /// `order` lists rows by key and then by age, and `starts` has a 1 for each place in it where a key begins.
 /// `fetch` gives a whole column.
 [[nodiscard]] FoldedRows fold_rows(const Folding& folding, FoldPurpose purpose, std::span<const uint32_t> order,

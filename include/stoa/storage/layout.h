@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "stoa/functions/expression.h"
+#include "stoa/storage/derived.h"
 #include "stoa/storage/folding.h"
 
 namespace stoa {
@@ -44,6 +45,8 @@ struct PartLayout {
   /// The rows of a granule, the unit of the indexes.
   size_t granule_rows = 8192;
   Folding folding;
+  std::vector<SkipIndex> indexes;
+  std::vector<Projection> projections;
 
   /// For converting the values of a column whose type has changed.
   const TimeZone* zone = nullptr;
@@ -63,6 +66,9 @@ struct PartLayout {
 
 /// Those that the sorting and partition keys read.
 [[nodiscard]] std::vector<size_t> key_columns(const PartLayout& layout);
+
+/// As to_string, with each column by its id, so that it stays the same when columns are renamed or moved.
+[[nodiscard]] std::string text_by_ids(const ExpressionPtr& expression, const PartLayout& layout);
 
 /// Whether it reads columns only through `keys`.
 [[nodiscard]] bool follows_from(const ExpressionPtr& expression, std::span<const ExpressionPtr> keys);

@@ -20,6 +20,9 @@ struct ScanShortcuts {
   bool primary_key = true;
   bool min_max = true;
 
+  /// Bit i is for the layout's index i.
+  uint64_t skip_indexes = ~uint64_t{0};
+
   /// Tests the cheapest and most selective condition first, instead of the first.
   bool reorder_conditions = true;
 };
@@ -66,14 +69,34 @@ void for_each_batch(ScanRequest request, std::vector<ExpressionPtr> values, Quer
 
 /// What one index leaves of the parts and granules that the one before it left.
 struct PruningStep {
-  /// "Partition", "PrimaryKey" or "MinMax".
-  std::string index;
-  size_t parts_before = 0;
-  size_t parts_after = 0;
-  size_t granules_before = 0;
-  size_t granules_after = 0;
+  struct Count {
+    size_t parts = 0;
+    size_t granules = 0;
+    uint64_t rows = 0;
+  };
+
+  /// "Partition", "PrimaryKey", "Skip" or "MinMax".
+  std::string kind;
+  Count before;
+  Count after;
+
+  /// For "Skip": one of the layout's.
+  const SkipIndex* index = nullptr;
 };
 
+/// At least one.
 [[nodiscard]] std::vector<PruningStep> explain_pruning(const ScanRequest& request);
+
+/// Those that pruning leaves.
+[[nodiscard]] size_t count_granules(const ScanRequest& request);
+
+/// Whether the layout's index at `place` can serve a condition.
+[[nodiscard]] bool can_use_index(const ScanRequest& request, size_t place);
+
+/// Why the sorting key can serve no condition; empty if it can.
+[[nodiscard]] std::string why_key_is_unused(const ScanRequest& request);
+
+/// The parts, of the projection's layout, that stand for `part`. None if it lacks the projection or has deleted rows.
+[[nodiscard]] std::vector<PartPtr> projected_parts(const Part& part, const Projection& projection);
 
 }  // namespace stoa

@@ -18,6 +18,12 @@ void drop_dependent_keys(Plan& plan);
 /// Chooses the order of inner joins, and which side of each join is held in memory. Walks the plan itself.
 void order_joins(Plan& plan);
 
+/// Has an aggregation of a table merge the states in one of its projections.
+void use_aggregating_projections(Plan& plan);
+
+/// Has a scan read the projection whose order prunes best. Requires: it has no unused columns.
+void use_sorting_projections(Plan& plan);
+
 /// Has scans read a JSON path or a member of a tuple instead of its whole column.
 void read_column_parts(Plan& plan);
 
