@@ -22,9 +22,10 @@ endfunction()
 
 stoa_layer(base fmt::fmt spdlog::spdlog Threads::Threads Boost::headers PkgConfig::xxhash PkgConfig::lz4
            PkgConfig::zstd ZLIB::ZLIB PkgConfig::brotli LibLZMA::LibLZMA BZip2::BZip2 ${CCTZ})
-stoa_layer(columns stoa_base hwy::hwy hwy::hwy_contrib FastFloat::fast_float dragonbox::dragonbox)
+stoa_layer(columns stoa_base hwy::hwy hwy::hwy_contrib FastFloat::fast_float dragonbox::dragonbox
+           simdjson::simdjson PkgConfig::re2)
 stoa_layer(encoding stoa_columns)
-stoa_layer(formats stoa_columns simdjson::simdjson PkgConfig::utf8proc)
+stoa_layer(formats stoa_columns PkgConfig::utf8proc)
 stoa_layer(sql stoa_base)
 stoa_layer(functions stoa_columns PkgConfig::re2 PkgConfig::utf8proc simdjson::simdjson OpenSSL::Crypto)
 stoa_layer(storage stoa_encoding stoa_functions)

@@ -65,8 +65,8 @@ void for_each_expression(sql::CreateTable& create, const std::function<void(sql:
   for (sql::IndexDefinition& index : create.indexes) change(index.expr);
   for (sql::ConstraintDefinition& constraint : create.constraints) change(constraint.expr);
   for (sql::ProjectionDefinition& projection : create.projections) {
- if (projection.query->as<sql::Select>() == nullptr) continue;
- sql::Select select = *projection.query->as<sql::Select>();
+    if (projection.query->as<sql::Select>() == nullptr) continue;
+    sql::Select select = *projection.query->as<sql::Select>();
     std::ranges::for_each(select.with_expressions, change);
     std::ranges::for_each(select.columns, change);
     if (select.group_by) std::ranges::for_each(select.group_by->keys, change);
@@ -117,12 +117,12 @@ void Alteration::apply(const sql::AlterCommand& command) {
     case Command::add_index:
       return add_item(create_.indexes, command.index, command, "index", ErrorCode::illegal_column);
     case Command::drop_index:
-      
+
       return drop_item(create_.indexes, command, "index", ErrorCode::bad_arguments);
     case Command::add_projection:
       return add_item(create_.projections, command.projection, command, "projection", ErrorCode::illegal_projection);
     case Command::drop_projection:
-      
+
       return drop_item(create_.projections, command, "projection", ErrorCode::no_such_projection_in_table);
     case Command::add_constraint:
       return add_item(create_.constraints, command.constraint, command, "constraint", ErrorCode::illegal_column);
@@ -217,7 +217,8 @@ void Alteration::rename_column(const sql::AlterCommand& command) {
   }
   const auto nested_name = [](const std::string& name) { return name.substr(0, name.find('.') + 1); };
   if (found[0].type.starts_with("Array(") && nested_name(command.name) != nested_name(command.text)) {
-    throw Error(ErrorCode::bad_arguments, "Renaming cannot move {} into or out of a Nested column", quoted_name(command.name));
+    throw Error(ErrorCode::bad_arguments, "Renaming cannot move {} into or out of a Nested column",
+                quoted_name(command.name));
   }
   refuse_key_column(command.name, "rename");
   found[0].name = command.text;

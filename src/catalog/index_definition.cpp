@@ -33,7 +33,8 @@ double number_in(const sql::Expr& argument, double least, double most) {
     std::from_chars(literal->text.data(), literal->text.data() + literal->text.size(), number);
   }
   if (number >= least && number <= most) return number;
-  throw Error(ErrorCode::bad_arguments, "Its argument must be a number from {} to {}, not {}", least, most, sql::to_sql(argument));
+  throw Error(ErrorCode::bad_arguments, "Its argument must be a number from {} to {}, not {}", least, most,
+              sql::to_sql(argument));
 }
 
 /// `tokenizer = splitByNonAlpha` or `tokenizer = ngrams(n)`, perhaps in quotes.
@@ -45,9 +46,12 @@ void read_tokenizer(const sql::Expr& argument, SkipIndex& index) {
   if (text == "tokenizer=splitByNonAlpha" || text == "tokenizer=default") return;
   index.kind = Kind::ngrams;
   for (index.size = 1; index.size <= 8; ++index.size) {
-    if (text == fmt::format("tokenizer=ngrams({})", index.size) || (index.size == default_length && text == "tokenizer=ngrams")) return;
+    if (text == fmt::format("tokenizer=ngrams({})", index.size) ||
+        (index.size == default_length && text == "tokenizer=ngrams"))
+      return;
   }
-  throw Error(ErrorCode::not_implemented, "A text index with {} is not supported", sql::to_sql(argument)).with_hint("The tokenizers are splitByNonAlpha and ngrams(n).");
+  throw Error(ErrorCode::not_implemented, "A text index with {} is not supported", sql::to_sql(argument))
+      .with_hint("The tokenizers are splitByNonAlpha and ngrams(n).");
 }
 
 void check_indexed(const SkipIndex& index, const Expression& expression) {
@@ -55,7 +59,8 @@ void check_indexed(const SkipIndex& index, const Expression& expression) {
   if (index.kind == Kind::minmax || index.kind == Kind::set) return;
   const Type& element = expression.type.id() == TypeId::array ? expression.type.element() : expression.type;
   if (element.is_string() || (index.kind == Kind::values && is_number(element.physical()))) return;
-  throw Error(index.kind == Kind::values ? ErrorCode::illegal_column : ErrorCode::incorrect_query, "The type {} does not take values of {}", index.type, expression.type.name());
+  throw Error(index.kind == Kind::values ? ErrorCode::illegal_column : ErrorCode::incorrect_query,
+              "The type {} does not take values of {}", index.type, expression.type.name());
 }
 
 }  // namespace
@@ -65,10 +70,12 @@ SkipIndex bind_index(const sql::IndexDefinition& definition, const PartLayout& l
   SkipIndex index{.name = definition.name, .type = to_lower(definition.type.name)};
   const auto* type = std::ranges::find(index_types, index.type, &IndexType::name);
   if (type == index_types.end()) {
-    throw Error(ErrorCode::incorrect_query, "There is no index type {}", quoted_name(index.type)).with_hint("There are minmax, set, bloom_filter, tokenbf_v1, ngrambf_v1 and text.");
+    throw Error(ErrorCode::incorrect_query, "There is no index type {}", quoted_name(index.type))
+        .with_hint("There are minmax, set, bloom_filter, tokenbf_v1, ngrambf_v1 and text.");
   }
   if (arguments.size() < type->least_arguments || arguments.size() > type->most_arguments) {
-    throw Error(ErrorCode::incorrect_query, "The type {} takes {} to {} arguments, not {}", index.type, type->least_arguments, type->most_arguments, arguments.size());
+    throw Error(ErrorCode::incorrect_query, "The type {} takes {} to {} arguments, not {}", index.type,
+                type->least_arguments, type->most_arguments, arguments.size());
   }
   index.kind = type->kind;
   if (definition.granularity) number_in(*definition.granularity, 1, 1e19);
@@ -77,11 +84,15 @@ SkipIndex bind_index(const sql::IndexDefinition& definition, const PartLayout& l
   } else if (index.kind == Kind::values && !arguments.empty()) {
     index.false_positive_rate = number_in(*arguments[0], 0, 1);
   } else if (index.kind == Kind::set || index.kind == Kind::ngrams) {
-    index.size = static_cast<size_t>(index.kind == Kind::set ? number_in(*arguments[0], 0, 1e18) : number_in(*arguments[0], 1, 8));
+    index.size = static_cast<size_t>(index.kind == Kind::set ? number_in(*arguments[0], 0, 1e18)
+                                                             : number_in(*arguments[0], 1, 8));
   }
-  for (const sql::ExprPtr& member : key_members(definition.expr)) check_indexed(index, *index.expressions.emplace_back(bind(member)));
+  for (const sql::ExprPtr& member : key_members(definition.expr))
+    check_indexed(index, *index.expressions.emplace_back(bind(member)));
   if (index.expressions.empty()) throw Error(ErrorCode::incorrect_query, "It has no expression");
-  index.signature = signature_of(fmt::format("index {} {} {}", std::to_underlying(index.kind), index.size, index.false_positive_rate), index.expressions, layout);
+  index.signature =
+      signature_of(fmt::format("index {} {} {}", std::to_underlying(index.kind), index.size, index.false_positive_rate),
+                   index.expressions, layout);
   return index;
 }
 

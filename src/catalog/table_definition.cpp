@@ -28,10 +28,12 @@ void refuse_if(bool used, std::string_view feature) {
 void check_features(const sql::CreateTable& create) {
   check_engine(create.storage);
   if (is_keyless(create.storage) && (!create.indexes.empty() || !create.projections.empty())) {
-    throw Error(ErrorCode::bad_arguments, "The engine {} takes no skip indexes or projections", create.storage.engine->name);
+    throw Error(ErrorCode::bad_arguments, "The engine {} takes no skip indexes or projections",
+                create.storage.engine->name);
   }
   constexpr size_t most_indexes = 64;
-  if (create.indexes.size() > most_indexes) throw Error(ErrorCode::bad_arguments, "A table has at most {} skip indexes", most_indexes);
+  if (create.indexes.size() > most_indexes)
+    throw Error(ErrorCode::bad_arguments, "A table has at most {} skip indexes", most_indexes);
 
   for (const sql::ColumnDefinition& column : create.columns) {
     if (column.ttl && is_keyless(create.storage))
@@ -217,9 +219,11 @@ class TableBuilder {
     for (const TableColumn& column : table_.columns) {
       if (column.stored_at) asterisk.push_back(column.name);
     }
-    const auto add = [](auto& bound, const std::string& name, std::string_view kind, ErrorCode if_twice, const auto& make) {
+    const auto add = [](auto& bound, const std::string& name, std::string_view kind, ErrorCode if_twice,
+                        const auto& make) {
       const std::string place = fmt::format("The {} {}", kind, quoted_name(name));
-      if (std::ranges::any_of(bound, [&](const auto& other) { return other.name == name; })) throw Error(if_twice, "{} is declared twice", place);
+      if (std::ranges::any_of(bound, [&](const auto& other) { return other.name == name; }))
+        throw Error(if_twice, "{} is declared twice", place);
       try {
         bound.push_back(make());
       } catch (const Error& error) {
@@ -228,10 +232,12 @@ class TableBuilder {
     };
     for (sql::IndexDefinition& index : table_.indexes) {
       if (!index.granularity) index.granularity = sql::make_literal(sql::Literal::Kind::integer, "1");
-      add(layout_.indexes, index.name, "index", ErrorCode::illegal_index, [&] { return bind_index(index, layout_, bind); });
+      add(layout_.indexes, index.name, "index", ErrorCode::illegal_index,
+          [&] { return bind_index(index, layout_, bind); });
     }
     for (const sql::ProjectionDefinition& projection : table_.projections) {
-      add(layout_.projections, projection.name, "projection", ErrorCode::illegal_projection, [&] { return bind_projection(projection, layout_, asterisk, bind, context_); });
+      add(layout_.projections, projection.name, "projection", ErrorCode::illegal_projection,
+          [&] { return bind_projection(projection, layout_, asterisk, bind, context_); });
     }
   }
 

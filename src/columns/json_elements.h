@@ -1,9 +1,5 @@
 #pragma once
 
-// Every user of simdjson in one program must agree on this, as it changes the layout of a parser.
-#ifndef SIMDJSON_THREADS_ENABLED
-#define SIMDJSON_THREADS_ENABLED 1
-#endif
 #include <simdjson.h>
 
 #include <optional>

@@ -97,7 +97,8 @@ class TimeReader {
     const bool day_first = number(2, date.day);
     if (day_first && !take("-/. ")) return false;
     const bool numeric = digits() != 0;
-    if (!month() || !take("-/. ") || (!day_first && !number(2, date.day))) return false;
+    if (!month() || !take("-/. ")) return false;
+    if (!day_first && (digits() > 2 || !number(2, date.day))) return false;
     skip(", ");
     if (numeric) {
       ambiguous_ = form_ == TimeInput::best_effort && date.day <= 12 && date.month <= 12 && date.day != date.month;

@@ -93,17 +93,21 @@ class AlterRun {
     }
   }
 
-  /// MATERIALIZE gives parts all the indexes and projections that they lack, and CLEAR takes one away until they are merged.
+  /// MATERIALIZE gives parts all the indexes and projections that they lack, and CLEAR takes one away until they are
+  /// merged.
   void rebuild_derived(const sql::AlterCommand& command, const PartFilter& parts) {
     PartLayout layout = *change_.table()->layout;
     const bool is_index = command.kind == Command::clear_index || command.kind == Command::materialize_index;
     const auto is_named = [&](const auto& derived) { return derived.name == command.name; };
     if ((is_index ? std::erase_if(layout.indexes, is_named) : std::erase_if(layout.projections, is_named)) == 0) {
       if (command.if_needed) return;
-      throw Error(is_index ? ErrorCode::bad_arguments : ErrorCode::no_such_projection_in_table, "The table has no {} {}", is_index ? "index" : "projection", quoted_name(command.name));
+      throw Error(is_index ? ErrorCode::bad_arguments : ErrorCode::no_such_projection_in_table,
+                  "The table has no {} {}", is_index ? "index" : "projection", quoted_name(command.name));
     }
-    if (command.kind == Command::materialize_index || command.kind == Command::materialize_projection) layout = *change_.table()->layout;
-    const PartEditor editor(context_.store_of(*change_.table()), layout, context_.resources().workers, context_.resources().control);
+    if (command.kind == Command::materialize_index || command.kind == Command::materialize_projection)
+      layout = *change_.table()->layout;
+    const PartEditor editor(context_.store_of(*change_.table()), layout, context_.resources().workers,
+                            context_.resources().control);
     for (const StoredPartPtr& part : change_.parts(parts)) {
       // A projection serves only parts without deleted rows, and is made of smaller row groups.
       const bool starts_afresh = command.kind == Command::materialize_projection;

@@ -30,7 +30,8 @@ void clear_column(TableChange& change, const TableColumn& column, const sql::Exp
 }
 
 /// The query for the rows that are to stand for the expired ones, and in `changes` whether such a row is anything new.
-sql::Select grouping_query(const Table& table, const Expiry& expiry, const sql::ExprPtr& expired, sql::ExprList& changes) {
+sql::Select grouping_query(const Table& table, const Expiry& expiry, const sql::ExprPtr& expired,
+                           sql::ExprList& changes) {
   sql::Select select{.where = expired, .group_by = sql::GroupBy{.keys = expiry.group_by}};
   changes.push_back(make_call("greater", {make_call("count", {}), number(1)}));
   for (const StoredColumn& column : table.layout->columns) {
@@ -59,15 +60,19 @@ void group_rows(TableChange& change, const Expiry& expiry, const sql::ExprPtr& e
   for (const StoredPartPtr& part : change.parts(filter)) partitions[part->partition.id].push_back(part);
   std::map<std::string, std::pair<PartitionName, std::vector<PartPtr>>> grouped;
   std::erase_if(partitions, [&](const auto& partition) {
-    if (collect(change.plan(probe, partition.second, PartReading::stored), change.context().resources()).empty()) return true;
-    for (const NewPart& part : load_query(table, columns, change.plan(select, partition.second, PartReading::stored), change.context())) {
+    if (collect(change.plan(probe, partition.second, PartReading::stored), change.context().resources()).empty())
+      return true;
+    for (const NewPart& part :
+         load_query(table, columns, change.plan(select, partition.second, PartReading::stored), change.context())) {
       auto& [name, parts] = grouped[part.partition.id];
       name = part.partition;
       parts.push_back(part.written.open());
     }
     return false;
   });
-  mutate_stored_rows(change, {.where = expired, .parts = [&](const StoredPart& part) { return partitions.contains(part.partition.id) && (!filter || filter(part)); }});
+  mutate_stored_rows(change, {.where = expired, .parts = [&](const StoredPart& part) {
+                                return partitions.contains(part.partition.id) && (!filter || filter(part));
+                              }});
   const uint64_t place = change.new_number();
   for (auto& [id, rows] : grouped) {
     if (const auto written = change.editor().merge(std::move(rows.second))) change.add(rows.first, place, *written);
@@ -86,9 +91,9 @@ void apply_expiry(TableChange& change, const PartFilter& parts) {
       mutate(
           change,
           {.where = has_expired(expiry, now), .parts = parts, .whole_parts_only = table->settings.ttl_only_drop_parts});
- } else {
- group_rows(change, expiry, has_expired(expiry, now), parts);
- }
+    } else {
+      group_rows(change, expiry, has_expired(expiry, now), parts);
+    }
   }
 }
 

@@ -59,7 +59,8 @@ void run(const sql::Optimize& optimize, StatementContext& context) {
   std::set<std::string> partitions;
   const bool is_thorough = optimize.final || optimize.deduplicate || !table->expiry.empty();
   for (const StoredPartPtr& part : context.parts_of(*table).all()) {
-    const bool is_alone = context.parts_of(*table).partitions.find(part->partition.id)->size() == 1 && part->deleted.empty();
+    const bool is_alone =
+        context.parts_of(*table).partitions.find(part->partition.id)->size() == 1 && part->deleted.empty();
     if ((!parts || parts(*part)) && (is_thorough || !is_alone)) partitions.insert(part->partition.id);
   }
   const auto merge = [&] {

@@ -1,5 +1,6 @@
 #include <ranges>
 
+#include "engine/extremes.h"
 #include "engine/statements.h"
 #include "engine/system_tables.h"
 #include "stoa/base/text.h"
@@ -34,8 +35,11 @@ void send_result(Plan plan, StatementContext& context, const std::optional<Plan>
 
   sink.begin({format.name, format.content_type(), zone.name(), settings});
   const std::unique_ptr<FormatWriter> writer = write_format(format, sink, plan.schema, settings, zone);
+  std::optional<Batch> extremes;
   execute(plan, context.resources(), [&](const Batch& batch) -> Delivery {
-    return [&, rows = batch.rows, bytes = batch.byte_size(), chunk = writer->encode(batch)]() mutable {
+    return [&, rows = batch.rows, bytes = batch.byte_size(), chunk = writer->encode(batch),
+            own = settings.extremes ? extremes_of(batch) : Batch()]() mutable {
+      if (settings.extremes) extremes = extremes ? extremes_of(Batch::concat(std::array{*extremes, own})) : own;
       control.result_bytes += bytes;
       if (const uint64_t total = control.result_rows += rows;
           settings.max_result_rows > 0 && total > settings.max_result_rows) {
@@ -51,7 +55,8 @@ void send_result(Plan plan, StatementContext& context, const std::optional<Plan>
                   .rows_read = control.read_rows,
                   .bytes_read = control.read_bytes,
                   .rows_before_limit = before_limit ? std::optional(before_limit->load()) : std::nullopt,
-                  .totals = totals_rows.empty() ? std::nullopt : std::optional(totals_rows[0].slice(0, 1))});
+                  .totals = totals_rows.empty() ? std::nullopt : std::optional(totals_rows[0].slice(0, 1)),
+                  .extremes = extremes});
 }
 
 /// The plan of a statement's own result, to which the settings `limit` and `offset` apply.
@@ -114,7 +119,8 @@ void send_estimate(Plan plan, StatementContext& context) {
   std::vector<Value::List> rows;
   for (const auto& [name, table] : context.view().stored_tables()) {
     const auto found = counts.find(full_name(name));
-    if (found != counts.end()) rows.push_back({name.database, name.name, found->second.parts, found->second.rows, found->second.granules});
+    if (found != counts.end())
+      rows.push_back({name.database, name.name, found->second.parts, found->second.rows, found->second.granules});
   }
   send_rows(parse_structure("database String, table String, parts UInt64, rows UInt64, marks UInt64"), rows, context);
 }

@@ -60,8 +60,8 @@ class NativeWriter final : public StreamingWriter {
 
 std::unique_ptr<FormatWriter> binary_writer(Output output, const Settings& settings) {
   if (output.format.syntax == Syntax::native) return std::make_unique<NativeWriter>(std::move(output));
-  const std::string as_string = to_lower(settings.describe("output_format_binary_write_json_as_string").value);
-  return std::make_unique<RowBinaryWriter>(std::move(output), as_string == "1" || as_string == "true");
+
+  return std::make_unique<RowBinaryWriter>(std::move(output), settings.output_format_binary_write_json_as_string);
 }
 
 }  // namespace stoa

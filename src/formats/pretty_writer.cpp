@@ -78,8 +78,9 @@ std::string number_tip(const Type& type, const std::string& text) {
 }
 
 struct Row {
-  size_t number = 0;  ///< 0 for the totals in Vertical.
+  size_t number = 0;
   std::vector<std::string> cells;
+  std::string_view title;  ///< In Vertical, in place of the number.
 };
 
 /// The pieces of a line across a table.
@@ -202,7 +203,7 @@ std::string vertical_text(const Schema& schema, std::span<const Row> rows) {
   for (const Field& field : schema) width = std::max(width, display_width(headings.emplace_back(heading(field.name))));
   std::string text;
   for (const Row& row : rows) {
-    const std::string title = row.number == 0 ? "Totals:" : fmt::format("Row {}:", row.number);
+    const std::string title = !row.title.empty() ? fmt::format("{}:", row.title) : fmt::format("Row {}:", row.number);
     text += fmt::format("{}{}\n{}\n", text.empty() ? "" : "\n", title, repeated("─", title.size()));
     for (size_t i = 0; i < schema.size(); ++i) {
       text += fmt::format("{}: {}{}{}\n", headings[i], std::string(width - display_width(headings[i]), ' '),
@@ -243,15 +244,20 @@ class PrettyWriter final : public FormatWriter {
 
   void finish(const OutputStatistics& statistics) override {
     show_rows();
-    if (!statistics.totals) return;
-    shown_.clear();
-    next_number_ = vertical_ ? 0 : 1;
-    add_rows(*statistics.totals);
-    output_.sink->write(vertical_ ? "\n\n" + vertical_text(output_.schema, shown_)
-                                  : "\nTotals:\n" + Table(output_, shown_, numbered_).text());
+    if (statistics.totals) show_summary("Totals", *statistics.totals, {"Totals"});
+    if (statistics.extremes) show_summary("Extremes", *statistics.extremes, {"Min", "Max"});
   }
 
  private:
+  void show_summary(std::string_view title, const Batch& rows, std::initializer_list<std::string_view> row_titles) {
+    shown_.clear();
+    next_number_ = 1;
+    add_rows(rows);
+    for (Row& row : shown_) row.title = std::data(row_titles)[row.number - 1];
+    output_.sink->write(vertical_ ? "\n\n" + vertical_text(output_.schema, shown_)
+                                  : fmt::format("\n{}:\n{}", title, Table(output_, shown_, numbered_).text()));
+  }
+
   void show_rows() {
     next_number_ = rows_ - tail_rows_ + 1;
     for (const Batch& batch : tail_) add_rows(batch);

@@ -155,21 +155,38 @@ class RowTextWriter final : public StreamingWriter {
     return text + "\n\t],\n\n\t\"data\":\n\t[\n";
   }
 
-  [[nodiscard]] std::string totals_text(const Batch& totals) const {
-    const EncodedChunk chunk = encode(totals);
-    std::string row(chunk.bytes.begin() + row_separator_.size(), chunk.bytes.end());
+  [[nodiscard]] std::string rows_text(const Batch& rows) const {
+    const EncodedChunk chunk = encode(rows);
+    return {chunk.bytes.begin() + row_separator_.size(), chunk.bytes.end()};
+  }
+
+  /// One row as a member of a document. Rows stand two levels deep, and so does this if it `is_inner`.
+  [[nodiscard]] std::string member_text(std::string_view name, const Batch& row, bool is_inner) const {
+    std::string text = "\n" + rows_text(row);
+    for (size_t at = 0; !is_inner && (at = text.find("\n\t", at)) != std::string::npos;) text.erase(++at, 1);
+    if (output_.format.syntax == Syntax::json_compact) text = " " + text.substr(text.find('['));
+    return fmt::format("\n{}\"{}\":{}", is_inner ? "\t\t" : "\t", name, text);
+  }
+
+  [[nodiscard]] std::string summary_text(const OutputStatistics& statistics) const {
     const Syntax syntax = output_.format.syntax;
-    if (syntax == Syntax::tsv || syntax == Syntax::tsv_raw || syntax == Syntax::csv) return "\n" + row;
-    if (!is_document()) return "";
-    if (syntax == Syntax::json_compact) return ",\n\n\t\"totals\": " + row.substr(2);
-    // It stands one level further out than the rows.
-    row.insert(0, "\n");
-    for (size_t at = 0; (at = row.find("\n\t", at)) != std::string::npos;) row.erase(++at, 1);
-    return ",\n\n\t\"totals\":" + row;
+    const auto& [totals, extremes] = std::tie(statistics.totals, statistics.extremes);
+    std::string text;
+    if (syntax == Syntax::tsv || syntax == Syntax::tsv_raw || syntax == Syntax::csv) {
+      if (totals) text += "\n" + rows_text(*totals);
+      if (extremes) text += "\n" + rows_text(*extremes);
+    } else if (is_document()) {
+      if (totals) text += ",\n" + member_text("totals", *totals, false);
+      if (extremes) {
+        text += fmt::format(",\n\n\t\"extremes\":\n\t{{{},{}\n\t}}", member_text("min", extremes->slice(0, 1), true),
+                            member_text("max", extremes->slice(1, 1), true));
+      }
+    }
+    return text;
   }
 
   [[nodiscard]] std::string suffix(size_t rows, const OutputStatistics& statistics) const override {
-    std::string totals = statistics.totals ? totals_text(*statistics.totals) : "";
+    std::string totals = summary_text(statistics);
     if (!is_document()) return totals;
     std::string text = fmt::format("\n\t]{},\n\n\t\"rows\": {}", totals, rows);
     if (statistics.rows_before_limit) {

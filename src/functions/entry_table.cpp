@@ -74,7 +74,7 @@ EntryTable::EntryTable(Type column, Type result, const Dictionary& dictionary, s
     ++entries;
   }
   if (result_.nullable()) nulls_.resize(entries, 0);
-  if (result_.is_string()) {
+  if (result_.is_bytes()) {
     strings_.resize(entries);
     string_bytes_.resize(slices_.size());
   } else {
@@ -110,7 +110,7 @@ void EntryTable::compute_slice(size_t index, const Dictionary& dictionary, const
     std::memcpy(nulls_.data() + begin, results.nulls(), count);
     has_nulls_ = true;
   }
-  if (result_.is_string()) {
+  if (result_.is_bytes()) {
     // Short results that point into long entries would keep the whole dictionary decoded.
     if (results.byte_size() * 2 < entries.byte_size()) results = results.compact();
     std::ranges::copy(results.values<std::string_view>(), strings_.data() + begin);
@@ -133,7 +133,7 @@ void EntryTable::publish() {
       numbers_ = {};
       strings_ = {};
       string_bytes_.clear();
-    } else if (result_.is_string()) {
+    } else if (result_.is_bytes()) {
       Vector entries(std::move(strings_), std::make_shared<std::vector<Owner>>(std::move(string_bytes_)));
       string_table_ = Dictionary::of(std::move(entries), false, traits_.scanned_rows);
     } else {

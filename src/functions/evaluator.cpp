@@ -114,8 +114,7 @@ class Frame {
 
   std::optional<Vector> through_table(Node& node) {
     const Type& type = node.expression->type;
-    if (node.sole_column == nullptr || rows_ == 0 || (!is_number(type.physical()) && !type.is_string()))
-      return std::nullopt;
+    if (node.sole_column == nullptr || rows_ == 0 || !is_scalar(type.physical())) return std::nullopt;
     if (!node.reads_entries && !node.compares_codes) return std::nullopt;
     const Vector column = get(*node.sole_column);
     if (!column.is_coded()) return std::nullopt;

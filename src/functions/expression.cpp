@@ -154,8 +154,7 @@ const ExpressionPtr* only_variable_argument(const Expression& call) {
   const ExpressionPtr* found = nullptr;
   for (const ExpressionPtr& argument : call.arguments) {
     if (argument->kind == Kind::constant) continue;
-    // Callers go on to reason about the range of the argument, and a JSON column keeps none.
-    if (found != nullptr || argument->type.id() == TypeId::json) return nullptr;
+    if (found != nullptr) return nullptr;
     found = &argument;
   }
   return found;

@@ -191,8 +191,7 @@ ExpressionPtr as_alternative(const ExpressionPtr& value, const Type& tagged, con
 std::optional<Expressions> with_common_variant(std::string_view name, Expressions arguments,
                                                const BindContext& context) {
   if (!is_one_of(name, {"array", "map", "if", "multiIf"})) return std::nullopt;
-  const std::string allowed = to_lower(context.settings.describe("use_variant_as_common_type").value);
-  if (allowed == "0" || allowed == "false") return std::nullopt;
+  if (!context.settings.use_variant_as_common_type) return std::nullopt;
   const auto is_value = [&](size_t i) {
     return name == "array" || i % 2 == 1 || (name != "map" && i + 1 == arguments.size());
   };

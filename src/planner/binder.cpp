@@ -25,6 +25,19 @@ std::string result_name(const sql::Expr& expr, const Expression& bound) {
   return name->parts.size() == 2 && bound.name != name->parts[1] ? name->full_name() : bound.name;
 }
 
+/// `tuple` with the names of `members`, if each has a plain one of its own.
+ExpressionPtr with_member_names(const ExpressionPtr& tuple, const sql::ExprList& members, const BindContext& context) {
+  std::vector<std::string> names;
+  for (const sql::ExprPtr& member : members) {
+    std::string name = sql::column_name(*member);
+    const bool is_named = !member->alias.empty() || member->as<sql::Identifier>() != nullptr;
+    if (!is_named || quoted_name(name) != name || std::ranges::count(names, name) > 0) return tuple;
+    names.push_back(std::move(name));
+  }
+  const std::span<const Type> types = tuple->type.children();
+  return make_conversion(tuple, Type::tuple({types.begin(), types.end()}, std::move(names)), Conversion::cast, context);
+}
+
 /// The name to look an aggregate up by, with what its modifiers and the settings add.
 std::string aggregate_name(const sql::Function& function, const Settings& settings) {
   if (function.nulls == sql::Function::Nulls::respect) return function.name + "_respect_nulls";
@@ -113,7 +126,7 @@ ExpressionPtr QueryBinder::nullable_if_key(const ExpressionPtr& expression) cons
   });
   if (found == nullable_keys_.end()) return expression;
   const ExpressionPtr& key = found->first;
-  return can_be_nullable(key->type) ? make_conversion(key, key->type.with_nullable(), Conversion::cast, scope_.bind) : key;
+  return can_be_null(key->type) ? make_conversion(key, key->type.with_nullable(), Conversion::cast, scope_.bind) : key;
 }
 
 bool QueryBinder::has_aggregate(const Expression& expression) {
@@ -345,7 +358,9 @@ ExpressionPtr QueryBinder::bind_function(const sql::Function& function, size_t o
     return call(function.name, std::move(bound), offset);
   }
   if (is_membership(function.name) && arguments.size() == 2) return bind_membership(function, offset);
-  return call(function.name, bind_arguments(arguments), offset);
+  ExpressionPtr bound = call(function.name, bind_arguments(arguments), offset);
+  const bool names_members = function.name == "tuple" && scope_.bind.settings.enable_named_columns_in_function_tuple;
+  return names_members ? with_member_names(bound, arguments, scope_.bind) : bound;
 }
 
 ExpressionPtr QueryBinder::bind_aggregate(const sql::Function& function, size_t offset) {
@@ -377,7 +392,8 @@ ExpressionPtr QueryBinder::bind_aggregate(const sql::Function& function, size_t 
   } catch (const Error& error) {
     throw scope_.locate(error, offset);
   }
-  const auto same = std::ranges::find_if(aggregates_, [&](const AggregateCall& other) { return same_aggregate(other, bound); });
+  const auto same =
+      std::ranges::find_if(aggregates_, [&](const AggregateCall& other) { return same_aggregate(other, bound); });
   const size_t index = same - aggregates_.begin();
   if (index == aggregates_.size()) aggregates_.push_back(bound);
   return make_column(first_aggregate_column + index, bound.function->result_type(), bound.name);

@@ -143,7 +143,7 @@ class QueryBinder {
   std::span<const sql::NamedWindow> named_windows_;
   WindowCalls windows_;
   CorrelatedSubqueries correlated_;
-  
+
   /// Each as it is grouped by, and as it binds once the keys inside it are Nullable.
   std::vector<std::pair<ExpressionPtr, ExpressionPtr>> nullable_keys_;
 

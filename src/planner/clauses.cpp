@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "stoa/base/settings.h"
+#include "stoa/columns/packed.h"
 #include "stoa/functions/placeholder.h"
 #include "stoa/sql/printer.h"
 
@@ -107,6 +108,11 @@ class ClauseBinder {
       if (item.collation) throw unsupported("COLLATE");
       for (const NamedExpression& key : select_.order_by_all ? clauses_.columns : bind_keys(item.expr)) {
         if (key.expression->kind == Expression::Kind::constant && !fills) continue;
+        // The NULL of a Dynamic or a Variant is one of its values, and would sort among them.
+        if (is_tagged(key.expression->type)) {
+          clauses_.order.emplace_back(make_call("isNull", {key.expression}, scope_.bind),
+                                      SortOrder{.descending = item.nulls_first.value_or(false)});
+        }
         OrderKey& bound = clauses_.order.emplace_back(
             key.expression, SortOrder{.descending = item.descending, .nulls_first = item.nulls_first.value_or(false)});
         if (item.fill) bound.fill = bind_fill(*item.fill, bound, binder_, scope_.bind);

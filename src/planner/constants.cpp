@@ -59,7 +59,7 @@ ExpressionPtr bind_parameter(const sql::Parameter& parameter, const BindContext&
 
 ExpressionPtr scalar_result(Plan plan, const Scope& scope) {
   Type type = row_type(plan.schema);
-  if (is_scalar(type.physical()) && type.id() != TypeId::aggregate_state) type = type.with_nullable();
+  if (can_be_null(type)) type = type.with_nullable();
   const Vector rows = as_rows(run_now(add_step(std::move(plan), step::Limit{.limit = 2}), scope));
   if (rows.size() > 1) {
     throw Error(ErrorCode::incorrect_result_of_scalar_subquery, "Scalar subquery returned more than one row");

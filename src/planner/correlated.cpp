@@ -105,7 +105,7 @@ ExpressionPtr QueryBinder::bind_subquery(const sql::Query& query, SubqueryUse us
     clauses.columns = {{.name = "exists", .expression = make_constant(1, TypeId::uint8)}};
   } else {
     const Type& type = clauses.columns[0].expression->type;
-    const Type or_null = type.with_nullable(is_scalar(type.physical()) && type.id() != TypeId::aggregate_state);
+    const Type or_null = type.with_nullable(can_be_null(type));
     missing = only_counts(clauses) ? result_of_nothing(relation.plan, clauses, inner)
                                    : make_constant(Value::default_of(or_null), or_null);
   }

@@ -16,7 +16,8 @@ std::string why_key_skips_nothing(const ScanRequest& request) {
   const ExpressionPtr& first = request.layout->sorting_key[0];
   const std::vector<size_t> read = used_columns(request.conditions);
   const bool reads_first = std::ranges::find_first_of(read, used_columns(*first)) != read.end();
-  return reads_first ? "every granule may have matching rows" : fmt::format("no condition is on {}, by which the rows are sorted first", to_string(*first));
+  return reads_first ? "every granule may have matching rows"
+                     : fmt::format("no condition is on {}, by which the rows are sorted first", to_string(*first));
 }
 
 /// Writes the lines of one step.
@@ -55,12 +56,14 @@ struct Explainer {
         line(2, "Name: " + step.index->name);
         line(2, fmt::format("Description: {} on {}", step.index->type, list_of(step.index->expressions)));
       } else if (step.kind != "MinMax") {
-        line(2, "Keys: " + list_of(step.kind == "Partition" ? request.layout->partition_key : request.layout->sorting_key));
+        line(2, "Keys: " +
+                    list_of(step.kind == "Partition" ? request.layout->partition_key : request.layout->sorting_key));
       }
       line(2, "Condition: " + (request.conditions.empty() ? "true" : list_of(request.conditions)));
       line(2, fmt::format("Parts: {}/{}", step.after.parts, step.before.parts));
       line(2, fmt::format("Granules: {}/{}", step.after.granules, step.before.granules));
-      const bool is_idle = step.kind == "PrimaryKey" && !request.conditions.empty() && step.after.granules == step.before.granules;
+      const bool is_idle =
+          step.kind == "PrimaryKey" && !request.conditions.empty() && step.after.granules == step.before.granules;
       if (is_idle) line(2, "Unused: " + why_key_skips_nothing(request));
     }
   }

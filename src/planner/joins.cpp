@@ -109,7 +109,7 @@ class JoinBinder {
     for (const SourceColumn& column : side.columns) {
       const auto shared = std::ranges::find(shared_, values.size(), place);
       Type type = shared != shared_.end() ? shared->type : column.type;
-      if (nullable && is_scalar(type.physical()) && type.id() != TypeId::aggregate_state) type = type.with_nullable();
+      if (nullable && can_be_null(type)) type = type.with_nullable();
       values.push_back(make_conversion(binder.bind_column(column), type, Conversion::cast, scope_.bind));
     }
     const std::vector<size_t> positions = append_columns(side.plan, values);

@@ -97,7 +97,8 @@ Plan scan_of_all_columns(step::Scan scan) {
 
 bool same_aggregate(const AggregateCall& a, const AggregateCall& b) {
   return a.name == b.name && a.distinct == b.distinct &&
-         std::ranges::equal(a.arguments, b.arguments, [](const auto& x, const auto& y) { return same_expression(*x, *y); });
+         std::ranges::equal(a.arguments, b.arguments,
+                            [](const auto& x, const auto& y) { return same_expression(*x, *y); });
 }
 
 Plan plan_of_rows(std::string name, Schema schema, std::vector<Batch> rows) {

@@ -34,6 +34,11 @@ size_t append_elements(Plan& plan, std::span<const ExpressionPtr> arrays, step::
 /// `scan`, giving every column of its layout.
 [[nodiscard]] Plan scan_of_all_columns(step::Scan scan);
 
+/// Whether Nullable may stand around it.
+[[nodiscard]] inline bool can_be_null(const Type& type) {
+  return is_scalar(type.physical()) && type.id() != TypeId::aggregate_state;
+}
+
 [[nodiscard]] bool same_aggregate(const AggregateCall& a, const AggregateCall& b);
 
 /// A table of `rows`.

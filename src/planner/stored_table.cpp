@@ -1,7 +1,5 @@
 #include "planner/stored_table.h"
 
-
-
 #include "planner/forced_indexes.h"
 #include "planner/steps.h"
 #include "stoa/base/settings.h"
@@ -54,11 +52,11 @@ Relation open_stored(StoredTable table, bool final, const BindContext& context) 
   const Table& definition = *table.definition;
   const PartLayout& layout = *definition.scan_layout;
   ScanRequest request{.layout = definition.scan_layout, .parts = std::move(table.parts)};
-  
+
   request.shortcuts = {.partition_key = settings.use_partition_pruning,
                        .primary_key = settings.use_primary_key,
                        .min_max = settings.use_skip_indexes,
- .skip_indexes = usable_indexes(layout, settings),
+                       .skip_indexes = usable_indexes(layout, settings),
                        .reorder_conditions = settings.optimize_move_to_prewhere};
 
   Relation relation{.plan = scan_of_all_columns({.table = std::move(table.name), .request = std::move(request)})};

@@ -86,7 +86,8 @@ std::unique_ptr<ColumnReader> GroupReader::open(const StoredColumn& column) cons
       return std::make_unique<RowNumbers>(first_row());
     case ColumnOrigin::part_of_column:
       if (const ColumnChunk* chunk = file_->find_chunk(group_, layout_.columns[column.whole].id)) {
-        return ColumnReader::open_part(layout_.columns[column.whole].type, file_->encoded(chunk->values, rows(), forecast_), *column.part);
+        return ColumnReader::open_part(layout_.columns[column.whole].type,
+                                       file_->encoded(chunk->values, rows(), forecast_), *column.part);
       }
       break;
     case ColumnOrigin::stored:
@@ -114,7 +115,7 @@ Vector GroupReader::read_all(size_t index, size_t begin, size_t count) const {
 std::optional<Zones> GroupReader::column_zones(size_t index) const {
   const StoredColumn& stored = layout_.columns[index];
   const ColumnChunk* chunk = file_->find_chunk(group_, stored.id);
-  if (chunk == nullptr) return std::nullopt;
+  if (chunk == nullptr || chunk->zones.size == 0) return std::nullopt;
   return file_->zones(group_, chunk->zones, stored.type, stored.type.is_bytes() ? column(index).dictionary() : nullptr);
 }
 

@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "stoa/base/checksum.h"
-#include "stoa/functions/tokens.h"
-
 #include "stoa/columns/dictionary.h"
+#include "stoa/functions/tokens.h"
 
 namespace stoa {
 namespace {
@@ -18,7 +17,8 @@ constexpr size_t most_alternatives = 1024;
 
 uint64_t term_of(Int128 number) { return checksum({reinterpret_cast<const char*>(&number), sizeof(number)}); }
 
-/// Calls `add` with the terms of any string that has `text` in it. A word at an open end may be a piece of a longer one.
+/// Calls `add` with the terms of any string that has `text` in it. A word at an open end may be a piece of a longer
+/// one.
 template <typename Add>
 void for_each_term(const SkipIndex& index, std::string_view text, bool open_start, bool open_end, const Add& add) {
   if (index.kind == Kind::values) {
@@ -28,7 +28,8 @@ void for_each_term(const SkipIndex& index, std::string_view text, bool open_star
   } else {
     for (size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
       for (end = begin; end < text.size() && is_token_byte(text[end]);) ++end;
-      if (end > begin && (begin > 0 || !open_start) && (end < text.size() || !open_end)) add(checksum(text.substr(begin, end - begin)));
+      if (end > begin && (begin > 0 || !open_start) && (end < text.size() || !open_end))
+        add(checksum(text.substr(begin, end - begin)));
     }
   }
 }
@@ -42,7 +43,8 @@ Vector distinct_entries(const Vector& coded) {
 }
 
 bool is_call(const Expression& expression, std::string_view name, size_t arguments) {
-  return expression.kind == Expression::Kind::call && expression.name == name && expression.arguments.size() == arguments;
+  return expression.kind == Expression::Kind::call && expression.name == name &&
+         expression.arguments.size() == arguments;
 }
 
 bool accepts(const AcceptedRanges& accepted, const Value& value) {
@@ -55,7 +57,9 @@ bool accepts(const AcceptedRanges& accepted, const Value& value) {
 class Needs {
  public:
   Needs(const SkipIndex& index, const Expression& indexed)
-      : index_(index), indexed_(indexed), element_(indexed.type.id() == TypeId::array ? indexed.type.element().bare() : indexed.type.bare()) {}
+      : index_(index),
+        indexed_(indexed),
+        element_(indexed.type.id() == TypeId::array ? indexed.type.element().bare() : indexed.type.bare()) {}
 
   [[nodiscard]] std::optional<NeededTerms> of(const Expression& condition) const {
     if (condition.kind != Expression::Kind::call) return std::nullopt;
@@ -103,10 +107,13 @@ class Needs {
 
   /// That `place`, if it is the place of a constant in the indexed array, is not 0.
   [[nodiscard]] std::optional<NeededTerms> of_place(const Expression& place) const {
-    if (place.kind == Expression::Kind::call && place.arguments.size() == 1 && place.type.id() == TypeId::int64 && place.name.contains("CAST")) {
+    if (place.kind == Expression::Kind::call && place.arguments.size() == 1 && place.type.id() == TypeId::int64 &&
+        place.name == "CAST") {
       return of_place(*place.arguments[0]);
     }
-    if (!is_call(place, "indexOf", 2) || place.arguments[1]->kind != Expression::Kind::constant || !same_expression(*place.arguments[0], indexed_)) return std::nullopt;
+    if (!is_call(place, "indexOf", 2) || place.arguments[1]->kind != Expression::Kind::constant ||
+        !same_expression(*place.arguments[0], indexed_))
+      return std::nullopt;
     return NeededTerms{terms_of(place.arguments[1]->value, place.arguments[1]->type)};
   }
 
@@ -118,7 +125,8 @@ class Needs {
   [[nodiscard]] std::optional<NeededTerms> of_ranges(const Expression& variable, const AcceptedRanges& accepted) const {
     if (same_expression(variable, indexed_)) return of_points(accepted);
     // What is not in an array has the place 0 and the default value.
-    if (!is_scalar(variable.type.physical()) || accepts(accepted, Value::default_of(variable.type.bare()))) return std::nullopt;
+    if (!is_scalar(variable.type.physical()) || accepts(accepted, Value::default_of(variable.type.bare())))
+      return std::nullopt;
     if (!is_call(variable, "arrayElement", 2)) return of_place(variable);
     return same_expression(*variable.arguments[0], indexed_) ? of_points(accepted) : of_element(variable);
   }
@@ -130,9 +138,12 @@ class Needs {
     return {terms};
   }
 
-  [[nodiscard]] std::optional<NeededTerms> of_array_search(std::string_view name, const Expression& constant, bool comes_first) const {
+  [[nodiscard]] std::optional<NeededTerms> of_array_search(std::string_view name, const Expression& constant,
+                                                           bool comes_first) const {
     const bool all = (name == "hasAll" && comes_first) || name == "equals";
-    if ((!all && name != "hasAny") || constant.type.id() != TypeId::array || constant.value.list().size() > most_alternatives) return std::nullopt;
+    if ((!all && name != "hasAny") || constant.type.id() != TypeId::array ||
+        constant.value.list().size() > most_alternatives)
+      return std::nullopt;
     NeededTerms each;
     for (const Value& value : constant.value.list()) each.push_back(terms_of(value, constant.type.element()));
     return combined(std::move(each), all);
@@ -143,13 +154,15 @@ class Needs {
     std::string piece;
     bool open_start = false;
     const auto end_piece = [&](bool open_end) {
-      std::ranges::copy(terms_in(std::exchange(piece, {}), std::exchange(open_start, true), open_end), std::back_inserter(terms));
+      std::ranges::copy(terms_in(std::exchange(piece, {}), std::exchange(open_start, true), open_end),
+                        std::back_inserter(terms));
     };
     for (size_t at = 0; at < pattern.size(); ++at) {
       if (pattern[at] == '%' || pattern[at] == '_') {
         end_piece(true);
       } else {
-        const bool escapes = pattern[at] == '\\' && at + 1 < pattern.size() && std::string_view("%_\\").contains(pattern[at + 1]);
+        const bool escapes =
+            pattern[at] == '\\' && at + 1 < pattern.size() && std::string_view("%_\\").contains(pattern[at + 1]);
         piece += pattern[escapes ? ++at : at];
       }
     }
@@ -161,7 +174,8 @@ class Needs {
     const bool is_list = constant.type.id() == TypeId::array;
     const Type& type = is_list ? constant.type.element() : constant.type;
     if (type.id() != TypeId::string || type.nullable()) return std::nullopt;
-    const bool finds_words = name.starts_with("hasToken") ? !name.contains("Case") : name == "hasAllTokens" || name == "hasAnyTokens";
+    const bool finds_words =
+        name.starts_with("hasToken") ? !name.contains("Case") : name == "hasAllTokens" || name == "hasAnyTokens";
     NeededTerms each;
     for (const Value& value : is_list ? constant.value.list() : Value::List(1, constant.value)) {
       const std::string& text = value.text();
@@ -207,7 +221,8 @@ void add_terms(const SkipIndex& index, const Vector& values, Buffer<uint64_t>& t
   });
 }
 
-std::optional<NeededTerms> needed_terms(const SkipIndex& index, const Expression& indexed, const Expression& condition) {
+std::optional<NeededTerms> needed_terms(const SkipIndex& index, const Expression& indexed,
+                                        const Expression& condition) {
   std::optional<NeededTerms> needed = Needs(index, indexed).of(condition);
   return needed && std::ranges::none_of(*needed, &Terms::empty) ? needed : std::nullopt;
 }

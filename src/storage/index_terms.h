@@ -15,6 +15,7 @@ void add_terms(const SkipIndex& index, const Vector& values, Buffer<uint64_t>& t
 using NeededTerms = std::vector<std::vector<uint64_t>>;
 
 /// What `condition`, which is no AND, OR or NOT, needs of the values of `indexed`. Nothing if that is not known.
-[[nodiscard]] std::optional<NeededTerms> needed_terms(const SkipIndex& index, const Expression& indexed, const Expression& condition);
+[[nodiscard]] std::optional<NeededTerms> needed_terms(const SkipIndex& index, const Expression& indexed,
+                                                      const Expression& condition);
 
 }  // namespace stoa

@@ -60,7 +60,8 @@ bool follows_from(const ExpressionPtr& expression, std::span<const ExpressionPtr
 
 uint64_t signature_of(std::string_view kind, std::span<const ExpressionPtr> expressions, const PartLayout& layout) {
   std::string text(kind);
-  for (const ExpressionPtr& expression : expressions) text += fmt::format(";{} {}", text_by_ids(expression, layout), expression->type.name());
+  for (const ExpressionPtr& expression : expressions)
+    text += fmt::format(";{} {}", text_by_ids(expression, layout), expression->type.name());
   for (const size_t column : used_columns(expressions)) text += ';' + layout.columns[column].type.name();
   return checksum(text);
 }

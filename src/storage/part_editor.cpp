@@ -184,7 +184,9 @@ bool PartEditor::is_complete(const Part& part) const {
   for (const SkipIndex& index : layout_.indexes) wanted.insert(index.signature);
   for (const Projection& projection : layout_.projections) wanted.insert(projection.signature);
   return std::ranges::is_permutation(footer.columns, layout_.columns, {}, &PartFooter::Column::id, &StoredColumn::id) &&
-         std::ranges::all_of(footer.groups, [&](const RowGroup& group) { return std::ranges::equal(std::views::keys(group.derived), wanted); });
+         std::ranges::all_of(footer.groups, [&](const RowGroup& group) {
+           return std::ranges::equal(std::views::keys(group.derived), wanted);
+         });
 }
 
 std::optional<WrittenPart> PartEditor::conform(const PartPtr& part) const {

@@ -157,7 +157,7 @@ PartFile::PartFile(PartBytes bytes, const std::string& name)
 PartFile::PartFile(Owner owner, const Trailer& trailer, const std::string& name)
     : owner_(std::move(owner)),
       body_(trailer.body),
- bytes_(trailer.body, trailer.checksums, name),
+      bytes_(trailer.body, trailer.checksums, name),
       footer_(parse_footer(Region(bytes_).sub(trailer.footer_offset, bytes_.size() - trailer.footer_offset).view())) {
   if (footer_.granule_rows == 0) bytes_.fail("its granules have no rows");
 }

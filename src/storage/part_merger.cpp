@@ -104,8 +104,7 @@ PartSize merge_parts(std::span<const PartPtr> parts, const PartTarget& target, B
   RowGroupWriter writer(target);
   // The values that folding computes, or that a projection reads, are all in memory at once.
   const bool holds_rows = target.layout.folding.computes() || !target.layout.projections.empty();
-  const uint64_t most_rows =
-      std::min<uint64_t>(target.group_limit.rows, holds_rows ? 1 << 20 : UINT64_MAX);
+  const uint64_t most_rows = std::min<uint64_t>(target.group_limit.rows, holds_rows ? 1 << 20 : UINT64_MAX);
   uint64_t rows = 0;
   uint64_t bytes = 0;
   for (const Granule& granule : granules_in_key_order(inputs, target.layout)) {

@@ -9,15 +9,6 @@
 namespace stoa {
 namespace {
 
-class StringSink final : public ByteSink {
- public:
-  explicit StringSink(std::string& out) : out_(out) {}
-  void write(std::string_view bytes) override { out_ += bytes; }
-
- private:
-  std::string& out_;
-};
-
 Batch aggregated(const Projection& projection, const Batch& rows, const Workers& workers) {
   const Batch keys = Evaluator(projection.keys).evaluate(rows);
   std::vector<SortColumn> by_keys;
@@ -30,7 +21,8 @@ Batch aggregated(const Projection& projection, const Batch& rows, const Workers&
   groups.columns.resize(keys.columns.size() + projection.functions.size());
   workers.run(projection.functions.size(), [&](size_t i, size_t) {
     const AggregateCall& call = projection.functions[i].state;
-    groups.columns[keys.columns.size() + i] = aggregate_runs(*call.function, Evaluator(call.arguments).evaluate(rows).take(order).columns, starts);
+    groups.columns[keys.columns.size() + i] =
+        aggregate_runs(*call.function, Evaluator(call.arguments).evaluate(rows).take(order).columns, starts);
   });
   return groups;
 }
@@ -44,10 +36,14 @@ std::string encode_projection(const Projection& projection, const Batch& rows, c
   } else {
     for (const size_t column : projection.inputs) own.columns.push_back(rows.columns[column]);
   }
-  std::string bytes;
-  StringSink out(bytes);
-  write_part({&own, 1}, {.layout = *projection.layout, .out = out, .effort = target.effort, .workers = target.workers, .control = target.control});
-  return bytes;
+
+  StringSink out;
+  write_part({&own, 1}, {.layout = *projection.layout,
+                         .out = out,
+                         .effort = target.effort,
+                         .workers = target.workers,
+                         .control = target.control});
+  return out.text();
 }
 
 std::vector<PartPtr> projected_parts(const Part& part, const Projection& projection) {

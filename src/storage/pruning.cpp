@@ -123,7 +123,8 @@ std::optional<Zones> map_zones(const Expression& call, const ExpressionPtr& vari
 }
 
 std::optional<size_t> place_in(const SkipIndex& index, const Expression& expression) {
-  const auto found = std::ranges::find_if(index.expressions, [&](const ExpressionPtr& indexed) { return same_expression(*indexed, expression); });
+  const auto found = std::ranges::find_if(
+      index.expressions, [&](const ExpressionPtr& indexed) { return same_expression(*indexed, expression); });
   return found == index.expressions.end() ? std::nullopt : std::optional<size_t>(found - index.expressions.begin());
 }
 
@@ -137,12 +138,16 @@ ExpressionPtr on_set(const Expression& condition, const SkipIndex& index) {
   });
 }
 
-void test_sets(const Expression& condition, const SkipIndex& index, const GroupReader& group, std::span<uint8_t> outcomes) {
+void test_sets(const Expression& condition, const SkipIndex& index, const GroupReader& group,
+               std::span<uint8_t> outcomes) {
   const ExpressionPtr test = on_set(condition, index);
   const std::optional<Vector> sets = test ? index_sets(index, group) : std::nullopt;
   if (!sets || sets->elements().size() == 0) return;
   const Vector& tuples = sets->elements();
-  const Vector results = Evaluator({test}).evaluate({.columns = {tuples.children().begin(), tuples.children().end()}, .rows = tuples.size()}).columns[0];
+  const Vector results =
+      Evaluator({test})
+          .evaluate({.columns = {tuples.children().begin(), tuples.children().end()}, .rows = tuples.size()})
+          .columns[0];
   const Selection passed = Selection::where(results);
   const std::span<const uint32_t> offsets = sets->offsets();
   for (size_t granule = 0; granule < outcomes.size(); ++granule) {
@@ -175,7 +180,8 @@ Pruner::Pruner(const PartLayout& layout, const ScanShortcuts& shortcuts)
     if (((shortcuts.skip_indexes >> place) & 1) == 0) continue;
     const SkipIndex& index = *indexes_.emplace_back(&layout.indexes[place]);
     for (const ExpressionPtr& expression : index.expressions) {
-      if (index.kind == SkipIndex::Kind::minmax && expression->kind == Expression::Kind::column) usable_columns_[expression->column] = true;
+      if (index.kind == SkipIndex::Kind::minmax && expression->kind == Expression::Kind::column)
+        usable_columns_[expression->column] = true;
     }
   }
 }
@@ -189,7 +195,8 @@ std::optional<Zones> Pruner::zones_of(const Expression& expression, const GroupR
     if (keys_[i] && same_expression(*keys_[i], expression)) return group.key_zones(i, expression.type);
   }
   for (const SkipIndex* index : indexes_) {
-    const std::optional<size_t> place = index->kind == SkipIndex::Kind::minmax ? place_in(*index, expression) : std::nullopt;
+    const std::optional<size_t> place =
+        index->kind == SkipIndex::Kind::minmax ? place_in(*index, expression) : std::nullopt;
     if (auto zones = place ? index_zones(*index, *place, group) : std::nullopt) return zones;
   }
   const ExpressionPtr* variable = only_variable_argument(expression);
@@ -198,9 +205,12 @@ std::optional<Zones> Pruner::zones_of(const Expression& expression, const GroupR
 }
 
 bool Pruner::has_zones(const Expression& expression) const {
-  if (expression.kind != Expression::Kind::call) return expression.kind == Expression::Kind::column && may_use_column(expression.column);
+  if (expression.kind != Expression::Kind::call)
+    return expression.kind == Expression::Kind::column && may_use_column(expression.column);
   const auto is_same = [&](const ExpressionPtr& key) { return key && same_expression(*key, expression); };
-  const auto covers = [&](const SkipIndex* index) { return index->kind == SkipIndex::Kind::minmax && place_in(*index, expression); };
+  const auto covers = [&](const SkipIndex* index) {
+    return index->kind == SkipIndex::Kind::minmax && place_in(*index, expression);
+  };
   if (std::ranges::any_of(keys_, is_same) || std::ranges::any_of(indexes_, covers)) return true;
   const ExpressionPtr* variable = only_variable_argument(expression);
   if (variable == nullptr || !is_number((*variable)->type.physical()) || !has_zones(**variable)) return false;
@@ -213,15 +223,20 @@ bool Pruner::can_judge(const Expression& condition) const {
   if (condition.kind != Expression::Kind::call) return false;
   const auto by_index = [&](const SkipIndex* index) {
     if (index->kind == SkipIndex::Kind::set) return on_set(condition, *index) != nullptr;
-    return index->kind != SkipIndex::Kind::minmax && std::ranges::any_of(index->expressions, [&](const ExpressionPtr& indexed) { return needed_terms(*index, *indexed, condition).has_value(); });
+    return index->kind != SkipIndex::Kind::minmax &&
+           std::ranges::any_of(index->expressions, [&](const ExpressionPtr& indexed) {
+             return needed_terms(*index, *indexed, condition).has_value();
+           });
   };
   if (std::ranges::any_of(indexes_, by_index)) return true;
   const LogicalRole role = condition.function->logical_role();
   const auto can = [&](const ExpressionPtr& operand) { return can_judge(*operand); };
-  if (role == LogicalRole::conjunction || role == LogicalRole::negation) return std::ranges::any_of(condition.arguments, can);
+  if (role == LogicalRole::conjunction || role == LogicalRole::negation)
+    return std::ranges::any_of(condition.arguments, can);
   if (role == LogicalRole::disjunction) return std::ranges::all_of(condition.arguments, can);
   const ExpressionPtr* variable = only_variable_argument(condition);
-  return variable != nullptr && (role != LogicalRole::none || condition.function->accepted_ranges() != nullptr) && has_zones(**variable);
+  return variable != nullptr && (role != LogicalRole::none || condition.function->accepted_ranges() != nullptr) &&
+         has_zones(**variable);
 }
 
 Buffer<uint8_t> Pruner::outcomes(const Expression& condition, const GroupReader& group) const {
@@ -232,7 +247,8 @@ Buffer<uint8_t> Pruner::outcomes(const Expression& condition, const GroupReader&
       continue;
     }
     for (size_t place = 0; index->kind != SkipIndex::Kind::minmax && place < index->expressions.size(); ++place) {
-      if (const auto needed = needed_terms(*index, *index->expressions[place], condition)) test_filters(*index, place, *needed, group, yes, result);
+      if (const auto needed = needed_terms(*index, *index->expressions[place], condition))
+        test_filters(*index, place, *needed, group, yes, result);
     }
   }
   return result;

@@ -16,7 +16,8 @@ struct Outcomes {
   static constexpr uint8_t unknown = may_be_true | may_be_false | may_be_null;
 };
 
-/// Proves what it can of conditions from the zones of columns and of key expressions, and from skip indexes. Thread-safe.
+/// Proves what it can of conditions from the zones of columns and of key expressions, and from skip indexes.
+/// Thread-safe.
 class Pruner {
  public:
   /// Uses only the zones that `shortcuts` allows.

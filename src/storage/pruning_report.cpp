@@ -31,7 +31,8 @@ constexpr ScanShortcuts no_shortcuts{.partition_key = false, .primary_key = fals
 
 bool can_use(const ScanRequest& request, const ScanShortcuts& shortcuts) {
   const Pruner pruner(*request.layout, shortcuts);
-  return std::ranges::any_of(request.conditions, [&](const ExpressionPtr& condition) { return pruner.can_judge(*condition); });
+  return std::ranges::any_of(request.conditions,
+                             [&](const ExpressionPtr& condition) { return pruner.can_judge(*condition); });
 }
 
 }  // namespace

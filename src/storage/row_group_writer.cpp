@@ -178,7 +178,8 @@ void RowGroupWriter::copy(const CopiedRows& input) {
       const ColumnChunk* chunk = input.unchanged(column);
       return chunk != nullptr && chunk == input.file.find_chunk(input.group, target_.layout.columns[column].id);
     };
-    if (known != input.group.derived.end() && std::ranges::all_of(inputs, is_same)) group.derived[signature] = copied(known->second);
+    if (known != input.group.derived.end() && std::ranges::all_of(inputs, is_same))
+      group.derived[signature] = copied(known->second);
   });
   const std::vector<size_t> derived_inputs = inputs_of_missing(target_.layout, group);
   Batch written{.columns = std::vector<Vector>(group.columns.size()), .rows = group.rows};
@@ -238,7 +239,7 @@ ColumnChunk RowGroupWriter::write_chunk(const StoredColumn& column, const Vector
   std::string bytes;
   write_column(column.type, values, {.effort = target_.effort, .favour_size = column.favour_size}, bytes);
   const size_t values_size = bytes.size();
-  write_zones(values, footer_.granule_rows, bytes);
+  if (column.type.is_string() || !column.type.is_bytes()) write_zones(values, footer_.granule_rows, bytes);
   const Extent both = append(bytes);
   return {.values = {.offset = both.offset, .size = values_size},
           .zones = {.offset = both.offset + values_size, .size = both.size - values_size},

@@ -130,7 +130,8 @@ std::optional<Vector> index_sets(const SkipIndex& index, const GroupReader& grou
   return ColumnReader::open(sets_type(index), std::move(*section))->read(0, group.granules(), nullptr).flatten_deep();
 }
 
-void test_filters(const SkipIndex& index, size_t place, const NeededTerms& needed, const GroupReader& group, uint8_t bit, std::span<uint8_t> granules) {
+void test_filters(const SkipIndex& index, size_t place, const NeededTerms& needed, const GroupReader& group,
+                  uint8_t bit, std::span<uint8_t> granules) {
   std::optional<EncodedColumn> section = section_of(index, place, group);
   if (!section) return;
   const std::string_view ends = section->bytes.take(granules.size() * sizeof(uint64_t)).view();

@@ -9,7 +9,8 @@
 namespace stoa {
 
 /// `rows` are those of a row group, with the columns that the index reads.
-[[nodiscard]] std::string encode_index(const SkipIndex& index, const Batch& rows, size_t granule_rows, const Workers& workers);
+[[nodiscard]] std::string encode_index(const SkipIndex& index, const Batch& rows, size_t granule_rows,
+                                       const Workers& workers);
 
 // These give nothing, or change nothing, if the row group is older than the index.
 
@@ -20,6 +21,7 @@ namespace stoa {
 [[nodiscard]] std::optional<Vector> index_sets(const SkipIndex& index, const GroupReader& group);
 
 /// Clears `bit` for each granule whose filter for the expression at `place` shows that it lacks what is `needed`.
-void test_filters(const SkipIndex& index, size_t place, const NeededTerms& needed, const GroupReader& group, uint8_t bit, std::span<uint8_t> granules);
+void test_filters(const SkipIndex& index, size_t place, const NeededTerms& needed, const GroupReader& group,
+                  uint8_t bit, std::span<uint8_t> granules);
 
 }  // namespace stoa

@@ -44,6 +44,7 @@
   X(std::string, ignore_data_skipping_indices, "", "Skip indexes that are not to be used.") \
   X(bool, force_primary_key, false, "A query whose conditions the primary key cannot serve is an error.") \
   X(bool, cast_string_to_dynamic_use_inference, false, "CAST of a String to Dynamic reads the text as a value of any type.") \
+  X(bool, use_variant_as_common_type, true, "`if`, `multiIf`, `array` and `map` make a Variant of values without a common type.") \
   X(bool, type_json_skip_duplicated_paths, false, "Of a path that a JSON object has twice, the first is kept.") \
   X(bool, type_json_skip_invalid_typed_paths, false, "A value that does not fit its typed JSON path becomes the default.") \
   /* Shortcuts, which never change an answer */ \
@@ -84,6 +85,7 @@
   X(uint64_t, input_format_csv_skip_first_lines, 0, "The lines to skip at the start of CSV.") \
   X(uint64_t, input_format_tsv_skip_first_lines, 0, "The lines to skip at the start of TabSeparated.") \
   X(bool, output_format_csv_crlf_end_of_line, false, "CSV rows end in CR LF.") \
+  X(bool, output_format_binary_write_json_as_string, false, "RowBinary writes JSON as its text.") \
   X(bool, output_format_decimal_trailing_zeros, false, "Decimals are written with all the digits of their scale.") \
   X(bool, output_format_json_quote_64bit_integers, false, "64-bit integers are written as JSON strings.") \
   X(bool, output_format_json_quote_decimals, false, "Decimals are written as JSON strings.") \

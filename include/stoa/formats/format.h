@@ -108,6 +108,9 @@ struct OutputStatistics {
 
   /// The one row of WITH TOTALS, for the formats that can show it.
   std::optional<Batch> totals;
+
+  /// The two rows of the setting `extremes`, likewise.
+  std::optional<Batch> extremes;
 };
 
 /// A batch on its way from FormatWriter::encode to FormatWriter::write.

@@ -61,6 +61,7 @@ struct Projection {
 };
 
 /// Differs between `kind`s, and between expressions that differ in their columns' ids or in any type.
-[[nodiscard]] uint64_t signature_of(std::string_view kind, std::span<const ExpressionPtr> expressions, const PartLayout& layout);
+[[nodiscard]] uint64_t signature_of(std::string_view kind, std::span<const ExpressionPtr> expressions,
+                                    const PartLayout& layout);
 
 }  // namespace stoa

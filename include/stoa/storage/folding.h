@@ -52,7 +52,8 @@ struct FoldedRows {
 };
 
 /// The result of `function` for each run of rows, which begins where `starts` has a 1.
-[[nodiscard]] Vector aggregate_runs(const AggregateFunction& function, std::span<const Vector> arguments, std::span<const uint8_t> starts);
+[[nodiscard]] Vector aggregate_runs(const AggregateFunction& function, std::span<const Vector> arguments,
+                                    std::span<const uint8_t> starts);
 
 /// `order` lists rows by key and then by age, and `starts` has a 1 for each place in it where a key begins.
 /// `fetch` gives a whole column.

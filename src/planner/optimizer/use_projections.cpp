@@ -40,7 +40,8 @@ Plan union_of(Plan a, Plan b) {
 ExpressionPtr on_keys(const ExpressionPtr& expression, const Projection& projection) {
   if (!expression->is_deterministic || !follows_from(expression, projection.keys)) return nullptr;
   return rewrite(expression, [&](const ExpressionPtr& node) {
-    const auto key = std::ranges::find_if(projection.keys, [&](const ExpressionPtr& other) { return same_expression(*other, *node); });
+    const auto key = std::ranges::find_if(projection.keys,
+                                          [&](const ExpressionPtr& other) { return same_expression(*other, *node); });
     return key == projection.keys.end() ? nullptr : projection.layout->column(key - projection.keys.begin());
   });
 }
@@ -53,7 +54,9 @@ class GroupMatcher {
   /// Its plan on `projection`, if that has all that it needs.
   [[nodiscard]] std::optional<Plan> plan_on(const Projection& projection) const {
     const step::Scan& base = *scan_.as<step::Scan>();
-    step::Scan scan{.table = base.table, .request = {.layout = projection.layout, .shortcuts = base.request.shortcuts}, .projection = projection.name};
+    step::Scan scan{.table = base.table,
+                    .request = {.layout = projection.layout, .shortcuts = base.request.shortcuts},
+                    .projection = projection.name};
     for (const ExpressionPtr& condition : base.request.conditions) {
       if (!scan.request.conditions.emplace_back(on_keys(condition, projection))) return std::nullopt;
     }
@@ -66,19 +69,23 @@ class GroupMatcher {
     }
     for (const AggregateCall& call : step_.aggregates) {
       const auto found = std::ranges::find_if(projection.functions, [&](const Projection::Aggregate& function) {
-        return same_aggregate(function.whole, call) && function.merge.function->result_type() == call.function->result_type();
+        return same_aggregate(function.whole, call) &&
+               function.merge.function->result_type() == call.function->result_type();
       });
       if (found == projection.functions.end()) return std::nullopt;
-      const ExpressionPtr states = projection.layout->column(projection.keys.size() + (found - projection.functions.begin()));
+      const ExpressionPtr states =
+          projection.layout->column(projection.keys.size() + (found - projection.functions.begin()));
       partial.aggregates.push_back(found->state);
-      merging.aggregates.emplace_back(found->merge).arguments = {make_column(columns.size(), states->type, states->name)};
+      merging.aggregates.emplace_back(found->merge).arguments = {
+          make_column(columns.size(), states->type, states->name)};
       columns.push_back({states->name, states});
     }
 
     Split split(base.request, projection);
     scan.request.parts = std::move(split.projected);
     Plan plan = add_projection(scan_of_all_columns(std::move(scan)), columns);
-    if (!split.others.empty()) plan = union_of(std::move(plan), add_aggregation(with_parts(scan_, std::move(split.others)), std::move(partial)));
+    if (!split.others.empty())
+      plan = union_of(std::move(plan), add_aggregation(with_parts(scan_, std::move(split.others)), std::move(partial)));
     return add_aggregation(std::move(plan), std::move(merging));
   }
 
@@ -94,7 +101,8 @@ size_t granules_read(const Plan& plan) {
 }
 
 /// Replaces `plan` by what `plan_on` makes for the projection that reads the least, if that is less than now.
-void choose(Plan& plan, step::Scan& scan, bool prefers_projection, const std::function<std::optional<Plan>(const Projection&)>& plan_on) {
+void choose(Plan& plan, step::Scan& scan, bool prefers_projection,
+            const std::function<std::optional<Plan>(const Projection&)>& plan_on) {
   std::optional<Plan> best;
   std::optional<size_t> least;
   std::vector<std::string> matching = scan.matching_projections;
@@ -123,9 +131,11 @@ void use_aggregating_projections(Plan& plan) {
   step::Aggregate step = *aggregate;
   const auto restate = [&](std::span<const ExpressionPtr> columns) {
     const auto each = [&](std::vector<ExpressionPtr>& list) {
-      return std::ranges::all_of(list, [&](ExpressionPtr& expression) { return (expression = in_terms_of(expression, columns)) != nullptr; });
+      return std::ranges::all_of(
+          list, [&](ExpressionPtr& expression) { return (expression = in_terms_of(expression, columns)) != nullptr; });
     };
-    return each(step.keys) && std::ranges::all_of(step.aggregates, [&](AggregateCall& call) { return each(call.arguments); });
+    return each(step.keys) &&
+           std::ranges::all_of(step.aggregates, [&](AggregateCall& call) { return each(call.arguments); });
   };
   Plan* source = &plan.input();
   while (source->as<step::Project>() != nullptr) source = &source->input();
@@ -138,7 +148,9 @@ void use_aggregating_projections(Plan& plan) {
   for (const size_t column : scan->request.columns) columns.push_back(scan->request.layout->column(column));
   if (!restate(columns)) return;
   const GroupMatcher matcher(scan_of_all_columns(*scan), std::move(step));
-  choose(plan, *scan, true, [&](const Projection& projection) { return projection.aggregates ? matcher.plan_on(projection) : std::nullopt; });
+  choose(plan, *scan, true, [&](const Projection& projection) {
+    return projection.aggregates ? matcher.plan_on(projection) : std::nullopt;
+  });
 }
 
 void use_sorting_projections(Plan& plan) {
@@ -154,7 +166,8 @@ void use_sorting_projections(Plan& plan) {
     };
     if (projection.aggregates || !std::ranges::all_of(needed, is_there)) return std::nullopt;
     // Its parts have the table's columns under their own ids, so only the key differs.
-    auto layout = std::make_shared<PartLayout>(PartLayout{.columns = request.layout->columns, .sorting_key = projection.keys});
+    auto layout =
+        std::make_shared<PartLayout>(PartLayout{.columns = request.layout->columns, .sorting_key = projection.keys});
     Split split(request, projection);
     Plan projected = with_parts(plan, std::move(split.projected));
     projected.as<step::Scan>()->request.layout = std::move(layout);
