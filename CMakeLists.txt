@@ -27,7 +27,7 @@ stoa_layer(columns stoa_base hwy::hwy hwy::hwy_contrib FastFloat::fast_float dra
 stoa_layer(encoding stoa_columns)
 stoa_layer(formats stoa_columns PkgConfig::utf8proc)
 stoa_layer(sql stoa_base)
-stoa_layer(functions stoa_columns PkgConfig::re2 PkgConfig::utf8proc simdjson::simdjson OpenSSL::Crypto)
+stoa_layer(functions stoa_formats OpenSSL::Crypto)
 stoa_layer(storage stoa_encoding stoa_functions)
 stoa_layer(catalog stoa_storage stoa_sql)
 stoa_layer(planner stoa_catalog stoa_formats)

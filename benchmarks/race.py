@@ -23,7 +23,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks.peers import ClickHouse, DuckDB
-from benchmarks.workload import DUCKDB_MACROS, Query, Table, Workload, for_duckdb, read_workload
+from benchmarks.workload import DUCKDB_MACROS, Query, Table, Workload, for_duckdb, read_workload, statements
 from tools.harness import Client, QueryError, Server
 
 WORKLOADS = Path(__file__).parent / "workloads"
@@ -88,7 +88,11 @@ class Race:
         if queries := [query for query in workload.queries if re.search(pattern, query.name)]:
             for table in workload.tables.values():
                 yield from self.load(table)
+                        for statement in workload.setup:
+                self.clickhouse.execute(statement)
+                self.stoa.execute(statement)
             for query in queries:
+
                 yield self.ask(workload.name, query)
 
     def load(self, table: Table) -> Iterator[Line]:
@@ -128,10 +132,10 @@ class Race:
             timed = line if run > 0 else Line(group, "warm-up")
             sql = query.text(run)
             with timed.timing("clickhouse"):
-                want = self.clickhouse.execute(sql)
+                want = b"".join(map(self.clickhouse.execute, statements(sql)))
             try:
                 with timed.timing("stoa"):
-                    got = self.stoa.execute(sql)
+                    got = b"".join(map(self.stoa.execute, statements(sql)))
                 if not same_answer(want, got, "approximate" in query.flags):
                     line.fault = f"wrong answer at run {run}"
             except QueryError as error:

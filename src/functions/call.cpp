@@ -141,6 +141,8 @@ Type Call::result_type(const Kernel& kernel) const {
 ExpressionPtr Call::bind(const Binder& binder) && {
   if (nulls_ == NullHandling::propagate) {
     for (const ExpressionPtr& argument : arguments_) {
+      // An arrayJoin still decides how many rows there are.
+      if (argument->type.id() == TypeId::nothing && !argument->is_deterministic) return argument;
       if (argument->type.id() == TypeId::nothing) {
         return make_constant(Value::default_of(argument->type), argument->type);
       }

@@ -13,6 +13,8 @@ void register_array_access(FunctionRegistry& registry);
 void register_array_reduction(FunctionRegistry& registry);
 void register_array_sets(FunctionRegistry& registry);
 void register_array_shapes(FunctionRegistry& registry);
+void register_bitmaps(FunctionRegistry& registry);
+void register_formatted_rows(FunctionRegistry& registry);
 void register_bits(FunctionRegistry& registry);
 void register_comparisons(FunctionRegistry& registry);
 void register_conditionals(FunctionRegistry& registry);
@@ -70,6 +72,8 @@ inline void register_scalar_functions(FunctionRegistry& registry) {
   register_array_reduction(registry);
   register_array_sets(registry);
   register_array_shapes(registry);
+  register_bitmaps(registry);
+  register_formatted_rows(registry);
   register_bits(registry);
   register_comparisons(registry);
   register_conditionals(registry);

@@ -78,6 +78,10 @@ std::vector<NamedExpression> QueryBinder::expand(const sql::Asterisk& asterisk, 
         .with_hint(suggestion(qualifier, relation_.qualifiers));
   }
   std::vector<NamedExpression> columns = is_tuple ? members_of(tuple, offset) : bind_columns(asterisk.columns);
+  std::erase_if(columns, [&](const NamedExpression& member) {
+    const auto names_it = [&](const sql::ExprPtr& listed) { return sql::column_name(*listed) == member.name; };
+    return is_tuple && !asterisk.columns.empty() && std::ranges::none_of(asterisk.columns, names_it);
+  });
   for (const SourceColumn& column : relation_.columns) {
     const bool is_listed = column.in_asterisk || (asterisk.pattern && !column.is_virtual);
     if (!is_tuple && asterisk.columns.empty() && is_listed && relation_.qualifies(qualifier, column)) {

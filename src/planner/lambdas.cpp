@@ -22,9 +22,16 @@ std::vector<std::string> parameter_names(const sql::Function& lambda) {
 }  // namespace
 
 const sql::Function* QueryBinder::find_lambda(const std::string& name) const {
-  const auto own = aliases_.find(name);
-  const sql::Expr* expr = own != aliases_.end() ? own->second.expr : scope_.find_expression(name);
-  return expr == nullptr ? nullptr : expr->as_call("lambda");
+  constexpr size_t longest_chain = 16;  // Of aliases of aliases, which may be a cycle.
+  std::string alias = name;
+  for (size_t i = 0; i < longest_chain; ++i) {
+    const auto own = aliases_.find(alias);
+    const sql::Expr* expr = own != aliases_.end() ? own->second.expr : scope_.find_expression(alias);
+    if (expr == nullptr || expr->as<sql::Identifier>() == nullptr)
+      return expr == nullptr ? nullptr : expr->as_call("lambda");
+    alias = expr->as<sql::Identifier>()->full_name();
+  }
+  return nullptr;
 }
 
 ExpressionPtr QueryBinder::apply_lambda(const sql::Function& lambda, std::span<const ExpressionPtr> arguments) {

@@ -221,9 +221,11 @@ void PartEditor::Sorter::write_run() {
 
 std::optional<WrittenPart> PartEditor::Sorter::finish() {
   write_run();
-  if (runs_.size() <= 1) return runs_.empty() ? std::nullopt : std::optional(runs_[0]);
+  const std::vector<WrittenPart> runs = std::exchange(runs_, {});
+  if (runs.size() <= 1) return runs.empty() ? std::nullopt : std::optional(runs[0]);
   std::vector<PartPtr> parts;
-  for (const WrittenPart& run : std::exchange(runs_, {})) parts.push_back(run.open());
+  parts.reserve(runs.size());
+  for (const WrittenPart& run : runs) parts.push_back(run.open());
   return editor_.merge(std::move(parts));
 }
 

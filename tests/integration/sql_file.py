@@ -68,6 +68,10 @@ def parse_step(paragraph: str, line_number: int) -> Step:
 
 def read_steps(file: Path) -> list[Step]:
     text = file.read_text("utf-8", "surrogateescape")
+    if file.suffix == ".md":
+        # Of a page only the SQL blocks count. The rest becomes empty lines, so that the steps keep their line numbers.
+        pieces = re.split(r"(?s)(?<=```sql\n)(.*?)(?=```)", text)
+        text = "".join(piece if i % 2 else "\n" * piece.count("\n") for i, piece in enumerate(pieces))
     paragraphs = re.finditer(r".+(?:\n.+)*", text)
     steps = [parse_step(found[0], text.count("\n", 0, found.start()) + 1) for found in paragraphs]
     return [step for step in steps if step.sql]

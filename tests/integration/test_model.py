@@ -196,14 +196,14 @@ class ChangesBesideInsertsTest(ServerTest):
         def insert(first: int) -> int:
             rows = 0
             with contextlib.closing(Client(self.server.port)) as client:
-                while not done.is_set():
+                while not done.wait(0.02):
                     size = 3 if rows % 2 else 20_001
                     client.execute(f"INSERT INTO t SELECT number, 0, toString(number) FROM numbers({first + rows}, {size})")
                     rows += size
             return rows
 
         with ThreadPoolExecutor() as pool:
-            writers = [pool.submit(insert, first) for first in (10**8, 2 * 10**8)]
+            writers = [pool.submit(insert, first) for first in (10**10, 2 * 10**10)]
             try:
                 for turn in range(6):
                     self.server.execute(f"ALTER TABLE t MODIFY COLUMN text {'String' if turn % 2 else 'UInt64'}")

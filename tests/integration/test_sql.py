@@ -1,4 +1,4 @@
-"""One test for each file under tests/sql; sql_file.py describes them."""
+"""One test for each file under tests/sql and for each page whose examples run; sql_file.py describes them."""
 
 import contextlib
 import functools
@@ -42,3 +42,7 @@ class SqlTest(ServerTest):
 for sql_file in SQL_FOLDER.rglob("*.test"):
     name = re.sub(r"\W", "_", str(sql_file.relative_to(SQL_FOLDER).with_suffix("")))
     setattr(SqlTest, f"test_{name}", functools.partialmethod(SqlTest.run_file, sql_file))
+
+for page in ["changing-data", "table-design"]:
+    test = functools.partialmethod(SqlTest.run_file, ROOT / "docs" / f"{page}.md")
+    setattr(SqlTest, f"test_docs_{page.replace('-', '_')}", test)

@@ -8,7 +8,6 @@
 #include "functions/aggregate/states.h"
 #include "functions/families.h"
 #include "functions/family.h"
-#include "functions/scalar/bitmaps.h"
 #include "stoa/functions/aggregate_state.h"
 
 namespace stoa {
@@ -134,7 +133,6 @@ void register_aggregate_states(FunctionRegistry& registry) {
       "`runningAccumulate(state[, key])`: the result of the states so far. It starts again when the key changes, "
       "and with each batch of rows: a window function does not.",
       "initializeAggregation('sumState', 5)", "5");
-  register_bitmaps(registry);
 }
 
 }  // namespace stoa

@@ -1,10 +1,9 @@
 // Sets of integers as the states of groupBitmap, computed on as sorted arrays.
 
-#include "functions/scalar/bitmaps.h"
-
 #include "functions/aggregate/per_key.h"
 #include "functions/aggregate/states.h"
 #include "functions/array_tools.h"
+#include "functions/families.h"
 #include "functions/family.h"
 
 namespace stoa {

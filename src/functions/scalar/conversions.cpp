@@ -44,8 +44,13 @@ Target in_zone(TypeId id) {
     const Type own = call.type(0);
     if (own.id() == TypeId::datetime64) {
       call.convert(0, Type::datetime64(own.scale(), zone));
-    } else if (own.is_datetime() || (own.is_number() && id != TypeId::string)) {
+    } else if (own.is_datetime()) {
       call.convert(0, Type::datetime(zone));
+    } else if (own.is_number() && id != TypeId::string && zone != nullptr) {
+      // Only a number too large for a day is a time, which the zone matters for.
+      const Type day = Type(id).with_nullable(call.argument(0)->type.nullable());
+      call.arguments()[0] =
+          make_conversion(call.argument(0), day, Conversion::cast, {.settings = call.settings(), .zone = *zone});
     }
     return Type(id);
   };

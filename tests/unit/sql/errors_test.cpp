@@ -21,7 +21,7 @@ TEST(Errors, SyntaxErrorsNameThePlaceAndTheNearKeyword) {
 }
 
 TEST(Errors, KnownStatementsAreUnsupportedRatherThanMalformed) {
-  for (const std::string_view text : {"GRANT ALL ON *.* TO u", "CREATE USER u", "ALTER TABLE t ADD COLUMN a UInt8"}) {
+  for (const std::string_view text : {"GRANT ALL ON *.* TO u", "CREATE USER u", "ALTER TABLE t FREEZE"}) {
     EXPECT_EQ(error_of(text).code(), ErrorCode::not_implemented) << text;
   }
 }
