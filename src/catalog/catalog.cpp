@@ -1,5 +1,7 @@
 #include "stoa/catalog/catalog.h"
 
+#include <algorithm>
+
 #include "catalog/entries.h"
 #include "stoa/base/text.h"
 #include "stoa/base/time_zone.h"
@@ -14,7 +16,7 @@ const Entry* find_entry(const Snapshot& snapshot, const EntryKey& key) {
 }
 
 void check_not_system(const std::string& database) {
-  if (database == system_database) throw Error(ErrorCode::access_denied, "The database system cannot be changed");
+  if (is_built_in(database)) throw Error(ErrorCode::access_denied, "The database {} cannot be changed", database);
 }
 
 void check_not_empty(const std::string& name) {
@@ -35,6 +37,8 @@ void check_free_database(const CatalogView& view, const std::string& name) {
 }
 
 }  // namespace
+
+bool is_built_in(std::string_view database) { return std::ranges::count(built_in_databases, database) > 0; }
 
 std::string full_name(const EntryKey& name) { return quoted_name(name.database) + '.' + quoted_name(name.name); }
 
@@ -93,6 +97,16 @@ std::vector<NamedTable> CatalogView::stored_tables() const {
   return list;
 }
 
+std::vector<NamedTable> CatalogView::followers(const EntryKey& name) const {
+  std::vector<NamedTable> list;
+  if (const std::vector<EntryKey>* keys = snapshot_->followers.find(name)) {
+    for (const EntryKey& key : *keys) {
+      if (TablePtr view = find_table(key)) list.push_back({key, std::move(view)});
+    }
+  }
+  return list;
+}
+
 /// One change in the making. No other is made meanwhile, and each of its steps sees the names that those before left.
 class Catalog::Change {
  public:
@@ -141,9 +155,9 @@ class Catalog::Change {
   }
 
   /// `with` has no entries.
-  void commit(Edit with = {}) {
+  bool commit(Edit with = {}) {
     with.entries = std::move(entries_);
-    store_.commit(std::move(with));
+    return store_.commit(std::move(with));
   }
 
  private:
@@ -159,10 +173,12 @@ Catalog::Catalog(const std::optional<std::string>& folder, ExpressionBinder bind
           {.folder = folder, .decode_entry = [this](std::string_view bytes) { return decode_entry(bytes, bind_); }}) {
   // A session starts in the default database, so it comes back even if it was dropped.
   Change change(*this);
-  for (const std::string_view name : {default_database, system_database}) {
+  const auto add = [&](std::string_view name) {
     const EntryKey key{.database = std::string(name)};
     if (!change.view().has_database(key.database)) change.set(key, make_database_entry({}));
-  }
+  };
+  add(default_database);
+  std::ranges::for_each(built_in_databases, add);
   change.commit();
 }
 
@@ -175,6 +191,8 @@ TablePtr Catalog::define(const sql::CreateTable& create) {
 TablePtr Catalog::redefine(const Table& table, const sql::CreateTable& create, const StoredIds& ids) const {
   Table changed = define_table(create, *table.zone, bind_, ids);
   changed.id = table.id;
+  changed.materialized = table.materialized;
+  changed.home_database = table.home_database;
   return as_saved(std::move(changed));
 }
 
@@ -204,12 +222,11 @@ bool Catalog::should_create(const CatalogView& view, const EntryKey& name, sql::
   return mode != sql::CreateMode::if_not_exists || !is_taken(view, name);
 }
 
-void Catalog::create_table(const EntryKey& name, const TablePtr& table, sql::CreateMode mode,
-                           std::vector<NewPart> parts) {
+bool Catalog::create_table(const EntryKey& name, const TablePtr& table, sql::CreateMode mode, Edit edit) {
   Change change(*this);
-  if (!should_create(change.view(), name, mode)) return;
+  if (!should_create(change.view(), name, mode)) return true;
   change.set(name, make_table_entry(table));
-  change.commit({.inserted = std::move(parts)});
+  return change.commit(std::move(edit));
 }
 
 void Catalog::create_database(const Database& database, bool if_not_exists) {

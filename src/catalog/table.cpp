@@ -1,6 +1,7 @@
 #include "stoa/catalog/table.h"
 
 #include "stoa/base/text.h"
+#include "stoa/catalog/materialized_view.h"
 #include "stoa/storage/latest_rows.h"
 
 namespace stoa {
@@ -48,6 +49,11 @@ sql::CreateTable Table::definition() const {
 sql::Statement Table::create_statement(const sql::TableName& name) const {
   if (dictionary) {
     sql::CreateDictionary create = dictionary->create;
+    create.name = name;
+    return {.node = std::move(create)};
+  }
+  if (materialized) {
+    sql::CreateView create = materialized_definition(*this);
     create.name = name;
     return {.node = std::move(create)};
   }

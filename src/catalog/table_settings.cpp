@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <limits>
 #include <sstream>
 
 #include "stoa/base/error.h"
@@ -19,13 +20,13 @@ struct FixedSetting {
 };
 
 /// Supported at these values only.
-constexpr std::array<FixedSetting, 9> fixed_settings{{
+constexpr std::array<FixedSetting, 8> fixed_settings{{
     {"disk", "default"},
     {"max_concurrent_queries", "0"},
     {"max_partitions_to_read", "-1"},
     {"min_free_disk_bytes_to_perform_insert", "0"},
     {"min_free_disk_ratio_to_perform_insert", "0"},
-    {"non_replicated_deduplication_window", "0"},
+
     {"storage_policy", "default"},
     {"table_disk", "0"},
     {"table_readonly", "0"},
@@ -162,7 +163,7 @@ void check_other(const std::string& name, const std::string& text) {
   if (name.starts_with("shared_merge_tree_") || std::ranges::binary_search(inert_settings(), name)) return;
   std::vector<std::string> names = inert_settings();
   names.insert(names.end(), {"index_granularity", "ttl_only_drop_parts", "allow_nullable_key",
-                             "allow_floating_point_partition_key"});
+                             "allow_floating_point_partition_key", "non_replicated_deduplication_window"});
   throw Error(ErrorCode::unknown_setting, "Unknown setting {} for a MergeTree table", stoa::quoted(name))
       .with_hint(suggestion(name, names));
 }
@@ -179,6 +180,8 @@ TableSettings TableSettings::read(const sql::SettingList& list) {
       settings.index_granularity = number_in(name, text, 1, max_granule_rows);
     } else if (name == "ttl_only_drop_parts") {
       settings.ttl_only_drop_parts = number_in(name, text, 0, 1) != 0;
+    } else if (name == "non_replicated_deduplication_window") {
+      settings.deduplication_window = number_in(name, text, 0, std::numeric_limits<uint64_t>::max());
     } else if (name == "allow_nullable_key") {
       settings.allow_nullable_key = number_in(name, text, 0, 1) != 0;
     } else if (name == "allow_floating_point_partition_key") {

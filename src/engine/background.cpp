@@ -1,5 +1,7 @@
 #include "engine/background.h"
 
+#include "engine/statements.h"
+
 namespace stoa {
 namespace {
 
@@ -12,12 +14,13 @@ class NoResult final : public ResultSink {
 }  // namespace
 
 void run_in_background(EngineState& engine, const std::string& database, QueryControl& control,
-                       const std::function<void(StatementContext&)>& work) {
+                       const std::function<void(StatementContext&)>& work, const sql::SettingList& settings) {
   SessionState session{.engine = engine, .database = database};
   NoResult result;
   StatementIo io{.result = result};
   const sql::ParseOptions options;
-  control.memory.set_limit(engine.default_memory_limit);
+  apply_settings(settings, session.settings);
+  set_limits(session.settings, engine, control);
   const MemoryScope memory(&control.memory);
   StatementContext context(session, session.settings, {}, options, control, io);
   work(context);

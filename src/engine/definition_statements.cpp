@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "engine/loader.h"
 #include "engine/statements.h"
@@ -68,8 +69,13 @@ void forget_dropped_dictionaries(StatementContext& context) {
   context.session().engine.dictionaries.keep_only(left);
 }
 
+bool names_view_with_target(const sql::TableName& name, const StatementContext& context) {
+  const TablePtr table = context.find_temporary(name) ? nullptr : context.view().find_table(context.qualify(name));
+  return table && table->materialized && !table->layout;
+}
+
 void add_columns(const Schema& schema, std::vector<sql::ColumnDefinition>& columns) {
-  for (const Field& field : schema) columns.push_back({.name = field.name, .type = field.type.name()});
+  std::ranges::move(column_definitions(schema), std::back_inserter(columns));
 }
 
 /// Gives a type to each column that takes it from a dictionary, which the catalog cannot read.
@@ -113,6 +119,13 @@ sql::CreateView as_view(const sql::CreateTable& create, StatementContext& contex
 
 }  // namespace
 
+std::vector<sql::ColumnDefinition> column_definitions(const Schema& schema) {
+  std::vector<sql::ColumnDefinition> columns;
+  columns.reserve(schema.size());
+  for (const Field& field : schema) columns.push_back({.name = field.name, .type = field.type.name()});
+  return columns;
+}
+
 void run(const sql::CreateTable& create, StatementContext& context) {
   if (create.as_function || (create.storage.engine && create.storage.engine->name == "Merge")) {
     return run(as_view(create, context), context);
@@ -133,6 +146,8 @@ void run(const sql::CreateTable& create, StatementContext& context) {
   if (create.as_select) {
     plan = plan_query(*create.as_select, context.plan_context());
     columns = plan->schema;
+  } else if (create.as_table && names_view_with_target(*create.as_table, context)) {
+    columns = full_schema(*context.table(*create.as_table));
   } else if (create.as_table) {
     const ResolvedTable source = context.resolve_table(*create.as_table);
     if (const auto* stored = std::get_if<StoredTable>(&source)) copy_definition(*stored->definition, definition);
@@ -149,7 +164,7 @@ void run(const sql::CreateTable& create, StatementContext& context) {
   const TablePtr table = catalog.define(definition);
   std::vector<NewPart> parts;
   if (plan && !create.empty) parts = load_query(*table, ordinary_columns(*table), *plan, context);
-  catalog.create_table(name, table, create.mode, std::move(parts));
+  catalog.create_table(name, table, create.mode, {.inserted = std::move(parts)});
   if (!table->expiry.empty()) context.session().engine.expirer.wake();
 }
 
@@ -157,8 +172,12 @@ void run(const sql::CreateView& create, StatementContext& context) {
   const EntryKey name = context.qualify(create.name);
   if (!Catalog::should_create(context.view(), name, create.mode)) return;
   check_kind(sql::ObjectKind::view, name, context.view());
+  if (create.materialized) return create_materialized_view(create, context);
   sql::CreateView definition = create;
-  if (std::ranges::any_of(create.columns, &std::string::empty, &sql::ColumnDefinition::type)) {
+  const auto is_only_name = [](const sql::ColumnDefinition& column) {
+    return column.type.empty() && !column.default_expr;
+  };
+  if (std::ranges::any_of(create.columns, is_only_name)) {
     definition.query = renamed(create.query, create.columns);
     definition.columns.clear();
   }
@@ -170,7 +189,7 @@ void run(const sql::CreateView& create, StatementContext& context) {
     add_columns(plan_query(*definition.query, inner.plan_context()).schema, definition.columns);
   }
   context.catalog().create_table(name, context.catalog().as_saved(define_view(definition, context.bind().database)),
-                                 create.mode, {});
+                                 create.mode);
 }
 
 void run(const sql::CreateDictionary& create, StatementContext& context) {
@@ -180,7 +199,7 @@ void run(const sql::CreateDictionary& create, StatementContext& context) {
   if (!create.settings.empty()) throw Error(ErrorCode::not_implemented, "SETTINGS of a dictionary are not supported");
   const TablePtr dictionary = context.catalog().as_saved(define_dictionary(create, context.bind().database));
   std::ignore = shape_of(*dictionary, context.bind());
-  context.catalog().create_table(name, dictionary, create.mode, {});
+  context.catalog().create_table(name, dictionary, create.mode);
   forget_dropped_dictionaries(context);
 }
 
@@ -202,7 +221,8 @@ void reload_dictionaries(const sql::System& system, StatementContext& context) {
 }
 
 void run(const sql::CreateDatabase& create, StatementContext& context) {
-  if (create.engine && create.engine->name != "Atomic" && create.engine->name != "Ordinary") {
+  constexpr std::array<std::string_view, 3> engines{"Atomic", "Ordinary", "Memory"};
+  if (create.engine && std::ranges::count(engines, create.engine->name) == 0) {
     throw Error(ErrorCode::unknown_database_engine, "The database engine {} is not supported",
                 quoted_name(create.engine->name))
         .with_hint("Use Atomic, or leave the engine out.");

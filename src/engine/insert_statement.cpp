@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "engine/loader.h"
+#include "engine/insertion.h"
 #include "engine/statements.h"
 #include "stoa/base/text.h"
 
@@ -58,23 +58,38 @@ std::vector<size_t> listed_columns(const sql::ExprList& list, const Table& table
   return columns;
 }
 
+/// Whether a retry gives the same rows in the same order, as far as ClickHouse trusts a query to.
+bool is_repeatable(const sql::Query& query) {
+  const auto* select = query.as<sql::Select>();
+  return select != nullptr && select->order_by_all;
+}
+
 }  // namespace
 
 void run(const sql::Insert& insert, StatementContext& context) {
   if (const auto* function = std::get_if<sql::TableFunction>(&insert.target)) {
     return insert_into_function(insert, *function, context);
   }
-  const TablePtr table = context.stored_table(std::get<sql::TableName>(insert.target));
-  const std::vector<size_t> columns = listed_columns(insert.columns, *table);
-
-  Edit edit{.inserted = insert.select
-                            ? load_query(*table, columns, plan_query(*insert.select, context.plan_context()), context)
-                            : load_data(*table, columns, Format::named(insert.format), *context.io().data, context)};
-  if (!table->temporary) {
-    for (const NewPart& part : edit.inserted) context.merges().help_if_behind({part.table, part.partition.id});
+  const auto& name = std::get<sql::TableName>(insert.target);
+  const TablePtr named = context.table(name);
+  Insertion insertion({context.qualify(name), named}, context);
+  std::vector<size_t> columns = listed_columns(insert.columns, *named);
+  if (!named->layout) {
+    for (size_t& column : columns) column = insertable_column(insertion.table(), named->columns[column].name);
   }
-  context.resources().control.check();
-  context.store_of(*table).commit(std::move(edit));
+
+  const Settings& settings = context.settings();
+  const std::string& token = settings.insert_deduplication_token;
+  if (settings.insert_deduplicate && (!token.empty() || !insert.select || is_repeatable(*insert.select))) {
+    insertion.deduplicate(token);
+  }
+  if (insert.select) {
+    insertion.load_query(columns, plan_query(*insert.select, context.plan_context()));
+  } else {
+    insertion.load_data(columns, Format::named(insert.format), *context.io().data);
+  }
+  drain_data(context);
+  insertion.commit();
 }
 
 }  // namespace stoa

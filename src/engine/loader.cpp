@@ -27,8 +27,12 @@ constexpr uint64_t max_logged_bytes = 4 << 20;
 /// Gathers rows into blocks, and writes each block as one part for each partition. For one thread.
 class BlockWriter {
  public:
-  BlockWriter(const Table& table, const Partitioner& partitioner, StatementContext& context)
-      : table_(table), partitioner_(partitioner), context_(context) {
+  BlockWriter(const Table& table, const Partitioner& partitioner, StatementContext& context, const LoadOptions& options)
+      : table_(table),
+        partitioner_(partitioner),
+        context_(context),
+        options_(options),
+        logged_bytes_(options.logged_bytes == nullptr ? own_logged_bytes_ : *options.logged_bytes) {
     const Settings& settings = context.settings();
     // Sorting and encoding a block takes a few times its size.
     const uint64_t memory = settings.max_memory_usage;
@@ -36,9 +40,11 @@ class BlockWriter {
     row_limit_ = std::clamp(settings.max_insert_block_size, min_block_rows, max_block_rows);
   }
 
-  void add(std::vector<Partitioner::Share> shares, uint64_t bytes) {
+  /// `whole` has the rows of `shares`. It needs its columns only for `on_block`.
+  void add(Batch whole, std::vector<Partitioner::Share> shares, uint64_t bytes) {
+    rows_ += whole.rows;
+    if (options_.on_block) in_order_.push_back(std::move(whole));
     for (Partitioner::Share& share : shares) {
-      rows_ += share.rows.rows;
       const auto [entry, is_new] = places_.try_emplace(share.id, block_.size());
       if (is_new) block_.push_back({{std::move(share.id), partitioner_.label_of(share.key)}, {}});
       block_[entry->second].batches.push_back(std::move(share.rows));
@@ -84,50 +90,59 @@ class BlockWriter {
     block_.clear();
     places_.clear();
     rows_ = bytes_ = 0;
+    if (!in_order_.empty()) options_.on_block(std::exchange(in_order_, {}));
   }
 
   const Table& table_;
   const Partitioner& partitioner_;
   StatementContext& context_;
+  const LoadOptions& options_;
   uint64_t row_limit_;
   uint64_t byte_limit_;
 
   std::vector<Partition> block_;
+  std::vector<Batch> in_order_;
   std::map<std::string, size_t> places_;
   uint64_t rows_ = 0;
   uint64_t bytes_ = 0;
 
   std::vector<NewPart> parts_;
-  std::atomic<uint64_t> logged_bytes_ = 0;
+  std::atomic<uint64_t> own_logged_bytes_ = 0;
+  std::atomic<uint64_t>& logged_bytes_;
 };
 
 /// `check` sees each batch of the plan first, on any thread.
 std::vector<NewPart> load(const Table& table, std::vector<GivenColumn> given, const Plan& plan,
-                          StatementContext& context, const std::function<void(const Batch&)>& check = {}) {
+                          StatementContext& context, const LoadOptions& options,
+                          const std::function<void(const Batch&)>& check = {}) {
   const RowCompleter completer(table, std::move(given), context.plan_context());
   const Partitioner partitioner(table, context.settings());
-  BlockWriter writer(table, partitioner, context);
+  BlockWriter writer(table, partitioner, context, options);
   const bool discards = table.engine() == "Null";
   const bool may_be_filtered = plan.as<step::Read>() == nullptr;
   execute(plan, context.resources(), [&](const Batch& input) -> Delivery {
     if (check) check(input);
     Batch rows = completer.complete(input);
-    if (discards) return [] {};
+    if (discards && !options.on_block) return [] {};
     if (may_be_filtered && rows.rows < sparse_batch_rows) {
       for (Vector& column : rows.columns) column = column.compact();
     }
-    return [&writer, shares = partitioner.split(rows), bytes = rows.byte_size()]() mutable {
-      writer.add(std::move(shares), bytes);
+    auto shares = discards ? std::vector<Partitioner::Share>() : partitioner.split(rows);
+    const uint64_t bytes = rows.byte_size();
+    if (!options.on_block) rows.columns.clear();
+    auto sums = options.digest == nullptr ? Buffer<uint64_t>() : InsertDigest::checksum_rows(input, plan.schema);
+    return [&, rows = std::move(rows), shares = std::move(shares), sums = std::move(sums), bytes]() mutable {
+      if (options.digest != nullptr) options.digest->add(sums);
+      writer.add(std::move(rows), std::move(shares), bytes);
     };
   });
-  drain_data(context);
   return writer.finish();
 }
 
 }  // namespace
 
 std::vector<NewPart> load_query(const Table& table, std::span<const size_t> columns, const Plan& plan,
-                                StatementContext& context) {
+                                StatementContext& context, const LoadOptions& options) {
   if (plan.schema.size() != columns.size()) {
     throw Error(ErrorCode::number_of_columns_doesnt_match, "The query gives {} columns, but {} are to be inserted",
                 plan.schema.size(), columns.size());
@@ -146,7 +161,7 @@ std::vector<NewPart> load_query(const Table& table, std::span<const size_t> colu
     if (!context.settings().insert_null_as_default) without_nulls.push_back(i);
     if (column.default_expr) given.back().omitted = make_call("isNull", {source}, context.bind());
   }
-  return load(table, std::move(given), plan, context, [&](const Batch& batch) {
+  return load(table, std::move(given), plan, context, options, [&](const Batch& batch) {
     for (const size_t i : without_nulls) {
       if (Selection::where(batch.columns[i].null_marks()).count() == 0) continue;
       throw Error(ErrorCode::cannot_insert_null_in_ordinary_column, "Cannot insert NULL into column {}",
@@ -156,8 +171,8 @@ std::vector<NewPart> load_query(const Table& table, std::span<const size_t> colu
 }
 
 std::vector<NewPart> load_data(const Table& table, std::span<const size_t> columns, const Format& format,
-                               ByteSource& data, StatementContext& context) {
-  InputOptions options = context.input_options();
+                               ByteSource& data, StatementContext& context, const LoadOptions& options) {
+  InputOptions input = context.input_options();
   Schema schema;
   std::vector<GivenColumn> given;
   for (size_t i = 0; i < columns.size(); ++i) {
@@ -165,15 +180,15 @@ std::vector<NewPart> load_data(const Table& table, std::span<const size_t> colum
     schema.push_back({column.name, column.type});
     given.push_back({columns[i], make_column(i, column.type)});
     if (!column.default_expr || !context.settings().input_format_defaults_for_omitted_fields) continue;
-    given.back().omitted = make_column(columns.size() + options.track_omitted.size(), TypeId::uint8);
-    options.track_omitted.push_back(i);
+    given.back().omitted = make_column(columns.size() + input.track_omitted.size(), TypeId::uint8);
+    input.track_omitted.push_back(i);
   }
   Plan plan{.schema = schema};
-  plan.schema.resize(schema.size() + options.track_omitted.size(), {"omitted", TypeId::uint8});
+  plan.schema.resize(schema.size() + input.track_omitted.size(), {"omitted", TypeId::uint8});
   plan.step = step::Read{.name = std::string(format.name), .open = [&](QueryControl&) {
-                           return read_format(format, data, std::move(schema), std::move(options));
+                           return read_format(format, data, std::move(schema), std::move(input));
                          }};
-  return load(table, std::move(given), plan, context);
+  return load(table, std::move(given), plan, context, options);
 }
 
 void drain_data(StatementContext& context) {

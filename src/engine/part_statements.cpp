@@ -23,7 +23,7 @@ void run(const sql::System& system, StatementContext& context) {
     return reload_dictionaries(system, context);
   // An insert is durable when it returns, so none is waiting.
   if (system.kind == Kind::flush_async_inserts) return;
-  if (system.kind > Kind::start_ttl) throw Error(ErrorCode::not_implemented, "Refreshable views are not supported");
+  if (system.kind > Kind::start_ttl) return control_refreshes(system, context);
   std::vector<TableId> tables;
   if (system.table) {
     if (const TablePtr table = context.stored_table(*system.table); !table->temporary) tables.push_back(table->id);

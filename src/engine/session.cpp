@@ -64,14 +64,12 @@ class StatementRun {
 
     // A client that has gone no longer wants an answer, but may well want its writes.
     if (!only_reads(statement)) control.set_disconnect_probe({});
-    control.set_time_limit(settings_.max_execution_time);
-    control.set_read_limit(settings_.max_rows_to_read);
-    const uint64_t memory_limit = settings_.max_memory_usage;
-    control.memory.set_limit(memory_limit == 0 ? session_.engine.default_memory_limit : memory_limit);
+    set_limits(settings_, session_.engine, control);
     const MemoryScope memory(&control.memory);
 
     StatementContext context(session_, settings_, request_.database, parse_options_, control, io);
     std::visit([&](const auto& node) { run(node, context); }, statement.node);
+    if (!only_reads(statement) && !is_any<sql::Insert>(statement)) session_.engine.refresher.follow_catalog();
   }
 
  private:
@@ -90,6 +88,12 @@ class StatementRun {
 };
 
 }  // namespace
+
+void set_limits(const Settings& settings, const EngineState& engine, QueryControl& control) {
+  control.set_time_limit(settings.max_execution_time);
+  control.set_read_limit(settings.max_rows_to_read);
+  control.memory.set_limit(settings.max_memory_usage == 0 ? engine.default_memory_limit : settings.max_memory_usage);
+}
 
 Session::Session(EngineState& engine) : state_(std::make_unique<SessionState>(engine)) {}
 

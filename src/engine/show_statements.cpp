@@ -28,7 +28,7 @@ Listing listing_of(const sql::Show& show, StatementContext& context) {
     case sql::Show::Kind::settings:
       return {fmt::format("SELECT name, type, value FROM system.settings WHERE {}", show.changed ? "changed" : "1")};
     case sql::Show::Kind::columns:
-      if (from.database != system_database || !is_system_table(from.name)) std::ignore = context.table(show.from);
+      if (!is_system_table(from)) std::ignore = context.table(show.from);
       return {
           fmt::format("SELECT name AS field, type, if(type LIKE 'Nullable(%' OR type LIKE "
                       "'LowCardinality(Nullable(%', 'YES', 'NO') AS `null`, "
@@ -89,7 +89,7 @@ void run(const sql::ShowCreate& show, StatementContext& context) {
     const TablePtr table = context.table(show.name);
     if ((show.kind != sql::ObjectKind::table && show.kind != table->kind()) || (show.temporary && !table->temporary)) {
       throw Error(ErrorCode::bad_arguments, "{} is of another kind: its engine is {}", full_name(name),
-                  table->engine());
+                  table->shown_engine());
     }
     home_database = table->home_database;
     statement = table->create_statement({table->temporary ? "" : name.database, name.name});
@@ -122,7 +122,7 @@ void run(const sql::Exists& exists, StatementContext& context) {
   } else if (const TablePtr table = context.view().find_table(name)) {
     found = exists.kind == sql::ObjectKind::table || exists.kind == table->kind();
   } else {
-    found = exists.kind == sql::ObjectKind::table && name.database == system_database && is_system_table(name.name);
+    found = exists.kind == sql::ObjectKind::table && is_system_table(name);
   }
   send_value({"result", TypeId::uint8}, found, context);
 }

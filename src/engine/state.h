@@ -3,6 +3,7 @@
 #include "engine/dictionaries.h"
 #include "engine/expirer.h"
 #include "engine/mutation_log.h"
+#include "engine/refresher.h"
 #include "engine/user_files.h"
 #include "stoa/base/task_pool.h"
 #include "stoa/catalog/catalog.h"
@@ -28,8 +29,9 @@ struct EngineState {
   Dictionaries dictionaries;
   MutationLog mutations;
 
-  /// Last, as it runs statements.
+  // Last, as they run statements.
   Expirer expirer{*this};
+  Refresher refresher{*this};
 };
 
 struct SessionState {

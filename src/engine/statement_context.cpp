@@ -2,6 +2,7 @@
 
 #include "engine/system_tables.h"
 #include "stoa/base/text.h"
+#include "stoa/catalog/materialized_view.h"
 #include "stoa/functions/evaluator.h"
 #include "stoa/planner/input.h"
 #include "stoa/sql/printer.h"
@@ -97,16 +98,14 @@ TablePtr StatementContext::find_temporary(const sql::TableName& name) const {
 TablePtr StatementContext::table(const sql::TableName& name) const {
   if (TablePtr temporary = find_temporary(name)) return temporary;
   const EntryKey key = qualify(name);
-  if (key.database != system_database) return view_.table(key);
-  std::ignore = system_table(key.name, *this);
+  if (!is_built_in(key.database)) return view_.table(key);
+  std::ignore = system_table(key, *this);
   throw Error(ErrorCode::not_implemented, "{} is a system table, which can only be read", full_name(key));
 }
 
 TablePtr StatementContext::stored_table(const sql::TableName& name) const {
   TablePtr found = table(name);
-  if (found->layout) return found;
-  throw Error(ErrorCode::not_implemented, "{} is a {}, which can only be read", full_name(qualify(name)),
-              to_lower(found->engine()));
+  return found->layout ? found : path_to_rows({qualify(name), found}, view_).back().table;
 }
 
 const TableParts& StatementContext::parts_of(const Table& table) const {
@@ -115,15 +114,20 @@ const TableParts& StatementContext::parts_of(const Table& table) const {
 
 ResolvedTable StatementContext::resolve_table(const sql::TableName& name) {
   const EntryKey key = qualify(name);
-  if (key.database == system_database && !find_temporary(name)) return system_table(key.name, *this);
+  if (substitute_ && substitute_->first == key) return substitute_->second;
+  if (is_built_in(key.database) && !find_temporary(name)) return system_table(key, *this);
   if (io_.open_input_table && name.database.empty() && name.table == "table" && !view_.find_table(key)) {
     return io_.open_input_table(bind_);
   }
   const TablePtr definition = table(name);
   if (definition->view) return plan_view(*definition, {});
   if (definition->dictionary) return plan_dictionary(definition, full_name(key));
-  StoredTable stored{.name = full_name(key), .definition = definition};
-  for (const StoredPartPtr& part : parts_of(*definition).all()) stored.parts.push_back(part->part);
+  return with_parts(key, definition->layout ? definition : seen_through(*definition, stored_table(name)));
+}
+
+StoredTable StatementContext::with_parts(const EntryKey& name, TablePtr table) const {
+  StoredTable stored{.name = full_name(name), .definition = std::move(table)};
+  for (const StoredPartPtr& part : parts_of(*stored.definition).all()) stored.parts.push_back(part->part);
   return stored;
 }
 

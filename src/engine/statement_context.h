@@ -52,6 +52,9 @@ class StatementContext final : public QueryEnvironment, public LookupTables {
   /// Has the statement see `snapshot` from now on, which with `temporary` is of the session's own catalog.
   void move_to(SnapshotPtr snapshot, bool temporary);
 
+  /// Has this context's queries, but not those of the views that they read, find `rows` under `name`.
+  void substitute(EntryKey name, ResolvedTable rows) { substitute_.emplace(std::move(name), std::move(rows)); }
+
   /// With the current database filled in.
   [[nodiscard]] EntryKey qualify(const sql::TableName& name) const;
 
@@ -64,7 +67,7 @@ class StatementContext final : public QueryEnvironment, public LookupTables {
   /// A table, a view or a dictionary. Throws if there is none, or if it is a system table.
   [[nodiscard]] TablePtr table(const sql::TableName& name) const;
 
-  /// Throws also for a view or a dictionary.
+  /// For a materialized view, the table that has its rows. Throws also for a plain view or a dictionary.
   [[nodiscard]] TablePtr stored_table(const sql::TableName& name) const;
 
   // These require a stored table.
@@ -75,6 +78,9 @@ class StatementContext final : public QueryEnvironment, public LookupTables {
   [[nodiscard]] const TableParts& parts_of(const Table& table) const;
 
   [[nodiscard]] PlanContext plan_context() { return {bind_, *this, outer_ == nullptr ? io_.text : std::string_view()}; }
+
+  /// `table` with the parts that the statement sees.
+  [[nodiscard]] StoredTable with_parts(const EntryKey& name, TablePtr table) const;
 
   /// For a format reader, with the means to evaluate expressions and to convert columns.
   [[nodiscard]] InputOptions input_options();
@@ -109,6 +115,7 @@ class StatementContext final : public QueryEnvironment, public LookupTables {
   const Resources resources_;
   StatementIo& io_;
   std::optional<CatalogView> temporary_view_;
+  std::optional<std::pair<EntryKey, ResolvedTable>> substitute_;
 
   // Null in the statement's own context, which alone uses the members after them.
   StatementContext* outer_ = nullptr;

@@ -27,8 +27,27 @@ void run(const sql::Drop& drop, StatementContext& context);
 void run(const sql::Attach& attach, StatementContext& context);
 void run(const sql::Rename& rename, StatementContext& context);
 
+[[nodiscard]] std::vector<sql::ColumnDefinition> column_definitions(const Schema& schema);
+
 /// SYSTEM RELOAD DICTIONARY or DICTIONARIES.
 void reload_dictionaries(const sql::System& system, StatementContext& context);
+
+// create_materialized_view.cpp
+void create_materialized_view(const sql::CreateView& create, StatementContext& context);
+
+// alter_view.cpp
+/// Returns false, with nothing done, if the statement is to be run as that of a stored table.
+bool alter_view(const sql::Alter& alter, StatementContext& context);
+
+/// Throws if a materialized view that works with the table `before` would not with `after`.
+void check_views_after_alter(const Table& before, const Table& after, StatementContext& context);
+
+// refresh.cpp
+/// Runs the query of a refreshable view, and replaces or extends its rows in one commit.
+void refresh_view(const NamedTable& view, StatementContext& context);
+
+/// SYSTEM REFRESH, WAIT, STOP, START or CANCEL VIEW.
+void control_refreshes(const sql::System& system, StatementContext& context);
 
 // part_statements.cpp
 void run(const sql::Truncate& truncate, StatementContext& context);
@@ -45,6 +64,9 @@ void run(const sql::Show& show, StatementContext& context);
 void run(const sql::ShowCreate& show, StatementContext& context);
 void run(const sql::Describe& describe, StatementContext& context);
 void run(const sql::Exists& exists, StatementContext& context);
+
+// session.cpp
+void set_limits(const Settings& settings, const EngineState& engine, QueryControl& control);
 
 // session_statements.cpp
 void run(const sql::Use& use, StatementContext& context);

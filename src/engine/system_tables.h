@@ -7,11 +7,42 @@
 
 namespace stoa {
 
-[[nodiscard]] bool is_system_table(std::string_view name);
+using SystemRows = std::vector<Value::List>;
+
+/// A table of a built-in database.
+struct SystemTable {
+  std::string name;
+  std::string_view engine;
+  Schema schema;
+
+  /// Null for a table without an end.
+  std::function<SystemRows(const StatementContext&)> rows;
+};
+
+// Each from the file of its name.
+[[nodiscard]] std::vector<SystemTable> system_catalog();
+[[nodiscard]] std::vector<SystemTable> system_storage();
+[[nodiscard]] std::vector<SystemTable> system_reference();
+[[nodiscard]] std::vector<SystemTable> information_schema();
+
+[[nodiscard]] bool is_system_table(const EntryKey& name);
 
 /// Its rows are made when it is read, from the statement's snapshot. Throws unknown_table.
-[[nodiscard]] ReadTable system_table(const std::string& name, const StatementContext& context);
+[[nodiscard]] ReadTable system_table(const EntryKey& name, const StatementContext& context);
 
+/// Those of the catalog, the session's and the built-in ones.
+[[nodiscard]] std::vector<NamedTable> all_tables(const StatementContext& context);
+
+/// Whether system.parts lists the parts of `table`.
+[[nodiscard]] bool has_visible_parts(const Table& table);
+
+/// The sum of the table's parts, without deleted rows.
+[[nodiscard]] PartSize total_size(std::span<const StoredPartPtr> parts);
+
+/// The query of a view of either kind, with its tables in their databases. Empty for a table.
+[[nodiscard]] std::string query_text(const Table& table);
+
+[[nodiscard]] int64_t seconds_of(WallTime time);
 [[nodiscard]] Batch batch_of(const Schema& schema, std::span<const Value::List> rows);
 
 /// Columns that have only a name and a type.

@@ -233,6 +233,40 @@ CreateView parse_create_view(TokenStream& in, Statement& statement, CreateMode m
   return view;
 }
 
+/// Takes the clauses that say what always holds: there is one user, and views run as it.
+void parse_definer(TokenStream& in) {
+  while (in.skip("SQL SECURITY DEFINER") || in.skip("DEFINER = DEFAULT") || in.skip("DEFINER = CURRENT_USER")) {
+  }
+  refuse_any(in, "CREATE MATERIALIZED VIEW ...", {"DEFINER", "SQL SECURITY"});
+}
+
+CreateView parse_create_materialized_view(TokenStream& in, Statement& statement, CreateMode mode) {
+  CreateView view{.mode = parse_if_not_exists(in, mode), .name = parse_table_name(in)};
+  refuse_any(in, "CREATE MATERIALIZED VIEW ...", {"UUID"});
+  parse_on_cluster(in, statement);
+  Materialization& how = view.materialized.emplace();
+  if (in.accept("REFRESH")) how.refresh = parse_refresh(in);
+  if (in.accept("TO")) how.to = parse_table_name(in);
+  const size_t offset = in.offset();
+  CreateTable& inner = how.inner;
+  if (in.accept("(")) parse_table_elements(in, inner);
+  if (!how.to) parse_storage(in, inner);
+  if (how.to && (in.at("ENGINE") || inner.storage.primary_key || !inner.indexes.empty() || !inner.projections.empty() ||
+                 !inner.constraints.empty())) {
+    in.fail_at(offset, "a view with TO has no engine, keys, indexes or constraints of its own");
+  }
+  view.columns = std::exchange(inner.columns, {});
+  view.comment = std::exchange(inner.comment, {});
+  how.populate = in.accept("POPULATE");
+  how.empty = !how.populate && in.accept("EMPTY");
+  parse_definer(in);
+  if (in.accept("COMMENT")) view.comment = in.take_string();
+  in.expect("AS");
+  view.query = parse_query(in);
+  if (in.accept("COMMENT")) view.comment = in.take_string();
+  return view;
+}
+
 CreateDatabase parse_create_database(TokenStream& in, Statement& statement) {
   CreateDatabase database{.if_not_exists = in.accept("IF NOT EXISTS"), .name = in.take_name("the name of a database")};
   parse_on_cluster(in, statement);
@@ -321,6 +355,8 @@ void parse_create(TokenStream& in, Statement& statement) {
     statement.node = parse_create_table(in, statement, mode, temporary);
   } else if (!temporary && in.accept("VIEW")) {
     statement.node = parse_create_view(in, statement, mode);
+  } else if (!temporary && in.accept("MATERIALIZED VIEW")) {
+    statement.node = parse_create_materialized_view(in, statement, mode);
   } else if (!temporary && in.skip("INDEX")) {
     parse_create_index(in, statement);
   } else if (!temporary && in.accept("DICTIONARY")) {

@@ -144,6 +144,38 @@ void write_head(Writer& out, CreateMode mode, std::string_view kind, const Table
   write_source(out << kind << (mode == CreateMode::if_not_exists ? " IF NOT EXISTS " : " "), name);
 }
 
+void write_storage(Writer& out, const StorageDefinition& storage) {
+  if (storage.engine) write_named_call(out.line() << "ENGINE = ", *storage.engine);
+  write_storage_clauses(out, storage);
+}
+
+void write_period(Writer& out, std::string_view keyword, const RefreshPeriod& period) {
+  if (!period.empty()) out << keyword;
+  for (const auto& [count, unit] : period) out << " " << count << " " << unit;
+}
+
+void write_refresh(Writer& out, const RefreshSchedule& schedule) {
+  write_period(out.line() << "REFRESH", schedule.after ? " AFTER" : " EVERY", schedule.period);
+  write_period(out, " OFFSET", schedule.offset);
+  write_period(out, " RANDOMIZE FOR", schedule.spread);
+  if (!schedule.depends_on.empty()) {
+    (out << " DEPENDS ON ").list(schedule.depends_on, [](Writer& line, const TableName& name) {
+      write_source(line, name);
+    });
+  }
+  if (!schedule.settings.empty()) write_settings(out << " SETTINGS ", schedule.settings);
+  if (schedule.append) out << " APPEND";
+}
+
+void write_materialization(Writer& out, const Materialization& how, const std::vector<ColumnDefinition>& columns) {
+  if (how.refresh) write_refresh(out, *how.refresh);
+  if (how.to) write_source(out << " TO ", *how.to);
+  write_elements(out, columns, how.inner.indexes, how.inner.constraints, how.inner.projections);
+  write_storage(out, how.inner.storage);
+  if (how.populate || how.empty) out.line() << (how.populate ? "POPULATE" : "EMPTY");
+  if (how.refresh) out.line() << "DEFINER = default SQL SECURITY DEFINER";
+}
+
 void write_comment(Writer& out, const std::string& comment) {
   if (!comment.empty()) out.line() << "COMMENT " << quoted(comment);
 }
@@ -160,16 +192,15 @@ void write_statement(Writer& out, const CreateTable& table, const std::string& c
   write_elements(out, table.columns, table.indexes, table.constraints, table.projections);
   if (table.as_table) write_source(out << " AS ", *table.as_table);
   if (table.as_function) write_source(out << " AS ", *table.as_function);
-  if (table.storage.engine) write_named_call(out.line() << "ENGINE = ", *table.storage.engine);
-  write_storage_clauses(out, table.storage);
+  write_storage(out, table.storage);
   write_comment(out, table.comment);
   if (table.as_select) write_query(out.line() << (table.empty ? "EMPTY AS " : "AS "), *table.as_select);
 }
 
 void write_statement(Writer& out, const CreateView& view, const std::string& cluster) {
-  write_head(out, view.mode, "VIEW", view.name);
+  write_head(out, view.mode, view.materialized ? "MATERIALIZED VIEW" : "VIEW", view.name);
   write_cluster(out, cluster);
-  write_elements(out, view.columns);
+  view.materialized ? write_materialization(out, *view.materialized, view.columns) : write_elements(out, view.columns);
   write_comment(out, view.comment);
   write_query(out.line() << "AS ", *view.query);
 }

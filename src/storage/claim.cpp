@@ -53,7 +53,7 @@ std::vector<StoredPartPtr> Claim::extend(bool hold_inserts) {
     throw Error(ErrorCode::unknown_table, "The table was dropped while it was being changed");
   }
   Store::Claimed& claimed = store_.claims_[table_];
-  claimed.holds_inserts = hold_inserts;
+  if (std::exchange(claimed.holds_inserts, hold_inserts) && !hold_inserts) store_.claim_ended_.notify_all();
   const uint64_t known = claimed.up_to;
   take_snapshot(lock);
   std::vector<StoredPartPtr> parts = snapshot_->tables.find(table_)->all();

@@ -25,7 +25,8 @@ bool only_removes(const Record& record) {
   return std::ranges::all_of(record.changes, [](const auto& change) {
     const auto* set = std::get_if<change::SetEntry>(&change);
     return std::holds_alternative<change::RemoveParts>(change) ||
-           std::holds_alternative<change::ForgetDetached>(change) || (set != nullptr && !set->entry);
+           std::holds_alternative<change::ForgetDetached>(change) ||
+           std::holds_alternative<change::ForgetInserts>(change) || (set != nullptr && !set->entry);
   });
 }
 
@@ -58,6 +59,7 @@ Record record_of(const Edit& edit, const Snapshot& state) {
   for (const TableId id : edit.truncated) {
     const TableParts* table = state.tables.find(id);
     if (table == nullptr) continue;
+    if (!table->inserts.empty()) record.changes.emplace_back(change::ForgetInserts{{.table = id}});
     table->partitions.for_each([&](const std::string& partition, const PartitionParts&) {
       record.changes.emplace_back(change::RemoveParts{.from = {id, partition}});
     });
@@ -80,6 +82,11 @@ Record record_of(const Edit& edit, const Snapshot& state) {
     part.written_at = part.oldest_insert_at = now;
     record.changes.emplace_back(change::AddPart{inserted.table, place_part(std::move(part))});
   }
+  for (const PartitionKey& key : edit.forgotten) {
+    const TableParts* table = state.tables.find(key.table);
+    if (table != nullptr && !table->inserts.empty()) record.changes.emplace_back(change::ForgetInserts{key});
+  }
+  record.changes.insert(record.changes.end(), edit.remembered.begin(), edit.remembered.end());
   return record;
 }
 
@@ -173,6 +180,7 @@ bool Store::commit(Edit edit) {
       parts_->sync();
     }
     std::unique_lock lock(commit_mutex_);
+    if (edit.yields && std::ranges::any_of(edit.inserted, is_held)) return false;
     claim_ended_.wait(lock, [&] { return std::ranges::none_of(edit.inserted, is_held); });
     if (edit.is_still_wanted && !edit.is_still_wanted(*latest_)) return false;
     if (std::ranges::none_of(edit.inserted, [&](const NewPart& part) { return is_outdated(part, *latest_); })) {
@@ -297,6 +305,9 @@ uint64_t Store::write_checkpoint() {
     for (const StoredPartPtr& part : table.all()) add(change::AddPart{id, part});
     table.detached.for_each(
         [&](const std::string&, const StoredPartPtr& part) { add(change::AddPart{id, part, true}); });
+    table.inserts.for_each([&](const InsertId& insert, const std::vector<std::string>& partitions) {
+      add(RememberedInsert{id, insert, partitions, std::numeric_limits<uint64_t>::max()});
+    });
   });
   checkpoint.finish();
   return bytes;

@@ -1,5 +1,7 @@
 #include "storage/store_record.h"
 
+#include <algorithm>
+
 #include "stoa/base/bytes.h"
 #include "storage/part_folder.h"
 
@@ -15,6 +17,8 @@ enum class Tag : uint8_t {
   add_detached = 6,
   delete_rows = 7,
   forget_detached = 8,
+  remember_insert = 9,
+  forget_inserts = 10,
 };
 
 void put(ByteWriter& out, const change::SetEntry& change) {
@@ -70,7 +74,29 @@ void put(ByteWriter& out, const change::ForgetDetached& change) {
   out.put_string(change.name);
 }
 
+void put(ByteWriter& out, const RememberedInsert& insert) {
+  out.put(Tag::remember_insert);
+  out.put_varint(insert.table);
+  for (const uint64_t half : insert.id) out.put(half);
+  out.put_varint(insert.window);
+  out.put_varint(insert.partitions.size());
+  for (const std::string& partition : insert.partitions) out.put_string(partition);
+}
+
+void put(ByteWriter& out, const change::ForgetInserts& change) {
+  out.put(Tag::forget_inserts);
+  out.put_varint(change.from.table);
+  out.put_string(change.from.partition);
+}
+
 std::string get_text(ByteReader& in) { return std::string(in.get_string()); }
+
+RememberedInsert get_insert(ByteReader& in) {
+  RememberedInsert insert{
+      .table = in.get_varint(), .id = {in.get<uint64_t>(), in.get<uint64_t>()}, .window = in.get_varint()};
+  for (uint64_t left = in.get_varint(); left > 0; --left) insert.partitions.push_back(get_text(in));
+  return insert;
+}
 
 StoredPartPtr get_part(ByteReader& in, PartFolder& folder) {
   StoredPart part;
@@ -96,12 +122,16 @@ class Applier {
   explicit Applier(Snapshot& state) : state_(state) {}
 
   void operator()(const change::SetEntry& change) {
-    if (const EntryPtr* old = state_.entries.find(change.key); old != nullptr && (*old)->table != 0) {
+    const EntryPtr* old = state_.entries.find(change.key);
+    if (old != nullptr) edit_followers(**old, [&](auto& keys) { std::erase(keys, change.key); });
+    if (old != nullptr && (*old)->table != 0) {
       edit_table((*old)->table, [](TableParts& table) { --table.entries; });
       unnamed_.push_back((*old)->table);
     }
     if (!change.entry) return state_.entries.erase(change.key);
     state_.entries.set(change.key, change.entry);
+    edit_followers(*change.entry,
+                   [&](auto& keys) { keys.insert(std::ranges::lower_bound(keys, change.key), change.key); });
     const TableId id = change.entry->table;
     if (id == 0) return;
     if (state_.tables.find(id) == nullptr) state_.tables.set(id, {});
@@ -159,6 +189,18 @@ class Applier {
     });
   }
 
+  void operator()(const RememberedInsert& insert) {
+    edit_table(insert.table,
+               [&](TableParts& table) { table.inserts.add(insert.id, insert.partitions, insert.window); });
+  }
+
+  void operator()(const change::ForgetInserts& change) {
+    edit_table(change.from.table, [&](TableParts& table) {
+      if (change.from.partition.empty()) table.inserts = {};
+      table.inserts.forget(change.from.partition);
+    });
+  }
+
   void operator()(const change::MarkUsed& change) {
     state_.last_table = std::max(state_.last_table, change.table);
     edit_table(change.table,
@@ -187,6 +229,16 @@ class Applier {
     TableParts table = *found;
     edit(table);
     state_.tables.set(id, std::move(table));
+  }
+
+  template <typename Edit>
+  void edit_followers(const CatalogEntry& entry, const Edit& edit) {
+    if (!entry.follows) return;
+    ++state_.views_version;
+    const std::vector<EntryKey>* found = state_.followers.find(*entry.follows);
+    std::vector<EntryKey> keys = found == nullptr ? std::vector<EntryKey>() : *found;
+    edit(keys);
+    keys.empty() ? state_.followers.erase(*entry.follows) : state_.followers.set(*entry.follows, std::move(keys));
   }
 
   void lose(TableId table, const PartitionParts& parts) {
@@ -231,6 +283,12 @@ Record Record::decode(std::string_view bytes, PartFolder& folder, const StoreOpt
         break;
       case Tag::remove_parts:
         add(change::RemoveParts{{in.get_varint(), get_text(in)}, in.get_varint(), in.get_varint()});
+        break;
+      case Tag::remember_insert:
+        add(get_insert(in));
+        break;
+      case Tag::forget_inserts:
+        add(change::ForgetInserts{{in.get_varint(), get_text(in)}});
         break;
       case Tag::mark_used:
         add(change::MarkUsed{in.get_varint(), in.get_varint()});

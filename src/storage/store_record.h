@@ -47,11 +47,16 @@ struct MarkUsed {
   uint64_t last_number = 0;
 };
 
+/// Takes a partition, or if that is empty all, out of a table's history of inserts.
+struct ForgetInserts {
+  PartitionKey from;
+};
+
 }  // namespace change
 
 struct Record {
   std::vector<std::variant<change::SetEntry, change::AddPart, change::RemoveParts, change::MarkUsed, change::DeleteRows,
-                           change::ForgetDetached>>
+                           change::ForgetDetached, RememberedInsert, change::ForgetInserts>>
       changes;
 
   [[nodiscard]] std::string encode() const;

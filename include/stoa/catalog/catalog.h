@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -13,8 +14,13 @@ namespace stoa {
 
 inline constexpr std::string_view default_database = "default";
 
-/// Always there. Its tables are the engine's, and none can be added.
 inline constexpr std::string_view system_database = "system";
+
+/// Always there. Their tables are the engine's, and none can be added.
+inline constexpr std::array<std::string_view, 3> built_in_databases{system_database, "information_schema",
+                                                                    "INFORMATION_SCHEMA"};
+
+[[nodiscard]] bool is_built_in(std::string_view database);
 
 /// "database.table", quoted as need be.
 [[nodiscard]] std::string full_name(const EntryKey& name);
@@ -49,8 +55,11 @@ class CatalogView {
   [[nodiscard]] std::vector<Database> databases() const;
   [[nodiscard]] std::vector<NamedTable> tables() const;
 
-  /// Those that are not views or dictionaries.
+  /// Those that hold rows.
   [[nodiscard]] std::vector<NamedTable> stored_tables() const;
+
+  /// The materialized views that inserts into `name` feed. Does not search the catalog.
+  [[nodiscard]] std::vector<NamedTable> followers(const EntryKey& name) const;
 
   /// Requires: the table is one of this view's, and has a layout.
   [[nodiscard]] const TableParts& parts(const Table& table) const { return *snapshot_->tables.find(table.id); }
@@ -85,8 +94,8 @@ class Catalog {
   /// Whether a CREATE has anything to do. Throws if it cannot be done.
   [[nodiscard]] static bool should_create(const CatalogView& view, const EntryKey& name, sql::CreateMode mode);
 
-  /// The table appears with its first `parts`.
-  void create_table(const EntryKey& name, const TablePtr& table, sql::CreateMode mode, std::vector<NewPart> parts);
+  /// The table appears in one commit with `edit`. Returns false if that was called off.
+  bool create_table(const EntryKey& name, const TablePtr& table, sql::CreateMode mode, Edit edit = {});
   void create_database(const Database& database, bool if_not_exists);
 
   struct DropConditions {

@@ -14,6 +14,7 @@
 namespace stoa {
 
 class LatestRows;
+struct MaterializedView;
 
 using DefaultKind = sql::ColumnDefinition::DefaultKind;
 
@@ -111,19 +112,26 @@ struct Table {
   /// Whether it is in a session's own catalog.
   bool temporary = false;
 
-  /// The query of a view, or null. A parameterized view has no columns.
+  /// The query of a plain view, or null. A parameterized view has no columns.
   sql::QueryPtr view;
   std::shared_ptr<const DictionaryDefinition> dictionary;
+
+  /// Set for a materialized view. One without TO is a stored table as well.
+  std::shared_ptr<const MaterializedView> materialized;
 
   /// The database of the names that a view or a dictionary gives without one.
   std::string home_database;
 
   [[nodiscard]] sql::ObjectKind kind() const {
     if (dictionary) return sql::ObjectKind::dictionary;
-    return view ? sql::ObjectKind::view : sql::ObjectKind::table;
+    return view || materialized ? sql::ObjectKind::view : sql::ObjectKind::table;
   }
 
+  /// For a materialized view that holds its rows, the engine that keeps them.
   [[nodiscard]] const std::string& engine() const { return storage.engine->name; }
+
+  /// As system.tables has it.
+  [[nodiscard]] std::string shown_engine() const { return materialized ? "MaterializedView" : engine(); }
 
   /// Null if there is none.
   [[nodiscard]] const TableColumn* find_column(std::string_view name) const {

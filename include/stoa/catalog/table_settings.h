@@ -11,6 +11,9 @@ struct TableSettings {
   bool allow_floating_point_partition_key = false;
   bool ttl_only_drop_parts = false;
 
+  /// How many of the latest inserts are known again if they are retried.
+  uint64_t deduplication_window = 0;
+
   /// Passes over a setting that only tunes ClickHouse's internals. Throws for one that is unknown, or that asks for
   /// behaviour that Stoa lacks.
   [[nodiscard]] static TableSettings read(const sql::SettingList& list);

@@ -2,10 +2,12 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "stoa/encoding/effort.h"
+#include "stoa/storage/insert_history.h"
 #include "stoa/storage/layout.h"
 #include "stoa/storage/part.h"
 #include "stoa/storage/persistent_map.h"
@@ -87,6 +89,8 @@ struct TableParts {
   /// Those that DETACH has set aside, by their names.
   PersistentMap<std::string, StoredPartPtr> detached;
 
+  InsertHistory inserts;
+
   /// How many entries of the catalog name the table.
   uint32_t entries = 0;
 
@@ -112,6 +116,9 @@ struct CatalogEntry {
   /// 0 and null if it has no parts.
   TableId table = 0;
   std::shared_ptr<const PartLayout> layout;
+
+  /// Set for a materialized view: the table whose inserts it follows, or an empty key if it follows none.
+  std::optional<EntryKey> follows;
 };
 
 using EntryPtr = std::shared_ptr<const CatalogEntry>;
@@ -123,6 +130,12 @@ struct Snapshot {
   TableId last_table = 0;
   PersistentMap<EntryKey, EntryPtr> entries;
   PersistentMap<TableId, TableParts> tables;
+
+  /// The entries that follow each name, so that an insert finds its views without a search.
+  PersistentMap<EntryKey, std::vector<EntryKey>> followers;
+
+  /// Rises when the entry of a materialized view comes, changes or goes.
+  uint64_t views_version = 0;
 
   /// Null if the table is gone or has no rows in that partition.
   [[nodiscard]] const PartitionParts* find_partition(TableId table, const std::string& partition) const;

@@ -52,12 +52,22 @@ struct ChangedPart {
   StoredPartPtr after;
 };
 
+/// For a table's InsertHistory.
+struct RememberedInsert {
+  TableId table = 0;
+  InsertId id{};
+  std::vector<std::string> partitions;
+  uint64_t window = 0;
+};
+
 class Claim;
 
 /// The changes of one commit, which are made in the order of these members.
 struct Edit {
   /// A null entry removes the key.
   std::vector<std::pair<EntryKey, EntryPtr>> entries;
+
+  /// They lose their histories of inserts too.
   std::vector<TableId> truncated;
   std::vector<PartitionKey> dropped;
 
@@ -67,8 +77,15 @@ struct Edit {
   std::vector<PartOf> detached;
   std::vector<NewPart> inserted;
 
+  /// An earlier insert may be made again into these.
+  std::vector<PartitionKey> forgotten;
+  std::vector<RememberedInsert> remembered;
+
   /// If it holds inserts back, it lets those of this commit pass.
   const Claim* claim = nullptr;
+
+  /// Whether the commit is called off, instead of waiting, if another claim holds its inserts back.
+  bool yields = false;
 
   /// If set, sees the state after all earlier commits, while no other can be made, and may call this one off.
   std::function<bool(const Snapshot&)> is_still_wanted;
@@ -113,7 +130,7 @@ class Store {
   /// else in a synced file.
   [[nodiscard]] WrittenPart write(Effort effort, size_t memory_limit, const std::function<PartSize(ByteSink&)>& encode);
 
-  /// Makes all of `edit` or none of it. Returns false if it was no longer wanted.
+  /// Makes all of `edit` or none of it. Returns false if it was called off.
   /// Throws unknown_table if it changes a table that is gone.
   bool commit(Edit edit);
 
