@@ -25,7 +25,7 @@ stoa_layer(base fmt::fmt spdlog::spdlog Threads::Threads Boost::headers PkgConfi
 stoa_layer(columns stoa_base hwy::hwy hwy::hwy_contrib FastFloat::fast_float dragonbox::dragonbox
            simdjson::simdjson PkgConfig::re2)
 stoa_layer(encoding stoa_columns)
-stoa_layer(formats stoa_columns PkgConfig::utf8proc)
+stoa_layer(formats stoa_columns PkgConfig::utf8proc snappy)
 stoa_layer(sql stoa_base)
 stoa_layer(functions stoa_formats OpenSSL::Crypto)
 stoa_layer(storage stoa_encoding stoa_functions)

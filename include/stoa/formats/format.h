@@ -35,6 +35,8 @@ enum class Syntax : uint8_t {
   pretty_compact,
   pretty_space,
   null,
+  // For both, but by columns and as a whole file.
+  parquet,
 };
 
 /// NULL in the Pretty formats, and in those of JSON that have only strings.
@@ -60,7 +62,7 @@ struct Format {
   [[nodiscard]] static std::optional<Format> of_file(std::string_view path);
   [[nodiscard]] static std::span<const Format> all();
 
-  [[nodiscard]] bool readable() const { return syntax < Syntax::tskv; }
+  [[nodiscard]] bool readable() const { return syntax < Syntax::tskv || syntax == Syntax::parquet; }
   [[nodiscard]] bool writable() const { return syntax != Syntax::json_as_string; }
   [[nodiscard]] std::string_view content_type() const;
 };
