@@ -58,6 +58,13 @@ std::vector<size_t> listed_columns(const sql::ExprList& list, const Table& table
   return columns;
 }
 
+Schema schema_of(const Table& table, std::span<const size_t> columns) {
+  Schema schema;
+  schema.reserve(columns.size());
+  for (const size_t column : columns) schema.push_back({table.columns[column].name, table.columns[column].type});
+  return schema;
+}
+
 /// Whether a retry gives the same rows in the same order, as far as ClickHouse trusts a query to.
 bool is_repeatable(const sql::Query& query) {
   const auto* select = query.as<sql::Select>();
@@ -86,7 +93,9 @@ void run(const sql::Insert& insert, StatementContext& context) {
   if (insert.select) {
     insertion.load_query(columns, plan_query(*insert.select, context.plan_context()));
   } else {
-    insertion.load_data(columns, Format::named(insert.format), *context.io().data);
+    StatementIo& io = context.io();
+    io.open_data(schema_of(insertion.table(), columns));
+    insertion.load_data(columns, Format::named(io.data_format), *io.data);
   }
   drain_data(context);
   insertion.commit();

@@ -30,11 +30,15 @@ void send_result(Plan plan, StatementContext& context, const std::optional<Plan>
   ResultSink& sink = context.io().result;
   QueryControl& control = context.resources().control;
 
-  const bool has_statistics = format.syntax == Syntax::json || format.syntax == Syntax::json_compact;
-  const auto before_limit = has_statistics ? count_before_limit(plan) : nullptr;
+  const TextOptions text = TextOptions::of(settings, zone);
+  const Schema columns = plan.schema;
+  const ResultInfo info{format.name, format.content_type(), zone.name(), settings, columns, text};
+  sink.begin(info);
+  std::unique_ptr<FormatWriter> writer = sink.open_writer(info);
+  const bool has_statistics = writer || format.syntax == Syntax::json || format.syntax == Syntax::json_compact;
+  if (!writer) writer = write_format(format, sink, columns, settings, zone);
 
-  sink.begin({format.name, format.content_type(), zone.name(), settings});
-  const std::unique_ptr<FormatWriter> writer = write_format(format, sink, plan.schema, settings, zone);
+  const auto before_limit = has_statistics ? count_before_limit(plan) : nullptr;
   std::optional<Batch> extremes;
   execute(plan, context.resources(), [&](const Batch& batch) -> Delivery {
     return [&, rows = batch.rows, bytes = batch.byte_size(), chunk = writer->encode(batch),

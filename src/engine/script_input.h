@@ -3,14 +3,10 @@
 #include <optional>
 
 #include "stoa/engine/engine.h"
-#include "stoa/formats/format.h"
+#include "stoa/engine/script.h"
 #include "stoa/planner/planner.h"
 
 namespace stoa {
-
-/// The start of `rest` that is the data of an INSERT in a script. Values end at a semicolon, and other formats at an
-/// empty line. There is no data if a semicolon comes first.
-[[nodiscard]] std::string_view data_in_script(std::string_view rest, const Format& format);
 
 /// Gives a script's input to the one statement that reads it.
 class ScriptInputReader {

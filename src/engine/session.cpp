@@ -63,7 +63,7 @@ class StatementRun {
     io.result_format = Format::named(statement.format.empty() ? request_.default_format : statement.format);
 
     // A client that has gone no longer wants an answer, but may well want its writes.
-    if (!only_reads(statement)) control.set_disconnect_probe({});
+    if (!only_reads(statement) && !request_.probe_during_writes) control.set_disconnect_probe({});
     set_limits(settings_, session_.engine, control);
     const MemoryScope memory(&control.memory);
 
@@ -111,8 +111,13 @@ void Session::execute(const Request& request, ResultSink& result, const std::sha
     throw Error(ErrorCode::syntax_error, "Max query size exceeded: the statement has more than {} bytes", max_size)
         .with_hint("Raise max_query_size.");
   }
-  MemorySource data(std::string_view(text).substr(insert == nullptr ? 0 : insert->data_offset), rest);
-  run.execute(statement, {.result = result, .data = &data, .text = text}, *control);
+  const std::string_view own_data = std::string_view(text).substr(insert == nullptr ? 0 : insert->data_offset);
+  MemorySource data(own_data, rest);
+  StatementIo io{.result = result, .data = &data, .text = text};
+  if (request.body == nullptr && own_data.find_first_not_of(" \t\r\n;") == std::string_view::npos) {
+    io.ask_for_data = request.ask_for_data;
+  }
+  run.execute(statement, std::move(io), *control);
 }
 
 void Session::execute_script(const Request& request, const ScriptInput& input, ResultSink& results) {

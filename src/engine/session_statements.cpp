@@ -24,10 +24,8 @@ void run(const sql::Use& use, StatementContext& context) {
   context.session().database = context.view().database(use.database).name;
 }
 
-void run(const sql::Set& set, StatementContext& context) {
+sql::SettingList apply_parameters(const sql::Set& set, sql::ParameterValues& parameters) {
   constexpr std::string_view parameter_prefix = "param_";
-  SessionState& session = context.session();
-  sql::ParameterValues parameters = session.parameters;
   sql::SettingList changes;
   for (const sql::Setting& setting : set.settings) {
     if (!setting.name.starts_with(parameter_prefix)) {
@@ -38,6 +36,13 @@ void run(const sql::Set& set, StatementContext& context) {
       parameters.erase(name);
     }
   }
+  return changes;
+}
+
+void run(const sql::Set& set, StatementContext& context) {
+  SessionState& session = context.session();
+  sql::ParameterValues parameters = session.parameters;
+  const sql::SettingList changes = apply_parameters(set, parameters);
   // The request's own settings may forbid what the session's allow.
   Settings of_request = context.settings();
   apply_settings(changes, of_request);

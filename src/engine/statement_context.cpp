@@ -23,6 +23,13 @@ const Settings& default_settings() {
 
 }  // namespace
 
+void StatementIo::open_data(const Schema& columns) {
+  if (!ask_for_data) return;
+  InsertData given = std::exchange(ask_for_data, {})(columns);
+  data = &given.bytes;
+  if (!given.format.empty()) data_format = std::move(given.format);
+}
+
 EntryKey temporary_key(const std::string& name) { return {std::string(default_database), name}; }
 
 Value evaluate_once(const ExpressionPtr& expression) {
@@ -207,6 +214,7 @@ ReadTable StatementContext::open_input(std::string_view structure) {
     throw Error(ErrorCode::bad_arguments,
                 "input() can be read once, by an INSERT ... SELECT that ends in FORMAT and data");
   }
+  io_.open_data(structure == "auto" ? Schema() : parse_structure(structure));
   const Format format = Format::named(std::exchange(io_.data_format, {}));
   return formatted_table("input", std::make_shared<MemorySource>("", io_.data), format, structure, bind_);
 }

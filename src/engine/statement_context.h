@@ -19,11 +19,17 @@ struct StatementIo {
   ByteSource* data = nullptr;
   std::string data_format;
 
+  /// If set, the data has yet to be asked for.
+  std::function<InsertData(const Schema&)> ask_for_data;
+
   /// What the statement was parsed from.
   std::string_view text;
 
   /// Opens the table named `table` of a script, if it has one.
   std::function<ReadTable(const BindContext&)> open_input_table;
+
+  /// Makes `data` and `data_format` ready to be read into `columns`.
+  void open_data(const Schema& columns);
 };
 
 /// One running statement: its settings and limits, and the snapshot that it reads. Its const members and those of

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/statement_context.h"
+#include "stoa/engine/script.h"
 
 // Running each kind of statement.
 namespace stoa {
@@ -71,8 +72,5 @@ void set_limits(const Settings& settings, const EngineState& engine, QueryContro
 // session_statements.cpp
 void run(const sql::Use& use, StatementContext& context);
 void run(const sql::Set& set, StatementContext& context);
-
-/// Makes all the changes of a SET or a SETTINGS clause, or none.
-void apply_settings(const sql::SettingList& list, Settings& settings);
 
 }  // namespace stoa

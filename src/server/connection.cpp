@@ -16,12 +16,9 @@
 namespace stoa {
 namespace {
 
-[[noreturn]] void fail(std::string_view action) {
-  if (errno == EAGAIN) {
-    throw Error(ErrorCode::socket_timeout, "Could not {} the client for {} seconds", action,
-                Connection::timeout.count());
-  }
-  throw Error(ErrorCode::network_error, "Cannot {} the client: {}", action, std::generic_category().message(errno));
+bool await_event(int socket, short event, std::chrono::milliseconds limit) {
+  pollfd state{.fd = socket, .events = event};
+  return TEMP_FAILURE_RETRY(poll(&state, 1, static_cast<int>(limit.count()))) > 0;
 }
 
 /// In doubt it is, as that makes the checks of a request stricter.
@@ -33,15 +30,32 @@ bool has_loopback_address(int socket) {
 
 }  // namespace
 
-Connection::Connection(int socket) : socket_(socket), is_loopback_(has_loopback_address(socket)) {
+Connection::Connection(int socket, std::string_view peer)
+    : socket_(socket), peer_(peer), is_loopback_(has_loopback_address(socket)) {
   const int on = 1;
-  const timeval limit{.tv_sec = timeout.count()};
   setsockopt(socket_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  set_timeout(default_timeout);
+}
+
+Connection::~Connection() { close(socket_); }
+
+void Connection::fail(std::string_view action) const {
+  if (errno == EAGAIN) {
+    throw Error(ErrorCode::socket_timeout, "Could not {} {} for {} seconds", action, peer_, timeout_.count());
+  }
+  throw Error(ErrorCode::network_error, "Cannot {} {}: {}", action, peer_, std::generic_category().message(errno));
+}
+
+void Connection::set_timeout(std::chrono::seconds timeout) {
+  timeout_ = timeout;
+  const timeval limit{.tv_sec = timeout.count()};
   setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
   setsockopt(socket_, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
 }
 
-Connection::~Connection() { close(socket_); }
+bool Connection::await_input(std::chrono::milliseconds limit) const { return await_event(socket_, POLLIN, limit); }
+
+bool Connection::can_send() const { return await_event(socket_, POLLOUT, {}); }
 
 size_t Connection::receive(std::span<char> into) const {
   const ssize_t size = TEMP_FAILURE_RETRY(recv(socket_, into.data(), into.size(), 0));
@@ -68,14 +82,11 @@ void Connection::linger() const {
   shutdown(socket_, SHUT_WR);
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
   std::array<char, 16 << 10> dropped;
-  while (std::chrono::steady_clock::now() < deadline && receive(dropped) > 0) {
+  while (std::chrono::steady_clock::now() < deadline && await_input(std::chrono::seconds(2)) && receive(dropped) > 0) {
   }
 }
 
-bool Connection::peer_closed() const {
-  pollfd state{.fd = socket_, .events = POLLRDHUP};
-  return poll(&state, 1, 0) > 0;
-}
+bool Connection::peer_closed() const { return await_event(socket_, POLLRDHUP, {}); }
 
 std::shared_ptr<QueryControl> Connection::start_query() {
   auto control = std::make_shared<QueryControl>();

@@ -11,17 +11,25 @@
 
 namespace stoa {
 
-/// An accepted socket, with blocking reads and writes that give up after `timeout` without progress.
-/// One thread at a time reads or writes; any thread may ask `peer_closed` or stop it.
+/// A connected socket, with blocking reads and writes that give up after a timeout without progress.
+/// One thread at a time reads, and one writes; any thread may ask `peer_closed` or stop it.
 class Connection {
  public:
-  static constexpr std::chrono::seconds timeout{30};
+  static constexpr std::chrono::seconds default_timeout{30};
 
-  /// Takes over the socket.
-  explicit Connection(int socket);
+  /// Takes over the socket. `peer` is a literal, for error messages.
+  explicit Connection(int socket, std::string_view peer = "the client");
   ~Connection();
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
+
+  void set_timeout(std::chrono::seconds timeout);
+
+  /// Whether input, or its end, comes within `limit`, which the timeout does not shorten: this is how to be idle.
+  [[nodiscard]] bool await_input(std::chrono::milliseconds limit) const;
+
+  /// Whether a short send() would return at once.
+  [[nodiscard]] bool can_send() const;
 
   /// Fills a prefix of `into` and returns its size, which is 0 once the peer has closed. Throws Error.
   [[nodiscard]] size_t receive(std::span<char> into) const;
@@ -48,7 +56,11 @@ class Connection {
   void sever() const;
 
  private:
+  [[noreturn]] void fail(std::string_view action) const;
+
   int socket_;
+  std::string_view peer_;
+  std::chrono::seconds timeout_{};
   bool is_loopback_;
   std::mutex mutex_;
   std::weak_ptr<QueryControl> query_;

@@ -1,5 +1,8 @@
 #include "stoa/server/error_text.h"
 
+#include <spdlog/spdlog.h>
+
+#include "stoa/base/text.h"
 #include "stoa/engine/engine.h"
 
 namespace stoa {
@@ -10,6 +13,12 @@ std::string error_text(const Error& error) {
   if (message.ends_with('.')) message.remove_suffix(1);
   return fmt::format("Code: {}. DB::Exception: {}. ({}) (version {})", static_cast<int>(error.code()), message,
                      error_name(error.code()), compatible_version);
+}
+
+void log_failure(std::string_view query_id, const Error& error) {
+  const bool our_fault = error.code() == ErrorCode::logical_error;
+  spdlog::log(our_fault ? spdlog::level::err : spdlog::level::debug, "Query {} failed: {}", stoa::quoted(query_id),
+              stoa::quoted(error.what()));
 }
 
 }  // namespace stoa

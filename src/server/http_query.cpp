@@ -1,13 +1,11 @@
 #include "server/http_query.h"
 
-#include <spdlog/spdlog.h>
-
 #include <boost/asio/ip/host_name.hpp>
 #include <random>
 
+#include "server/authentication.h"
 #include "server/http_options.h"
 #include "server/http_status.h"
-#include "stoa/base/text.h"
 #include "stoa/base/time_zone.h"
 #include "stoa/server/error_text.h"
 
@@ -44,14 +42,6 @@ std::string summary(const QueryControl& control) {
                      control.read_rows.load(), control.read_bytes.load(), control.written_rows.load(),
                      control.written_bytes.load(), control.total_rows_to_read.load(), control.result_rows.load(),
                      control.result_bytes.load(), control.elapsed_ns(), control.peak_memory());
-}
-
-void authenticate(const HttpOptions& options) {
-  if (options.user != "default" || !options.password.empty()) {
-    throw Error(ErrorCode::authentication_failed,
-                "{}: Authentication failed: the password is incorrect, or there is no user with this name",
-                options.user);
-  }
 }
 
 /// One statement, from its request to the last byte of its response.
@@ -96,7 +86,7 @@ class HttpQuery final : public ResultSink {
     Request& statement = options.request;
     if (statement.query_id.empty()) statement.query_id = random_uuid();
     query_id_ = statement.query_id;
-    authenticate(options);
+    authenticate(options.user, options.password);
     response_.hold(options.wait_end_of_query ? HttpResponse::hold_everything : options.buffer_bytes);
 
     std::unique_ptr<ByteSource> body;
@@ -115,9 +105,7 @@ class HttpQuery final : public ResultSink {
   }
 
   void fail(const Error& error) {
-    const bool our_fault = error.code() == ErrorCode::logical_error;
-    spdlog::log(our_fault ? spdlog::level::err : spdlog::level::debug, "Query {} failed: {}", stoa::quoted(query_id_),
-                stoa::quoted(error.what()));
+    log_failure(query_id_, error);
     if (response_.committed()) return break_off(error);
     encoding_ = Compression::none;
     content_type_.clear();

@@ -39,7 +39,7 @@ bool HttpRequest::next() {
   parser_->header_limit(max_head_bytes);
   parser_->body_limit(std::numeric_limits<uint64_t>::max());
   // Without a deadline for the whole head, a byte now and then would hold a thread for ever.
-  const auto deadline = std::chrono::steady_clock::now() + Connection::timeout;
+  const auto deadline = std::chrono::steady_clock::now() + Connection::default_timeout;
   for (parse_some(); !parser_->is_header_done(); parse_some()) {
     if (std::chrono::steady_clock::now() > deadline) {
       throw Error(ErrorCode::socket_timeout, "The headers of the request took too long to arrive");

@@ -69,7 +69,7 @@ void HttpResponse::send_head(std::string_view framing, std::string_view body) {
   namespace http = boost::beast::http;
   if (add_last_headers_) add_last_headers_();
   committed_ = true;
-  if (keep_alive_) add_header("Keep-Alive", fmt::format("timeout={}", Connection::timeout.count()));
+  if (keep_alive_) add_header("Keep-Alive", fmt::format("timeout={}", Connection::default_timeout.count()));
   const std::string_view reason = http::obsolete_reason(static_cast<http::status>(status_));
   connection_.send({fmt::format("HTTP/1.1 {} {}\r\nConnection: {}\r\n{}{}\r\n", status_, reason,
                                 keep_alive_ ? "Keep-Alive" : "Close", headers_, framing),

@@ -12,6 +12,8 @@
 #include "stoa/base/query_control.h"
 #include "stoa/base/settings.h"
 #include "stoa/base/stream.h"
+#include "stoa/columns/value_text.h"
+#include "stoa/formats/format.h"
 
 namespace stoa {
 
@@ -23,6 +25,12 @@ struct EngineOptions {
   std::optional<std::filesystem::path> data_folder;
   /// The folder that file() reads from and cannot leave. Without it, file() reads any path.
   std::optional<std::filesystem::path> user_files_folder;
+};
+
+/// The rows of an INSERT, as a client sends them.
+struct InsertData {
+  ByteSource& bytes;   ///< Lasts as long as the request.
+  std::string format;  ///< Empty is the one that the statement names.
 };
 
 /// SQL and how to run it. What it points to must last until the call that takes it returns.
@@ -41,6 +49,11 @@ struct Request {
   std::string default_format = "TabSeparated";
   /// Refuses statements that write, whatever the settings say.
   bool read_only = false;
+  /// For an INSERT whose data is neither in `sql` nor in a body: tells the client the columns and gives its rows.
+  /// Called at most once, on the calling thread. `columns` is empty if they are to be inferred from the data.
+  std::function<InsertData(const Schema& columns)> ask_for_data;
+  /// Whether the control's disconnect probe is asked during a statement that writes, too.
+  bool probe_during_writes = false;
 };
 
 struct ResultInfo {
@@ -48,13 +61,19 @@ struct ResultInfo {
   std::string_view content_type;
   std::string_view time_zone;
   const Settings& settings;  ///< The statement's own, with its SETTINGS clause applied.
+  const Schema& columns;
+  const TextOptions& text;  ///< How the settings have values written as text.
 };
 
-/// Takes a formatted result. Calls come from one thread at a time; what they throw fails the statement.
+/// Takes a result. Calls come from one thread at a time; what they throw fails the statement.
 class ResultSink : public ByteSink {
  public:
   /// Called once before the bytes of each result, and not at all for a statement that has none.
   virtual void begin(const ResultInfo& info) = 0;
+
+  /// Called after begin(). A writer takes the result as typed batches, in place of the format and of write(), and its
+  /// finish() gets the totals, extremes and statistics. `info` lasts as long as the writer.
+  [[nodiscard]] virtual std::unique_ptr<FormatWriter> open_writer(const ResultInfo& /*info*/) { return nullptr; }
 };
 
 /// Where an INSERT of a script finds its rows when the script does not hold them.
