@@ -110,6 +110,10 @@ const Definitions& definitions() {
     for (auto& [name, definition] : all) {
       if (definition.field) definition.default_value = text_of(defaults, *definition.field);
     }
+    // These are read seldom, and by name.
+    add_list(all, "additional_table_filters={}", false, "A map from tables to conditions that their rows must meet.");
+    add_list(all, "allow_materialized_view_with_bad_select=0", false,
+             "Makes a view whose query does not fit its target.");
     add_list(all, fixed_settings(), true, "Supported at its default value only.");
     add_list(all, inert_settings(), false, "Accepted for compatibility with ClickHouse; has no effect.");
     return all;

@@ -4,7 +4,7 @@ namespace stoa {
 
 std::string_view fixed_settings() {
   return R"list(
-additional_result_filter= additional_table_filters={} aggregate_function_input_format=state
+additional_result_filter= aggregate_function_input_format=state
 allow_custom_error_code_in_throwif=0 allow_ddl=1
 allow_nonconst_timezone_arguments=0 alter_partition_verbose_result=0
 analyzer_compatibility_allow_compound_identifiers_in_unflatten_nested=1

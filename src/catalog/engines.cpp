@@ -69,6 +69,8 @@ class FoldingBinder {
     } else if (folding_.computes()) {
       for (size_t column = 0; column < layout_.columns.size(); ++column) add_state(column);
       if (folding_.kind == Kind::summing) bind_sums();
+      // As in ClickHouse: one row for the whole table is seldom what was meant.
+      if (layout_.sorting_key.empty()) folding_ = {};
     }
     if (folding_.sign && folding_.sign == folding_.version) {
       throw Error(ErrorCode::bad_arguments, "The two arguments of {} must be different columns", engine_.name);

@@ -47,11 +47,9 @@ sql::Statement decode_stored(ByteReader& in, StoredFacts& facts) {
   facts.zone = &TimeZone::named(in.get_string());
   sql::Statement statement = decode_statement(in);
   facts.ids.last = static_cast<uint32_t>(in.get_varint());
-  for (auto* by_name : {&facts.ids.columns, &facts.ids.indexes, &facts.ids.projections}) {
-    for (uint64_t left = in.get_varint(); left > 0; --left) {
-      const std::string name(in.get_string());
-      (*by_name)[name] = static_cast<uint32_t>(in.get_varint());
-    }
+  for (uint64_t left = in.get_varint(); left > 0; --left) {
+    const std::string name(in.get_string());
+    facts.ids.columns[name] = static_cast<uint32_t>(in.get_varint());
   }
   return statement;
 }
@@ -114,12 +112,10 @@ EntryPtr make_table_entry(const TablePtr& table) {
   out.put_string(table->zone->name());
   out.put_string(text);
   out.put_varint(table->ids.last);
-  for (const auto* by_name : {&table->ids.columns, &table->ids.indexes, &table->ids.projections}) {
-    out.put_varint(by_name->size());
-    for (const auto& [name, id] : *by_name) {
-      out.put_string(name);
-      out.put_varint(id);
-    }
+  out.put_varint(table->ids.columns.size());
+  for (const auto& [name, id] : table->ids.columns) {
+    out.put_string(name);
+    out.put_varint(id);
   }
   return entry;
 }

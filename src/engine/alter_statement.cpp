@@ -61,6 +61,7 @@ class AlterRun {
     for (const sql::AlterCommand& command : commands) alteration.apply(command);
     const TablePtr after = context_.catalog_of(*before).redefine(*before, alteration.definition(), alteration.ids());
     alteration.check(*after);
+    check_views_after_alter(*before, *after, context_);
     change_.redefine(after);
     if (context_.settings().materialize_ttl_after_modify && std::ranges::any_of(commands, sets_expiry))
       apply_expiry(change_, {});
@@ -148,6 +149,7 @@ class AlterRun {
 }  // namespace
 
 void run(const sql::Alter& alter, StatementContext& context) {
+  if (alter_view(alter, context)) return;
   const auto& commands = alter.commands;
   if (std::ranges::any_of(commands, &sql::AlterCommand::takes_whole_parts) &&
       !std::ranges::all_of(commands, &sql::AlterCommand::takes_whole_parts)) {

@@ -151,6 +151,12 @@ void change_partition(TableChange& change, const sql::AlterCommand& command) {
     if (command.kind == Command::detach_partition) change.edit().detached.push_back({table.id, part});
     change.replace(*part, std::nullopt);
   }
+  if (partition.kind == PartitionKind::part) return;
+  for (const StoredPartPtr& part : parts) {
+    const PartitionKey key{table.id, part->partition.id};
+    if (std::vector<PartitionKey>& keys = change.edit().forgotten; keys.empty() || keys.back() != key)
+      keys.push_back(key);
+  }
 }
 
 }  // namespace stoa

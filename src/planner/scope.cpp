@@ -4,6 +4,7 @@
 #include "planner/set_operations.h"
 #include "planner/steps.h"
 #include "planner/stored_table.h"
+#include "planner/table_filters.h"
 #include "planner/table_functions.h"
 #include "stoa/base/settings.h"
 #include "stoa/sql/parser.h"
@@ -167,6 +168,7 @@ Relation open_relation(const sql::TableExpr& table, const Scope& scope) {
   }
   if (table.sample) apply_sample(relation, table, scope);
   if (!table.alias.empty()) relation.qualifiers.push_back(table.alias);
+  if (std::holds_alternative<sql::TableName>(table.source)) apply_table_filters(relation, scope);
   rename_columns(relation, table.column_aliases);
   return relation;
 }

@@ -42,8 +42,6 @@ struct TableColumn {
 /// What stands for each name in a table's parts, so that renaming and dropping touch none of them.
 struct StoredIds {
   std::map<std::string, uint32_t> columns;
-  std::map<std::string, uint32_t> indexes;
-  std::map<std::string, uint32_t> projections;
 
   /// The highest that was ever given.
   uint32_t last = 0;

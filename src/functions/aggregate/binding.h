@@ -52,6 +52,7 @@ void register_bounded_arrays(AggregateList& list);
 void register_event_sequences(AggregateList& list);
 void register_frequencies(AggregateList& list);
 void register_histogram(AggregateList& list);
+void register_json_shapes(AggregateList& list);
 void register_series(AggregateList& list);
 void register_keyed_arrays(AggregateList& list);
 void register_statistics(AggregateList& list);

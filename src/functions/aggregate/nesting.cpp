@@ -37,15 +37,20 @@ AggregatePtr bind_over_arrays(std::string_view nested, AggregateBinding& binding
   return over_elements(bind_nested(nested, binding.parameters.arguments(), element_columns(call), call.context()));
 }
 
-AggregatePtr bind_over_maps(std::string_view nested, AggregateBinding& binding) {
-  Call& call = binding.call;
+AggregatePtr over_maps(Call& call, const std::function<AggregatePtr(const ExpressionPtr&)>& of_value) {
   call.expect_count(1);
   call.expect(0, call.type(0).id() == TypeId::map, "a map");
   call.arguments() = {call.call("mapKeys", call.arguments()), call.call("mapValues", call.arguments())};
   const std::vector<ExpressionPtr> columns = element_columns(call);
-  const AggregatePtr function = bind_nested(nested, binding.parameters.arguments(), {columns[1]}, call.context());
+  const AggregatePtr function = of_value(columns[1]);
   return with_result(over_keyed_arrays(columns[0], {function}, call.context()),
                      Type::map(columns[0]->type.bare(), function->result_type()), std::identity());
+}
+
+AggregatePtr bind_over_maps(std::string_view nested, AggregateBinding& binding) {
+  return over_maps(binding.call, [&](const ExpressionPtr& value) {
+    return bind_nested(nested, binding.parameters.arguments(), {value}, binding.call.context());
+  });
 }
 
 AggregatePtr bind_for_each(std::string_view nested, AggregateBinding& binding) {

@@ -13,6 +13,9 @@ using NestingBinder = AggregatePtr (*)(std::string_view nested, AggregateBinding
 /// -Map: over the values of each key of maps.
 [[nodiscard]] AggregatePtr bind_over_maps(std::string_view nested, AggregateBinding& binding);
 
+/// The same, with the aggregate that `of_value` makes for an expression of a value.
+[[nodiscard]] AggregatePtr over_maps(Call& call, const std::function<AggregatePtr(const ExpressionPtr&)>& of_value);
+
 /// -ForEach: over the elements at each place of arrays.
 [[nodiscard]] AggregatePtr bind_for_each(std::string_view nested, AggregateBinding& binding);
 

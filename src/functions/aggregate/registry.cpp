@@ -152,6 +152,7 @@ std::span<const AggregateDefinition> aggregate_functions() {
     register_frequencies(list);
     register_histogram(list);
     register_series(list);
+    register_json_shapes(list);
     return list;
   }();
   return all;

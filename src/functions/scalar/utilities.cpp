@@ -168,6 +168,8 @@ Binding bind_ignore(Call& /*call*/) {
                 .keeps_low_cardinality = false};
 }
 
+Binding bind_index_hint(Call& /*call*/) { return make_constant(1, TypeId::uint8); }
+
 Binding bind_throw_if(Call& call) {
   call.expect_count(1, 2);
   call.expect(0, call.type(0).is_number(), "a number");
@@ -241,6 +243,7 @@ void register_utilities(FunctionRegistry& registry) {
                 .example = {.sql = "identity(1)", .result = "1"},
                 .nulls = NullHandling::by_kernel,
                 .kernel = bind_identity});
+  with_nulls.add("indexHint", bind_index_hint, "1, whatever its arguments: it drops no row.", "1 = 2", "1");
   registry.add({.name = "ignore",
                 .doc = "Computes its arguments and gives 0.",
                 .example = {.sql = "ignore(1, 'a')", .result = "0"},
