@@ -77,7 +77,8 @@ void insert_into_file(const sql::Insert& insert, const sql::TableFunction& funct
   FileSystem& files = posix_file_system();
   const bool appends = files.exists(path) && !context.settings().engine_file_truncate_on_insert;
   const Syntax syntax = encoding.format.syntax;
-  if (appends && (encoding.format.header != Header::none || syntax == Syntax::json || syntax == Syntax::json_compact)) {
+  const bool has_footer = syntax == Syntax::json || syntax == Syntax::json_compact || syntax == Syntax::parquet;
+  if (appends && (encoding.format.header != Header::none || has_footer)) {
     throw Error(ErrorCode::not_implemented, "Rows cannot be added to a file in the format {}", encoding.format.name)
         .with_hint("Set engine_file_truncate_on_insert = 1 to replace it.");
   }

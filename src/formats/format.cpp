@@ -32,7 +32,7 @@ constexpr auto formats = std::to_array<Format>({
     {"PrettyJSONEachRow", json_each_row, Header::none, false, true},
     {"PrettyJSONLines", json_each_row, Header::none, false, true}, {"PrettyNDJSON", json_each_row, Header::none, false, true},
     {"JSONAsString", json_as_string}, {"JSONAsObject", json_as_string},
-    {"Values", values}, {"Native", native}, {"LineAsString", line_as_string},
+    {"Values", values}, {"Native", native}, {"Parquet", parquet}, {"LineAsString", line_as_string},
     {"TSKV", tskv}, {"Markdown", markdown}, {"MD", markdown}, {"Vertical", vertical}, {"Null", null},
     STOA_PRETTY("Pretty", pretty), STOA_PRETTY("PrettyCompact", pretty_compact), STOA_PRETTY("PrettySpace", pretty_space),
 });
@@ -42,7 +42,7 @@ constexpr auto unsupported = std::to_array<std::string_view>({
     "CustomSeparatedIgnoreSpaces", "CustomSeparatedWithNames", "CustomSeparatedWithNamesAndTypes", "DWARF", "Form",
     "Hash", "HiveText", "JSONColumns", "JSONColumnsWithMetadata", "JSONCompactColumns",
     "JSONCompactEachRowWithProgress", "JSONEachRowWithProgress", "JSONObjectEachRow", "JSONStringsEachRowWithProgress",
-    "MsgPack", "MySQLDump", "MySQLWire", "Npy", "ODBCDriver2", "ORC", "One", "Parquet", "ParquetMetadata",
+    "MsgPack", "MySQLDump", "MySQLWire", "Npy", "ODBCDriver2", "ORC", "One", "ParquetMetadata",
     "PostgreSQLWire", "Prometheus", "Protobuf", "ProtobufList",
     "ProtobufSingle", "RawBLOB", "Regexp", "RowBinaryWithDefaults", "SQLInsert", "Template", "TemplateIgnoreSpaces",
     "XML",
@@ -94,6 +94,7 @@ std::string_view Format::content_type() const {
       return "application/json; charset=UTF-8";
     case row_binary:
     case native:
+    case parquet:
       return "application/octet-stream";
     default:
       return "text/plain; charset=UTF-8";

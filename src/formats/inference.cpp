@@ -1,8 +1,21 @@
 #include "formats/inference.h"
 
+#include <unordered_set>
+
 #include "formats/json_scanner.h"
 
 namespace stoa {
+namespace {
+
+void check_names_differ(const Schema& schema) {
+  std::unordered_set<std::string_view> names;
+  for (const Field& field : schema) {
+    if (names.insert(field.name).second) continue;
+    throw Error(ErrorCode::incorrect_data, "The header names the column {} twice", excerpt(field.name));
+  }
+}
+
+}  // namespace
 
 Type guess_json(std::string_view& rest, TypeId mixed, size_t depth) {
   check_guess_depth(depth);
@@ -31,6 +44,20 @@ Schema declared_schema(std::span<const std::string> names, std::span<const std::
   Schema schema;
   for (size_t i = 0; i < names.size(); ++i) schema.push_back({names[i], Type::parse(types[i])});
   return schema;
+}
+
+Schema inferred(std::string_view input, const std::function<Schema()>& infer) {
+  std::string cause = "it has no rows";
+  try {
+    Schema schema = infer();
+    check_names_differ(schema);
+    if (!schema.empty()) return schema;
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::memory_limit_exceeded || error.code() == ErrorCode::query_was_cancelled) throw;
+    cause = error.what();
+  }
+  throw Error(ErrorCode::cannot_extract_table_structure, "Cannot infer the columns of the {}: {}", input, cause)
+      .with_hint("The structure can be given explicitly.");
 }
 
 }  // namespace stoa

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "columns/type_guess.h"
 
 namespace stoa {
@@ -9,5 +11,8 @@ namespace stoa {
 
 /// The columns that a header of names and types declares.
 [[nodiscard]] Schema declared_schema(std::span<const std::string> names, std::span<const std::string> types);
+
+/// What `infer` gives. If that is no sound schema, or it fails, throws cannot_extract_table_structure for `input`.
+[[nodiscard]] Schema inferred(std::string_view input, const std::function<Schema()>& infer);
 
 }  // namespace stoa

@@ -1,8 +1,7 @@
-#include <unordered_set>
-
 #include "formats/csv_tuples.h"
+#include "formats/inference.h"
 #include "formats/reader.h"
-#include "stoa/base/text.h"
+#include "stoa/formats/parquet.h"
 
 namespace stoa {
 namespace {
@@ -65,14 +64,6 @@ class FormatSource final : public BatchSource {
   bool ended_ = false;
 };
 
-void check_names_differ(const Schema& schema) {
-  std::unordered_set<std::string_view> names;
-  for (const Field& field : schema) {
-    if (names.insert(field.name).second) continue;
-    throw Error(ErrorCode::incorrect_data, "The header names the column {} twice", excerpt(field.name));
-  }
-}
-
 /// Keeps a copy of what is read.
 class RecordingSource final : public ByteSource {
  public:
@@ -93,26 +84,21 @@ class RecordingSource final : public ByteSource {
 
 std::unique_ptr<BatchSource> read_format(const Format& format, ByteSource& input, Schema schema, InputOptions options) {
   STOA_ASSERT(!schema.empty());
+  if (format.syntax == Syntax::parquet) {
+    ParquetRequest request = ParquetRequest::all_of(schema);
+    return read_parquet([&input] { return seekable_copy(input); }, std::move(schema), std::move(options),
+                        std::move(request));
+  }
   return std::make_unique<FormatSource>(format, input, std::move(schema), std::move(options));
 }
 
 Schema infer_schema(const Format& format, ByteSource& input, std::string& consumed, const InputOptions& options) {
+  RecordingSource recording(input, consumed);
+  if (format.syntax == Syntax::parquet) return parquet_schema(*seekable_copy(recording));
   const Target target({}, options);
   const auto reader = reader_for(format, target);
-  RecordingSource recording(input, consumed);
   InputBuffer buffer(recording);
-  std::string cause = "it has no rows";
-  try {
-    Schema schema = reader->infer(buffer);
-    check_names_differ(schema);
-    if (!schema.empty()) return schema;
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::memory_limit_exceeded || error.code() == ErrorCode::query_was_cancelled) throw;
-    cause = error.what();
-  }
-  throw Error(ErrorCode::cannot_extract_table_structure, "Cannot infer the columns of the {} input: {}", format.name,
-              cause)
-      .with_hint("The structure can be given explicitly.");
+  return inferred(fmt::format("{} input", format.name), [&] { return reader->infer(buffer); });
 }
 
 }  // namespace stoa

@@ -23,6 +23,8 @@ std::unique_ptr<FormatWriter> write_format(const Format& format, ByteSink& outpu
     case Syntax::row_binary:
     case Syntax::native:
       return binary_writer(std::move(parts), settings);
+    case Syntax::parquet:
+      return parquet_writer(std::move(parts), settings);
     case Syntax::vertical:
     case Syntax::pretty:
     case Syntax::pretty_compact:

@@ -45,6 +45,7 @@ class StreamingWriter : public FormatWriter {
 
 [[nodiscard]] std::unique_ptr<FormatWriter> text_writer(Output output, const Settings& settings);
 [[nodiscard]] std::unique_ptr<FormatWriter> binary_writer(Output output, const Settings& settings);
+[[nodiscard]] std::unique_ptr<FormatWriter> parquet_writer(Output output, const Settings& settings);
 [[nodiscard]] std::unique_ptr<FormatWriter> pretty_writer(Output output, const Settings& settings);
 
 /// Whether tables align a column of this type to the right.

@@ -1,5 +1,6 @@
 #include "stoa/planner/input.h"
 
+#include "planner/parquet_scan.h"
 #include "planner/steps.h"
 #include "stoa/base/text.h"
 #include "stoa/functions/evaluator.h"
@@ -21,16 +22,21 @@ struct OwnContext {
   BindContext context;
 };
 
-/// Parses bytes of which a start was read already, and counts the rows as read.
-class FormattedRows final : public BatchSource {
+/// Bytes of which a start was read already.
+struct ResumedBytes {
+  ResumedBytes(std::string read, std::shared_ptr<ByteSource> unread)
+      : start(std::move(read)), rest(std::move(unread)), all(start, rest.get()) {}
+
+  std::string start;
+  std::shared_ptr<ByteSource> rest;
+  MemorySource all;
+};
+
+/// Counts rows as read, and keeps alive what they come from.
+class CountedRows final : public BatchSource {
  public:
-  FormattedRows(std::string start, std::shared_ptr<ByteSource> rest, const Format& format, Schema schema,
-                InputOptions options, QueryControl& control)
-      : start_(std::move(start)),
-        rest_(std::move(rest)),
-        bytes_(start_, rest_.get()),
-        rows_(read_format(format, bytes_, std::move(schema), std::move(options))),
-        control_(control) {}
+  CountedRows(std::unique_ptr<BatchSource> rows, QueryControl& control, Owner input = {})
+      : input_(std::move(input)), rows_(std::move(rows)), control_(control) {}
 
   Morsel next() override {
     Morsel morsel = rows_->next();
@@ -45,9 +51,7 @@ class FormattedRows final : public BatchSource {
   }
 
  private:
-  std::string start_;
-  std::shared_ptr<ByteSource> rest_;
-  MemorySource bytes_;
+  Owner input_;
   std::unique_ptr<BatchSource> rows_;
   QueryControl& control_;
 };
@@ -125,14 +129,25 @@ ReadTable formatted_table(std::string name, std::shared_ptr<ByteSource> bytes, c
   const InputOptions options = input_options(context);
   std::string start;
   const Schema schema = structure == "auto" ? infer_schema(format, *bytes, start, options) : parse_structure(structure);
-  auto open = [start = std::move(start), bytes = std::move(bytes), format, schema, options,
+  auto open = [input = std::make_shared<ResumedBytes>(std::move(start), std::move(bytes)), format, schema, options,
                opened = std::make_shared<bool>()](QueryControl& control) {
     if (std::exchange(*opened, true)) {
       throw unsupported("Reading a file or stream twice, for WITH TOTALS or a correlated subquery,");
     }
-    return std::make_unique<FormattedRows>(start, bytes, format, schema, options, control);
+    return std::make_unique<CountedRows>(read_format(format, input->all, schema, options), control, input);
   };
   return {.schema = schema, .read = {.name = std::move(name), .open = std::move(open)}};
+}
+
+std::unique_ptr<BatchSource> ParquetScan::operator()(QueryControl& control) const {
+  const auto open = [file = path] { return seekable_file(file); };
+  return std::make_unique<CountedRows>(read_parquet(open, schema, options, request), control);
+}
+
+ReadTable parquet_table(const std::string& path, std::string_view structure, const BindContext& context) {
+  const Schema schema = structure == "auto" ? parquet_schema(*seekable_file(path)) : parse_structure(structure);
+  const ParquetScan scan{path, schema, input_options(context), ParquetRequest::all_of(schema)};
+  return {.schema = schema, .read = {.name = "file", .open = scan}};
 }
 
 }  // namespace stoa

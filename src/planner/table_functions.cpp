@@ -2,9 +2,11 @@
 
 #include <re2/re2.h>
 
+#include <filesystem>
 #include <random>
 
 #include "planner/binder.h"
+#include "planner/parquet_scan.h"
 #include "planner/random_table.h"
 #include "stoa/base/compression.h"
 #include "stoa/base/text.h"
@@ -377,6 +379,18 @@ Plan with_path(Plan plan, const std::string& path) {
   return labelled(std::move(plan), {{"_path", path}, {"_file", path.substr(path.rfind('/') + 1)}});
 }
 
+/// Where the file at `path` is, if it is Parquet that can be read in place: neither a pipe nor compressed whole.
+std::optional<std::string> seekable_parquet(const std::string& path, const FileEncoding& encoding, const Scope& scope) {
+  if (encoding.format.syntax != Syntax::parquet || encoding.compression != Compression::none ||
+      path.find_first_of("*?{") != std::string::npos) {
+    return std::nullopt;
+  }
+  const std::vector<std::string> found = scope.environment->find_files(path);
+  if (std::error_code error; found.size() != 1 || !std::filesystem::is_regular_file(found[0], error))
+    return std::nullopt;
+  return found[0];
+}
+
 Plan open_file(const sql::TableFunction& function, const Scope& scope) {
   const Arguments arguments(function, scope, 1, 4);
   const std::string pattern = arguments.text(0);
@@ -388,7 +402,9 @@ Plan open_file(const sql::TableFunction& function, const Scope& scope) {
     const FileEncoding encoding = FileEncoding::of(path, arguments.text(1), arguments.text(3));
     auto bytes = std::make_shared<FileBytes>(*scope.environment, path, encoding.compression);
     if (plans.empty()) bytes->open();
-    Plan plan = plan_of(formatted_table("file", std::move(bytes), encoding.format, structure, scope.bind));
+    const std::optional<std::string> parquet = seekable_parquet(path, encoding, scope);
+    Plan plan = plan_of(parquet ? parquet_table(*parquet, structure, scope.bind)
+                                : formatted_table("file", std::move(bytes), encoding.format, structure, scope.bind));
     const Schema schema = plan.schema;
     plans.push_back(with_path(std::move(plan), path));
     if (structure != "auto") continue;

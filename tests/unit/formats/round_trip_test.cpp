@@ -80,6 +80,7 @@ TEST(RoundTrip, EveryTypeSurvivesEveryFormatWhereverChunksEnd) {
   for (const Format& format : Format::all()) {
     const bool has_one_column = format.syntax == Syntax::line_as_string || format.syntax == Syntax::json_as_string;
     if (!format.readable() || format.syntax == Syntax::tsv_raw || has_one_column) continue;
+    if (format.syntax == Syntax::parquet) continue;  // It needs conversions: see test_parquet.py.
     const std::string text = write_all(format.name, schema, {batch.slice(0, 7), batch.slice(7, 0), batch.slice(7, 53)});
     for (const size_t chunk_bytes :
          {size_t{1}, 100 + (random() % 900), 1000 + (random() % 9000), text.size(), text.size() + 1}) {

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "formats/parquet/metadata.h"
+
+namespace stoa::parquet {
+
+/// Throws unless `stored` holds exactly `plain_bytes`.
+[[nodiscard]] SharedBytes decompress(Codec codec, const SharedBytes& stored, size_t plain_bytes);
+
+[[nodiscard]] Buffer<char> compress_zstd(std::span<const char> plain);
+
+[[nodiscard]] uint32_t page_checksum(std::span<const char> stored);
+
+}  // namespace stoa::parquet
