@@ -19,6 +19,7 @@ run: build
 	build/stoa server --path data $(SERVER_FLAGS)
 
 test: configure
+	@tools/install-packages test
 	cmake --build --preset $(PRESET) --target stoa unit_tests
 	ctest --preset $(PRESET) --parallel $$(nproc)
 

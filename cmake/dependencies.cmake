@@ -5,6 +5,7 @@ foreach(package fmt spdlog hwy simdjson FastFloat dragonbox CLI11 ZLIB LibLZMA B
   find_package(${package} REQUIRED)
 endforeach()
 pkg_check_modules(brotli REQUIRED IMPORTED_TARGET libbrotlienc libbrotlidec)
+pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
 pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)

@@ -70,13 +70,17 @@ class Client:
         return answer
 
 
+def free_ports(count: int) -> list[int]:
+    with contextlib.ExitStack() as probes:
+        return [probes.enter_context(socket.create_server((HOST, 0))).getsockname()[1] for _ in range(count)]
+
+
 def free_port() -> int:
-    with socket.create_server((HOST, 0)) as probe:
-        return int(probe.getsockname()[1])
+    return free_ports(1)[0]
 
 
 class Server:
-    """A child process on a free loopback port, with its data and its log in `folder`. Answering once started."""
+    """A child process on free loopback ports, with its data and its log in `folder`. Answering once started."""
 
     def __init__(self, folder: Path, *flags: str) -> None:
         self.flags = flags
@@ -84,9 +88,11 @@ class Server:
         self.data, self.log = folder / "data", folder / "server.log"
         self.start()
 
-    def start(self) -> None:
-        self.port = free_port()
-        command = [str(BINARY), "server", "--path", str(self.data), "--http-port", str(self.port), *self.flags]
+    def start(self, same_ports: bool = False) -> None:
+        if not same_ports:
+            self.port, self.tcp_port, self.mysql_port = free_ports(3)
+        ports = [f"--http-port={self.port}", f"--tcp-port={self.tcp_port}", f"--mysql-port={self.mysql_port}"]
+        command = [str(BINARY), "server", "--path", str(self.data), *ports, *self.flags]
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, env={**os.environ, "TZ": "UTC"})
         deadline = time.monotonic() + 60

@@ -10,7 +10,7 @@ namespace stoa {
 namespace {
 
 void add_server_command(CLI::App& app, ServerCommand& command) {
-  CLI::App& server = *app.add_subcommand("server", "Serve a data folder over HTTP");
+  CLI::App& server = *app.add_subcommand("server", "Serve a data folder");
   server.option_defaults()->always_capture_default();
   server.add_option("--path", command.path, "The data folder, made if missing");
   server.add_option("--listen-host", command.listen_hosts, "An address to listen on; may be repeated");
@@ -18,31 +18,58 @@ void add_server_command(CLI::App& app, ServerCommand& command) {
                     "An origin whose web pages may use the server; may be repeated");
   server.add_option("--allow-host", command.allowed_hosts,
                     "A host name that requests to loopback may use; may be repeated");
-  server.add_option("--http-port", command.http_port, "The port of the HTTP interface");
-  server.add_option("--tcp-port", "Reserved for the native protocol; not opened")->check(CLI::Range(0, 65535));
+  server.add_option("--http-port,--http_port", command.http_port, "The port of the HTTP interface");
+  server.add_option("--tcp-port,--tcp_port", command.tcp_port, "The port of the native protocol");
   server.add_option("--mysql-port", "Reserved for the MySQL protocol; not opened")->check(CLI::Range(0, 65535));
   server.add_option("--log-level", command.log_level, "How much to log to standard error")
       ->check(CLI::IsMember({"debug", "info", "warning", "error"}));
   server.callback([&command] { run_server(command); });
 }
 
+void add_script_options(CLI::App& app, ScriptCommand& command) {
+  // CLI11 would otherwise split a value in brackets at its commas, and take the next argument too.
+  app.add_option("-q,--query", command.queries, "Statements, separated by semicolons")->allow_extra_args(false);
+  app.add_option("--queries-file", command.query_files, "A file of statements")->excludes("--query");
+  app.add_option("-d,--database", command.database, "The current database");
+  app.add_option("-f,--format", command.format, "The format (TabSeparated, and in the shell PrettyCompact)");
+  app.add_flag_callback("-E,--vertical", [&command] { command.format = "Vertical"; }, "As --format Vertical");
+  app.add_flag("-n,--multiquery")->description("Has no effect: several statements are always allowed");
+  app.add_flag("-m,--multiline", command.multiline, "In the shell, only a semicolon ends a statement");
+  app.add_option("--history-file,--history_file", command.history_file, "The shell's history (~/.stoa_history)");
+  app.set_version_flag("-V,--version", "Stoa " STOA_VERSION);
+  app.footer("--param_NAME=VALUE fills {NAME:Type}. Any other --NAME=VALUE is a setting.");
+  app.allow_extras();
+}
+
 void add_local_command(CLI::App& app, LocalCommand& command) {
   CLI::App& local = *app.add_subcommand("local", "Run SQL on files and standard input, without a server");
-  // CLI11 would otherwise split a value in brackets at its commas, and take the next argument too.
-  local.add_option("-q,--query", command.queries, "Statements, separated by semicolons")
-      ->required()
-      ->allow_extra_args(false);
+  add_script_options(local, command);
   local.add_option("--path", command.path, "A data folder; without one, tables last until the end of the run");
-  local.add_option("-d,--database", command.database, "The current database");
-  local.add_option("-f,--format", command.format, "The format of both input and output (TabSeparated)");
   local.add_option("--input-format", command.input_format, "The format of standard input, the table named `table`");
   local.add_option("--output-format", command.output_format, "The format of results");
   local.add_option("-S,--structure", command.structure, "The columns of standard input: 'id UInt64, name String'");
-  local.footer("--param_NAME=VALUE fills {NAME:Type}. Any other --NAME=VALUE is a setting.");
-  local.allow_extras();
   local.callback([&command, &local] {
     command.other_arguments = local.remaining();
     run_local(command);
+  });
+}
+
+void add_client_command(CLI::App& app, ClientCommand& command) {
+  CLI::App& client = *app.add_subcommand("client", "Run SQL on a server");
+  client.set_help_flag("--help", "Print this help message and exit");
+  ServerAddress& server = command.server;
+  client.add_option("-h,--host", server.host, "The server (localhost)")->envname("CLICKHOUSE_HOST");
+  client.add_option("--port", server.port, "The port of its native protocol (9000)");
+  client.add_option("-u,--user", server.user, "The user (default)")->envname("CLICKHOUSE_USER");
+  client.add_option("--password", server.password, "The user's password")->envname("CLICKHOUSE_PASSWORD");
+  add_script_options(client, command);
+  client.add_option("--query_id", command.query_id, "The id of the statements");
+  client.add_option("--compression", command.compression, "Whether to compress results (unless on this machine)");
+  client.add_flag("-t,--time", command.time, "Print the seconds that each statement took to standard error");
+  client.add_flag("--progress", command.progress, "Show progress on standard error, as the shell does");
+  client.callback([&command, &client] {
+    command.other_arguments = client.remaining();
+    run_client(command);
   });
 }
 
@@ -55,9 +82,15 @@ int run(int argc, char** argv) {
   app.require_subcommand(1);
   ServerCommand server;
   LocalCommand local;
+  ClientCommand client;
   add_server_command(app, server);
   add_local_command(app, local);
-  CLI11_PARSE(app, argc, argv);
+  add_client_command(app, client);
+  std::vector<const char*> arguments(argv, argv + argc);
+  if (argc > 0 && std::filesystem::path(argv[0]).filename() == "clickhouse-client") {
+    arguments.insert(arguments.begin() + 1, "client");
+  }
+  CLI11_PARSE(app, static_cast<int>(arguments.size()), arguments.data());
   return 0;
 }
 

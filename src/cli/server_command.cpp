@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "stoa/engine/engine.h"
 #include "stoa/server/http_server.h"
+#include "stoa/server/native_server.h"
 
 namespace stoa {
 namespace {
@@ -40,6 +41,8 @@ void run_server(const ServerCommand& command) {
   spdlog::info("Stoa {} is starting on {}", STOA_VERSION, folder.string());
   {
     Engine engine({.data_folder = folder, .user_files_folder = folder / "user_files"});
+    const NativeServer native(engine, command.listen_hosts, command.tcp_port);
+    // Last, so that a server whose /ping answers is listening on every port.
     const HttpServer http(engine, command.listen_hosts, command.http_port,
                           {command.allowed_origins, command.allowed_hosts});
     int signal = 0;

@@ -3,15 +3,6 @@
 #include "engine/statements.h"
 
 namespace stoa {
-namespace {
-
-class NoResult final : public ResultSink {
- public:
-  void begin(const ResultInfo& /*info*/) override {}
-  void write(std::string_view /*bytes*/) override {}
-};
-
-}  // namespace
 
 void run_in_background(EngineState& engine, const std::string& database, QueryControl& control,
                        const std::function<void(StatementContext&)>& work, const sql::SettingList& settings) {

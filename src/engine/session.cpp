@@ -99,6 +99,10 @@ Session::Session(EngineState& engine) : state_(std::make_unique<SessionState>(en
 
 Session::~Session() = default;
 
+void Session::use_database(const std::string& name) {
+  state_->database = state_->engine.catalog.view().database(name).name;
+}
+
 void Session::execute(const Request& request, ResultSink& result, const std::shared_ptr<QueryControl>& control) {
   StatementRun run(*state_, request);
   const size_t max_size = run.parse_options().max_query_size;
@@ -123,7 +127,7 @@ void Session::execute(const Request& request, ResultSink& result, const std::sha
 void Session::execute_script(const Request& request, const ScriptInput& input, ResultSink& results) {
   // These go to the session, so that the script's own SET and USE can change them.
   state_->settings.apply(request.settings);
-  if (!request.database.empty()) state_->database = state_->engine.catalog.view().database(request.database).name;
+  if (!request.database.empty()) use_database(request.database);
   Request each = request;
   each.settings.clear();
   each.database.clear();

@@ -25,7 +25,8 @@ inline void append_string(std::string_view text, Buffer<char>& out) {
 /// Appends the rows from `begin` up to `end` of a flat vector of scalars.
 void append_scalars(const Type& type, const Vector& values, size_t begin, size_t end, Buffer<char>& out);
 
-[[nodiscard]] inline std::string_view get_string_value(const Type& type, ByteReader& input) {
+template <typename Input>
+[[nodiscard]] std::string_view get_string_value(const Type& type, Input& input) {
   return type.id() == TypeId::fixed_string ? input.get_bytes(type.fixed_size()) : input.get_string();
 }
 

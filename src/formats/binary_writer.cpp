@@ -2,7 +2,7 @@
 #include "formats/row_binary.h"
 #include "formats/writer.h"
 #include "stoa/base/text.h"
-#include "stoa/formats/native.h"
+#include "stoa/formats/native_block.h"
 
 namespace stoa {
 namespace {
@@ -42,16 +42,7 @@ class NativeWriter final : public StreamingWriter {
 
   [[nodiscard]] EncodedChunk encode(const Batch& batch) const override {
     EncodedChunk chunk{.rows = batch.rows};
-    if (batch.rows == 0) return chunk;
-    append_varint(output_.schema.size(), chunk.bytes);
-    append_varint(batch.rows, chunk.bytes);
-    for (size_t i = 0; i < output_.schema.size(); ++i) {
-      const auto& [name, type] = output_.schema[i];
-      append_string(name, chunk.bytes);
-      // Revision 0 is older than time zones in the name of DateTime.
-      append_string(type.id() == TypeId::datetime && type == type.bare() ? "DateTime" : type.name(), chunk.bytes);
-      write_native_column(type, batch.columns[i], chunk.bytes, output_.text);
-    }
+    if (batch.rows != 0) write_native_block(output_.schema, batch, 0, output_.text, chunk.bytes);
     return chunk;
   }
 };

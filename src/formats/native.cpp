@@ -132,10 +132,18 @@ void write_data(const Type& type, const Vector& values, const TextOptions& json_
   }
 }
 
+size_t checked_count(uint64_t count, StreamReader& input) {
+  input.require(count);
+  return count;
+}
+
+using stoa::checked_count;
+
 /// Reads the data of a column or, without an owner, only passes over it and gives empty vectors.
+template <typename Input>
 class ColumnDecoder {
  public:
-  ColumnDecoder(ByteReader& input, const Owner* owner, const TextOptions& json_text)
+  ColumnDecoder(Input& input, const Owner* owner, const TextOptions& json_text)
       : input_(&input), owner_(owner), json_text_(&json_text) {}
 
   Vector column(const Type& type, size_t rows) {
@@ -150,7 +158,7 @@ class ColumnDecoder {
   };
 
   void expect_version(uint64_t version, const Type& type, std::string_view hint) {
-    if (const auto found = input_->get<uint64_t>(); found != version) {
+    if (const auto found = input_->template get<uint64_t>(); found != version) {
       throw Error(ErrorCode::not_implemented, "Version {} of {} in Native is not supported", found, type.name())
           .with_hint(hint);
     }
@@ -160,7 +168,8 @@ class ColumnDecoder {
     constexpr size_t max_depth = 200;
     if (depth > max_depth)
       throw Error(ErrorCode::too_deep_recursion, "A column is nested more than {} deep", max_depth);
-    if (type.low_cardinality() && input_->get<uint64_t>() != key_version) throw wrong("has an unknown version");
+    if (type.low_cardinality() && input_->template get<uint64_t>() != key_version)
+      throw wrong("has an unknown version");
     if (type.id() == TypeId::json) {
       expect_version(json_version, type, "Send it as strings, with output_format_native_write_json_as_string = 1.");
     }
@@ -251,7 +260,7 @@ class ColumnDecoder {
   Vector array(const Layout& layout, size_t rows) {
     Buffer<uint32_t> offsets(rows + 1);
     offsets[0] = 0;
-    for (size_t row = 1; row <= rows; ++row) offsets[row] = array_offset(input_->get<uint64_t>());
+    for (size_t row = 1; row <= rows; ++row) offsets[row] = array_offset(input_->template get<uint64_t>());
     if (!std::ranges::is_sorted(offsets)) throw Error(ErrorCode::incorrect_data, "The offsets of an array fall");
     Vector elements = data(layout.parts[0], offsets.back());
     return owner_ == nullptr ? Vector() : Vector::array(std::move(offsets), std::move(elements));
@@ -265,10 +274,10 @@ class ColumnDecoder {
   }
 
   Vector low_cardinality(const Type& type, size_t rows) {
-    const auto flags = input_->get<uint64_t>();
+    const auto flags = input_->template get<uint64_t>();
     if ((flags & 0x3fc) != 0x200) throw wrong("does not bring its own keys");
-    const Vector keys = data({.type = type.bare()}, input_->get<uint64_t>());
-    if (input_->get<uint64_t>() != rows) throw wrong("has the wrong number of rows");
+    const Vector keys = data({.type = type.bare()}, input_->template get<uint64_t>());
+    if (input_->template get<uint64_t>() != rows) throw wrong("has the wrong number of rows");
     const size_t width = size_t{1} << (flags & 3);
     const std::string_view bytes = input_->get_bytes(rows * width);
     if (owner_ == nullptr) return {};
@@ -285,7 +294,7 @@ class ColumnDecoder {
     return keys.with_nulls(Vector(std::move(marks))).take(indexes);
   }
 
-  ByteReader* input_;
+  Input* input_;
   const Owner* owner_;
   const TextOptions* json_text_;
 };
@@ -305,6 +314,10 @@ Vector read_native_column(const Type& type, size_t rows, ByteReader& input, cons
 }
 
 void skip_native_column(const Type& type, size_t rows, ByteReader& input) {
+  ColumnDecoder(input, nullptr, {}).column(type, rows);
+}
+
+void skip_native_column(const Type& type, size_t rows, StreamReader& input) {
   ColumnDecoder(input, nullptr, {}).column(type, rows);
 }
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <boost/asio/ip/host_name.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/container/static_vector.hpp>
 #include <system_error>
@@ -105,5 +106,10 @@ void Connection::stop() {
 }
 
 void Connection::sever() const { shutdown(socket_, SHUT_RDWR); }
+
+const std::string& host_name() {
+  static const std::string name = boost::asio::ip::host_name();
+  return name;
+}
 
 }  // namespace stoa

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "stoa/base/query_control.h"
@@ -66,5 +67,8 @@ class Connection {
   std::weak_ptr<QueryControl> query_;
   bool stopped_ = false;
 };
+
+/// What the server calls itself to clients.
+[[nodiscard]] const std::string& host_name();
 
 }  // namespace stoa

@@ -93,8 +93,10 @@ void read_parameter(HttpOptions& options, std::string name, std::string value) {
     options.buffer_bytes = parse_size(name, value);
   } else if (name == "wait_end_of_query") {
     options.wait_end_of_query = parse_flag(name, value);
-  } else if (name == "compress" || name == "decompress" || name == "client_protocol_version") {
-    if (value != "0") throw Error(ErrorCode::not_implemented, "The HTTP parameter {} is not supported", name);
+  } else if (name == "compress" || name == "decompress") {
+    (name == "compress" ? options.framed_response : options.framed_request) = parse_flag(name, value);
+  } else if (name == "client_protocol_version") {
+    options.native_revision = parse_size(name, value);
   } else if (name == "role") {
     throw Error(ErrorCode::unknown_role, "There is no role {}", stoa::quoted(value));
   } else if (name != "quota_key" && name != "stacktrace") {  // There are no quotas, and errors carry no stack.

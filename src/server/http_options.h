@@ -20,6 +20,9 @@ struct HttpOptions {
   std::string password;
   size_t buffer_bytes = 0;
   bool wait_end_of_query = false;
+  bool framed_response = false;
+  bool framed_request = false;
+  uint64_t native_revision = 0;  ///< Of a result in the Native format.
 };
 
 /// Throws Error for a bad value, and for what is not supported.

@@ -1,12 +1,13 @@
 #include "server/http_query.h"
 
-#include <boost/asio/ip/host_name.hpp>
 #include <random>
 
 #include "server/authentication.h"
+#include "server/frames.h"
 #include "server/http_options.h"
 #include "server/http_status.h"
 #include "stoa/base/time_zone.h"
+#include "stoa/formats/native_block.h"
 #include "stoa/server/error_text.h"
 
 namespace stoa {
@@ -44,6 +45,27 @@ std::string summary(const QueryControl& control) {
                      control.result_bytes.load(), control.elapsed_ns(), control.peak_memory());
 }
 
+/// The Native format, in the layout of a revision of the native protocol.
+class RevisedNativeWriter final : public FormatWriter {
+ public:
+  RevisedNativeWriter(ByteSink& sink, const ResultInfo& info, uint64_t revision)
+      : sink_(sink), info_(info), revision_(revision) {}
+
+  [[nodiscard]] EncodedChunk encode(const Batch& batch) const override {
+    EncodedChunk chunk{.rows = batch.rows};
+    if (batch.rows != 0) write_native_block(info_.columns, batch, revision_, info_.text, chunk.bytes);
+    return chunk;
+  }
+
+  void write(EncodedChunk chunk) override { sink_.write({chunk.bytes.data(), chunk.bytes.size()}); }
+  void finish(const OutputStatistics& /*statistics*/) override {}
+
+ private:
+  ByteSink& sink_;
+  const ResultInfo& info_;
+  uint64_t revision_;
+};
+
 /// One statement, from its request to the last byte of its response.
 class HttpQuery final : public ResultSink {
  public:
@@ -72,6 +94,12 @@ class HttpQuery final : public ResultSink {
                                                    : settings.http_response_buffer_size);
     if (settings.enable_http_compression) encoding_ = choose_encoding(request_.header("Accept-Encoding"));
     body_ = compressing(encoding_, response_, settings.http_zlib_compression_level);
+    if (framed_) body_ = framing(std::move(body_));
+  }
+
+  std::unique_ptr<FormatWriter> open_writer(const ResultInfo& info) override {
+    if (native_revision_ == 0 || info.format != "Native") return nullptr;
+    return std::make_unique<RevisedNativeWriter>(*this, info, native_revision_);
   }
 
   void write(std::string_view bytes) override {
@@ -86,6 +114,8 @@ class HttpQuery final : public ResultSink {
     Request& statement = options.request;
     if (statement.query_id.empty()) statement.query_id = random_uuid();
     query_id_ = statement.query_id;
+    framed_ = options.framed_response;
+    native_revision_ = options.native_revision;
     authenticate(options.user, options.password);
     response_.hold(options.wait_end_of_query ? HttpResponse::hold_everything : options.buffer_bytes);
 
@@ -95,7 +125,8 @@ class HttpQuery final : public ResultSink {
       if (!options.query.empty()) options.query += '\n';
     }
     statement.sql = options.query;
-    statement.body = body.get();
+    std::optional<FrameSource> frames;
+    statement.body = body && options.framed_request ? &frames.emplace(*body) : body.get();
     sessions.use(options.session, [&](Session& session) { session.execute(statement, *this, control_); });
   }
 
@@ -110,7 +141,7 @@ class HttpQuery final : public ResultSink {
     encoding_ = Compression::none;
     content_type_.clear();
     drain_request();
-    answer_error(response_, error);
+    answer_error(response_, error, framed_);
   }
 
   /// The status has gone out as a success. The error follows the rows, and the last chunk never comes.
@@ -123,13 +154,12 @@ class HttpQuery final : public ResultSink {
   }
 
   void add_headers() {
-    static const std::string host_name = boost::asio::ip::host_name();
     const auto add_if_set = [this](std::string_view name, std::string_view value) {
       if (!value.empty()) response_.add_header(name, value);
     };
     add_if_set("Content-Type", content_type_);
     if (encoding_ != Compression::none) response_.add_header("Content-Encoding", compression_name(encoding_));
-    add_if_set("X-ClickHouse-Server-Display-Name", host_name);
+    add_if_set("X-ClickHouse-Server-Display-Name", host_name());
     add_if_set("X-ClickHouse-Query-Id", query_id_);
     add_if_set("X-ClickHouse-Format", format_);
     response_.add_header("X-ClickHouse-Timezone", time_zone_);
@@ -147,6 +177,8 @@ class HttpQuery final : public ResultSink {
   std::string content_type_;
   std::string time_zone_ = TimeZone::system().name();
   Compression encoding_ = Compression::none;
+  bool framed_ = false;
+  uint64_t native_revision_ = 0;
   std::unique_ptr<CompressingSink> body_;  // Null until there is a result.
 };
 
@@ -156,13 +188,17 @@ void answer_query(Connection& connection, HttpRequest& request, HttpResponse& re
   HttpQuery(connection, request, response).answer(sessions);
 }
 
-void answer_error(HttpResponse& response, const Error& error) {
+void answer_error(HttpResponse& response, const Error& error, bool framed) {
+  const int status = http_status(error.code());
   response.discard_body();
   response.hold(HttpResponse::hold_everything);
-  response.set_status(http_status(error.code()));
+  response.set_status(status);
   response.add_header("Content-Type", "text/plain; charset=UTF-8");
   response.add_header("X-ClickHouse-Exception-Code", std::to_string(static_cast<int>(error.code())));
-  response.write(error_text(error) + '\n');
+  std::unique_ptr<CompressingSink> body = compressing(Compression::none, response);
+  if (framed && status != 401 && status != 403) body = framing(std::move(body));
+  body->write(error_text(error) + '\n');
+  body->finish();
   response.finish();
 }
 

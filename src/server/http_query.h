@@ -12,7 +12,8 @@ namespace stoa {
 /// whether the connection can take another request. Throws only if the response cannot be sent.
 void answer_query(Connection& connection, HttpRequest& request, HttpResponse& response, SessionTable& sessions);
 
-/// Sends `error` in place of whatever body was written. Requires: the response is not committed.
-void answer_error(HttpResponse& response, const Error& error);
+/// Sends `error` in place of whatever body was written, in compressed frames if `framed` and it is no refusal of
+/// access. Requires: the response is not committed.
+void answer_error(HttpResponse& response, const Error& error, bool framed = false);
 
 }  // namespace stoa

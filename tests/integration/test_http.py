@@ -113,7 +113,7 @@ class ProtocolTest(HttpTest):
         reply = self.post("SELECT {a:String}, 1 FORMAT CSV", param_a="it's & more", format_csv_delimiter=";")
         self.assertEqual(reply.body, b'"it\'s & more";1\n')
         self.assertEqual(self.post("SELECT 1", max_thread="1").outcome, (404, 115))
-        self.assertEqual(self.post("SELECT 1", compress="1").outcome, (501, 48))
+        self.assertEqual(self.post("SELECT 1", compress="maybe").outcome, (400, 36))
 
     def test_only_default_without_a_password_gets_in(self):
         def basic(pair: bytes) -> dict[str, str]:

@@ -12,7 +12,7 @@ from tools.harness import BINARY, HOST, Client, QueryError, free_port
 
 class LifecycleTest(ServerTest):
     def assert_cannot_start(self, path: Path, port: int, naming: str) -> None:
-        command = [BINARY, "server", "--path", path, "--http-port", str(port), "--tcp-port", "1", "--mysql-port", "2"]
+        command = [BINARY, "server", "--path", path, "--http-port", str(port), "--tcp-port", "0", "--mysql-port", "0"]
         result = subprocess.run(command, capture_output=True, text=True, timeout=60)
         self.assertGreater(result.returncode, 0)
         self.assertIn(naming, result.stderr.splitlines()[-1])

@@ -76,6 +76,12 @@ class ResultSink : public ByteSink {
   [[nodiscard]] virtual std::unique_ptr<FormatWriter> open_writer(const ResultInfo& /*info*/) { return nullptr; }
 };
 
+class NoResult final : public ResultSink {
+ public:
+  void begin(const ResultInfo& /*info*/) override {}
+  void write(std::string_view /*bytes*/) override {}
+};
+
 /// Where an INSERT of a script finds its rows when the script does not hold them.
 struct ScriptInput {
   ByteSource* data = nullptr;
@@ -95,6 +101,9 @@ class Session {
   ~Session();
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
+
+  /// As USE does. Throws Error if there is no such database.
+  void use_database(const std::string& name);
 
   /// Runs one statement to its end on the calling thread, with the engine's workers helping. Throws Error.
   /// An INSERT reads the body to its end before it commits, so a body that throws leaves nothing behind.

@@ -3,6 +3,7 @@
 #include "stoa/base/bytes.h"
 #include "stoa/columns/value_text.h"
 #include "stoa/columns/vector.h"
+#include "stoa/formats/stream_reader.h"
 
 // The data of one column in a block of the Native format and the native protocol: what follows its name and type.
 // No rows take no bytes.
@@ -19,5 +20,6 @@ void write_native_column(const Type& type, const Vector& values, Buffer<char>& o
 
 /// Passes over what read_native_column would read.
 void skip_native_column(const Type& type, size_t rows, ByteReader& input);
+void skip_native_column(const Type& type, size_t rows, StreamReader& input);
 
 }  // namespace stoa
