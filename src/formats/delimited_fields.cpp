@@ -42,6 +42,23 @@ FieldSplitter::FieldSplitter(Syntax syntax, const Settings& settings)
       null_text_(syntax == Syntax::csv ? settings.format_csv_null_representation
                                        : settings.format_tsv_null_representation) {}
 
+FieldSplitter FieldSplitter::with_delimiter(char delimiter) const {
+  FieldSplitter other = *this;
+  other.delimiter_ = delimiter;
+  return other;
+}
+
+std::vector<std::string> FieldSplitter::fields(std::string_view row) const {
+  std::vector<std::string> texts;
+  Buffer<char> scratch;
+  for (bool more = !row.empty(); more;) {
+    const DelimitedField field = take_field(row, scratch);
+    texts.emplace_back(trimmed(field.text));
+    more = !field.ends_row;
+  }
+  return texts;
+}
+
 size_t FieldSplitter::row_length(std::string_view text) const {
   size_t at = 0;
   if (syntax_ == Syntax::csv) {

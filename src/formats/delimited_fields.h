@@ -21,6 +21,11 @@ class FieldSplitter {
 
   [[nodiscard]] char delimiter() const { return delimiter_; }
 
+  [[nodiscard]] FieldSplitter with_delimiter(char delimiter) const;
+
+  /// The fields of one row, trimmed. Slow: for headers.
+  [[nodiscard]] std::vector<std::string> fields(std::string_view row) const;
+
   /// As Reader::row_length.
   [[nodiscard]] size_t row_length(std::string_view text) const;
 

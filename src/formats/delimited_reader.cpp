@@ -1,4 +1,4 @@
-#include "formats/delimited_fields.h"
+#include "formats/delimited_layout.h"
 #include "formats/inference.h"
 #include "stoa/base/text.h"
 #include "stoa/columns/packed.h"
@@ -36,17 +36,19 @@ Type guess_field(const DelimitedField& field) {
 class DelimitedReader final : public Reader {
  public:
   DelimitedReader(const Format& format, const Target& target)
-      : target_(&target),
+      : format_(format),
+        target_(&target),
         settings_(&target.options.settings),
         splitter_(format.syntax, *settings_),
-        header_(format.header),
+
         csv_(format.syntax == Syntax::csv),
         detect_header_(csv_ ? settings_->input_format_csv_detect_header : settings_->input_format_tsv_detect_header) {}
 
   void open(InputBuffer& input) override {
     skip_preamble(input);
     columns_ = target_->in_order();
-    if (header_ != Header::none || (detect_header_ && names_columns(peek_possible_header(input)))) read_header(input);
+    if (format_.header != Header::none || (detect_header_ && names_columns(peek_possible_header(input), *target_)))
+      read_header(input);
     // With one field, a blank line is how the formats write an empty string or a missing value.
     if (columns_.size() != 1) return;
     const Type& type = target_->schema[columns_[0]].type;
@@ -76,12 +78,12 @@ class DelimitedReader final : public Reader {
       return field.type.is_string() || field.type.id() == TypeId::nothing;
     };
     const bool may_be_header =
-        header_ == Header::none && detect_header_ && std::ranges::all_of(first.guesses(), is_text);
-    if (header_ == Header::names_and_types || (may_be_header && is_type_row(peek_fields(input), names.size()))) {
+        format_.header == Header::none && detect_header_ && std::ranges::all_of(first.guesses(), is_text);
+    if (format_.header == Header::names_and_types || (may_be_header && is_type_row(peek_fields(input), names.size()))) {
       return declared_schema(names, peek_fields(input));
     }
     SchemaGuess guess = guess_rows(sample(input), names.size());
-    if (header_ == Header::names || (may_be_header && !std::ranges::all_of(guess.guesses(), is_text))) {
+    if (format_.header == Header::names || (may_be_header && !std::ranges::all_of(guess.guesses(), is_text))) {
       return guess.finish(names);
     }
     for (size_t i = 0; i < names.size(); ++i) guess.add(i, first.guesses()[i].type);
@@ -93,17 +95,7 @@ class DelimitedReader final : public Reader {
     return input.peek([&](std::string_view text) { return row_length(text); });
   }
 
-  [[nodiscard]] Strings peek_fields(InputBuffer& input) const {
-    std::string_view rest = peek_row(input);
-    Strings fields;
-    Buffer<char> scratch;
-    for (bool more = !rest.empty(); more;) {
-      const DelimitedField field = splitter_.take_field(rest, scratch);
-      fields.emplace_back(trimmed(field.text));
-      more = !field.ends_row;
-    }
-    return fields;
-  }
+  [[nodiscard]] Strings peek_fields(InputBuffer& input) const { return splitter_.fields(peek_row(input)); }
 
   /// A malformed row gives no fields, and is reported with its number when it is read as data.
   [[nodiscard]] Strings peek_possible_header(InputBuffer& input) const {
@@ -133,28 +125,18 @@ class DelimitedReader final : public Reader {
     }
   }
 
-  void skip_preamble(InputBuffer& input) const {
+  void skip_preamble(InputBuffer& input) {
     input.start_text();
     const uint64_t lines =
         csv_ ? settings_->input_format_csv_skip_first_lines : settings_->input_format_tsv_skip_first_lines;
     for (uint64_t line = 0; line < lines && (!input.ended() || !input.text().empty()); ++line) {
       input.drop(input.peek([](std::string_view text) { return text.find('\n') + 1; }).size());
     }
-    if (header_ != Header::none || target_->schema.size() > 1) skip_blank_lines(input);
-  }
-
-  /// Whether the fields are all names of different columns, or name every column.
-  [[nodiscard]] bool names_columns(const Strings& fields) const {
-    std::vector<bool> named(target_->schema.size());
-    size_t count = 0;
-    for (const std::string& field : fields) {
-      const size_t column = target_->find(field);
-      if (column == no_column) continue;
-      if (named[column]) return false;
-      named[column] = true;
-      ++count;
-    }
-    return count != 0 && count == std::min(fields.size(), named.size());
+    if (format_.header != Header::none || target_->schema.size() > 1) skip_blank_lines(input);
+    const DelimitedLayout layout = find_layout(input, splitter_, format_, *target_);
+    found_delimiter_ = layout.delimiter != splitter_.delimiter();
+    splitter_ = splitter_.with_delimiter(layout.delimiter);
+    input.drop(layout.title_bytes);
   }
 
   static bool is_type_row(const Strings& fields, size_t count) {
@@ -169,8 +151,8 @@ class DelimitedReader final : public Reader {
     } catch (const Error& error) {
       throw error.with_hint(first_row_hint(names[0]));
     }
-    if (header_ == Header::names_and_types ||
-        (header_ == Header::none && is_type_row(peek_possible_header(input), names.size()))) {
+    if (format_.header == Header::names_and_types ||
+        (format_.header == Header::none && is_type_row(peek_possible_header(input), names.size()))) {
       take_fields(input);
     }
   }
@@ -222,6 +204,11 @@ class DelimitedReader final : public Reader {
                             (field.quoted || !csv_ || !settings_->input_format_csv_empty_as_default);
       if (!is_value && !has_empty_name(type)) return rows.put_omitted();
     }
+    if ((type.is_float() || type.is_decimal()) && splitter_.delimiter() != ',' &&
+        find_any(field.text, 0, ',') < field.text.size()) {
+      if (Buffer<char> number; with_decimal_point(field.text, splitter_.delimiter(), number))
+        return rows.put_text({number.data(), number.size()});
+    }
     rows.put_text(field.written.empty() || is_scalar(type.physical()) ? field.text : field.written);
   }
 
@@ -249,7 +236,11 @@ class DelimitedReader final : public Reader {
   size_t add_guesses(std::string_view row, SchemaGuess& guess) const {
     Buffer<char> scratch;
     for (size_t position = 0;; ++position) {
-      const DelimitedField field = splitter_.take_field(row, scratch);
+      DelimitedField field = splitter_.take_field(row, scratch);
+      // With the separator of the settings, ClickHouse infers a string.
+      if (found_delimiter_ && !field.quoted && with_decimal_point(field.text, splitter_.delimiter(), scratch)) {
+        field.text = {scratch.data(), scratch.size()};
+      }
       const Type type = guess_field(field);
       guess.add(position, csv_ && type.id() == TypeId::tuple ? TypeId::string : type);
       if (field.ends_row) return position + 1;
@@ -272,14 +263,16 @@ class DelimitedReader final : public Reader {
     return guess;
   }
 
+  Format format_;
   const Target* target_;
   const Settings* settings_;
   FieldSplitter splitter_;
-  Header header_;
+
   bool csv_;
   bool detect_header_;
   bool blank_line_is_row_ = false;
-  std::vector<size_t> columns_;  ///< Of the fields of a row.
+  bool found_delimiter_ = false;  ///< It is not that of the settings.
+  std::vector<size_t> columns_;   ///< Of the fields of a row.
 };
 
 class LineReader final : public Reader {

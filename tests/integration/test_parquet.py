@@ -1,9 +1,11 @@
 """Parquet files: what is written is read back, and a damaged file gives an error."""
 
+import itertools
 import random
 import struct
 import subprocess
 
+from tests.integration import parquet_file as pq
 from tests.integration.fixtures import FolderTest
 from tools.harness import BINARY
 
@@ -14,6 +16,27 @@ SCALARS = [
     "Enum8('a' = -1, 'b' = 5)",
 ]
 KEYS = ["String", "Int16", "UUID"]
+
+# The physical type, the encoding, three values in it, and their text.
+ENCODED = [
+    (pq.BOOLEAN, pq.RLE, pq.with_length(pq.bit_runs([1, 0, 1])), "true|false|true"),
+    (pq.INT32, pq.DELTA_INTEGERS, pq.deltas([7, -5, 100]), "7|-5|100"),
+    (pq.INT64, pq.DELTA_INTEGERS, pq.deltas([0, 2**57, -1]), f"0|{2**57}|-1"),
+    (pq.BYTES, pq.DELTA_LENGTHS, pq.deltas([2, 0, 3]) + b"abcde", "ab||cde"),
+    (pq.BYTES, pq.DELTA_STRINGS, pq.deltas([0, 2, 1]) + pq.deltas([4, 2, 0]) + b"axisle", "axis|axle|a"),
+    (
+        pq.FLOAT,
+        pq.BYTE_STREAM_SPLIT,
+        b"".join(struct.pack("<3f", 1.1, -2, 3e9)[i::4] for i in range(4)),
+        "1.1|-2|3000000000",
+    ),
+    (
+        pq.INT96,
+        pq.PLAIN,
+        struct.pack("<qiqiqi", 1, 2440588, 3600 * 10**9, 2440587, 0, 2451545),
+        "1970-01-01 00:00:00.000000001|1969-12-31 01:00:00.000000000|2000-01-01 00:00:00.000000000",
+    ),
+]
 
 
 def random_type(dice: random.Random, depth: int) -> str:
@@ -50,6 +73,17 @@ class ParquetTest(FolderTest):
                 read = self.output(f"SELECT * FROM file('t.parquet', Parquet, '{structure}') FORMAT RowBinary")
                 self.assertTrue(read == self.output(f"{query} FORMAT RowBinary"))
 
+    def test_every_encoding_is_read_under_every_codec_and_page_version(self):
+        queries, expected = [], ""
+        for (storage, encoding, values, text), codec, levels in itertools.product(
+            ENCODED, pq.CODECS, ("v2", "rle", "bit-packed")
+        ):
+            name = f"{len(queries)}.parquet"
+            (self.folder / name).write_bytes(pq.one_column(storage, encoding, values, [1, 0, 1, 1, 0], codec, levels))
+            queries.append(f"SELECT x FROM file('{name}')")
+            expected += "{}\n\\N\n{}\n{}\n\\N\n".format(*text.split("|"))
+        self.assertEqual(self.output(";".join(queries)).decode(), expected)
+
     def test_a_large_row_group_keeps_its_order_across_pages_and_dictionaries(self):
         columns = (
             "number AS n, toString(number % 7) AS few, toString(if(number < 70000, 0, number)) AS late,"
@@ -74,11 +108,23 @@ class ParquetTest(FolderTest):
             with self.subTest(condition):
                 ask = f"SELECT count(), sum(n) FROM {{}} WHERE {condition}"
                 self.assertEqual(self.output(ask.format("file('t.parquet')")), self.output(ask.format(f"({query})")))
-        self.assertEqual(self.output("SELECT count() FROM file('t.parquet', auto, 'gaps UInt64') WHERE gaps = 0"), b"550\n")
+        self.assertEqual(
+            self.output("SELECT count() FROM file('t.parquet', auto, 'gaps UInt64') WHERE gaps = 0"), b"550\n"
+        )
+
+    def test_an_insert_finds_columns_by_name_and_gives_defaults_to_null_and_missing_ones(self):
+        data = self.write("SELECT toString(number % 2) AS Kind, nullIf(number, 1) AS n, 0 AS extra FROM numbers(3)")
+        create = "CREATE TABLE t (n UInt8 DEFAULT 9, kind String, twice UInt8 DEFAULT 2 * n) ORDER BY n"
+        command = [BINARY, "local", "-q", f"{create}; INSERT INTO t FORMAT Parquet", "--path", "db"]
+        subprocess.run(command, input=data, cwd=self.folder, check=True, timeout=120)
+        self.assertEqual(self.output("SELECT * FROM t ORDER BY n", "--path", "db"), b"0\t0\t0\n2\t0\t4\n9\t1\t18\n")
 
     def test_rows_cannot_be_added_to_a_file(self):
         data = self.write("SELECT 1 AS a")
-        self.assertIn(b"engine_file_truncate_on_insert", self.run_local("INSERT INTO FUNCTION file('t.parquet') SELECT 2 AS a").stderr)
+        self.assertIn(
+            b"engine_file_truncate_on_insert",
+            self.run_local("INSERT INTO FUNCTION file('t.parquet') SELECT 2 AS a").stderr,
+        )
         self.assertEqual((self.folder / "t.parquet").read_bytes(), data)
 
     def test_an_error_names_the_place_and_the_cause(self):
@@ -86,7 +132,10 @@ class ParquetTest(FolderTest):
         for damaged, message in (
             (data[:-1], "It does not end in PAR1. It may be cut short"),
             (data[:-8] + struct.pack("<I", 1 << 30) + b"PAR1", "The footer claims 1073741824 bytes"),
-            (data[:99] + bytes([data[99] ^ 1]) + data[100:], "row group 1, column n: The page at byte 4: Its bytes do not match"),
+            (
+                data[:99] + bytes([data[99] ^ 1]) + data[100:],
+                "row group 1, column n: The page at byte 4: Its bytes do not match",
+            ),
         ):
             (self.folder / "t.parquet").write_bytes(damaged)
             self.assertIn(message, self.run_local("SELECT * FROM file('t.parquet')").stderr.decode())

@@ -43,8 +43,8 @@ TEST(Input, ErrorsNameTheCauseAndThePlace) {
   using enum ErrorCode;
   fails("CSV", people, "a,1\nb,2\nc,300\n", cannot_parse_number,
         "Row 3, column n: '300' does not fit in UInt8 (0 to 255)");
-  fails("CSV", people, "a;1\n", cannot_parse_input_assertion_failed, "format_csv_delimiter");
-  fails("CSVWithNames", people, "Report\nname,n\n", incorrect_data, "skip_first_lines");
+  fails("CSV", people, "a|1\n", cannot_parse_input_assertion_failed, "format_csv_delimiter");
+  fails("CSVWithNames", people, "Report,2025\nname,n\n", incorrect_data, "skip_first_lines");
   fails("CSV", people, "\xFF\xFEx", incorrect_data, "UTF-16");
   fails("CSV", people, "\"a,1\n", cannot_parse_quoted_string, "not closed");
   fails("CSV", "t DateTime", "01/02/2025 10:00\n", cannot_parse_datetime, "either way round");
