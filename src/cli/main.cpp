@@ -90,6 +90,11 @@ int run(int argc, char** argv) {
   if (argc > 0 && std::filesystem::path(argv[0]).filename() == "clickhouse-client") {
     arguments.insert(arguments.begin() + 1, "client");
   }
+  // To CLI11, an empty value after the sign means that the next argument is the value.
+  if (const auto empty = std::ranges::find(arguments, std::string_view("--password=")); empty != arguments.end()) {
+    *empty = "";
+    arguments.insert(empty, "--password");
+  }
   CLI11_PARSE(app, static_cast<int>(arguments.size()), arguments.data());
   return 0;
 }

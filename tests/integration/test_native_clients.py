@@ -58,7 +58,8 @@ class CommandTest(ServerTest):
         self.output("DROP TABLE IF EXISTS everything")
         self.output(f"CREATE TABLE everything ({columns}) ENGINE = MergeTree ORDER BY c0")
         self.output("INSERT INTO everything FORMAT TabSeparated", *flags, stdin=rows)
-        for answer in (self.output("SELECT * FROM everything", *flags), self.server.execute("SELECT * FROM everything")):
+        select = "SELECT * FROM everything"
+        for answer in (self.output(select, *flags), self.server.execute(select)):
             self.assertEqual((set(answer.splitlines()), len(answer)), (set(rows.splitlines()), len(rows)))
 
 
@@ -128,6 +129,7 @@ class StoaClientTest(CommandTest):
         self.assertEqual((result.returncode, result.stdout), (60, "1\n"))
         self.assertRegex(result.stderr, r"^Code: 60\. DB::Exception: [^:]*\(UNKNOWN_TABLE\)")
         self.assertEqual(self.run_client("-q", "SELECT 1", "--password", "x").returncode, 516 % 256)
+        self.assertEqual(self.run_client("--password=", "-q", "SELECT 1").stdout, "1\n")
         self.assertEqual(self.run_client("-q", "SELECT 1", "--max_thread=1").returncode, 115)
         self.server.stop()
         self.assertEqual(self.run_client("-q", "SELECT 1").returncode, 210)

@@ -54,7 +54,8 @@ class ShellChecks:
     def test_tables_summaries_and_errors(self):
         terminal = self.open()
         shown = terminal.type("SELECT upperUTF8('é') AS a, count() FROM numbers(2000)\n")
-        self.assertRegex(shown, r"(?s)┌─a─┬.*│ É │ +2000 │.*1 row in set\. Elapsed: [\d.]+ sec\. Read 2\.00 thousand rows")
+        self.assertRegex(shown, r"(?s)┌─a─┬.*│ É │ +2000 │")
+        self.assertRegex(shown, r"1 row in set\. Elapsed: [\d.]+ sec\. Read 2\.00 thousand rows")
         self.assertIn("(UNKNOWN_TABLE)", terminal.type("SELECT * FROM missing\n"))
         self.assertRegex(terminal.type("SET limit = 1; SELECT 5 AS a\\G\n"), r"(?s)Ok\..*Row 1:.*a: 5")
         terminal.type(CTRL_D, until="Bye")
