@@ -114,6 +114,8 @@ const Definitions& definitions() {
     add_list(all, "additional_table_filters={}", false, "A map from tables to conditions that their rows must meet.");
     add_list(all, "allow_materialized_view_with_bad_select=0", false,
              "Makes a view whose query does not fit its target.");
+    add_list(all, "allow_replace_partition_from_empty_source=0", false,
+             "Lets REPLACE PARTITION put nothing in its place.");
     add_list(all, fixed_settings(), true, "Supported at its default value only.");
     add_list(all, inert_settings(), false, "Accepted for compatibility with ClickHouse; has no effect.");
     return all;

@@ -312,14 +312,19 @@ void Alteration::check(const Table& result) const {
     const bool decides_folds =
         before.folding.kind != Folding::Kind::none && table_.is_key_column(*table_.find_column(was->name));
     const bool widens = was->type.is_integer() && now.type.is_integer() && now.type.nullable() == was->type.nullable();
-    const bool changes_zone =
-        was->type.zone() != now.type.zone() && std::ranges::binary_search(key_columns(before), place) &&
+    const bool changes_labels = was->type.is_enum() && now.type.is_enum() &&
+                                !std::ranges::all_of(was->type.enum_entries(), [&](const EnumEntry& entry) {
+                                  return std::ranges::count(now.type.enum_entries(), entry) > 0;
+                                });
+    const bool changes_computed_key =
+        (was->type.zone() != now.type.zone() || changes_labels) &&
+        std::ranges::binary_search(key_columns(before), place) &&
         std::ranges::any_of(std::array{&before.sorting_key, &before.partition_key}, [&](const auto* key) {
           return std::ranges::any_of(*key, [&](const ExpressionPtr& member) {
             return member->kind == Expression::Kind::call && std::ranges::binary_search(used_columns(*member), place);
           });
         });
-    if (changes_zone || (!is_alike && (must_keep_values(before, place) || (decides_folds && !widens)))) {
+    if (changes_computed_key || (!is_alike && (must_keep_values(before, place) || (decides_folds && !widens)))) {
       throw Error(ErrorCode::alter_of_column_is_forbidden,
                   "Column {} cannot become {}, as a key or the engine depends on its values", quoted_name(now.name),
                   now.type.name());

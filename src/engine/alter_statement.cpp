@@ -44,7 +44,7 @@ class AlterRun {
     for (const sql::AlterCommand& command : alter.commands) {
       if (command.kind == Command::materialize_ttl || sets_expiry(command)) {
         mutations += table.expiry.size() + command.ttl.size() + alter.commands.size();
-      } else if (!command.changes_definition() && !command.takes_whole_parts()) {
+      } else if (!command.takes_whole_parts()) {
         ++mutations;
       }
     }
@@ -62,9 +62,44 @@ class AlterRun {
     const TablePtr after = context_.catalog_of(*before).redefine(*before, alteration.definition(), alteration.ids());
     alteration.check(*after);
     check_views_after_alter(*before, *after, context_);
+    settle_before_new_key(change_, *after);
+    store_retyped_defaults(*after);
     change_.redefine(after);
+    try_new_defaults(*before->layout);
+
     if (context_.settings().materialize_ttl_after_modify && std::ranges::any_of(commands, sets_expiry))
       apply_expiry(change_, {});
+  }
+
+  /// So that they are converted, or refused, as stored values are.
+  void store_retyped_defaults(const Table& after) {
+    const TablePtr table = change_.table();
+    for (const TableColumn& column : table->columns) {
+      if (!column.stored_at || !column.default_expr) continue;
+      const auto& columns = after.layout->columns;
+      const auto now = std::ranges::find(columns, table->layout->columns[*column.stored_at].id, &StoredColumn::id);
+      if (now != columns.end() && now->type != column.type) fill_missing_column(change_, column, {});
+    }
+  }
+
+  /// A default that fails on an older row would make its part unreadable.
+  void try_new_defaults(const PartLayout& before) {
+    const PartLayout& layout = *change_.table()->layout;
+    for (const StoredColumn& column : layout.columns) {
+      if (!column.if_missing || !column.if_missing->can_fail) continue;
+      const auto was = std::ranges::find(before.columns, column.id, &StoredColumn::id);
+      if (was != before.columns.end() && was->if_missing &&
+          text_by_ids(was->if_missing, before) == text_by_ids(column.if_missing, layout)) {
+        continue;
+      }
+      const auto parts = change_.parts([&](const StoredPart& part) { return !has_column(*part.part, column.id); });
+      const Plan plan = change_.plan({.columns = {sql::make_identifier(column.name)}}, parts, PartReading::stored);
+      try {
+        execute(plan, context_.resources(), [](const Batch&) -> Delivery { return [] {}; });
+      } catch (const Error& error) {
+        throw error.at("The default of column " + quoted_name(column.name));
+      }
+    }
   }
 
   void change_rows(const sql::AlterCommand& command) {

@@ -55,7 +55,7 @@ void Expirer::expire(const NamedTable& table, QueryControl& control) {
       TableChange change({.database = table.name.database, .table = table.name.name},
                          table.table->expiry.size() * parts_per_mutation, context);
       if (change.table() != table.table) return;
-      apply_expiry(change, {});
+      apply_expiry(change, {}, ExpiryPass::background);
       change.commit();
     });
   } catch (...) {

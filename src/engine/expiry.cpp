@@ -21,6 +21,11 @@ sql::ExprPtr differs(const sql::ExprPtr& a, const sql::ExprPtr& b) {
   return make_call("not", {make_call("isNotDistinctFrom", {a, b})});
 }
 
+/// That the group, or the window if there is one, has more than one row.
+sql::ExprPtr is_several(std::shared_ptr<const sql::Window> window) {
+  return make_call("greater", {sql::make_expr(sql::Function{.name = "count", .window = std::move(window)}), number(1)});
+}
+
 void clear_column(TableChange& change, const TableColumn& column, const sql::ExprPtr& expired,
                   const PartFilter& parts) {
   const sql::ExprPtr value = default_value(column, *change.table());
@@ -33,7 +38,7 @@ void clear_column(TableChange& change, const TableColumn& column, const sql::Exp
 sql::Select grouping_query(const Table& table, const Expiry& expiry, const sql::ExprPtr& expired,
                            sql::ExprList& changes) {
   sql::Select select{.where = expired, .group_by = sql::GroupBy{.keys = expiry.group_by}};
-  changes.push_back(make_call("greater", {make_call("count", {}), number(1)}));
+  changes.push_back(is_several(nullptr));
   for (const StoredColumn& column : table.layout->columns) {
     const sql::ExprPtr any = make_call("any_respect_nulls", {sql::make_identifier(column.name)});
     const auto set = std::ranges::find(expiry.assignments, column.name, &sql::Assignment::column);
@@ -44,12 +49,21 @@ sql::Select grouping_query(const Table& table, const Expiry& expiry, const sql::
 }
 
 /// Puts one row in the place of the expired rows of each group, in the partitions where that changes something.
-void group_rows(TableChange& change, const Expiry& expiry, const sql::ExprPtr& expired, const PartFilter& filter) {
+void group_rows(TableChange& change, const Expiry& expiry, const sql::ExprPtr& expired, const PartFilter& filter,
+                ExpiryPass pass) {
   const Table& table = *change.table();
   sql::ExprList changes = {number(0)};
-  const sql::Select select = grouping_query(table, expiry, expired, changes);
+  sql::Select select = grouping_query(table, expiry, expired, changes);
+  sql::ExprPtr is_regrouped;
+  if (pass == ExpiryPass::background) {
+    select.having = is_several(nullptr);
+    auto group = std::make_shared<sql::Window>(sql::Window{.partition_by = expiry.group_by});
+    group->partition_by.push_back(sql::make_identifier("_partition_id"));
+    is_regrouped = is_several(std::move(group));
+  }
   sql::Select probe = select;
-  probe.having = make_call("or", std::move(changes));
+  if (!probe.having) probe.having = make_call("or", std::move(changes));
+
   probe.limit.count = number(1);
   std::vector<size_t> columns;
   for (const TableColumn& column : table.columns) {
@@ -70,7 +84,7 @@ void group_rows(TableChange& change, const Expiry& expiry, const sql::ExprPtr& e
     }
     return false;
   });
-  mutate_stored_rows(change, {.where = expired, .parts = [&](const StoredPart& part) {
+  mutate_stored_rows(change, {.where = expired, .qualify = is_regrouped, .parts = [&](const StoredPart& part) {
                                 return partitions.contains(part.partition.id) && (!filter || filter(part));
                               }});
   const uint64_t place = change.new_number();
@@ -79,20 +93,28 @@ void group_rows(TableChange& change, const Expiry& expiry, const sql::ExprPtr& e
   }
 }
 
+void delete_rows(TableChange& change, const sql::ExprPtr& expired, const PartFilter& parts) {
+  const Table& table = *change.table();
+  const Mutation mutation{.where = expired,
+                          .parts = parts,
+                          .whole_parts_only = table.settings.ttl_only_drop_parts,
+                          .crosses_partitions = false};
+  // Folding first would add fresh rows to expired ones, and so delete them early.
+  table.layout->folding.computes() ? mutate_stored_rows(change, mutation) : mutate(change, mutation);
+}
+
 }  // namespace
 
-void apply_expiry(TableChange& change, const PartFilter& parts) {
+void apply_expiry(TableChange& change, const PartFilter& parts, ExpiryPass pass) {
   const TablePtr table = change.table();
   const int64_t now = change.context().bind().now_ns / 1'000'000'000;
   for (const Expiry& expiry : table->expiry) {
     if (!expiry.column.empty()) {
       clear_column(change, *table->find_column(expiry.column), has_expired(expiry, now), parts);
     } else if (expiry.group_by.empty()) {
-      mutate(
-          change,
-          {.where = has_expired(expiry, now), .parts = parts, .whole_parts_only = table->settings.ttl_only_drop_parts});
+      delete_rows(change, has_expired(expiry, now), parts);
     } else {
-      group_rows(change, expiry, has_expired(expiry, now), parts);
+      group_rows(change, expiry, has_expired(expiry, now), parts, pass);
     }
   }
 }

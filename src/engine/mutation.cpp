@@ -90,6 +90,49 @@ class Updater {
   std::optional<uint64_t> number_;
 };
 
+sql::ExprPtr cast_to(const sql::ExprPtr& value, const Type& type) {
+  return sql::make_call("CAST", {value, sql::make_literal(sql::Literal::Kind::string, type.name())});
+}
+
+/// Another array of the Nested column that `column` belongs to, or null.
+const TableColumn* sibling_of(const TableColumn& column, const Table& table) {
+  const std::string prefix = column.name.substr(0, column.name.find('.') + 1);
+  if (prefix.empty() || column.type.id() != TypeId::array) return nullptr;
+  const auto found = std::ranges::find_if(table.columns, [&](const TableColumn& other) {
+    return &other != &column && other.stored_at && other.name.starts_with(prefix) && other.type.id() == TypeId::array;
+  });
+  return found == table.columns.end() ? nullptr : &*found;
+}
+
+/// Conditions under which the assignments leave two arrays of a Nested column with different sizes.
+sql::ExprList size_conflicts(std::span<const sql::Assignment> assignments, const Table& table) {
+  const auto new_size = [&](const TableColumn& column) {
+    const auto assigned = std::ranges::find(assignments, column.name, &sql::Assignment::column);
+    return sql::make_call("length", {assigned == assignments.end() ? sql::make_identifier(column.name)
+                                                                   : cast_to(assigned->value, column.type)});
+  };
+  sql::ExprList conflicts;
+  for (const TableColumn& column : table.columns) {
+    const TableColumn* sibling = column.stored_at ? sibling_of(column, table) : nullptr;
+    if (sibling == nullptr) continue;
+    const auto is_assigned = [&](const sql::Assignment& one) {
+      return one.column == column.name || one.column == sibling->name;
+    };
+    if (std::ranges::any_of(assignments, is_assigned)) {
+      conflicts.push_back(sql::make_call("notEquals", {new_size(column), new_size(*sibling)}));
+    }
+  }
+  return conflicts;
+}
+
+void check_no_conflict(std::span<const Vector> conflicts) {
+  for (const Vector& conflict : conflicts) {
+    if (std::ranges::count(conflict.flatten().values<uint8_t>(), 1) == 0) continue;
+    throw Error(ErrorCode::sizes_of_arrays_dont_match, "The arrays of a nested column would have different sizes");
+  }
+}
+
+/// `plan` gives the places of rows, their new values, and then size_conflicts().
 void update_rows(TableChange& change, std::span<const StoredPartPtr> parts, Plan plan,
                  std::span<const sql::Assignment> assignments) {
   const BindContext& context = change.context().bind();
@@ -120,6 +163,7 @@ void update_rows(TableChange& change, std::span<const StoredPartPtr> parts, Plan
   const Evaluator convert(std::move(values));
   Updater updater(change, parts, std::move(columns));
   execute(plan, change.context().resources(), [&](const Batch& batch) -> Delivery {
+    check_no_conflict(std::span(batch.columns).subspan(2 + assignments.size()));
     return [&updater, rows = convert.evaluate(batch)] { updater.add(rows); };
   });
   updater.finish();
@@ -136,10 +180,6 @@ void delete_rows(TableChange& change, std::span<const StoredPartPtr> parts, cons
     if (!whole_parts_only || deleted[i].count() == parts[i]->part->live_rows())
       change.delete_rows(*parts[i], deleted[i]);
   }
-}
-
-sql::ExprPtr cast_to(const sql::ExprPtr& value, const Type& type) {
-  return sql::make_call("CAST", {value, sql::make_literal(sql::Literal::Kind::string, type.name())});
 }
 
 /// Finds what becomes of the columns that are computed from those that an UPDATE assigns.
@@ -188,6 +228,7 @@ void mutate_stored_rows(TableChange& change, const Mutation& mutation) {
   const std::vector<StoredPartPtr> parts = change.parts(mutation.parts);
   sql::Select select{.where = mutation.where, .qualify = mutation.qualify};
   for (const sql::Assignment& assignment : mutation.assignments) select.columns.push_back(assignment.value);
+  std::ranges::move(size_conflicts(mutation.assignments, *change.table()), std::back_inserter(select.columns));
   Plan plan = change.plan(std::move(select), parts, PartReading::with_places);
   if (mutation.assignments.empty()) return delete_rows(change, parts, plan, mutation.whole_parts_only);
   update_rows(change, parts, std::move(plan), mutation.assignments);
@@ -200,9 +241,13 @@ void mutate(TableChange& change, const Mutation& mutation) {
 }
 
 sql::ExprPtr default_value(const TableColumn& column, const Table& table) {
-  if (!column.default_expr)
-    return sql::make_call("defaultValueOfTypeName",
-                          {sql::make_literal(sql::Literal::Kind::string, column.type.name())});
+  if (!column.default_expr) {
+    sql::ExprPtr value =
+        sql::make_call("defaultValueOfTypeName", {sql::make_literal(sql::Literal::Kind::string, column.type.name())});
+    if (sibling_of(column, table) == nullptr || !column.stored_at) return value;
+    return sql::make_call("arrayResize", {value, sql::make_call("length", {sql::make_identifier(column.name)})});
+  }
+
   return sql::replace_identifiers(column.default_expr, [&](const sql::Identifier& name) {
     const TableColumn* other = table.find_column(name.full_name());
     return other != nullptr && other->default_kind == DefaultKind::ephemeral

@@ -18,6 +18,9 @@ struct Mutation {
 
   /// Rows are deleted only if that leaves none in their part.
   bool whole_parts_only = false;
+
+  /// Whether the older versions that other partitions have of a deleted row go too.
+  bool crosses_partitions = true;
 };
 
 /// How many parts mutate() may add to a partition.
@@ -42,13 +45,19 @@ void fill_missing_column(TableChange& change, const TableColumn& column, const P
 
 // In settling.cpp.
 
-/// Folds the rows that have the same key as one that `mutation` is about. For a DELETE on a ReplacingMergeTree, it also
-/// deletes the older versions that other partitions have of the rows that go.
+/// Folds the rows that have the same key as one that `mutation` is about. For a DELETE on a ReplacingMergeTree with
+/// a version, it also deletes the older versions that other partitions have of the rows that go.
 void settle_keys(TableChange& change, const Mutation& mutation);
+
+/// Sees to it that no replaced or cancelled row comes back under the sorting key of `after`. Adds a part at most.
+void settle_before_new_key(TableChange& change, const Table& after);
 
 // In expiry.cpp.
 
+/// A pass that nobody asked for leaves a row that is alone in its group as it is: an earlier pass may have made it.
+enum class ExpiryPass : uint8_t { asked_for, background };
+
 /// Deletes, clears or groups what has expired by the table's TTL rules. Adds up to parts_per_mutation for each.
-void apply_expiry(TableChange& change, const PartFilter& parts);
+void apply_expiry(TableChange& change, const PartFilter& parts, ExpiryPass pass = ExpiryPass::asked_for);
 
 }  // namespace stoa

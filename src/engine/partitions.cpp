@@ -1,5 +1,6 @@
 #include "engine/partitions.h"
 
+#include "engine/loader.h"
 #include "engine/partitioner.h"
 #include "stoa/base/text.h"
 #include "stoa/sql/printer.h"
@@ -107,10 +108,37 @@ std::vector<StoredPartPtr> required(std::vector<StoredPartPtr> parts, const sql:
 
 void attach_part(const StoredPart& part, TableChange& change) {
   const Table& table = *change.table();
-  const PartEditor editor = change.editor();
-  if (const auto written = editor.fits(*part.part) ? std::optional<WrittenPart>(part) : editor.conform(part.part)) {
-    change.edit().inserted.push_back({table.id, part.partition, *written, table.layout});
+  StatementContext& context = change.context();
+  const TablePtr lenient = without_needs(table);
+  const PartEditor editor(context.store_of(table), *lenient->layout, context.resources().workers,
+                          context.resources().control);
+  const auto written = editor.fits(*part.part) ? std::optional<WrittenPart>(part) : editor.conform(part.part);
+  if (!written) return;
+  const StoredPartPtr fitted = with_contents(part, *written);
+  std::vector<NewPart>& inserted = change.edit().inserted;
+  if (change.editor().fits(*fitted->part))
+    return inserted.push_back({table.id, part.partition, *written, table.layout});
+
+  // It lacks a column whose default is one such as now(), which only an insert computes.
+  sql::Select select;
+  std::vector<size_t> columns;
+  for (const TableColumn& column : table.columns) {
+    if (!column.stored_at || !has_column(*fitted->part, table.layout->columns[*column.stored_at].id)) continue;
+    columns.push_back(&column - table.columns.data());
+    select.columns.push_back(sql::make_identifier(column.name));
   }
+  const Plan plan = change.plan(std::move(select), {&fitted, 1}, PartReading::stored);
+  std::ranges::move(load_query(table, columns, plan, context), std::back_inserter(inserted));
+}
+
+void check_replacement(const sql::PartitionRef& partition, bool is_empty, const Settings& settings) {
+  if (partition.kind == PartitionKind::all)
+    throw Error(ErrorCode::not_implemented, "REPLACE PARTITION ALL is not supported");
+  const std::string allowed = settings.describe("allow_replace_partition_from_empty_source").value;
+  if (!is_empty || allowed == "1" || equals_ignoring_case(allowed, "true")) return;
+  throw Error(ErrorCode::bad_arguments,
+              "The source has no rows in the partition, so REPLACE PARTITION would only delete")
+      .with_hint("Use DROP PARTITION, or set allow_replace_partition_from_empty_source = 1.");
 }
 
 }  // namespace
@@ -142,7 +170,9 @@ void change_partition(TableChange& change, const sql::AlterCommand& command) {
     return;
   }
   if (command.kind == Command::attach_partition || command.kind == Command::replace_partition) {
-    copy_parts(filtered(context.parts_of(*other).all(), filter), *other, table, change);
+    const std::vector<StoredPartPtr> sources = filtered(context.parts_of(*other).all(), filter);
+    copy_parts(sources, *other, table, change);
+    if (command.kind == Command::replace_partition) check_replacement(partition, sources.empty(), context.settings());
     if (command.kind == Command::attach_partition) return;
   }
   const std::vector<StoredPartPtr> parts = required(change.parts(filter), partition);

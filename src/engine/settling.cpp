@@ -22,6 +22,21 @@ RowSet distinct_rows(Schema schema, const Batch& rows) {
   return {.schema = std::move(schema), .rows = std::move(distinct)};
 }
 
+/// Whether a scan's rows pass the steps of `plan` alike each time.
+bool is_repeatable(const Plan& plan) {
+  const auto* filter = plan.as<step::Filter>();
+  const auto* project = plan.as<step::Project>();
+  if (filter != nullptr && !filter->condition->is_deterministic) return false;
+  if (project != nullptr && !std::ranges::all_of(project->expressions, &Expression::is_deterministic)) return false;
+  return std::ranges::all_of(plan.inputs, is_repeatable);
+}
+
+/// Whether a row may be replaced by one in another partition.
+bool has_versions_apart(const PartLayout& layout, std::span<const StoredPartPtr> parts) {
+  return layout.folding.kind == Folding::Kind::replacing && !keys_stay_in_partition(layout) && !parts.empty() &&
+         parts.front()->partition.id != parts.back()->partition.id;
+}
+
 class Settler {
  public:
   Settler(TableChange& change, const Mutation& mutation)
@@ -32,21 +47,41 @@ class Settler {
 
   void run() {
     const std::vector<StoredPartPtr> all = change_.parts(mutation_.parts);
-    if (all.empty()) return;
-    const bool deletes_versions = layout_.folding.kind == Folding::Kind::replacing && mutation_.assignments.empty() &&
-                                  !keys_stay_in_partition(layout_) &&
-                                  all.front()->partition.id != all.back()->partition.id;
-    if (deletes_versions) {
-      const Batch keys = keys_where(all, PartReading::final, false, false);
-      for (size_t i = 0; keys.rows > 0 && i < all.size(); ++i) {
-        if (i == 0) conditions_ = conditions_for(keys);
-        change_.delete_rows(*all[i], take_rows(*all[i], nullptr));
-      }
+    if (mutation_.assignments.empty() && mutation_.crosses_partitions && layout_.folding.version &&
+        has_versions_apart(layout_, all) && !change_.context().settings().do_not_merge_across_partitions_select_final) {
+      const Batch latest = keys_where(mutation_.where, all, PartReading::final, false, false);
+      delete_keys(layout_.folding.sign ? Batch::concat(std::array{latest, buried_keys(all)}) : latest, all);
     }
     fold(unsettled_parts());
   }
 
  private:
+  void delete_keys(const Batch& keys, std::span<const StoredPartPtr> parts) {
+    if (keys.rows == 0) return;
+    conditions_ = conditions_for(keys);
+    for (const StoredPartPtr& part : parts) change_.delete_rows(*part, take_rows(*part, nullptr));
+  }
+
+  /// The keys that FINAL does not show, because of a row with is_deleted that is to go.
+  [[nodiscard]] Batch buried_keys(std::span<const StoredPartPtr> parts) const {
+    sql::ExprPtr where = sql::make_identifier(layout_.columns[layout_.folding.sign.value()].name);
+    if (mutation_.where) where = sql::make_call("and", {where, mutation_.where});
+    Batch marked = keys_where(where, parts, PartReading::stored, false, false);
+    if (marked.rows == 0) return marked;
+    const BindContext& context = change_.context().bind();
+    Schema schema;
+    std::vector<ExpressionPtr> members;
+    for (const ExpressionPtr& member : layout_.sorting_key) {
+      members.push_back(make_column(schema.size(), member->type));
+      schema.push_back({.type = member->type});
+    }
+    const Batch shown = keys_where(nullptr, parts, PartReading::final, false, false);
+    if (members.empty()) return marked.slice(0, shown.rows == 0 ? 1 : 0);
+    const ExpressionPtr key = members.size() == 1 ? members[0] : make_call("tuple", members, context);
+    const Evaluator is_hidden({make_membership("notNullIn", key, distinct_rows(schema, shown), context)});
+    return marked.filter(Selection(is_hidden.evaluate(marked).columns[0].flatten().values<uint8_t>()));
+  }
+
   /// Those of the partitions in which a key may have rows that are not folded.
   [[nodiscard]] std::vector<StoredPartPtr> unsettled_parts() const {
     std::map<std::string, size_t> counts;
@@ -57,8 +92,8 @@ class Settler {
 
   void fold(const std::vector<StoredPartPtr>& parts) {
     if (parts.empty()) return;
-    std::vector<Batch> found = {keys_where(parts, PartReading::stored, true, true)};
-    if (layout_.folding.computes()) found.push_back(keys_where(parts, PartReading::final, true, true));
+    std::vector<Batch> found = {keys_where(mutation_.where, parts, PartReading::stored, true, true)};
+    if (layout_.folding.computes()) found.push_back(keys_where(mutation_.where, parts, PartReading::final, true, true));
     const Batch keys = Batch::concat(found);
     if (keys.rows == 0) return;
     const bool whole = keys.rows >= most_keys;
@@ -82,18 +117,22 @@ class Settler {
     }
   }
 
-  /// The sorting keys of the rows that the mutation is about; with `limited`, of most_keys of them at most.
-  [[nodiscard]] Batch keys_where(std::span<const StoredPartPtr> parts, PartReading reading, bool by_partition,
-                                 bool limited) const {
+  /// The sorting keys of the rows that meet `where`, which may be null; with `limited`, of most_keys of them at most.
+  [[nodiscard]] Batch keys_where(const sql::ExprPtr& where, std::span<const StoredPartPtr> parts, PartReading reading,
+                                 bool by_partition, bool limited) const {
     const std::vector<size_t> columns = used_columns(layout_.sorting_key);
     const auto number = [](size_t value) { return sql::Literal{sql::Literal::Kind::integer, std::to_string(value)}; };
     sql::Select select{
         .columns = {sql::make_expr(number(1))},
-        .where = mutation_.where,
+        .where = where,
         .limit = {.count = limited ? sql::make_expr(number(most_keys)) : nullptr},
         .settings = {{.name = "do_not_merge_across_partitions_select_final", .value = number(by_partition ? 1 : 0)}}};
     for (const size_t column : columns) select.columns.push_back(sql::make_identifier(layout_.columns[column].name));
     const Plan plan = change_.plan(std::move(select), parts, reading);
+    if (!is_repeatable(plan)) {
+      throw Error(ErrorCode::not_implemented, "On an engine that folds rows, a change cannot have a random condition")
+          .with_hint("Use a hash of the key instead.");
+    }
     const Batch rows = concat_or_empty(collect(plan, resources_), plan.schema);
     Batch placed{.columns = std::vector<Vector>(layout_.columns.size()), .rows = rows.rows};
     for (size_t i = 0; i < columns.size(); ++i) placed.columns[columns[i]] = rows.columns[i + 1];
@@ -141,5 +180,26 @@ class Settler {
 }  // namespace
 
 void settle_keys(TableChange& change, const Mutation& mutation) { Settler(change, mutation).run(); }
+
+void settle_before_new_key(TableChange& change, const Table& after) {
+  const PartLayout& old = *change.table()->layout;
+  const PartLayout& wanted = *after.layout;
+  const auto tells_rows_apart = [&](const ExpressionPtr& member) {
+    const auto is_same = [&](const ExpressionPtr& other) {
+      return text_by_ids(other, old) == text_by_ids(member, wanted);
+    };
+    const auto is_old = [&](size_t column) {
+      return std::ranges::count(old.columns, wanted.columns[column].id, &StoredColumn::id) > 0;
+    };
+    return std::ranges::none_of(old.sorting_key, is_same) && std::ranges::any_of(used_columns(*member), is_old);
+  };
+  if (old.folding.kind == Folding::Kind::none || std::ranges::none_of(wanted.sorting_key, tells_rows_apart)) return;
+  if (has_versions_apart(old, change.parts())) {
+    throw Error(ErrorCode::alter_of_column_is_forbidden,
+                "A longer key would bring back the rows that those of other partitions replace")
+        .with_hint("Copy the table with INSERT ... SELECT ... FINAL.");
+  }
+  settle_keys(change, {});
+}
 
 }  // namespace stoa

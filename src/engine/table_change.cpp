@@ -13,7 +13,8 @@ constexpr uint64_t least_masked_rows = 1 << 14;
 constexpr uint64_t rows_with_inserts_held = 1 << 16;
 constexpr size_t most_rounds = 8;
 
-/// `table`, whose parts may still lack the columns that they are to be given.
+}  // namespace
+
 TablePtr without_needs(const Table& table) {
   PartLayout layout = *table.layout;
   for (StoredColumn& column : layout.columns) column.needs_values = false;
@@ -21,8 +22,6 @@ TablePtr without_needs(const Table& table) {
   lenient->set_layout(std::move(layout));
   return lenient;
 }
-
-}  // namespace
 
 TableChange::TableChange(const sql::TableName& name, uint64_t new_parts, StatementContext& context)
     : context_(context),

@@ -10,6 +10,9 @@ namespace stoa {
 /// Which parts a command is about.
 using PartFilter = std::function<bool(const StoredPart&)>;
 
+/// `table`, whose parts may still lack the columns that they are to be given.
+[[nodiscard]] TablePtr without_needs(const Table& table);
+
 /// A change to the rows or the definition of a stored table, in the making. Each step sees what those before made of
 /// the table, and nobody else sees any of it until commit(). Changes to one table take turns.
 class TableChange {

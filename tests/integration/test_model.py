@@ -9,7 +9,7 @@ import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.integration.fixtures import ServerTest
+from tests.integration.fixtures import ServerTest, eventually
 from tools.harness import Client, NoAnswerError, QueryError
 
 STEPS = int(os.environ.get("STOA_MODEL_STEPS", "70"))
@@ -218,3 +218,17 @@ class ChangesBesideInsertsTest(ServerTest):
         self.server.kill()
         self.server.start()
         self.assertEqual(self.server.execute(survey), f"{rows}\t{rows}\t12000\t0\n")
+
+
+class BackgroundExpiryTest(ServerTest):
+    def test_a_group_is_made_once(self) -> None:
+        self.server.execute(
+            """CREATE TABLE t (k UInt8, at DateTime, v UInt32, c UInt32) ENGINE = MergeTree ORDER BY k
+               TTL at + INTERVAL 1 DAY GROUP BY k SET v = sum(v), c = count()"""
+        )
+        rows = ""
+        for key in (1, 2):
+            self.server.execute(f"INSERT INTO t VALUES ({key}, 1000, 1, 1), ({key}, 2000, 2, 1)")
+            rows += f"{key}\t3\t2\n"
+            self.assertTrue(eventually(lambda: self.server.execute("SELECT max(k), count() FROM t") == f"{key}\t{key}\n"))  # noqa: B023
+        self.assertEqual(self.server.execute("SELECT k, v, c FROM t ORDER BY k"), rows)
