@@ -33,6 +33,7 @@ stoa_layer(catalog stoa_storage stoa_sql)
 stoa_layer(planner stoa_catalog stoa_formats)
 stoa_layer(execution stoa_planner)
 stoa_layer(engine stoa_execution)
+include(cmake/console.cmake)
 stoa_layer(server stoa_engine)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)

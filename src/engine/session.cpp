@@ -19,6 +19,11 @@ bool only_reads(const sql::Statement& statement) {
                 sql::Set>(statement);
 }
 
+Process::Kind kind_of(const sql::Statement& statement) {
+  if (is_any<sql::QueryPtr>(statement)) return Process::Kind::select;
+  return is_any<sql::Insert>(statement) ? Process::Kind::insert : Process::Kind::other;
+}
+
 const sql::Insert* insert_with_data(const sql::Statement& statement) {
   const auto* insert = statement.as<sql::Insert>();
   return insert != nullptr && !insert->format.empty() ? insert : nullptr;
@@ -56,7 +61,8 @@ class StatementRun {
 
   [[nodiscard]] const sql::ParseOptions& parse_options() const { return parse_options_; }
 
-  void execute(const sql::Statement& statement, StatementIo io, QueryControl& control) {
+  /// `end` is where the statement ends in `io.text`, or where its data starts.
+  void execute(const sql::Statement& statement, size_t end, StatementIo io, QueryControl& control) {
     apply_settings(sql::statement_settings(statement), settings_);
     check_allowed(statement);
     if (const sql::Insert* insert = insert_with_data(statement)) io.data_format = insert->format;
@@ -65,10 +71,18 @@ class StatementRun {
     // A client that has gone no longer wants an answer, but may well want its writes.
     if (!only_reads(statement) && !request_.probe_during_writes) control.set_disconnect_probe({});
     set_limits(settings_, session_.engine, control);
-    const MemoryScope memory(&control.memory);
+    Process process{.id = request_.query_id,
+                    .kind = kind_of(statement),
+                    .text = io.text.substr(statement.offset, end - statement.offset),
+                    .database = request_.database.empty() ? session_.database : request_.database,
+                    .memory_limit = control.memory.room(),
+                    .control = &control};
+    session_.engine.activity.run(std::move(process), [&] {
+      const MemoryScope memory(&control.memory);
+      StatementContext context(session_, settings_, request_.database, parse_options_, control, io);
+      std::visit([&](const auto& node) { run(node, context); }, statement.node);
+    });
 
-    StatementContext context(session_, settings_, request_.database, parse_options_, control, io);
-    std::visit([&](const auto& node) { run(node, context); }, statement.node);
     if (!only_reads(statement) && !is_any<sql::Insert>(statement)) session_.engine.refresher.follow_catalog();
   }
 
@@ -121,7 +135,7 @@ void Session::execute(const Request& request, ResultSink& result, const std::sha
   if (request.body == nullptr && own_data.find_first_not_of(" \t\r\n;") == std::string_view::npos) {
     io.ask_for_data = request.ask_for_data;
   }
-  run.execute(statement, std::move(io), *control);
+  run.execute(statement, insert == nullptr ? text.size() : insert->data_offset, std::move(io), *control);
 }
 
 void Session::execute_script(const Request& request, const ScriptInput& input, ResultSink& results) {
@@ -149,7 +163,7 @@ void Session::execute_script(const Request& request, const ScriptInput& input, R
     }
     if (reader.has_table()) io.open_input_table = [&](const BindContext& context) { return reader.table(context); };
     QueryControl control;
-    run.execute(parsed->value, std::move(io), control);
+    run.execute(parsed->value, parsed->end, std::move(io), control);
   }
 }
 

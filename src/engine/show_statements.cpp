@@ -41,7 +41,7 @@ Listing listing_of(const sql::Show& show, StatementContext& context) {
     case sql::Show::Kind::processlist:
       break;
   }
-  throw Error(ErrorCode::not_implemented, "SHOW PROCESSLIST is not supported");
+  return {"SELECT * FROM system.processes", "elapsed DESC"};
 }
 
 void send_value(Field column, const Value& value, StatementContext& context) {

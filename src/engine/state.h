@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/activity.h"
 #include "engine/dictionaries.h"
 #include "engine/expirer.h"
 #include "engine/mutation_log.h"
@@ -28,6 +29,7 @@ struct EngineState {
   MergeScheduler merges;
   Dictionaries dictionaries;
   MutationLog mutations;
+  Activity activity;
 
   // Last, as they run statements.
   Expirer expirer{*this};

@@ -66,6 +66,9 @@ void run(const sql::ShowCreate& show, StatementContext& context);
 void run(const sql::Describe& describe, StatementContext& context);
 void run(const sql::Exists& exists, StatementContext& context);
 
+// kill_statement.cpp
+void run(const sql::Kill& kill, StatementContext& context);
+
 // session.cpp
 void set_limits(const Settings& settings, const EngineState& engine, QueryControl& control);
 

@@ -37,7 +37,7 @@ std::vector<SystemTable> system_tables() {
       {"zeros", "SystemZeros", endless_zeros().schema, nullptr},
       {"zeros_mt", "SystemZeros", endless_zeros().schema, nullptr},
   };
-  for (const auto make : {system_catalog, system_storage, system_reference})
+  for (const auto make : {system_catalog, system_storage, system_server, system_reference})
     std::ranges::move(make(), std::back_inserter(tables));
   std::ranges::sort(tables, {}, &SystemTable::name);
   return tables;

@@ -22,6 +22,7 @@ struct SystemTable {
 // Each from the file of its name.
 [[nodiscard]] std::vector<SystemTable> system_catalog();
 [[nodiscard]] std::vector<SystemTable> system_storage();
+[[nodiscard]] std::vector<SystemTable> system_server();
 [[nodiscard]] std::vector<SystemTable> system_reference();
 [[nodiscard]] std::vector<SystemTable> information_schema();
 

@@ -1,16 +1,19 @@
 #include "stoa/server/http_server.h"
 
 #include "server/browser_guard.h"
+#include "server/console.h"
 #include "server/http_query.h"
 #include "server/listener.h"
+#include "server/metrics.h"
 
 namespace stoa {
 namespace {
 
-void answer_plainly(HttpRequest& request, HttpResponse& response, int status, std::string_view text) {
+void answer_plainly(HttpRequest& request, HttpResponse& response, int status, std::string_view text,
+                    std::string_view content_type = "text/plain; charset=UTF-8") {
   if (!request.drain()) response.set_keep_alive(false);
   response.set_status(status);
-  response.add_header("Content-Type", "text/plain; charset=UTF-8");
+  response.add_header("Content-Type", content_type);
   response.write(text);
   response.finish();
 }
@@ -39,9 +42,17 @@ void route(Connection& connection, HttpRequest& request, HttpResponse& response,
     answer_plainly(request, response, 200, "Ok.\n");
   } else if (path == "/") {
     answer_query(connection, request, response, sessions);
+  } else if (path == "/metrics") {
+    std::string text;
+    sessions.use({}, [&](Session& session) { text = prometheus_metrics(session); });
+    answer_plainly(request, response, 200, text, "text/plain; version=0.0.4; charset=UTF-8");
+  } else if (const std::optional<ConsoleFile> file = find_console_file(path)) {
+    response.add_header("Content-Security-Policy", "default-src 'self'; img-src data:; frame-ancestors 'none'");
+    answer_plainly(request, response, 200, file->text, file->content_type);
+
   } else {
     answer_plainly(request, response, 404,
-                   "There is nothing at this path. Send SQL to / and health checks to /ping.\n");
+                   "There is nothing at this path. Send SQL to / and health checks to /ping, or open /play.\n");
   }
 }
 

@@ -1,4 +1,4 @@
-#include "sql/lexer.h"
+#include "stoa/sql/lexer.h"
 
 #include <algorithm>
 #include <array>

@@ -230,6 +230,16 @@ void parse_system(TokenStream& in, Statement& statement) {
   statement.node = std::move(system);
 }
 
+void parse_kill(TokenStream& in, Statement& statement) {
+  refuse_any(in, "KILL", {"MUTATION", "TRANSACTION", "PART_MOVE_TO_SHARD"});
+  in.expect("QUERY");
+  parse_on_cluster(in, statement);
+  in.expect("WHERE");
+  Kill kill{.where = parse_expr(in)};
+  kill.mode = in.accept_one_of(kill_modes).value_or(Kill::Mode::async);
+  statement.node = std::move(kill);
+}
+
 void parse_explain(TokenStream& in, Statement& statement) {
   const TokenStream::Nesting nesting(in);
   refuse_any(in, "EXPLAIN", {"TABLE OVERRIDE", "CURRENT TRANSACTION", "ANALYZE", "EXPLAIN"});
@@ -369,6 +379,7 @@ constexpr auto statement_openings = std::to_array<Keyword<ParseRest>>({
     {"ALTER", parse_alter},
     {"DELETE", parse_delete},
     {"UPDATE", parse_update},
+    {"KILL", parse_kill},
     {"EXPLAIN", parse_explain},
 });
 
@@ -421,7 +432,7 @@ Statement parse_one_statement(TokenStream& in) {
     (*parse_rest)(in, statement);
   } else {
     refuse_any(in, "The statement",
-               {"UNDROP", "CHECK", "KILL", "GRANT", "REVOKE", "BACKUP", "RESTORE", "WATCH", "MOVE", "BEGIN",
+               {"UNDROP", "CHECK", "GRANT", "REVOKE", "BACKUP", "RESTORE", "WATCH", "MOVE", "BEGIN",
                 "START TRANSACTION", "COMMIT", "ROLLBACK", "EXECUTE AS"});
     // These were looked for above; they are offered so that a misspelling finds them.
     for (const std::string_view keyword : {"SELECT", "WITH", "CREATE"}) in.accept(keyword);

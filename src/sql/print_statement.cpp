@@ -94,6 +94,12 @@ void write_statement(Writer& out, const System& system, const std::string& clust
   if (system.table) write_source(out << " ", *system.table);
 }
 
+void write_statement(Writer& out, const Kill& kill, const std::string& cluster) {
+  write_cluster(out << "KILL QUERY", cluster);
+  write_expr(out << " WHERE ", kill.where);
+  out << " " << spelling(kill_modes, kill.mode);
+}
+
 void write_statement(Writer& out, const Alter& alter, const std::string& cluster) {
   write_source(out << "ALTER TABLE ", alter.name);
   write_cluster(out, cluster);

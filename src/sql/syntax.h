@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "sql/lexer.h"
+#include "stoa/sql/lexer.h"
 #include "stoa/sql/statement.h"
 
 // The spellings that the parser and the printer share.
@@ -186,6 +186,12 @@ inline constexpr auto show_kinds = std::to_array<Keyword<Show::Kind>>({
     {"FIELDS", Show::Kind::columns},
     {"SETTINGS", Show::Kind::settings},
     {"PROCESSLIST", Show::Kind::processlist},
+});
+
+inline constexpr auto kill_modes = std::to_array<Keyword<Kill::Mode>>({
+    {"ASYNC", Kill::Mode::async},
+    {"SYNC", Kill::Mode::sync},
+    {"TEST", Kill::Mode::test},
 });
 
 inline constexpr auto system_kinds = std::to_array<Keyword<System::Kind>>({

@@ -3,8 +3,8 @@
 #include <array>
 #include <span>
 
-#include "sql/lexer.h"
 #include "sql/syntax.h"
+#include "stoa/sql/lexer.h"
 #include "stoa/sql/parser.h"
 
 namespace stoa::sql {

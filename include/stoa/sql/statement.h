@@ -281,6 +281,13 @@ struct System {
   std::optional<TableName> table;
 };
 
+/// KILL QUERY
+struct Kill {
+  enum class Mode : uint8_t { async, sync, test };
+  ExprPtr where;
+  Mode mode = Mode::async;
+};
+
 enum class ColumnProperty : uint8_t { default_, materialized, alias, ephemeral, codec, comment, ttl };
 
 /// Each kind uses only the members that its syntax has.
@@ -389,7 +396,7 @@ struct Insert {
 struct Statement {
   using Node =
       std::variant<QueryPtr, Insert, CreateTable, CreateView, CreateDictionary, CreateDatabase, Drop, Attach, Truncate,
-                   Rename, Show, ShowCreate, Describe, Exists, Use, Set, Optimize, System, Alter, Explain>;
+                   Rename, Show, ShowCreate, Describe, Exists, Use, Set, Optimize, System, Kill, Alter, Explain>;
   Node node;
   std::string cluster;  ///< ON CLUSTER
   std::string format;   ///< The format of the result.

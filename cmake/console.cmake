@@ -1,0 +1,11 @@
+# The files of the web console become a list of {name, text} for src/server/console.cpp.
+file(GLOB console_files CONFIGURE_DEPENDS src/server/console/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${console_files})
+set(console_list "")
+foreach(path ${console_files})
+  cmake_path(GET path FILENAME name)
+  file(READ ${path} text)
+  string(APPEND console_list "{\"${name}\", R\"embedded(${text})embedded\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/console_files.inc CONTENT "@console_list@" @ONLY)
+set_source_files_properties(src/server/console.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "stoa/base/query_control.h"
+
+namespace stoa {
+
+/// What is counted since the server started, under ClickHouse's names.
+enum class Event : uint8_t {
+  query,
+  select_query,
+  insert_query,
+  failed_query,
+  query_microseconds,
+  selected_rows,
+  selected_bytes,
+  inserted_rows,
+  inserted_bytes,
+};
+
+/// A running statement. What it points to lasts as long as it is listed.
+struct Process {
+  enum class Kind : uint8_t { select, insert, other };
+
+  /// Empty for one that Activity is to name.
+  std::string id;
+  Kind kind = Kind::other;
+
+  /// Without the data of an INSERT.
+  std::string_view text;
+  std::string database;
+  uint64_t memory_limit = 0;
+  QueryControl* control = nullptr;
+  bool is_killed = false;
+};
+
+/// The statements that run now, and the counts of those that ran. Thread-safe.
+class Activity {
+ public:
+  /// Lists `process` while `work` runs, and then counts it. Throws if one with its id is running.
+  void run(Process process, const std::function<void()>& work);
+
+  /// `visit` must be quick: no statement starts or ends meanwhile.
+  void for_each(const std::function<void(const Process&)>& visit) const;
+
+  /// Cancels the statement, if it is still running.
+  void kill(const std::string& id);
+
+  /// Whether it was killed, and has yet to end.
+  [[nodiscard]] bool is_ending(const std::string& id) const;
+
+  [[nodiscard]] uint64_t count(Event event) const { return counts_[static_cast<size_t>(event)]; }
+
+ private:
+  void add(Event event, uint64_t amount) { counts_[static_cast<size_t>(event)] += amount; }
+  void count_ended(const Process& process);
+
+  mutable std::mutex mutex_;
+  std::map<std::string_view, Process*> running_;
+  std::atomic<uint64_t> last_unnamed_ = 0;
+  std::array<std::atomic<uint64_t>, static_cast<size_t>(Event::inserted_bytes) + 1> counts_{};
+};
+
+}  // namespace stoa

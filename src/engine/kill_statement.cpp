@@ -1,0 +1,53 @@
+#include <thread>
+
+#include "engine/statements.h"
+#include "stoa/base/text.h"
+#include "stoa/sql/printer.h"
+
+namespace stoa {
+namespace {
+
+/// The id, user and text of each other statement that meets the condition.
+std::vector<Value::List> find_victims(const sql::Expr& condition, StatementContext& context) {
+  std::string own_id;
+  context.session().engine.activity.for_each([&](const Process& process) {
+    if (process.control == &context.resources().control) own_id = process.id;
+  });
+  const sql::Statement query = sql::parse_statement(
+      fmt::format("SELECT query_id, user, query FROM system.processes WHERE query_id != {} AND ({})",
+                  stoa::quoted(own_id), sql::to_sql(condition)));
+  PlanContext planning = context.plan_context();
+  planning.text = {};
+  std::vector<Value::List> rows;
+  for (const Batch& batch : context.run(plan_query(**query.as<sql::QueryPtr>(), planning))) {
+    for (size_t row = 0; row < batch.rows; ++row) {
+      Value::List& values = rows.emplace_back();
+      for (const Vector& column : batch.columns) values.push_back(column.value(row));
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+void run(const sql::Kill& kill, StatementContext& context) {
+  using Mode = sql::Kill::Mode;
+  Activity& activity = context.session().engine.activity;
+  std::vector<Value::List> rows = find_victims(*kill.where, context);
+  if (kill.mode != Mode::test) {
+    for (const Value::List& row : rows) activity.kill(row[0].text());
+  }
+  for (Value::List& row : rows) {
+    while (kill.mode == Mode::sync && activity.is_ending(row[0].text())) {
+      context.resources().control.check();
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+    const char* status = activity.is_ending(row[0].text()) ? "waiting" : "finished";
+    row.insert(row.begin(), kill.mode == Mode::test ? "unknown_status" : status);
+  }
+  Schema schema;
+  for (const char* name : {"kill_status", "query_id", "user", "query"}) schema.push_back({name, TypeId::string});
+  send_rows(std::move(schema), rows, context);
+}
+
+}  // namespace stoa

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "stoa/engine/engine.h"
+
+namespace stoa {
+
+/// system.events and system.metrics in Prometheus's text format, under the names that ClickHouse gives them.
+[[nodiscard]] std::string prometheus_metrics(Session& session);
+
+}  // namespace stoa

@@ -1,0 +1,61 @@
+"""Looking at a running server, and stopping its statements."""
+
+import contextlib
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.integration.fixtures import ENDLESS_QUERY, ServerTest, eventually
+from tools.harness import HOST, Client, QueryError
+
+
+class OperationsTest(ServerTest):
+    def run_as(self, query_id: str, sql: str) -> bytes:
+        with contextlib.closing(Client(self.server.port, query_id=query_id, max_execution_time="100")) as client:
+            return client.execute(sql)
+
+    def start(self, sql: str):
+        running = self.enterContext(ThreadPoolExecutor()).submit(self.run_as, "slow", sql)
+        listed = "SELECT query FROM system.processes WHERE query_id = 'slow' AND read_rows > 0"
+        self.assertTrue(eventually(lambda: self.server.execute(listed) == sql + "\n"))
+        return running
+
+    def test_kill_ends_only_what_matches(self):
+        running = self.start(ENDLESS_QUERY)
+        self.assertEqual(self.server.execute("KILL QUERY WHERE query_id = 'other'"), "")
+        row = f"slow\tdefault\t{ENDLESS_QUERY}\n"
+        self.assertEqual(self.server.execute("KILL QUERY WHERE 1 TEST"), "unknown_status\t" + row)
+        self.assertIn(ENDLESS_QUERY, self.server.execute("SHOW PROCESSLIST"))
+        self.assertEqual(self.server.execute("KILL QUERY WHERE user = 'default' SYNC"), "finished\t" + row)
+        self.assertEqual(running.exception().code, 394)
+        self.assertEqual(self.server.execute("SELECT count() FROM system.processes"), "1\n")
+
+    def test_a_killed_insert_leaves_nothing(self):
+        self.server.execute("CREATE TABLE t (x UInt64) ORDER BY x")
+        running = self.start("INSERT INTO t SELECT number FROM system.numbers WHERE cityHash64(number) % 1000 = 0")
+        self.server.execute("KILL QUERY WHERE query_kind = 'Insert'")
+        self.assertEqual(running.exception().code, 394)
+        self.assertEqual(self.server.execute("SELECT count() FROM t"), "0\n")
+
+    def test_an_id_serves_one_statement_at_a_time(self):
+        self.start(ENDLESS_QUERY)
+        with self.assertRaises(QueryError) as refusal:
+            self.run_as("slow", "SELECT 1")
+        self.assertEqual(refusal.exception.code, 216)
+        self.server.execute("KILL QUERY WHERE query_id = 'slow' SYNC")
+        self.assertEqual(self.run_as("slow", "SELECT 1"), b"1\n")
+
+    def test_prometheus_metrics(self):
+        self.server.execute("CREATE TABLE t (x UInt64) ORDER BY x")
+        self.server.execute("INSERT INTO t VALUES (1), (2), (3)")
+        with self.assertRaises(QueryError):
+            self.server.execute("SELECT missing")
+        with urllib.request.urlopen(f"http://{HOST}:{self.server.port}/metrics") as response:
+            lines = response.read().decode().splitlines()
+        for line in [
+            "# TYPE ClickHouseProfileEvents_Query counter",
+            "ClickHouseProfileEvents_Query 3",
+            "ClickHouseProfileEvents_FailedQuery 1",
+            "ClickHouseProfileEvents_InsertedRows 3",
+            "ClickHouseMetrics_PartsActive 1",
+        ]:
+            self.assertIn(line, lines)
