@@ -20,11 +20,12 @@ run: build
 
 test: configure
 	@tools/install-packages test
+	@command -v npm > /dev/null || tools/install-packages node
 	cmake --build --preset $(PRESET) --target stoa unit_tests
 	ctest --preset $(PRESET) --parallel $$(nproc)
 
 bench: build
-	@command -v npm > /dev/null || tools/install-packages bench
+	@command -v npm > /dev/null || tools/install-packages node
 	python3 -m benchmarks.race $(BENCH_FLAGS)
 
 bench-kernels: configure

@@ -3,12 +3,10 @@
 import ctypes
 import os
 import platform
-import re
-import subprocess
 from pathlib import Path
 
-from tools import CACHE
 from tools.harness import QueryError
+from tools.npm import node_modules
 
 CHDB_VERSION = "26.7.3-stable.1"
 DUCKDB_VERSION = "1.5.6-r.1"
@@ -16,14 +14,7 @@ ARCH = "arm64" if platform.machine() == "aarch64" else "x64"
 
 
 def load_library(package: str, version: str, file_name: str) -> ctypes.CDLL:
-    prefix = CACHE / "peers" / re.sub(r"\W+", "-", f"{package}-{version}").strip("-")
-    file = prefix / "node_modules" / package / file_name
-    if not file.exists():
-        print(f"Installing {package} {version} from npm into {prefix}", flush=True)
-        prefix.mkdir(parents=True, exist_ok=True)
-        install = ["npm", "install", "--silent", "--ignore-scripts", "--prefix", str(prefix)]
-        subprocess.run([*install, f"{package}@{version}"], check=True)
-    return ctypes.CDLL(str(file))
+    return ctypes.CDLL(str(node_modules(package, version) / package / file_name))
 
 
 class ClickHouse:

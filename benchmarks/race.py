@@ -88,11 +88,10 @@ class Race:
         if queries := [query for query in workload.queries if re.search(pattern, query.name)]:
             for table in workload.tables.values():
                 yield from self.load(table)
-                        for statement in workload.setup:
+            for statement in workload.setup:
                 self.clickhouse.execute(statement)
                 self.stoa.execute(statement)
             for query in queries:
-
                 yield self.ask(workload.name, query)
 
     def load(self, table: Table) -> Iterator[Line]:

@@ -4,8 +4,8 @@ A file is a list of sections, each opened by a line `-- KIND: WORDS`:
 
     -- table: NAME ROWS [fixed]     its CREATE TABLE; ROWS grows with --scale unless fixed
     -- rows: NAME                   the SELECT that generates it on ClickHouse, from {rows} and {seed}
-        -- setup: WHAT FOR              statements run on Stoa and ClickHouse before the queries
-    -- query: NAME [FLAGS]           {run} and {needle} change at each repetition, so no cache can answer;
+    -- setup: WHAT FOR              statements run on Stoa and ClickHouse before the queries
+    -- query: NAME [FLAGS]          {run} and {needle} change at each repetition, so no cache can answer;
                                     flags: approximate (numbers within 10%), no-duckdb
 """
 
@@ -72,13 +72,12 @@ class Query:
 class Workload:
     name: str
     tables: dict[str, Table] = field(default_factory=dict)
-        setup: list[str] = field(default_factory=list)
+    setup: list[str] = field(default_factory=list)
     queries: list[Query] = field(default_factory=list)
 
 
 def statements(script: str) -> list[str]:
     return script.split(";\n")
-
 
 
 def for_duckdb(sql: str) -> str:
@@ -97,7 +96,7 @@ def read_workload(file: Path, scale: float, seed: int) -> Workload:
         elif kind == "rows":
             table = workload.tables[name]
             table.generator = body.replace("{rows}", str(table.rows)).replace("{seed}", str(seed))
-                elif kind == "setup":
+        elif kind == "setup":
             workload.setup += statements(body)
         else:
             workload.queries.append(Query(name, body, words))

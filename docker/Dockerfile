@@ -20,6 +20,6 @@ RUN /tmp/tools/install-packages runtime && rm -rf /tmp/tools /var/lib/apt/lists/
 COPY --from=build /usr/local/bin/stoa /usr/local/bin/stoa
 USER stoa
 VOLUME /var/lib/stoa
-EXPOSE 8123
+EXPOSE 8123 9000 9004
 ENTRYPOINT ["stoa"]
 CMD ["server", "--path", "/var/lib/stoa", "--listen-host", "0.0.0.0"]

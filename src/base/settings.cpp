@@ -116,6 +116,7 @@ const Definitions& definitions() {
              "Makes a view whose query does not fit its target.");
     add_list(all, "allow_replace_partition_from_empty_source=0", false,
              "Lets REPLACE PARTITION put nothing in its place.");
+    add_list(all, "output_format_parquet_row_group_size=1000000", false, "The rows of a row group in Parquet output.");
     add_list(all, fixed_settings(), true, "Supported at its default value only.");
     add_list(all, inert_settings(), false, "Accepted for compatibility with ClickHouse; has no effect.");
     return all;

@@ -15,6 +15,7 @@ struct ServerCommand {
   std::vector<std::string> allowed_hosts;
   uint16_t http_port = 8123;
   uint16_t tcp_port = 9000;
+  uint16_t mysql_port = 9004;
   std::string log_level = "info";
 };
 

@@ -20,7 +20,7 @@ void add_server_command(CLI::App& app, ServerCommand& command) {
                     "A host name that requests to loopback may use; may be repeated");
   server.add_option("--http-port,--http_port", command.http_port, "The port of the HTTP interface");
   server.add_option("--tcp-port,--tcp_port", command.tcp_port, "The port of the native protocol");
-  server.add_option("--mysql-port", "Reserved for the MySQL protocol; not opened")->check(CLI::Range(0, 65535));
+  server.add_option("--mysql-port,--mysql_port", command.mysql_port, "The port of MySQL's protocol");
   server.add_option("--log-level", command.log_level, "How much to log to standard error")
       ->check(CLI::IsMember({"debug", "info", "warning", "error"}));
   server.callback([&command] { run_server(command); });

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "stoa/engine/engine.h"
 #include "stoa/server/http_server.h"
+#include "stoa/server/mysql_server.h"
 #include "stoa/server/native_server.h"
 
 namespace stoa {
@@ -42,6 +43,7 @@ void run_server(const ServerCommand& command) {
   {
     Engine engine({.data_folder = folder, .user_files_folder = folder / "user_files"});
     const NativeServer native(engine, command.listen_hosts, command.tcp_port);
+    const MysqlServer mysql(engine, command.listen_hosts, command.mysql_port);
     // Last, so that a server whose /ping answers is listening on every port.
     const HttpServer http(engine, command.listen_hosts, command.http_port,
                           {command.allowed_origins, command.allowed_hosts});

@@ -8,9 +8,9 @@
 #include <set>
 
 #include "cli/line_editor.h"
-#include "sql/lexer.h"
 #include "stoa/base/text.h"
 #include "stoa/server/error_text.h"
+#include "stoa/sql/lexer.h"
 
 namespace stoa {
 namespace {

@@ -70,7 +70,7 @@ class ConsoleTest(ServerTest):
         self.browser.click("#download")
         file = self.downloads / "result.csv"
         self.assertTrue(eventually(file.exists))
-        self.assertEqual(file.read_text("utf-8-sig"), '''"'@a","n","s","t","u"\n"'=1+1",-5,"'-5","a""b,c",\n''')
+        self.assertEqual(file.read_text("utf-8-sig"), """"'@a","n","s","t","u"\n"'=1+1",-5,"'-5","a""b,c",\n""")
 
     def test_session_formats_and_late_errors(self):
         self.run_sql("USE system")

@@ -153,7 +153,9 @@ class ModelTest(ServerTest):
 
     def check(self, model: Latest) -> None:
         self.model, self.random = model, random.Random(f"{SEED} {model.engine}")
-        self.query = "SELECT count(), sum(v), sum(toInt64(k) * v) FROM t" + ("" if model.engine == "MergeTree" else " FINAL")
+        self.query = "SELECT count(), sum(v), sum(toInt64(k) * v) FROM t" + (
+            "" if model.engine == "MergeTree" else " FINAL"
+        )
         self.digests, self.committed, self.alters, self.restarts_begun = [self.digest()], 0, 0, 0
         self.done = threading.Event()
         self.server.execute(
@@ -198,7 +200,9 @@ class ChangesBesideInsertsTest(ServerTest):
             with contextlib.closing(Client(self.server.port)) as client:
                 while not done.wait(0.02):
                     size = 3 if rows % 2 else 20_001
-                    client.execute(f"INSERT INTO t SELECT number, 0, toString(number) FROM numbers({first + rows}, {size})")
+                    client.execute(
+                        f"INSERT INTO t SELECT number, 0, toString(number) FROM numbers({first + rows}, {size})"
+                    )
                     rows += size
             return rows
 
@@ -226,9 +230,7 @@ class BackgroundExpiryTest(ServerTest):
             """CREATE TABLE t (k UInt8, at DateTime, v UInt32, c UInt32) ENGINE = MergeTree ORDER BY k
                TTL at + INTERVAL 1 DAY GROUP BY k SET v = sum(v), c = count()"""
         )
-        rows = ""
         for key in (1, 2):
             self.server.execute(f"INSERT INTO t VALUES ({key}, 1000, 1, 1), ({key}, 2000, 2, 1)")
-            rows += f"{key}\t3\t2\n"
-            self.assertTrue(eventually(lambda: self.server.execute("SELECT max(k), count() FROM t") == f"{key}\t{key}\n"))  # noqa: B023
-        self.assertEqual(self.server.execute("SELECT k, v, c FROM t ORDER BY k"), rows)
+            self.assertTrue(eventually(lambda: self.server.execute("SELECT count() = uniqExact(k) FROM t") == "1\n"))
+        self.assertEqual(self.server.execute("SELECT k, v, c FROM t ORDER BY k"), "1\t3\t2\n2\t3\t2\n")
