@@ -119,6 +119,13 @@ class ParquetTest(FolderTest):
         subprocess.run(command, input=data, cwd=self.folder, check=True, timeout=120)
         self.assertEqual(self.output("SELECT * FROM t ORDER BY n", "--path", "db"), b"0\t0\t0\n2\t0\t4\n9\t1\t18\n")
 
+    def test_columns_and_row_groups_that_a_query_does_not_need_are_not_read(self):
+        data = self.write("SELECT number AS n, number + 1 AS m FROM numbers(2000)", 1000)
+        (self.folder / "t.parquet").write_bytes(data[:99] + bytes([data[99] ^ 1]) + data[100:])
+        self.assertIn(b"row group 1, column n", self.run_local("SELECT max(n) FROM file('t.parquet')").stderr)
+        self.assertEqual(self.output("SELECT max(m) FROM file('t.parquet')"), b"2000\n")
+        self.assertEqual(self.output("SELECT min(n) FROM file('t.parquet') WHERE m > 1000"), b"1000\n")
+
     def test_rows_cannot_be_added_to_a_file(self):
         data = self.write("SELECT 1 AS a")
         self.assertIn(

@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "planner/optimizer/optimizer.h"
+#include "planner/parquet_scan.h"
 #include "planner/steps.h"
 
 namespace stoa {
@@ -73,7 +74,13 @@ struct Dropper {
     return narrow(plan, used);
   }
 
-  Places operator()(step::Read& /*step*/) { return narrow(plan, Usage(used.size(), true)); }
+  Places operator()(step::Read& step) {
+    auto* scan = step.open.target<ParquetScan>();
+    if (scan == nullptr) return narrow(plan, Usage(used.size(), true));
+    keep_used(scan->request.columns, used);
+    return narrow(plan, used);
+  }
+
   Places operator()(step::Filter& step) { return pass_through(std::array{&step.condition}, {}); }
   Places operator()(step::Limit& /*step*/) { return pass_through({}, {}); }
 

@@ -1,5 +1,6 @@
 #include "planner/joins.h"
 #include "planner/optimizer/optimizer.h"
+#include "planner/parquet_scan.h"
 #include "planner/steps.h"
 
 namespace stoa {
@@ -61,15 +62,18 @@ void push_join_conditions(Plan& plan) {
   }
 }
 
-/// Lets system.numbers and its like end where `condition` can no longer hold.
+/// Lets system.numbers and its like end where `condition` can no longer hold, and Parquet skip row groups.
 void narrow_read(const Expression& condition, step::Read& read) {
   const ExpressionPtr* variable =
-      read.within && condition.kind == Expression::Kind::call ? only_variable_argument(condition) : nullptr;
-  const bool on_first_column =
-      variable != nullptr && (*variable)->kind == Expression::Kind::column && (*variable)->column == 0;
-  const AcceptedRanges* accepted = on_first_column ? condition.function->accepted_ranges() : nullptr;
-  if (accepted == nullptr || accepted->ranges.empty()) return;
-  read = read.within({.low = accepted->ranges.front().low, .high = accepted->ranges.back().high});
+      condition.kind == Expression::Kind::call ? only_variable_argument(condition) : nullptr;
+  if (variable == nullptr || (*variable)->kind != Expression::Kind::column) return;
+  const AcceptedRanges* accepted = condition.function->accepted_ranges();
+  if (accepted == nullptr) return;
+  if (auto* scan = read.open.target<ParquetScan>()) {
+    scan->request.conditions.push_back({scan->request.columns[(*variable)->column], accepted->ranges});
+  } else if (read.within && (*variable)->column == 0 && !accepted->ranges.empty()) {
+    read = read.within({.low = accepted->ranges.front().low, .high = accepted->ranges.back().high});
+  }
 }
 
 /// Has `plan` give only the rows that meet `condition`, if it can do so below its top.
