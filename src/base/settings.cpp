@@ -230,7 +230,7 @@ SettingDescription Settings::describe(std::string_view name) const {
                          .default_value = definition.default_value};
   if (definition.field) {
     row.value = text_of(*this, *definition.field);
-    row.type = type_names[definition.field->index()];
+    row.type = name == "max_threads" ? "MaxThreads" : type_names[definition.field->index()];
   }
   return row;
 }

@@ -40,9 +40,10 @@ void put_binary_time(PacketWriter& out, std::string_view text) {
     return value;
   };
   const bool has_fraction = text.size() > fraction_start;
-  out.put(static_cast<uint8_t>(has_fraction ? 11 : 7));
+  const size_t small_fields = text.contains(' ') ? 5 : 2;
+  out.put(static_cast<uint8_t>(2 + small_fields + (has_fraction ? 4 : 0)));
   out.put(static_cast<uint16_t>(number(0, 4)));
-  for (size_t first = 5; first < fraction_start; first += 3) out.put(static_cast<uint8_t>(number(first, 2)));
+  for (size_t i = 0; i < small_fields; ++i) out.put(static_cast<uint8_t>(number(5 + (3 * i), 2)));
   if (has_fraction) out.put(number(fraction_start, longest_time - fraction_start));
 }
 

@@ -20,12 +20,12 @@ const merges = `
   FROM system.merges ORDER BY elapsed DESC`;
 const inserts = "SELECT sumIf(value, event = 'InsertQuery'), sumIf(value, event = 'InsertedRows') FROM system.events";
 
-function table({ names, types, rows }, action = () => '') {
+function table({ names, types, rows }, action) {
   if (rows.length === 0) return note('None');
   const cells = (tag, values) => values.map((value, i) => html(tag, isNumber(types[i]) ? { class: 'number' } : {}, value));
   const shown = (row) => row.map((value, i) => (isNumber(types[i]) ? counted(value) : textOf(value)));
-  const body = rows.map((row) => html('tr', {}, ...cells('td', shown(row)), html('td', {}, action(row))));
-  return html('table', {}, html('tr', {}, ...cells('th', names)), ...body);
+  const body = rows.map((row) => html('tr', {}, ...(action ? [html('td', {}, action(row))] : []), ...cells('td', shown(row))));
+  return html('table', {}, html('tr', {}, ...(action ? [html('th')] : []), ...cells('th', names)), ...body);
 }
 
 let before = null;
