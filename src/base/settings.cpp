@@ -117,6 +117,8 @@ const Definitions& definitions() {
     add_list(all, "allow_replace_partition_from_empty_source=0", false,
              "Lets REPLACE PARTITION put nothing in its place.");
     add_list(all, "output_format_parquet_row_group_size=1000000", false, "The rows of a row group in Parquet output.");
+    add_list(all, "send_progress_in_http_headers=0 http_headers_progress_interval_ms=100", false,
+             "As a parameter of an HTTP request, for X-ClickHouse-Progress headers.");
     add_list(all, fixed_settings(), true, "Supported at its default value only.");
     add_list(all, inert_settings(), false, "Accepted for compatibility with ClickHouse; has no effect.");
     return all;

@@ -5,6 +5,7 @@
 #include "server/authentication.h"
 #include "server/frames.h"
 #include "server/http_options.h"
+#include "server/http_progress.h"
 #include "server/http_status.h"
 #include "stoa/base/time_zone.h"
 #include "stoa/formats/native_block.h"
@@ -34,15 +35,6 @@ std::string random_tag() {
   std::string tag(16, 'a');
   for (char& letter : tag) letter = static_cast<char>('a' + (random_bits() % 26));
   return tag;
-}
-
-std::string summary(const QueryControl& control) {
-  return fmt::format(R"({{"read_rows":"{}","read_bytes":"{}","written_rows":"{}","written_bytes":"{}",)"
-                     R"("total_rows_to_read":"{}","result_rows":"{}","result_bytes":"{}","elapsed_ns":"{}",)"
-                     R"("memory_usage":"{}"}})",
-                     control.read_rows.load(), control.read_bytes.load(), control.written_rows.load(),
-                     control.written_bytes.load(), control.total_rows_to_read.load(), control.result_rows.load(),
-                     control.result_bytes.load(), control.elapsed_ns(), control.peak_memory());
 }
 
 /// The Native format, in the layout of a revision of the native protocol.
@@ -127,6 +119,7 @@ class HttpQuery final : public ResultSink {
     statement.sql = options.query;
     std::optional<FrameSource> frames;
     statement.body = body && options.framed_request ? &frames.emplace(*body) : body.get();
+    const std::jthread progress = report_progress(statement.settings, *control_, response_);
     sessions.use(options.session, [&](Session& session) { session.execute(statement, *this, control_); });
   }
 
@@ -164,7 +157,7 @@ class HttpQuery final : public ResultSink {
     add_if_set("X-ClickHouse-Format", format_);
     response_.add_header("X-ClickHouse-Timezone", time_zone_);
     response_.add_header("X-ClickHouse-Exception-Tag", tag_);
-    response_.add_header("X-ClickHouse-Summary", summary(*control_));
+    response_.add_header("X-ClickHouse-Summary", progress_text(*control_));
     response_.add_header("X-Content-Type-Options", "nosniff");
   }
 

@@ -15,6 +15,12 @@ constexpr size_t max_memory_bytes = size_t{16} << 20;
               std::generic_category().message(errno));
 }
 
+std::string status_line(int status) {
+  namespace http = boost::beast::http;
+  const std::string_view reason = http::obsolete_reason(static_cast<http::status>(status));
+  return fmt::format("HTTP/1.1 {} {}\r\n", status, reason);
+}
+
 }  // namespace
 
 void HttpResponse::add_header(std::string_view name, std::string_view value) {
@@ -26,6 +32,17 @@ void HttpResponse::add_header(std::string_view name, std::string_view value) {
 void HttpResponse::omit_body() {
   omit_body_ = true;
   hold(hold_everything);
+}
+
+bool HttpResponse::send_early_header(std::string_view name, std::string_view value) try {
+  const std::scoped_lock lock(head_mutex_);
+  if (committed_) return false;
+  connection_.send(
+      {std::exchange(status_is_sent_, true) ? "" : status_line(200), fmt::format("{}: {}\r\n", name, value)});
+  return true;
+} catch (const Error&) {
+  connection_.sever();
+  return false;
 }
 
 void HttpResponse::write(std::string_view bytes) {
@@ -66,12 +83,11 @@ void HttpResponse::keep(std::string_view bytes) {
 }
 
 void HttpResponse::send_head(std::string_view framing, std::string_view body) {
-  namespace http = boost::beast::http;
   if (add_last_headers_) add_last_headers_();
+  const std::scoped_lock lock(head_mutex_);
   committed_ = true;
   if (keep_alive_) add_header("Keep-Alive", fmt::format("timeout={}", Connection::default_timeout.count()));
-  const std::string_view reason = http::obsolete_reason(static_cast<http::status>(status_));
-  connection_.send({fmt::format("HTTP/1.1 {} {}\r\nConnection: {}\r\n{}{}\r\n", status_, reason,
+  connection_.send({fmt::format("{}Connection: {}\r\n{}{}\r\n", status_is_sent_ ? "" : status_line(status_),
                                 keep_alive_ ? "Keep-Alive" : "Close", headers_, framing),
                     body});
 }

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -31,6 +32,10 @@ class HttpResponse final : public ByteSink {
   /// Sends the head alone, as the answer to HEAD.
   void omit_body();
 
+  /// Sends one header now, and so settles the status as 200. False if it is too late, or if the client has gone.
+  /// This alone may be called from another thread.
+  bool send_early_header(std::string_view name, std::string_view value);
+
   void write(std::string_view bytes) override;
 
   /// Whether the head has gone out.
@@ -53,7 +58,9 @@ class HttpResponse final : public ByteSink {
   int status_ = 200;
   bool keep_alive_ = false;
   bool omit_body_ = false;
+  std::mutex head_mutex_;  // Guards changes of the next two.
   bool committed_ = false;
+  bool status_is_sent_ = false;
   std::string headers_;
   std::function<void()> add_last_headers_;
   size_t hold_bytes_ = size_t{1} << 20;

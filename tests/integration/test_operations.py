@@ -1,6 +1,7 @@
 """Looking at a running server, and stopping its statements."""
 
 import contextlib
+import socket
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
@@ -43,6 +44,16 @@ class OperationsTest(ServerTest):
         self.assertEqual(refusal.exception.code, 216)
         self.server.execute("KILL QUERY WHERE query_id = 'slow' SYNC")
         self.assertEqual(self.run_as("slow", "SELECT 1"), b"1\n")
+
+    def test_progress_headers_come_while_it_runs(self):
+        options = "query_id=slow&send_progress_in_http_headers=1&max_execution_time=100"
+        request = f"POST /?{options} HTTP/1.0\r\nContent-Length: {len(ENDLESS_QUERY)}\r\n\r\n{ENDLESS_QUERY}"
+        with socket.create_connection((HOST, self.server.port)) as peer, peer.makefile("rb") as answer:
+            peer.sendall(request.encode())
+            self.assertEqual(answer.readline(), b"HTTP/1.1 200 OK\r\n")
+            self.assertTrue(answer.readline().startswith(b'X-ClickHouse-Progress: {"read_rows":'))
+            self.server.execute("KILL QUERY WHERE query_id = 'slow'")
+            self.assertIn(b"\r\nX-ClickHouse-Exception-Code: 394\r\n", answer.read())
 
     def test_prometheus_metrics(self):
         self.server.execute("CREATE TABLE t (x UInt64) ORDER BY x")
