@@ -42,7 +42,7 @@ if(cli_sources)
   target_include_directories(stoa PRIVATE src)
   target_compile_definitions(stoa PRIVATE STOA_VERSION="${PROJECT_VERSION}")
   target_link_libraries(stoa PRIVATE stoa_server CLI11::CLI11 PkgConfig::libedit ${STOA_ALLOCATOR})
-  install(TARGETS stoa)
+  include(cmake/package.cmake)
 endif()
 
 if(STOA_TESTS)

@@ -7,7 +7,8 @@ FROM debian:12-slim AS build
 WORKDIR /stoa
 COPY tools/install-packages tools/debian-packages.txt tools/
 RUN tools/install-packages build
-COPY CMakeLists.txt CMakePresets.json ./
+COPY CMakeLists.txt CMakePresets.json LICENSE ./
+COPY configs configs
 COPY cmake cmake
 COPY include include
 COPY src src

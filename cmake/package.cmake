@@ -1,0 +1,15 @@
+# What `cmake --install` installs, and the .deb that `make package` makes of it.
+install(TARGETS stoa)
+install(FILES configs/stoa.service DESTINATION lib/systemd/system)
+install(FILES LICENSE DESTINATION share/doc/stoa RENAME copyright)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The Stoa project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Column-store database server that speaks ClickHouse's SQL")
+set(CPACK_PACKAGE_DESCRIPTION "Start it with: systemctl enable --now stoa")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION database)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS tzdata)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+include(CPack)
