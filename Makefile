@@ -4,7 +4,7 @@ CMAKE_FLAGS ?=
 SERVER_FLAGS ?=
 BENCH_FLAGS ?=
 
-.PHONY: build configure run test bench bench-kernels docs lint format clean
+.PHONY: build configure run test test-conda package bench bench-kernels docs lint format clean
 
 build: configure
 	cmake --build --preset $(PRESET) --target stoa
@@ -13,7 +13,7 @@ configure:
 	@tools/install-packages build
 	cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_FLAGS) > /dev/null
 
-run bench bench-kernels docs lint: override PRESET = release
+run package bench bench-kernels docs lint: override PRESET = release
 
 run: build
 	build/stoa server --path data $(SERVER_FLAGS)
@@ -23,6 +23,14 @@ test: configure
 	@command -v npm > /dev/null || tools/install-packages node
 	cmake --build --preset $(PRESET) --target stoa unit_tests
 	ctest --preset $(PRESET) --parallel $$(nproc)
+
+# Clients that only conda-forge has. This needs micromamba.
+test-conda: build
+	python3 -m unittest discover --start-directory tests/conda --top-level-directory .
+
+package: build
+	@tools/install-packages package
+	cd build && cpack
 
 bench: build
 	@command -v npm > /dev/null || tools/install-packages node

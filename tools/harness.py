@@ -72,7 +72,8 @@ class Client:
 
 def free_ports(count: int) -> list[int]:
     with contextlib.ExitStack() as probes:
-        return [probes.enter_context(socket.create_server((HOST, 0))).getsockname()[1] for _ in range(count)]
+        ports = [probes.enter_context(socket.create_server((HOST, 0))).getsockname()[1] for _ in range(count)]
+    return ports
 
 
 def free_port() -> int:

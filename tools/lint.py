@@ -16,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tools import CACHE, ROOT
+from tools.conda import conda_programs
 
 INCLUDE_FOLDERS = [ROOT / "include", ROOT / "src", ROOT / "tests" / "unit"]
 TIDY_PASSES = CACHE / "tidy"
@@ -35,15 +36,7 @@ def find_ruff() -> Path:
     """Debian 12 has no ruff. One on the PATH is used, or else conda-forge's is installed into the cache."""
     if installed := shutil.which("ruff"):
         return Path(installed)
-    prefix = CACHE / f"ruff-{RUFF_VERSION}"
-    ruff = prefix / "bin" / "ruff"
-    if not ruff.exists():
-        if not shutil.which("micromamba"):
-            sys.exit(f"ruff is missing. Install it, for example with `pipx install ruff=={RUFF_VERSION}`.")
-        print(f"Installing ruff {RUFF_VERSION} from conda-forge into {prefix}", flush=True)
-        create = ["micromamba", "create", "--yes", "--quiet", "--prefix", str(prefix), "--channel", "conda-forge"]
-        subprocess.run([*create, f"ruff={RUFF_VERSION}"], check=True)
-    return ruff
+    return conda_programs("ruff", RUFF_VERSION) / "ruff"
 
 
 @functools.cache

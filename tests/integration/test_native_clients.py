@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 from tests.integration.fixtures import ServerTest
+from tools import ROOT
 from tools.harness import BINARY, HOST
 
 # As TabSeparated shows them. Debian's clickhouse-client is older than the types of the second table.
@@ -41,7 +42,7 @@ CREATE = "CREATE TABLE t (x UInt32, s String DEFAULT toString(x * 2)) ENGINE = M
 
 
 class CommandTest(ServerTest):
-    program: list[str | Path]
+    program: tuple[str | Path, ...]
 
     def run_client(self, *flags: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
         command = [*self.program, "--host", HOST, "--port", str(self.server.tcp_port), *flags]
@@ -65,14 +66,14 @@ class CommandTest(ServerTest):
 
 class DriverTest(ServerTest):
     def test_python_driver(self):
-        command = ["/usr/bin/python3", Path(__file__).with_name("driver_checks.py")]
+        command = ["/usr/bin/python3", "-m", "unittest", "tests.integration.driver_checks"]
         environment = {**os.environ, "STOA_TCP_PORT": str(self.server.tcp_port), "TZ": "UTC"}
-        result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+        result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=300)
         self.assertEqual(result.returncode, 0, result.stderr)
 
 
 class DebianClientTest(CommandTest):
-    program = ["/usr/bin/clickhouse-client"]
+    program = ("/usr/bin/clickhouse-client",)
 
     def test_the_common_types_come_back_with_each_compression(self):
         for flag in ("--compression=0", "--network_compression_method=lz4", "--network_compression_method=zstd"):
@@ -90,7 +91,7 @@ class DebianClientTest(CommandTest):
 
 
 class StoaClientTest(CommandTest):
-    program = [BINARY, "client"]
+    program = (BINARY, "client")
 
     def test_the_common_types_come_back_with_each_compression(self):
         for flags in ([], ["--compression=1"], ["--compression=1", "--network_compression_method=zstd"]):
@@ -135,6 +136,6 @@ class StoaClientTest(CommandTest):
         self.assertEqual(self.run_client("-q", "SELECT 1").returncode, 210)
 
     def test_under_the_name_of_clickhouse_client(self):
-        self.program = [self.folder / "clickhouse-client"]
+        self.program = (self.folder / "clickhouse-client",)
         self.program[0].symlink_to(BINARY)
         self.assertEqual(self.output("SELECT 1"), "1\n")

@@ -43,7 +43,7 @@ class Terminal:
 
 
 class ShellChecks:
-    arguments: list[str]
+    arguments: tuple[str, ...]
 
     def open(self, *flags: str) -> Terminal:
         terminal = Terminal(self.folder, *self.arguments, *flags)
@@ -97,13 +97,13 @@ class ShellChecks:
 
 
 class LocalShellTest(ShellChecks, FolderTest):
-    arguments = ["local"]
+    arguments = ("local",)
 
 
 class ClientShellTest(ShellChecks, ServerTest):
     def setUp(self) -> None:
         super().setUp()
-        self.arguments = ["client", "--host", HOST, "--port", str(self.server.tcp_port)]
+        self.arguments = ("client", "--host", HOST, "--port", str(self.server.tcp_port))
 
     def test_a_new_connection_keeps_the_database_and_the_settings(self):
         terminal = self.open()
