@@ -44,7 +44,6 @@ const char* extra_of(DefaultKind kind) {
 Value::List column_row(const EntryKey& name, const TableColumn& column, size_t position) {
   const Type& type = column.type;
   const std::string type_name = type.name();
-  const Value length = type.id() == TypeId::fixed_string ? Value(type.fixed_size()) : Value();
   Value::List row{name.database,
                   name.database,
                   name.name,
@@ -53,13 +52,8 @@ Value::List column_row(const EntryKey& name, const TableColumn& column, size_t p
                   column.default_expr ? sql::to_sql(*column.default_expr) : "",
                   type_name.starts_with("Nullable(") ? "1" : "0",
                   type_name,
-                  length,
-                  length};
-  if (type.is_integer()) row.insert(row.end(), {8 * byte_width(type.physical()), 2, 0});
-  if (type.is_decimal()) row.insert(row.end(), {type.precision(), 10, type.scale()});
-  constexpr size_t before_datetime_precision = 13;
-  row.resize(before_datetime_precision);
-  row.push_back(type.is_date() || type.is_datetime() ? Value(type.scale()) : Value());
+                  type_measures(type)[0]};
+  std::ranges::move(type_measures(type), std::back_inserter(row));
   constexpr size_t character_sets_collations_and_domains = 9;
   row.resize(row.size() + character_sets_collations_and_domains);
   row.insert(row.end(), {extra_of(column.default_kind), column.comment, type_name});

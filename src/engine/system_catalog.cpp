@@ -118,6 +118,7 @@ void add_column_rows(const EntryKey& name, const Table& table, SystemRows& rows)
                     column.comment, std::ranges::binary_search(in_partition_key, i),
                     std::ranges::binary_search(in_sorting_key, i), std::ranges::binary_search(in_primary_key, i), 0,
                     column.codecs.empty() ? "" : fmt::format("CODEC({})", sql::to_sql(column.codecs)), column.name});
+    std::ranges::move(type_measures(column.type), std::back_inserter(rows.back()));
   }
 }
 
@@ -169,7 +170,10 @@ std::vector<SystemTable> system_catalog() {
       {"columns", "SystemColumns",
        parse_structure("database String, table String, name String, type String, position UInt64, default_kind String, "
                        "default_expression String, comment String, is_in_partition_key UInt8, is_in_sorting_key UInt8, "
-                       "is_in_primary_key UInt8, is_in_sampling_key UInt8, compression_codec String, column String"),
+                       "is_in_primary_key UInt8, is_in_sampling_key UInt8, compression_codec String, column String, "
+                       "character_octet_length Nullable(UInt64), numeric_precision Nullable(UInt64), "
+                       "numeric_precision_radix Nullable(UInt64), numeric_scale Nullable(UInt64), "
+                       "datetime_precision Nullable(UInt64)"),
        column_rows},
       {"databases", "SystemDatabases",
        parse_structure("name String, engine String, engine_full String, comment String, database String"),

@@ -97,6 +97,16 @@ std::string query_text(const Table& table) {
   return query ? sql::to_sql(sql::Statement{.node = query}, sql::Layout::one_line, table.home_database) : "";
 }
 
+Value::List type_measures(const Type& type) {
+  constexpr size_t before_time_precision = 4;
+  Value::List measures(1, type.id() == TypeId::fixed_string ? Value(type.fixed_size()) : Value());
+  if (type.is_integer()) measures.insert(measures.end(), {8 * byte_width(type.physical()), 2, 0});
+  if (type.is_decimal()) measures.insert(measures.end(), {type.precision(), 10, type.scale()});
+  measures.resize(before_time_precision);
+  measures.push_back(type.is_date() || type.is_datetime() ? Value(type.scale()) : Value());
+  return measures;
+}
+
 int64_t seconds_of(WallTime time) { return std::chrono::floor<std::chrono::seconds>(time.time_since_epoch()).count(); }
 
 bool is_system_table(const EntryKey& name) { return find_system_table(name) != nullptr; }

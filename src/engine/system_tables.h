@@ -43,6 +43,10 @@ struct SystemTable {
 /// The query of a view of either kind, with its tables in their databases. Empty for a table.
 [[nodiscard]] std::string query_text(const Table& table);
 
+/// As the SQL standard has them, each perhaps NULL: a string's bytes; a number's precision, its radix and its scale;
+/// and a time's precision.
+[[nodiscard]] Value::List type_measures(const Type& type);
+
 [[nodiscard]] int64_t seconds_of(WallTime time);
 [[nodiscard]] Batch batch_of(const Schema& schema, std::span<const Value::List> rows);
 
