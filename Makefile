@@ -20,7 +20,6 @@ run: build
 
 test: configure
 	@tools/install-packages test
-	@command -v npm > /dev/null || tools/install-packages node
 	cmake --build --preset $(PRESET) --target stoa unit_tests
 	ctest --preset $(PRESET) --parallel $$(nproc)
 
@@ -33,7 +32,6 @@ package: build
 	cd build && cpack
 
 bench: build
-	@command -v npm > /dev/null || tools/install-packages node
 	python3 -m benchmarks.race $(BENCH_FLAGS)
 
 bench-kernels: configure

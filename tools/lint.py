@@ -61,7 +61,7 @@ def tidy(file: Path, command: str) -> bool:
     passed = TIDY_PASSES / digest.hexdigest()
     if passed.exists():
         return True
-    result = subprocess.run(["clang-tidy-19", "--quiet", "-p", ROOT / "build", file], capture_output=True, text=True)
+    result = subprocess.run(["clang-tidy-22", "--quiet", "-p", ROOT / "build", file], capture_output=True, text=True)
     if result.returncode == 0:
         passed.touch()
     else:
@@ -84,13 +84,13 @@ def main() -> int:
     ruff = find_ruff()
     if fix:
         results = {
-            "clang-format": succeeds("clang-format-19", "-i", *cpp_files()),
+            "clang-format": succeeds("clang-format-22", "-i", *cpp_files()),
             "ruff format": succeeds(ruff, "format"),
             "ruff check": succeeds(ruff, "check", "--fix"),
         }
     else:
         results = {
-            "clang-format": succeeds("clang-format-19", "--dry-run", "-Werror", *cpp_files()),
+            "clang-format": succeeds("clang-format-22", "--dry-run", "-Werror", *cpp_files()),
             "ruff format": succeeds(ruff, "format", "--check"),
             "ruff check": succeeds(ruff, "check"),
             "mypy": succeeds("mypy"),

@@ -17,7 +17,7 @@ namespace {
 
 void* counted(void* memory) {
   if (memory == nullptr) throw std::bad_alloc();
-  stoa::count_memory(static_cast<int64_t>(sallocx(memory, 0)));
+  stoa::count_memory(static_cast<int64_t>(malloc_usable_size(memory)));
   return memory;
 }
 
@@ -30,7 +30,7 @@ void* operator new(size_t size) { return counted(malloc(size)); }
 void* operator new[](size_t size) { return operator new(size); }
 
 void operator delete(void* memory) noexcept {
-  if (memory != nullptr) stoa::count_memory(-static_cast<int64_t>(sallocx(memory, 0)));
+  if (memory != nullptr) stoa::count_memory(-static_cast<int64_t>(malloc_usable_size(memory)));
   free(memory);
 }
 

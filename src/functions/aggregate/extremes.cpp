@@ -38,7 +38,7 @@ class NumberExtreme final : public AggregateOf<State> {
   void add_all(char* state, Arguments arguments, size_t /*rows*/) const override {
     const Vector values = decoded(arguments[0]);
     typename Ranks::Key best = 0;
-#pragma clang loop interleave_count(4)
+#pragma GCC unroll 4
     for (const T value : values.values<T>()) best = std::max(best, Ranks::key(value));
     this->at(state).add(Ranks::rank(best));
   }
