@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(stoa VERSION 0.1.0 LANGUAGES CXX)
 
 option(STOA_TESTS "Build the unit tests and the kernel benchmarks" ON)
@@ -27,12 +27,13 @@ stoa_layer(columns stoa_base hwy::hwy hwy::hwy_contrib FastFloat::fast_float dra
 stoa_layer(encoding stoa_columns)
 stoa_layer(formats stoa_columns PkgConfig::utf8proc snappy)
 stoa_layer(sql stoa_base)
+stoa_layer(access stoa_sql OpenSSL::Crypto)
 stoa_layer(functions stoa_formats OpenSSL::Crypto)
 stoa_layer(storage stoa_encoding stoa_functions)
 stoa_layer(catalog stoa_storage stoa_sql)
 stoa_layer(planner stoa_catalog stoa_formats)
 stoa_layer(execution stoa_planner)
-stoa_layer(engine stoa_execution)
+stoa_layer(engine stoa_execution stoa_access)
 include(cmake/console.cmake)
 stoa_layer(server stoa_engine)
 
@@ -42,6 +43,8 @@ if(cli_sources)
   target_include_directories(stoa PRIVATE src)
   target_compile_definitions(stoa PRIVATE STOA_VERSION="${PROJECT_VERSION}")
   target_link_libraries(stoa PRIVATE stoa_server CLI11::CLI11 PkgConfig::libedit ${STOA_ALLOCATOR})
+  # Debian's own C++ runtime is older than the compiler.
+  target_link_options(stoa PRIVATE -static-libstdc++)
   include(cmake/package.cmake)
 endif()
 

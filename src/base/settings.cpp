@@ -9,6 +9,7 @@
 #include <map>
 #include <optional>
 #include <ranges>
+#include <utility>
 #include <variant>
 
 #include "base/settings_lists.h"
@@ -27,6 +28,9 @@ using Field =
 constexpr std::array<std::string_view, std::variant_size_v<Field>> type_names{"Bool",  "UInt64", "Int64",
                                                                               "Float", "Char",   "String"};
 
+/// In the order of NamedSetting::Kind.
+constexpr std::array<std::string_view, 3> kind_names{"Bool", "UInt64", "String"};
+
 /// The values of the settings that take one of a few words.
 constexpr std::array<std::array<std::string_view, 4>, 2> choices{{
     {"date_time_input_format", "basic", "best_effort", "best_effort_us"},
@@ -38,6 +42,9 @@ struct Definition {
   bool fixed = false;
   std::string default_value;
   std::string_view description;
+
+  /// Of one that is no field.
+  NamedSetting::Kind kind = NamedSetting::Kind::text;
 };
 
 template <typename T>
@@ -110,15 +117,11 @@ const Definitions& definitions() {
     for (auto& [name, definition] : all) {
       if (definition.field) definition.default_value = text_of(defaults, *definition.field);
     }
-    // These are read seldom, and by name.
-    add_list(all, "additional_table_filters={}", false, "A map from tables to conditions that their rows must meet.");
-    add_list(all, "allow_materialized_view_with_bad_select=0", false,
-             "Makes a view whose query does not fit its target.");
-    add_list(all, "allow_replace_partition_from_empty_source=0", false,
-             "Lets REPLACE PARTITION put nothing in its place.");
-    add_list(all, "output_format_parquet_row_group_size=1000000", false, "The rows of a row group in Parquet output.");
-    add_list(all, "send_progress_in_http_headers=0 http_headers_progress_interval_ms=100", false,
-             "As a parameter of an HTTP request, for X-ClickHouse-Progress headers.");
+    for (const NamedSetting& setting : named_settings()) {
+      all[setting.name] = {.default_value = std::string(setting.default_value),
+                           .description = setting.description,
+                           .kind = setting.kind};
+    }
     add_list(all, fixed_settings(), true, "Supported at its default value only.");
     add_list(all, inert_settings(), false, "Accepted for compatibility with ClickHouse; has no effect.");
     return all;
@@ -148,23 +151,46 @@ void check_choice(std::string_view name, std::string_view text) {
   }
 }
 
+template <typename T>
+T parsed(std::string_view name, std::string_view text) {
+  if (std::optional<T> value = parse<T>(text)) return std::move(*value);
+  throw Error(std::is_same_v<T, bool> ? ErrorCode::cannot_parse_bool : ErrorCode::cannot_parse_input_assertion_failed,
+              "Setting {} takes a value of type {}, not {}", name, type_names[Field(Member<T>()).index()],
+              quoted(text));
+}
+
+/// As system.settings shows it.
+std::string normalized(NamedSetting::Kind kind, std::string_view name, std::string_view text) {
+  if (kind == NamedSetting::Kind::flag) return parsed<bool>(name, text) ? "1" : "0";
+  return kind == NamedSetting::Kind::number ? std::to_string(parsed<uint64_t>(name, text)) : std::string(text);
+}
+
+void check_constraint(const SettingConstraint& constraint, std::string_view before, std::string_view text) {
+  if (same_value(before, text)) return;
+  const auto refuse = [&](const std::string& rule) {
+    throw Error(ErrorCode::setting_constraint_violation, "Setting {} {}", constraint.name, rule);
+  };
+  if (constraint.is_constant) refuse("should not be changed");
+  if (!constraint.least && !constraint.most) return;
+  const std::optional<uint64_t> amount = parse_amount(text);
+  const std::optional<double> number = amount ? static_cast<double>(*amount) : parse<double>(text);
+  if (!number) return refuse("takes a number");
+  if (constraint.least && *number < *constraint.least)
+    refuse(fmt::format("shouldn't be less than {}", *constraint.least));
+  // To a limit, 0 is more than any number.
+  const bool lifts_limit = *number == 0 && constraint.name.starts_with("max_");
+  if (constraint.most && (*number > *constraint.most || lifts_limit)) {
+    refuse(fmt::format("shouldn't be {}greater than {}", lifts_limit ? "0 or " : "", *constraint.most));
+  }
+}
+
 void assign(Settings& settings, const Field& field, std::string_view name, std::string_view text) {
   check_choice(name, text);
   if (name == "max_threads" && text.starts_with("auto")) text = "0";
   if (name == "max_insert_block_size") {
     if (parse_amount(text) == 0) throw Error(ErrorCode::bad_arguments, "Setting {} must be greater than 0", name);
   }
-  std::visit(
-      [&]<typename T>(Member<T> member) {
-        auto value = parse<T>(text);
-        if (!value) {
-          throw Error(
-              std::is_same_v<T, bool> ? ErrorCode::cannot_parse_bool : ErrorCode::cannot_parse_input_assertion_failed,
-              "Setting {} takes a value of type {}, not {}", name, type_names[field.index()], quoted(text));
-        }
-        settings.*member = std::move(*value);
-      },
-      field);
+  std::visit([&]<typename T>(Member<T> member) { settings.*member = parsed<T>(name, text); }, field);
 }
 
 /// Some settings take one or more of a few words, with commas between.
@@ -192,13 +218,14 @@ void check_choices(std::string_view name, std::string_view text) {
 void Settings::set(std::string_view name, std::string_view text) {
   const Definition& definition = definition_of(name);
   check_choices(name, text);
+  if (const SettingConstraint* rule = constraint(name)) check_constraint(*rule, describe(name).value, text);
   if (definition.field) {
     assign(*this, *definition.field, name, text);
   } else if (definition.fixed && !same_value(text, definition.default_value)) {
     throw Error(ErrorCode::not_implemented, "Setting {} = {} is not supported: it can only be {}", name, quoted(text),
                 quoted(definition.default_value));
   }
-  SettingChange change{std::string(name), std::string(text)};
+  SettingChange change{std::string(name), normalized(definition.kind, name, text)};
   std::erase_if(changes_, [&](const SettingChange& earlier) { return earlier.name == change.name; });
   changes_.push_back(std::move(change));
 }
@@ -208,7 +235,9 @@ void Settings::apply(std::span<const SettingChange> changes) {
   Settings next = *this;
   for (const auto& [name, value] : changes) {
     next.set(name, value);
-    const bool locked = readonly == 1 || (readonly != 0 && name == "readonly");
+    const SettingConstraint* rule = constraint(name);
+    const bool locked = (readonly == 1 && (rule == nullptr || !rule->is_changeable_in_readonly)) ||
+                        (readonly != 0 && name == "readonly") || (name == "allow_ddl" && !flag(name));
     if (locked && !same_value(next.describe(name).value, describe(name).value)) {
       throw Error(ErrorCode::readonly, "Cannot modify {} setting in readonly mode", quoted(name));
     }
@@ -221,6 +250,26 @@ void Settings::reset(std::string_view name) {
   changes_.pop_back();
 }
 
+std::string_view Settings::text(std::string_view name) const {
+  const auto change = std::ranges::find(changes_, name, &SettingChange::name);
+  return change == changes_.end() ? definition_of(name).default_value : change->value;
+}
+
+bool Settings::flag(std::string_view name) const { return parsed<bool>(name, text(name)); }
+
+uint64_t Settings::number(std::string_view name) const { return parsed<uint64_t>(name, text(name)); }
+
+void Settings::constrain(std::vector<SettingConstraint> constraints) {
+  constraints_ =
+      constraints.empty() ? nullptr : std::make_shared<const std::vector<SettingConstraint>>(std::move(constraints));
+}
+
+const SettingConstraint* Settings::constraint(std::string_view name) const {
+  if (!constraints_) return nullptr;
+  const auto found = std::ranges::find(*constraints_, name, &SettingConstraint::name);
+  return found == constraints_->end() ? nullptr : &*found;
+}
+
 SettingDescription Settings::describe(std::string_view name) const {
   const Definition& definition = definition_of(name);
   const auto change = std::ranges::find(changes_, name, &SettingChange::name);
@@ -228,7 +277,7 @@ SettingDescription Settings::describe(std::string_view name) const {
                          .value = change == changes_.end() ? definition.default_value : change->value,
                          .changed = change != changes_.end(),
                          .description = definition.description,
-                         .type = "String",
+                         .type = kind_names[std::to_underlying(definition.kind)],
                          .default_value = definition.default_value};
   if (definition.field) {
     row.value = text_of(*this, *definition.field);

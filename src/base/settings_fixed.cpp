@@ -5,7 +5,7 @@ namespace stoa {
 std::string_view fixed_settings() {
   return R"list(
 additional_result_filter= aggregate_function_input_format=state
-allow_custom_error_code_in_throwif=0 allow_ddl=1
+allow_custom_error_code_in_throwif=0 
 allow_nonconst_timezone_arguments=0 alter_partition_verbose_result=0
 analyzer_compatibility_allow_compound_identifiers_in_unflatten_nested=1
 analyzer_compatibility_allow_non_aggregate_in_having=0 analyzer_compatibility_apply_final_to_all_joined_tables=0

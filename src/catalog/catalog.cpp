@@ -15,6 +15,8 @@ const Entry* find_entry(const Snapshot& snapshot, const EntryKey& key) {
   return entry == nullptr ? nullptr : dynamic_cast<const Entry*>(entry->get());
 }
 
+EntryKey access_key() { return {std::string(system_database), "access"}; }
+
 void check_not_system(const std::string& database) {
   if (is_built_in(database)) throw Error(ErrorCode::access_denied, "The database {} cannot be changed", database);
 }
@@ -63,13 +65,11 @@ TablePtr CatalogView::table(const EntryKey& name) const {
   if (TablePtr table = find_table(name)) return table;
   std::ignore = database(name.database);
   std::vector<std::string> names;
-  std::string hint;
   for (const NamedTable& other : tables()) {
     if (other.name.database == name.database) names.push_back(other.name.name);
-    if (other.name.name == name.name) hint = fmt::format("Maybe you meant {}?", full_name(other.name));
   }
   throw Error(ErrorCode::unknown_table, "Table {} does not exist", full_name(name))
-      .with_hint(hint.empty() ? suggestion(name.name, names) : hint);
+      .with_hint(suggestion(name.name, names));
 }
 
 std::vector<Database> CatalogView::databases() const {
@@ -95,6 +95,11 @@ std::vector<NamedTable> CatalogView::stored_tables() const {
   std::vector<NamedTable> list = tables();
   std::erase_if(list, [](const NamedTable& named) { return !named.table->layout; });
   return list;
+}
+
+std::string_view CatalogView::access() const {
+  const auto* entry = find_entry<AccessEntry>(*snapshot_, access_key());
+  return entry == nullptr ? "" : entry->script();
 }
 
 std::vector<NamedTable> CatalogView::followers(const EntryKey& name) const {
@@ -182,6 +187,12 @@ Catalog::Catalog(const std::optional<std::string>& folder, ExpressionBinder bind
   change.commit();
 }
 
+void Catalog::save_access(std::string_view script) {
+  Change change(*this);
+  change.set(access_key(), make_access_entry(script));
+  change.commit();
+}
+
 TablePtr Catalog::define(const sql::CreateTable& create) {
   Table table = define_table(create, TimeZone::system(), bind_);
   table.id = store_.new_table_id();
@@ -193,6 +204,7 @@ TablePtr Catalog::redefine(const Table& table, const sql::CreateTable& create, c
   changed.id = table.id;
   changed.materialized = table.materialized;
   changed.home_database = table.home_database;
+  changed.definer = table.definer;
   return as_saved(std::move(changed));
 }
 

@@ -64,8 +64,7 @@ bool means_this_server(const std::string& name, const std::string& value) {
   if (name == "DATABASE") return true;  // ClickHouse takes it, but reads only DB.
   if (name == "HOST") return value == "localhost" || value == "127.0.0.1" || value == "::1" || value == "hostName()";
   if (name == "PORT") return value == "9000" || value == "tcpPort()";
-  return (name == "USER" && value == "default") || (name == "PASSWORD" && value.empty()) ||
-         (name == "SECURE" && value == "0");
+  return name == "USER" || (name == "SECURE" && value == "0");
 }
 
 sql::QueryPtr query_of_table(const sql::TableName& name, const std::string& condition,
@@ -87,6 +86,8 @@ void read_source(DictionaryDefinition& definition, std::span<const sql::Dictiona
         .with_hint("Load the rows into a table, and use SOURCE(CLICKHOUSE(TABLE name)).");
   }
   std::map<std::string, std::string> options{{"DB", home_database}, {"TABLE", ""}, {"WHERE", ""}, {"QUERY", ""}};
+  // The maker's own rights decide whether it may name the USER, so a password is not needed, and is not kept.
+  std::erase_if(source.options, [](const sql::Assignment& option) { return option.column == "PASSWORD"; });
   for (sql::Assignment& option : source.options) {
     if (option.value->as_call("currentDatabase") != nullptr) {
       option.value = sql::make_literal(sql::Literal::Kind::string, home_database);
@@ -148,6 +149,9 @@ Table define_dictionary(sql::CreateDictionary create, const std::string& home_da
   read_layout(definition, definition.create.primary_key.size() == 1 && is_unsigned);
   if (!definition.type.starts_with("ComplexKey")) key = TypeId::uint64;
   read_source(definition, columns, home_database);
+  for (const sql::Assignment& option : definition.create.source.options) {
+    if (option.column == "USER") table.definer = text_of(option);
+  }
   table.dictionary = std::make_shared<const DictionaryDefinition>(std::move(definition));
   return table;
 }

@@ -9,7 +9,7 @@
 namespace stoa {
 namespace {
 
-enum class EntryKind : uint8_t { database = 1, table = 2, derived = 3, materialized = 4 };
+enum class EntryKind : uint8_t { database = 1, table = 2, derived = 3, materialized = 4, access = 5 };
 
 sql::Statement decode_statement(ByteReader& in) {
   return sql::parse_statement(in.get_string(), {.max_parser_depth = 0, .max_ast_depth = 0});
@@ -89,6 +89,14 @@ EntryPtr make_database_entry(const std::string& comment) {
   return entry;
 }
 
+EntryPtr make_access_entry(std::string_view script) {
+  auto entry = std::make_shared<AccessEntry>();
+  ByteWriter out(entry->bytes);
+  out.put(EntryKind::access);
+  out.put_bytes(script);
+  return entry;
+}
+
 EntryPtr make_table_entry(const TablePtr& table) {
   auto entry = std::make_shared<TableEntry>();
   entry->definition = table;
@@ -124,6 +132,7 @@ EntryPtr decode_entry(std::string_view bytes, const ExpressionBinder& bind) {
   ByteReader in(bytes);
   const auto kind = in.get<EntryKind>();
   if (kind == EntryKind::database) return make_database_entry(std::string(in.get_string()));
+  if (kind == EntryKind::access) return make_access_entry(in.rest());
   if (kind == EntryKind::table) return make_table_entry(decode_table(in, bind));
   if (kind == EntryKind::materialized) return make_table_entry(decode_materialized(in, bind));
   if (kind == EntryKind::derived) return make_table_entry(decode_derived(in));

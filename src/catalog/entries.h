@@ -10,6 +10,11 @@ struct DatabaseEntry final : CatalogEntry {
   std::string comment;
 };
 
+/// The users and their rights, which the catalog only keeps.
+struct AccessEntry final : CatalogEntry {
+  [[nodiscard]] std::string_view script() const { return std::string_view(bytes).substr(1); }
+};
+
 struct TableEntry final : CatalogEntry {
   TablePtr definition;
 
@@ -18,6 +23,7 @@ struct TableEntry final : CatalogEntry {
 };
 
 [[nodiscard]] EntryPtr make_database_entry(const std::string& comment);
+[[nodiscard]] EntryPtr make_access_entry(std::string_view script);
 [[nodiscard]] EntryPtr make_table_entry(const TablePtr& table);
 [[nodiscard]] EntryPtr decode_entry(std::string_view bytes, const ExpressionBinder& bind);
 

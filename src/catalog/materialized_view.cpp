@@ -132,6 +132,7 @@ Table define_materialized_view(Table table, const sql::CreateView& create, const
   table.view = nullptr;
   table.comment = create.comment;
   table.home_database = home_database;
+  table.definer = create.definer.value_or("");
   table.materialized = std::make_shared<const MaterializedView>(std::move(view));
   return table;
 }
@@ -147,6 +148,7 @@ sql::CreateView materialized_definition(const Table& view) {
   }
   if (definition.refresh) how.refresh = definition.refresh->written();
   create.materialized = std::move(how);
+  if (!view.definer.empty()) create.definer = view.definer;
   return create;
 }
 

@@ -60,7 +60,11 @@ sql::Statement Table::create_statement(const sql::TableName& name) const {
   sql::CreateTable create = definition();
   create.name = name;
   if (view) {
-    return {.node = sql::CreateView{.name = name, .columns = create.columns, .query = view, .comment = comment}};
+    return {.node = sql::CreateView{.name = name,
+                                    .columns = create.columns,
+                                    .query = view,
+                                    .comment = comment,
+                                    .definer = definer.empty() ? std::nullopt : std::optional(definer)}};
   }
   return {.node = std::move(create)};
 }

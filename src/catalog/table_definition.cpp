@@ -403,7 +403,8 @@ Table define_view(const sql::CreateView& create, const std::string& home_databas
               .comment = create.comment,
               .zone = &TimeZone::system(),
               .view = create.query,
-              .home_database = home_database};
+              .home_database = home_database,
+              .definer = create.definer.value_or("")};
   std::unordered_set<std::string> names;
   for (const sql::ColumnDefinition& column : create.columns) {
     if (!names.insert(column.name).second) {

@@ -12,7 +12,7 @@ void run_local(const LocalCommand& command) {
   EngineOptions options;
   if (!command.path.empty()) options.data_folder = command.path;
   Engine engine(options);
-  const std::unique_ptr<Session> session = engine.open_session();
+  const std::unique_ptr<Session> session = engine.open_own_session();
 
   if (is_interactive(command)) {
     if (!request.database.empty()) session->use_database(request.database);

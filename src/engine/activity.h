@@ -30,6 +30,7 @@ struct Process {
 
   /// Empty for one that Activity is to name.
   std::string id;
+  std::string_view user;
   Kind kind = Kind::other;
 
   /// Without the data of an INSERT.

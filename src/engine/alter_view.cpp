@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "engine/authorization.h"
 #include "engine/statements.h"
 #include "engine/view_query.h"
 #include "stoa/base/text.h"
@@ -47,6 +48,12 @@ Table altered(const NamedTable& view, std::span<const sql::AlterCommand> command
   for (const sql::AlterCommand& command : commands) {
     if (command.kind == Command::modify_query) {
       create.query = command.query;
+      // The new query must not get rights that its author could not give it.
+      const UserAccess& access = context.access();
+      const bool keeps_definer = create.definer && access.has("SET DEFINER") &&
+                                 access.entities().find({sql::EntityKind::user, *create.definer}) != nullptr;
+      if (!keeps_definer)
+        create.definer = choose_definer(create.definer.transform([](const auto&) { return std::string(); }), context);
     } else if (command.kind == Command::modify_refresh) {
       modify_refresh(create.materialized.value().refresh,
                      RefreshSchedule(command.refresh, context.bind().database).written());

@@ -13,7 +13,7 @@ void run_in_background(EngineState& engine, const std::string& database, QueryCo
   apply_settings(settings, session.settings);
   set_limits(session.settings, engine, control);
   const MemoryScope memory(&control.memory);
-  StatementContext context(session, session.settings, {}, options, control, io);
+  StatementContext context(session, engine.access.access_of(std::nullopt), session.settings, {}, options, control, io);
   work(context);
 }
 

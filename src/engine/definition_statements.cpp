@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/authorization.h"
 #include "engine/loader.h"
 #include "engine/statements.h"
 #include "stoa/base/text.h"
@@ -172,8 +173,10 @@ void run(const sql::CreateView& create, StatementContext& context) {
   const EntryKey name = context.qualify(create.name);
   if (!Catalog::should_create(context.view(), name, create.mode)) return;
   check_kind(sql::ObjectKind::view, name, context.view());
-  if (create.materialized) return create_materialized_view(create, context);
   sql::CreateView definition = create;
+  if (create.materialized && create.materialized->refresh) definition.definer = create.definer.value_or("");
+  if (definition.definer || create.materialized) definition.definer = choose_definer(definition.definer, context);
+  if (create.materialized) return create_materialized_view(definition, context);
   const auto is_only_name = [](const sql::ColumnDefinition& column) {
     return column.type.empty() && !column.default_expr;
   };
@@ -197,7 +200,13 @@ void run(const sql::CreateDictionary& create, StatementContext& context) {
   if (!Catalog::should_create(context.view(), name, create.mode)) return;
   check_kind(sql::ObjectKind::dictionary, name, context.view());
   if (!create.settings.empty()) throw Error(ErrorCode::not_implemented, "SETTINGS of a dictionary are not supported");
-  const TablePtr dictionary = context.catalog().as_saved(define_dictionary(create, context.bind().database));
+  sql::CreateDictionary definition = create;
+  const std::string asked = define_dictionary(create, context.bind().database).definer;
+  if (const auto definer = choose_definer(asked.empty() ? std::nullopt : std::optional(asked), context);
+      definer && asked.empty()) {
+    definition.source.options.push_back({"USER", sql::make_literal(sql::Literal::Kind::string, *definer)});
+  }
+  const TablePtr dictionary = context.catalog().as_saved(define_dictionary(definition, context.bind().database));
   std::ignore = shape_of(*dictionary, context.bind());
   context.catalog().create_table(name, dictionary, create.mode);
   forget_dropped_dictionaries(context);

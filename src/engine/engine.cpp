@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "engine/state.h"
+#include "stoa/access/login.h"
 #include "stoa/planner/planner.h"
 
 namespace stoa {
@@ -30,6 +31,7 @@ EngineState::EngineState(const EngineOptions& options)
       pool(TaskPool::available_cores()),
       catalog(options.data_folder.transform([](const std::filesystem::path& path) { return path.string(); }),
               bind_definition),
+      access(catalog, options.configured_access),
       merges(catalog.store(), std::max<size_t>(1, TaskPool::available_cores() / 2)) {}
 
 Catalog& SessionState::temporary_catalog() {
@@ -41,6 +43,16 @@ Engine::Engine(const EngineOptions& options) : state_(std::make_unique<EngineSta
 
 Engine::~Engine() = default;
 
-std::unique_ptr<Session> Engine::open_session() { return std::make_unique<Session>(*state_); }
+UserId Engine::authenticate(const Credentials& credentials) const { return state_->access.authenticate(credentials); }
+
+bool Engine::takes_challenge(const std::string& user) const {
+  const std::shared_ptr<const Entities> entities = state_->access.entities();
+  const Entity* found = entities->find({sql::EntityKind::user, user.empty() ? "default" : user});
+  return found != nullptr && !has_method(*found, sql::Password::Method::sha256);
+}
+
+std::unique_ptr<Session> Engine::open_session(UserId user) { return std::make_unique<Session>(*state_, user); }
+
+std::unique_ptr<Session> Engine::open_own_session() { return std::make_unique<Session>(*state_, std::nullopt); }
 
 }  // namespace stoa

@@ -68,6 +68,7 @@ void insert_into_file(const sql::Insert& insert, const sql::TableFunction& funct
     throw Error(ErrorCode::database_access_denied, "The path {} is a pattern, which can only be read",
                 stoa::quoted(argument(0)));
   }
+  context.check_source("FILE");
   const std::string path = context.session().engine.user_files.locate(argument(0));
   const FileEncoding encoding = FileEncoding::of(argument(0), argument(1), argument(3));
   std::error_code error;

@@ -81,6 +81,11 @@ void run(const sql::Insert& insert, StatementContext& context) {
   const TablePtr named = context.table(name);
   Insertion insertion({context.qualify(name), named}, context);
   std::vector<size_t> columns = listed_columns(insert.columns, *named);
+  if (!named->temporary && !context.access().is_unlimited()) {
+    const EntryKey key = context.qualify(name);
+    for (const size_t column : columns)
+      context.access().require("INSERT", {key.database, key.name, named->columns[column].name});
+  }
   if (!named->layout) {
     for (size_t& column : columns) column = insertable_column(insertion.table(), named->columns[column].name);
   }

@@ -34,6 +34,9 @@ void run(const sql::Kill& kill, StatementContext& context) {
   using Mode = sql::Kill::Mode;
   Activity& activity = context.session().engine.activity;
   std::vector<Value::List> rows = find_victims(*kill.where, context);
+  for (const Value::List& row : rows) {
+    if (row[1].text() != context.access().name()) context.access().require("KILL QUERY");
+  }
   if (kill.mode != Mode::test) {
     for (const Value::List& row : rows) activity.kill(row[0].text());
   }

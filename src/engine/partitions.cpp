@@ -134,8 +134,7 @@ void attach_part(const StoredPart& part, TableChange& change) {
 void check_replacement(const sql::PartitionRef& partition, bool is_empty, const Settings& settings) {
   if (partition.kind == PartitionKind::all)
     throw Error(ErrorCode::not_implemented, "REPLACE PARTITION ALL is not supported");
-  const std::string allowed = settings.describe("allow_replace_partition_from_empty_source").value;
-  if (!is_empty || allowed == "1" || equals_ignoring_case(allowed, "true")) return;
+  if (!is_empty || settings.flag("allow_replace_partition_from_empty_source")) return;
   throw Error(ErrorCode::bad_arguments,
               "The source has no rows in the partition, so REPLACE PARTITION would only delete")
       .with_hint("Use DROP PARTITION, or set allow_replace_partition_from_empty_source = 1.");

@@ -14,8 +14,9 @@ void refresh_view(const NamedTable& view, StatementContext& context) {
   }
   // Rows that replace others are no insert, and feed no view.
   const TablePtr target = path_to_rows(view, context.view()).back().table;
-  const ViewRows rows = match_target(plan_query(*definition.query, context.plan_context()), *target, context.bind());
-  Edit edit{.truncated = {target->id}, .inserted = load_query(*target, rows.columns, rows.plan, context)};
+  StatementContext inner(context, *view.table);
+  const ViewRows rows = match_target(plan_query(*definition.query, inner.plan_context()), *target, inner.bind());
+  Edit edit{.truncated = {target->id}, .inserted = load_query(*target, rows.columns, rows.plan, inner)};
   Store& store = context.catalog().store();
   const Claim claim(store, target->id, 0, context.resources().control);
   context.resources().control.check();

@@ -39,7 +39,7 @@ RowCompleter::RowCompleter(const Table& table, std::vector<GivenColumn> given, c
   if (table.constraints.empty() && std::ranges::none_of(table.columns, has_default)) return;
   const Schema schema = full_schema(table);
   const BindContext& bind = statement.bind;
-  const BindContext context{bind.settings, *table.zone, bind.database, bind.now_ns, bind.lookup_tables};
+  const BindContext context{bind.settings, *table.zone, bind.database, bind.now_ns, bind.lookup_tables, bind.user};
   std::vector<bool> planned(schema.size());
   for (size_t i = 0; i < schema.size(); ++i) {
     if (table.columns[i].stored_at) add_step(i, schema, context, planned);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "engine/authorization.h"
 #include "engine/script_input.h"
 #include "engine/statements.h"
 
@@ -15,6 +16,10 @@ bool is_any(const sql::Statement& statement) {
 }
 
 bool only_reads(const sql::Statement& statement) {
+  if (const auto* access = statement.as<sql::Access>()) {
+    const auto* set = std::get_if<sql::SetRole>(&access->statement->node);
+    return set != nullptr ? set->users.empty() : std::holds_alternative<sql::ShowAccess>(access->statement->node);
+  }
   return is_any<sql::QueryPtr, sql::Explain, sql::Show, sql::ShowCreate, sql::Describe, sql::Exists, sql::Use,
                 sql::Set>(statement);
 }
@@ -48,7 +53,15 @@ bool read_head(ByteSource& body, size_t limit, std::string& text) {
 class StatementRun {
  public:
   StatementRun(SessionState& session, const Request& request)
-      : session_(session), request_(request), settings_(session.settings) {
+      : session_(session),
+        request_(request),
+        settings_(session.settings),
+        access_(session.engine.access.access_of(session.user, session.roles)) {
+    if (request.roles) {
+      const sql::RoleSet roles{.names = *request.roles};
+      check_granted(roles, *access_);
+      access_ = session.engine.access.access_of(session.user, roles);
+    }
     settings_.apply(request.settings);
     if (!session.parameters.empty()) {
       parameters_ = request.parameters;
@@ -72,6 +85,7 @@ class StatementRun {
     if (!only_reads(statement) && !request_.probe_during_writes) control.set_disconnect_probe({});
     set_limits(settings_, session_.engine, control);
     Process process{.id = request_.query_id,
+                    .user = access_->name(),
                     .kind = kind_of(statement),
                     .text = io.text.substr(statement.offset, end - statement.offset),
                     .database = request_.database.empty() ? session_.database : request_.database,
@@ -79,7 +93,8 @@ class StatementRun {
                     .control = &control};
     session_.engine.activity.run(std::move(process), [&] {
       const MemoryScope memory(&control.memory);
-      StatementContext context(session_, settings_, request_.database, parse_options_, control, io);
+      StatementContext context(session_, access_, settings_, request_.database, parse_options_, control, io);
+      if (!request_.is_internal) authorize(statement, context);
       std::visit([&](const auto& node) { run(node, context); }, statement.node);
     });
 
@@ -89,7 +104,12 @@ class StatementRun {
  private:
   void check_allowed(const sql::Statement& statement) const {
     if (!statement.cluster.empty()) throw Error(ErrorCode::not_implemented, "ON CLUSTER is not supported");
-    if (only_reads(statement) || (!request_.read_only && settings_.readonly == 0)) return;
+    if (only_reads(statement) || request_.is_internal) return;
+    const bool is_ddl = !is_any<sql::Insert, sql::Kill, sql::System>(statement);
+    if (is_ddl && !settings_.flag("allow_ddl"))
+      throw Error(ErrorCode::query_is_prohibited, "DDL is prohibited for the user, by allow_ddl");
+    // Users can always stop their own statements.
+    if (!request_.read_only && (settings_.readonly == 0 || is_any<sql::Kill>(statement))) return;
     throw Error(ErrorCode::readonly, "Cannot execute query in readonly mode")
         .with_hint(request_.read_only ? "Over HTTP, send a statement that writes with POST." : "");
   }
@@ -97,6 +117,7 @@ class StatementRun {
   SessionState& session_;
   const Request& request_;
   Settings settings_;
+  UserAccessPtr access_;
   sql::ParameterValues parameters_;
   sql::ParseOptions parse_options_;
 };
@@ -109,11 +130,19 @@ void set_limits(const Settings& settings, const EngineState& engine, QueryContro
   control.memory.set_limit(settings.max_memory_usage == 0 ? engine.default_memory_limit : settings.max_memory_usage);
 }
 
-Session::Session(EngineState& engine) : state_(std::make_unique<SessionState>(engine)) {}
+Session::Session(EngineState& engine, std::optional<UserId> user)
+    : state_(std::make_unique<SessionState>(engine, user)) {
+  if (!user) return;
+  const UserAccessPtr access = engine.access.access_of(user);
+  state_->settings = access->settings();
+  const std::string& database = access->entities().get({sql::EntityKind::user, access->name()}).default_database;
+  if (!database.empty()) state_->database = database;
+}
 
 Session::~Session() = default;
 
 void Session::use_database(const std::string& name) {
+  require_database(name, *state_->engine.access.access_of(state_->user, state_->roles));
   state_->database = state_->engine.catalog.view().database(name).name;
 }
 

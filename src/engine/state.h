@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/access_control.h"
 #include "engine/activity.h"
 #include "engine/dictionaries.h"
 #include "engine/expirer.h"
@@ -26,6 +27,7 @@ struct EngineState {
   const uint64_t default_memory_limit;
   TaskPool pool;
   Catalog catalog;
+  AccessControl access;
   MergeScheduler merges;
   Dictionaries dictionaries;
   MutationLog mutations;
@@ -38,6 +40,12 @@ struct EngineState {
 
 struct SessionState {
   EngineState& engine;
+
+  /// Absent in a session of the program's own.
+  std::optional<UserId> user;
+
+  /// From SET ROLE; absent for the user's default ones.
+  std::optional<sql::RoleSet> roles;
   Settings settings;
   std::string database{default_database};
 

@@ -1,6 +1,9 @@
 #include "engine/statement_context.h"
 
-#include "engine/system_tables.h"
+#include <ranges>
+
+#include "engine/authorization.h"
+#include "engine/visibility.h"
 #include "stoa/base/text.h"
 #include "stoa/catalog/materialized_view.h"
 #include "stoa/functions/evaluator.h"
@@ -16,8 +19,8 @@ constexpr size_t max_view_depth = 64;
 constexpr size_t max_views = 10'000;
 
 /// A dictionary serves all sessions, so none of their settings may shape its rows.
-const Settings& default_settings() {
-  static const Settings settings;
+std::shared_ptr<const Settings> default_settings() {
+  static const auto settings = std::make_shared<const Settings>();
   return settings;
 }
 
@@ -37,33 +40,70 @@ Value evaluate_once(const ExpressionPtr& expression) {
   return Evaluator({expression}).evaluate({.rows = 1}).columns.front().value(0);
 }
 
-StatementContext::StatementContext(SessionState& session, const Settings& settings, const std::string& database,
-                                   const sql::ParseOptions& parse_options, QueryControl& control, StatementIo& io)
+StatementContext::StatementContext(SessionState& session, UserAccessPtr access, const Settings& settings,
+                                   const std::string& database, const sql::ParseOptions& parse_options,
+                                   QueryControl& control, StatementIo& io)
     : session_(session),
       parse_options_(parse_options),
       view_(session.engine.catalog.view()),
-      bind_{settings, session_zone(settings), database.empty() ? session.database : database, now_ns(), this},
+      access_(std::move(access)),
+      bind_{settings, session_zone(settings), database.empty() ? session.database : database, now_ns(),
+            this,     access_->name()},
       resources_{Workers(session.engine.pool, settings.max_threads), control, session.engine.spill_folder},
       io_(io) {
-  if (!database.empty()) std::ignore = view_.database(database);
+  if (!database.empty()) {
+    require_database(database, *access_);
+    std::ignore = view_.database(database);
+  }
   if (session.temporary) temporary_view_ = session.temporary->view();
 }
 
 StatementContext::StatementContext(StatementContext& outer, const Table& owner)
+    : StatementContext(outer, outer.inner_for(owner)) {}
+
+StatementContext::StatementContext(StatementContext& outer, Inner inner)
     : session_(outer.session_),
       parse_options_(outer.parse_options_),
       view_(outer.view_),
-      bind_{owner.dictionary ? default_settings() : outer.settings(), owner.dictionary ? *owner.zone : outer.bind_.zone,
-            owner.home_database, outer.bind_.now_ns, this},
+      access_(std::move(inner.access)),
+      own_settings_(std::move(inner.settings)),
+      bind_{own_settings_ ? *own_settings_ : outer.settings(),
+            inner.zone != nullptr ? *inner.zone : outer.bind_.zone,
+            std::move(inner.database),
+            outer.bind_.now_ns,
+            this,
+            outer.bind_.user},
       resources_(outer.resources_),
       io_(outer.io_),
       outer_(&outer),
-      owner_(&owner) {}
+      owner_(inner.owner) {}
 
-StatementContext& StatementContext::enter(const Table& owner) {
+StatementContext::Inner StatementContext::inner_for(const Table& owner) const {
+  Inner inner{.owner = &owner, .database = owner.home_database, .access = access_};
+  if (owner.view && owner.definer.empty()) return inner;
+  const AccessControl& control = session_.engine.access;
+  inner.access = owner.definer.empty() ? control.access_of(std::nullopt) : control.access_of_definer(owner.definer);
+  if (owner.dictionary) {
+    inner.settings = default_settings();
+    inner.zone = owner.zone;
+  } else if (settings().text("additional_table_filters") != "{}" && !access_->is_unlimited()) {
+    // The reader's filters could test what only the definer may read.
+    auto unfiltered = std::make_shared<Settings>(settings());
+    unfiltered->constrain({});
+    unfiltered->reset("additional_table_filters");
+    inner.settings = std::move(unfiltered);
+  }
+  if (owner.materialized && owner.materialized->to) {
+    inner.access->require("INSERT", {owner.materialized->to->database, owner.materialized->to->name});
+  }
+  return inner;
+}
+
+StatementContext& StatementContext::enter(Inner inner) {
   size_t depth = 0;
   for (const StatementContext* context = this; context->outer_ != nullptr; context = context->outer_) {
-    if (context->owner_ == &owner) throw Error(ErrorCode::too_deep_recursion, "A view or a dictionary reads itself");
+    if (inner.owner != nullptr && context->owner_ == inner.owner)
+      throw Error(ErrorCode::too_deep_recursion, "A view or a dictionary reads itself");
     if (++depth == max_view_depth) {
       throw Error(ErrorCode::too_deep_subqueries, "Views and dictionaries are nested more than {} deep",
                   max_view_depth);
@@ -74,7 +114,7 @@ StatementContext& StatementContext::enter(const Table& owner) {
   if (statement.inner_.size() == max_views) {
     throw Error(ErrorCode::too_big_ast, "The query reads views more than {} times", max_views);
   }
-  return statement.inner_.emplace_back(*this, owner);
+  return statement.inner_.emplace_back(*this, std::move(inner));
 }
 
 void StatementContext::move_to(SnapshotPtr snapshot, bool temporary) {
@@ -119,6 +159,35 @@ const TableParts& StatementContext::parts_of(const Table& table) const {
   return (table.temporary && temporary_view_ ? *temporary_view_ : view_).parts(table);
 }
 
+void StatementContext::add_policy(const EntryKey& table, TableLimits& limits) {
+  sql::ExprPtr condition = access_->row_filter(table.database, table.name);
+  if (!condition) return;
+  StatementContext& inner = enter(
+      {.database = table.database, .access = access_, .settings = default_settings(), .zone = &TimeZone::system()});
+  limits.filters.push_back({std::move(condition), &inner.bind_, &inner});
+}
+
+TableLimits StatementContext::limits_of(const sql::TableName& name) {
+  TableLimits limits;
+  if (find_temporary(name)) return limits;
+  const EntryKey key = qualify(name);
+  const GrantPath path{key.database, key.name};
+  if (!(is_built_in(key.database) && is_open_to(*access_, key)) && !access_->has("SELECT", path)) {
+    access_->require_any("SELECT", path);
+    limits.refusal = [access = access_, key](const std::string& column) {
+      const GrantPath whole{key.database, key.name, column};
+      return access->has("SELECT", whole) ? std::nullopt : std::optional(access->refusal("SELECT", whole));
+    };
+  }
+  add_policy(key, limits);
+  if (const TablePtr view = view_.find_table(key);
+      view && view->materialized && view->materialized->to && !(substitute_ && substitute_->first == key)) {
+    for (const NamedTable& target : path_to_rows({key, view}, view_) | std::views::drop(1))
+      add_policy(target.name, limits);
+  }
+  return limits;
+}
+
 ResolvedTable StatementContext::resolve_table(const sql::TableName& name) {
   const EntryKey key = qualify(name);
   if (substitute_ && substitute_->first == key) return substitute_->second;
@@ -159,7 +228,7 @@ Plan StatementContext::plan_dictionary(const TablePtr& dictionary, std::string n
 }
 
 Plan StatementContext::plan_view(const Table& view, const sql::ParameterValues& arguments) {
-  StatementContext& inner = enter(view);
+  StatementContext& inner = enter(inner_for(view));
   if (!view.columns.empty()) {
     return conform(plan_query(*view.view, inner.plan_context()), full_schema(view), Conversion::cast, inner.bind_);
   }
@@ -170,19 +239,20 @@ Plan StatementContext::plan_view(const Table& view, const sql::ParameterValues& 
 std::optional<Plan> StatementContext::call_view(const std::string& name, const sql::ParameterValues& arguments) {
   const TablePtr view = view_.find_table(qualify_text(name));
   if (!view || !view->view || !view->columns.empty()) return std::nullopt;
+  require_whole(qualify_text(name), *access_);
   return plan_view(*view, arguments);
 }
 
 std::vector<sql::TableName> StatementContext::table_names() {
   std::vector<sql::TableName> names;
   for (const auto& [name, table] : view_.tables()) {
-    if (table.get() != owner_) names.push_back({name.database, name.name});
+    if (table.get() != owner_ && access_->sees({name.database, name.name})) names.push_back({name.database, name.name});
   }
   return names;
 }
 
 LookupTablePtr StatementContext::load_dictionary(const Table& dictionary) {
-  StatementContext& inner = enter(dictionary);
+  StatementContext& inner = enter(inner_for(dictionary));
   LookupShape shape = shape_of(dictionary, inner.bind_);
   const Plan plan = conform(plan_query(*dictionary.dictionary->source, inner.plan_context()), shape.columns,
                             Conversion::store, inner.bind_);
@@ -202,9 +272,12 @@ LookupTablePtr StatementContext::rows_of(const TablePtr& dictionary) {
 }
 
 LookupTablePtr StatementContext::lookup_table(const std::string& name) {
-  const TablePtr found = view_.find_table(qualify_text(name));
+  const EntryKey key = qualify_text(name);
+  if (!access_->has("SELECT", {key.database, key.name})) access_->require("dictGet", {key.database, key.name});
+  if (access_->row_filter(key.database, key.name)) require_whole(key, *access_);
+  const TablePtr found = view_.find_table(key);
   if (!found || !found->dictionary) {
-    throw Error(ErrorCode::bad_arguments, "Dictionary {} does not exist", full_name(qualify_text(name)));
+    throw Error(ErrorCode::bad_arguments, "Dictionary {} does not exist", full_name(key));
   }
   return rows_of(found);
 }
@@ -220,10 +293,12 @@ ReadTable StatementContext::open_input(std::string_view structure) {
 }
 
 std::unique_ptr<ByteSource> StatementContext::open_file(const std::string& path) {
+  check_source("FILE");
   return file_source(session_.engine.user_files.locate(path));
 }
 
 std::vector<std::string> StatementContext::find_files(const std::string& pattern) {
+  check_source("FILE");
   return session_.engine.user_files.find(pattern);
 }
 

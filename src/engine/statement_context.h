@@ -37,12 +37,26 @@ struct StatementIo {
 class StatementContext final : public QueryEnvironment, public LookupTables {
  public:
   /// An empty `database` is the session's. All arguments outlive the context.
-  StatementContext(SessionState& session, const Settings& settings, const std::string& database,
+  StatementContext(SessionState& session, UserAccessPtr access, const Settings& settings, const std::string& database,
                    const sql::ParseOptions& parse_options, QueryControl& control, StatementIo& io);
 
   /// For the query of `owner`, a view or a dictionary that `outer` reads.
   StatementContext(StatementContext& outer, const Table& owner);
 
+  /// What sets an inner context apart from its outer one.
+  struct Inner {
+    /// Null for a row policy.
+    const Table* owner = nullptr;
+    std::string database;
+    UserAccessPtr access;
+
+    /// Null for those of the outer one, and likewise the next.
+    std::shared_ptr<const Settings> settings;
+    const TimeZone* zone = nullptr;
+  };
+  StatementContext(StatementContext& outer, Inner inner);
+
+  [[nodiscard]] const UserAccess& access() const { return *access_; }
   [[nodiscard]] SessionState& session() const { return session_; }
   [[nodiscard]] Catalog& catalog() const { return session_.engine.catalog; }
   [[nodiscard]] MergeScheduler& merges() const { return session_.engine.merges; }
@@ -97,6 +111,8 @@ class StatementContext final : public QueryEnvironment, public LookupTables {
   /// The name in a string such as "db.name".
   [[nodiscard]] EntryKey qualify_text(const std::string& name) const;
 
+  TableLimits limits_of(const sql::TableName& name) override;
+  void check_source(std::string_view kind) override { access_->require(kind); }
   ResolvedTable resolve_table(const sql::TableName& name) override;
   std::optional<Plan> call_view(const std::string& name, const sql::ParameterValues& arguments) override;
   std::vector<sql::TableName> table_names() override;
@@ -107,8 +123,10 @@ class StatementContext final : public QueryEnvironment, public LookupTables {
   std::vector<Batch> run(const Plan& plan) override { return collect(plan, resources_); }
 
  private:
-  /// A context that lasts as long as the statement. Throws if `owner` reads itself, or is nested too deeply.
-  [[nodiscard]] StatementContext& enter(const Table& owner);
+  /// A context that lasts as long as the statement. Throws if its owner reads itself, or is nested too deeply.
+  [[nodiscard]] StatementContext& enter(Inner inner);
+  [[nodiscard]] Inner inner_for(const Table& owner) const;
+  void add_policy(const EntryKey& table, TableLimits& limits);
   [[nodiscard]] StatementContext& outermost() { return outer_ == nullptr ? *this : outer_->outermost(); }
   [[nodiscard]] Plan plan_dictionary(const TablePtr& dictionary, std::string name);
   [[nodiscard]] Plan plan_view(const Table& view, const sql::ParameterValues& arguments);
@@ -117,6 +135,8 @@ class StatementContext final : public QueryEnvironment, public LookupTables {
   SessionState& session_;
   const sql::ParseOptions& parse_options_;
   CatalogView view_;
+  const UserAccessPtr access_;
+  const std::shared_ptr<const Settings> own_settings_;
   const BindContext bind_;
   const Resources resources_;
   StatementIo& io_;

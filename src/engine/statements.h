@@ -66,6 +66,12 @@ void run(const sql::ShowCreate& show, StatementContext& context);
 void run(const sql::Describe& describe, StatementContext& context);
 void run(const sql::Exists& exists, StatementContext& context);
 
+// access_statements.cpp
+void run(const sql::Access& access, StatementContext& context);
+
+/// Throws unless the user can take these roles.
+void check_granted(const sql::RoleSet& roles, const UserAccess& access);
+
 // kill_statement.cpp
 void run(const sql::Kill& kill, StatementContext& context);
 

@@ -9,8 +9,13 @@ namespace {
 SystemRows setting_rows(const StatementContext& context) {
   SystemRows rows;
   for (const SettingDescription& setting : context.settings().describe_all()) {
-    rows.push_back({setting.name, setting.value, setting.changed, setting.description, Value(), Value(),
-                    context.settings().readonly == 1, setting.type, setting.default_value, "", 0});
+    const SettingConstraint* found = context.settings().constraint(setting.name);
+    const SettingConstraint rule = found != nullptr ? *found : SettingConstraint();
+    const auto text_of = [](std::optional<double> bound) { return bound ? Value(fmt::format("{}", *bound)) : Value(); };
+    rows.push_back({setting.name, setting.value, setting.changed, setting.description, text_of(rule.least),
+                    text_of(rule.most),
+                    rule.is_constant || (context.settings().readonly == 1 && !rule.is_changeable_in_readonly),
+                    setting.type, setting.default_value, "", 0});
   }
   return rows;
 }

@@ -5,6 +5,7 @@
 
 #include "engine/system_tables.h"
 #include "stoa/planner/input.h"
+#include "stoa/sql/secrets.h"
 
 // The system tables about the server's work and means.
 namespace stoa {
@@ -13,13 +14,17 @@ namespace {
 SystemRows process_rows(const StatementContext& context) {
   constexpr std::array<std::string_view, 3> kinds{"Select", "Insert", "Other"};
   SystemRows rows;
+  const UserAccess& access = context.access();
+  const bool sees_all = access.has("SELECT", {std::string(system_database), "processes"}) || access.has("KILL QUERY");
   context.session().engine.activity.for_each([&](const Process& process) {
+    if (!sees_all && process.user != access.name()) return;
     const QueryControl& control = *process.control;
-    rows.push_back({1, "default", process.id, static_cast<double>(control.elapsed_ns()) / 1e9, process.is_killed,
+    rows.push_back({1, process.user, process.id, static_cast<double>(control.elapsed_ns()) / 1e9, process.is_killed,
                     control.read_rows.load(), control.read_bytes.load(), control.total_rows_to_read.load(),
                     control.written_rows.load(), control.written_bytes.load(),
                     process.memory_limit - std::min<uint64_t>(control.memory.room(), process.memory_limit),
-                    control.peak_memory(), process.text, kinds[static_cast<size_t>(process.kind)], process.database});
+                    control.peak_memory(), sql::hide_secrets(process.text), kinds[static_cast<size_t>(process.kind)],
+                    process.database});
   });
   return rows;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/visibility.h"
 #include "stoa/base/text.h"
 #include "stoa/catalog/materialized_view.h"
 #include "stoa/columns/builder.h"
@@ -37,7 +38,7 @@ std::vector<SystemTable> system_tables() {
       {"zeros", "SystemZeros", endless_zeros().schema, nullptr},
       {"zeros_mt", "SystemZeros", endless_zeros().schema, nullptr},
   };
-  for (const auto make : {system_catalog, system_storage, system_server, system_reference})
+  for (const auto make : {system_access, system_catalog, system_storage, system_server, system_reference})
     std::ranges::move(make(), std::back_inserter(tables));
   std::ranges::sort(tables, {}, &SystemTable::name);
   return tables;
@@ -121,7 +122,9 @@ ReadTable system_table(const EntryKey& name, const StatementContext& context) {
   }
   if (table->rows == nullptr) return table->engine == "SystemZeros" ? endless_zeros() : endless_numbers();
   const auto open = [table, &context](QueryControl& control) {
-    const Batch batch = batch_of(table->schema, table->rows(context));
+    SystemRows rows = table->rows(context);
+    hide_unseen(rows, *table, context.access());
+    const Batch batch = batch_of(table->schema, rows);
     control.read_rows += batch.rows;
     control.read_bytes += batch.byte_size();
     return source_of({batch});

@@ -20,6 +20,7 @@ struct SystemTable {
 };
 
 // Each from the file of its name.
+[[nodiscard]] std::vector<SystemTable> system_access();
 [[nodiscard]] std::vector<SystemTable> system_catalog();
 [[nodiscard]] std::vector<SystemTable> system_storage();
 [[nodiscard]] std::vector<SystemTable> system_server();

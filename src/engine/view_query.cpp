@@ -133,7 +133,7 @@ Schema view_schema(const Table& view, StatementContext& context) {
 
 void check_view(const NamedTable& view, const Schema& schema, StatementContext& context) {
   check_no_cycle(view, context.view());
-  if (context.settings().describe("allow_materialized_view_with_bad_select").value != "0") return;
+  if (context.settings().flag("allow_materialized_view_with_bad_select")) return;
   check_target(schema, *path_to_rows(view, context.view()).back().table, context.bind());
 }
 

@@ -214,6 +214,7 @@ ExpressionPtr QueryBinder::bind_alias(Alias& alias) {
 }
 
 ExpressionPtr QueryBinder::bind_column(const SourceColumn& column) {
+  if (column.refusal) throw Error(*column.refusal);
   if (!column.computed) return make_column(column.position, column.type, column.shown_name());
   if (const auto known = computed_columns_.find(&column); known != computed_columns_.end()) return known->second;
   // The table's own expression sees neither the query's aliases nor its text.

@@ -16,7 +16,8 @@ struct OwnContext {
                 .zone = other.zone,
                 .database = other.database,
                 .now_ns = other.now_ns,
-                .lookup_tables = other.lookup_tables} {}
+                .lookup_tables = other.lookup_tables,
+                .user = other.user} {}
 
   Settings settings;
   BindContext context;

@@ -110,7 +110,10 @@ class JoinBinder {
       const auto shared = std::ranges::find(shared_, values.size(), place);
       Type type = shared != shared_.end() ? shared->type : column.type;
       if (nullable && can_be_null(type)) type = type.with_nullable();
-      values.push_back(make_conversion(binder.bind_column(column), type, Conversion::cast, scope_.bind));
+      if (column.refusal && shared != shared_.end()) throw Error(*column.refusal);
+      const ExpressionPtr value =
+          column.refusal ? make_constant(Value::default_of(column.type), column.type) : binder.bind_column(column);
+      values.push_back(make_conversion(value, type, Conversion::cast, scope_.bind));
     }
     const std::vector<size_t> positions = append_columns(side.plan, values);
     for (size_t i = 0; i < values.size(); ++i) {
@@ -144,6 +147,7 @@ class JoinBinder {
   [[nodiscard]] std::vector<ExpressionPtr> both_sides(const Relation& pair, const Shared& shared) const {
     std::vector<ExpressionPtr> sides;
     for (const size_t index : {shared.left, left_.columns.size() + shared.right}) {
+      if (pair.columns[index].refusal) throw Error(*pair.columns[index].refusal);
       sides.push_back(make_column(pair.columns[index].position, pair.columns[index].type, pair.columns[index].name));
     }
     return sides;

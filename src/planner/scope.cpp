@@ -54,9 +54,11 @@ std::shared_ptr<const Settings> own_settings(const sql::Select& select, const Se
   return settings;
 }
 
-Relation open_named(const sql::TableName& name, bool final, const Scope& scope) {
+/// `limits` gets those of the table, if the name is that of one.
+Relation open_named(const sql::TableName& name, bool final, const Scope& scope, TableLimits& limits) {
   std::optional<Relation> relation = name.database.empty() ? open_named_query(name.table, scope) : std::nullopt;
   if (!relation) {
+    limits = scope.environment->limits_of(name);
     ResolvedTable table = scope.environment->resolve_table(name);
     if (auto* stored = std::get_if<StoredTable>(&table)) {
       relation = open_stored(std::move(*stored), final || scope.bind.settings.final, scope.bind);
@@ -128,7 +130,8 @@ SelectScope::SelectScope(const sql::Select& select, const Scope& outer)
                            : outer.bind.zone,
                .database = outer.bind.database,
                .now_ns = outer.bind.now_ns,
-               .lookup_tables = outer.bind.lookup_tables},
+               .lookup_tables = outer.bind.lookup_tables,
+               .user = outer.bind.user},
       scope_(outer.inside(select, context_)) {}
 
 std::optional<NamedQuery> find_named_query(const std::string& name, const Scope& user) {
@@ -159,14 +162,16 @@ Error Scope::locate(const Error& error, size_t offset) const {
 
 Relation open_relation(const sql::TableExpr& table, const Scope& scope) {
   Relation relation;
+  TableLimits limits;
   if (const auto* name = std::get_if<sql::TableName>(&table.source)) {
-    relation = open_named(*name, table.final, scope);
+    relation = open_named(*name, table.final, scope, limits);
   } else if (const auto* function = std::get_if<sql::TableFunction>(&table.source)) {
     relation = open_table_function(*function, scope);
   } else {
     relation = Relation::of(plan_subquery(*std::get<sql::Subquery>(table.source).query, scope));
   }
   if (table.sample) apply_sample(relation, table, scope);
+  apply_limits(relation, limits, scope);
   if (!table.alias.empty()) relation.qualifiers.push_back(table.alias);
   if (std::holds_alternative<sql::TableName>(table.source)) apply_table_filters(relation, scope);
   rename_columns(relation, table.column_aliases);

@@ -25,6 +25,9 @@ struct SourceColumn {
   /// As `a` does after ARRAY JOIN a, where `a` is an alias.
   bool hides_alias = false;
 
+  /// Thrown if the query reads it. Null if it may.
+  std::shared_ptr<const Error> refusal;
+
   // These are for the columns of joined tables.
 
   /// Those of its own table.

@@ -8,4 +8,7 @@ namespace stoa {
 /// qualifiers.
 void apply_table_filters(Relation& relation, const Scope& scope);
 
+/// Keeps the rows that the reader's policies allow, and has the columns that it may not read refuse that.
+void apply_limits(Relation& relation, const TableLimits& limits, const Scope& scope);
+
 }  // namespace stoa

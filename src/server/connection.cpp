@@ -29,10 +29,16 @@ bool has_loopback_address(int socket) {
   return ::getsockname(socket, own.data(), &size) != 0 || own.address().is_loopback();
 }
 
+std::string address_of_peer(int socket) {
+  boost::asio::ip::tcp::endpoint peer;
+  auto size = static_cast<socklen_t>(peer.capacity());
+  return ::getpeername(socket, peer.data(), &size) == 0 ? peer.address().to_string() : "";
+}
+
 }  // namespace
 
 Connection::Connection(int socket, std::string_view peer)
-    : socket_(socket), peer_(peer), is_loopback_(has_loopback_address(socket)) {
+    : socket_(socket), peer_(peer), is_loopback_(has_loopback_address(socket)), peer_address_(address_of_peer(socket)) {
   const int on = 1;
   setsockopt(socket_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   set_timeout(default_timeout);

@@ -47,6 +47,9 @@ class Connection {
   /// Whether the peer came to a loopback address.
   [[nodiscard]] bool is_loopback() const { return is_loopback_; }
 
+  /// The peer's IP address. Empty if it is not known.
+  [[nodiscard]] const std::string& peer_address() const { return peer_address_; }
+
   /// The control of the connection's next statement, which is cancelled when the peer leaves or the server stops.
   [[nodiscard]] std::shared_ptr<QueryControl> start_query();
 
@@ -63,6 +66,7 @@ class Connection {
   std::string_view peer_;
   std::chrono::seconds timeout_{};
   bool is_loopback_;
+  std::string peer_address_;
   std::mutex mutex_;
   std::weak_ptr<QueryControl> query_;
   bool stopped_ = false;

@@ -7,7 +7,7 @@ namespace {
 
 void run(Session& session, const std::string& sql, ByteSource* body = nullptr) {
   NoResult result;
-  session.execute({.sql = sql, .body = body}, result, std::make_shared<QueryControl>());
+  session.execute({.sql = sql, .body = body, .is_internal = true}, result, std::make_shared<QueryControl>());
 }
 
 std::string structure_of(const Schema& schema) {

@@ -98,20 +98,20 @@ void read_parameter(HttpOptions& options, std::string name, std::string value) {
   } else if (name == "client_protocol_version") {
     options.native_revision = parse_size(name, value);
   } else if (name == "role") {
-    throw Error(ErrorCode::unknown_role, "There is no role {}", stoa::quoted(value));
+    (request.roles ? *request.roles : request.roles.emplace()).push_back(std::move(value));
   } else if (name != "quota_key" && name != "stacktrace") {  // There are no quotas, and errors carry no stack.
     request.settings.push_back({std::move(name), std::move(value)});
   }
 }
 
-struct Credentials {
+struct Login {
   std::string user;
   std::string password;
 
   [[nodiscard]] bool given() const { return !user.empty() || !password.empty(); }
 };
 
-Credentials basic_credentials(std::string_view authorization) {
+Login basic_credentials(std::string_view authorization) {
   namespace base64 = boost::beast::detail::base64;
   if (authorization.empty()) return {};
   if (!equals_ignoring_case(take_until(authorization, ' '), "Basic")) {
@@ -124,8 +124,8 @@ Credentials basic_credentials(std::string_view authorization) {
   return {pair.substr(0, colon), pair.substr(colon + 1)};
 }
 
-Credentials choose_credentials(const HttpRequest& http, Credentials in_url) {
-  Credentials in_headers{std::string(http.header("X-ClickHouse-User")), std::string(http.header("X-ClickHouse-Key"))};
+Login choose_credentials(const HttpRequest& http, Login in_url) {
+  Login in_headers{std::string(http.header("X-ClickHouse-User")), std::string(http.header("X-ClickHouse-Key"))};
   const std::string_view authorization = http.header("Authorization");
   if (!in_headers.given()) return in_url.given() ? std::move(in_url) : basic_credentials(authorization);
   if (in_url.given() || !authorization.empty()) {
@@ -142,7 +142,7 @@ HttpOptions read_options(const HttpRequest& http) {
     throw Error(ErrorCode::not_implemented, "Requests of type multipart/form-data are not supported");
   }
   HttpOptions options;
-  Credentials in_url;
+  Login in_url;
   for (std::string_view rest = http.query_string(); !rest.empty();) {
     std::string_view pair = take_until(rest, '&');
     std::string name = percent_decoded(take_until(pair, '='));
@@ -160,7 +160,7 @@ HttpOptions read_options(const HttpRequest& http) {
   prefer_header(options.request.query_id, "X-ClickHouse-Query-Id");
   options.request.read_only = http.method() != "POST";
 
-  Credentials credentials = choose_credentials(http, std::move(in_url));
+  Login credentials = choose_credentials(http, std::move(in_url));
   if (!credentials.user.empty()) options.user = std::move(credentials.user);
   options.password = std::move(credentials.password);
   return options;

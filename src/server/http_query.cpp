@@ -2,7 +2,6 @@
 
 #include <random>
 
-#include "server/authentication.h"
 #include "server/frames.h"
 #include "server/http_options.h"
 #include "server/http_progress.h"
@@ -62,7 +61,10 @@ class RevisedNativeWriter final : public FormatWriter {
 class HttpQuery final : public ResultSink {
  public:
   HttpQuery(Connection& connection, HttpRequest& request, HttpResponse& response)
-      : request_(request), response_(response), control_(connection.start_query()) {
+      : address_(connection.peer_address()),
+        request_(request),
+        response_(response),
+        control_(connection.start_query()) {
     response_.before_head([this] { add_headers(); });
   }
 
@@ -108,7 +110,9 @@ class HttpQuery final : public ResultSink {
     query_id_ = statement.query_id;
     framed_ = options.framed_response;
     native_revision_ = options.native_revision;
-    authenticate(options.user, options.password);
+    options.session.user =
+        sessions.engine().authenticate({.user = options.user, .password = options.password, .address = address_});
+    statement.client = {ClientInfo::Interface::http, address_, request_.header("User-Agent")};
     response_.hold(options.wait_end_of_query ? HttpResponse::hold_everything : options.buffer_bytes);
 
     std::unique_ptr<ByteSource> body;
@@ -161,6 +165,7 @@ class HttpQuery final : public ResultSink {
     response_.add_header("X-Content-Type-Options", "nosniff");
   }
 
+  const std::string& address_;
   HttpRequest& request_;
   HttpResponse& response_;
   std::shared_ptr<QueryControl> control_;

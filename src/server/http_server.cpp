@@ -43,8 +43,7 @@ void route(Connection& connection, HttpRequest& request, HttpResponse& response,
   } else if (path == "/") {
     answer_query(connection, request, response, sessions);
   } else if (path == "/metrics") {
-    std::string text;
-    sessions.use({}, [&](Session& session) { text = prometheus_metrics(session); });
+    const std::string text = prometheus_metrics(*sessions.engine().open_own_session());
     answer_plainly(request, response, 200, text, "text/plain; version=0.0.4; charset=UTF-8");
   } else if (const std::optional<ConsoleFile> file = find_console_file(path)) {
     response.add_header("Content-Security-Policy", "default-src 'self'; img-src data:; frame-ancestors 'none'");

@@ -1,6 +1,5 @@
 #include "stoa/server/mysql_server.h"
 
-#include "server/authentication.h"
 #include "server/listener.h"
 #include "server/mysql_dialect.h"
 #include "server/mysql_login.h"
@@ -62,6 +61,7 @@ class Dialogue {
         channel_(channel),
         engine_(engine),
         query_id_(query_id_of(std::to_string(login.connection))),
+        user_(login.user),
         database_(login.database) {
     reset();
   }
@@ -131,7 +131,7 @@ class Dialogue {
   void reset() {
     statements_.clear();
     prepared_bytes_ = 0;
-    session_ = engine_.open_session();
+    session_ = engine_.open_session(user_);
     if (!database_.empty()) session_->use_database(database_);
   }
 
@@ -140,7 +140,9 @@ class Dialogue {
     if (!sql) return channel_.send_ok();
     Answer result(&channel_, form);
     const std::shared_ptr<QueryControl> control = connection_.start_query();
-    session_->execute({.sql = *sql, .query_id = query_id_}, result, control);
+    session_->execute(
+        {.sql = *sql, .query_id = query_id_, .client = {ClientInfo::Interface::mysql, connection_.peer_address()}},
+        result, control);
     result.columns.empty() ? channel_.send_ok(control->written_rows) : channel_.send_end_of_rows();
   }
 
@@ -212,6 +214,7 @@ class Dialogue {
   Channel& channel_;
   Engine& engine_;
   std::string query_id_;
+  UserId user_;
   std::string database_;
   std::unique_ptr<Session> session_;
   std::map<uint32_t, PreparedStatement> statements_;
@@ -222,9 +225,8 @@ class Dialogue {
 void serve(Connection& connection, Engine& engine) {
   Channel channel(connection);
   try {
-    const std::optional<Login> login = greet(channel);
+    const std::optional<Login> login = log_in(channel, engine, connection.peer_address());
     if (!login) return;
-    authenticate(login->user, login->proof);
     Dialogue dialogue(connection, channel, engine, *login);
     channel.send_ok();
     connection.set_timeout(transfer_timeout);

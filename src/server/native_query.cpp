@@ -35,13 +35,14 @@ class Exchange final : public ResultSink, public ByteSource {
     ExternalTables tables = ExternalTables::receive(channel_);
     control_ = channel_.connection.start_query();
     control_->set_disconnect_probe([this] { return probe(); });
-    const Request request{.sql = query_.sql,
-                          .query_id = query_.id,
-                          .parameters = std::move(query_.parameters),
-                          .settings = std::move(query_.settings),
-                          .ask_for_data = [this](const Schema& columns) { return ask_for_data(columns); },
-                          .probe_during_writes = true};
+    Request request{.sql = query_.sql,
+                    .query_id = query_.id,
+                    .parameters = std::move(query_.parameters),
+                    .settings = std::move(query_.settings),
+                    .ask_for_data = [this](const Schema& columns) { return ask_for_data(columns); },
+                    .probe_during_writes = true};
     try {
+      request.client = {ClientInfo::Interface::native, channel_.connection.peer_address()};
       tables.use(session, [&] { session.execute(request, *this, control_); });
       // Clients that have sent blocks expect nothing but the end.
       if (phase_ != Phase::blocks) add_progress();

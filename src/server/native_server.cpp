@@ -1,6 +1,5 @@
 #include "stoa/server/native_server.h"
 
-#include "server/authentication.h"
 #include "server/listener.h"
 #include "server/native_query.h"
 
@@ -27,8 +26,8 @@ std::unique_ptr<Session> greet(Channel& channel, Engine& engine) {
                 hello.revision, oldest_revision);
   }
   channel.revision = std::min(hello.revision, own_revision);
-  authenticate(hello.user, hello.password);
-  std::unique_ptr<Session> session = engine.open_session();
+  std::unique_ptr<Session> session = engine.open_session(engine.authenticate(
+      {.user = hello.user, .password = hello.password, .address = channel.connection.peer_address()}));
   if (!hello.database.empty()) session->use_database(hello.database);
 
   std::string answer;

@@ -4,9 +4,14 @@
 #include "stoa/base/text.h"
 
 namespace stoa {
+namespace {
+
+std::string key_of(const SessionOptions& options) { return fmt::format("{} {}", options.user, options.id); }
+
+}  // namespace
 
 void SessionTable::use(const SessionOptions& options, const std::function<void(Session&)>& work) {
-  if (options.id.empty()) return work(*engine_.open_session());
+  if (options.id.empty()) return work(*engine_.open_session(options.user));
   std::unique_ptr<Session> session = take(options);
   try {
     work(*session);
@@ -23,7 +28,7 @@ std::unique_ptr<Session> SessionTable::take(const SessionOptions& options) {
     entries_.erase(deadlines_.begin()->second);
     deadlines_.erase(deadlines_.begin());
   }
-  if (const auto found = entries_.find(options.id); found != entries_.end()) {
+  if (const auto found = entries_.find(key_of(options)); found != entries_.end()) {
     Entry& entry = found->second;
     if (!entry.session) {
       throw Error(ErrorCode::session_is_locked, "Session {} is locked by a concurrent client",
@@ -37,17 +42,18 @@ std::unique_ptr<Session> SessionTable::take(const SessionOptions& options) {
     throw Error(ErrorCode::cannot_schedule_task, "There are {} open sessions already", max_sessions)
         .with_hint("Reuse a session_id, or end sessions with close_session=1.");
   }
-  auto session = engine_.open_session();
-  entries_.try_emplace(options.id);
+  auto session = engine_.open_session(options.user);
+  entries_.try_emplace(key_of(options));
   return session;
 }
 
 void SessionTable::give_back(const SessionOptions& options, std::unique_ptr<Session> session) {
   const std::scoped_lock lock(mutex_);
   if (options.close) {
-    entries_.erase(options.id);
+    entries_.erase(key_of(options));
   } else {
-    entries_[options.id] = {std::move(session), deadlines_.emplace(Clock::now() + options.timeout, options.id)};
+    entries_[key_of(options)] = {std::move(session),
+                                 deadlines_.emplace(Clock::now() + options.timeout, key_of(options))};
   }
 }
 

@@ -13,19 +13,22 @@
 namespace stoa {
 
 struct SessionOptions {
+  UserId user = 0;
   std::string id;  ///< Empty for a session that ends with its request.
   std::chrono::seconds timeout{60};
   bool must_exist = false;
   bool close = false;  ///< Ends the session after this use.
 };
 
-/// The sessions that outlast a request, by id. One that has been idle past its timeout goes at the next look-up.
-/// Thread-safe.
+/// The sessions that outlast a request, by user and id. One that has been idle past its timeout goes at the next
+/// look-up. Thread-safe.
 class SessionTable {
  public:
   static constexpr size_t max_sessions = 250'000;
 
   explicit SessionTable(Engine& engine) : engine_(engine) {}
+
+  [[nodiscard]] Engine& engine() const { return engine_; }
 
   /// Calls `work` with the session, opened if need be. Throws Error if another request is using it.
   void use(const SessionOptions& options, const std::function<void(Session&)>& work);

@@ -87,6 +87,10 @@ void parse_update(TokenStream& in, Statement& statement);
 void parse_create_index(TokenStream& in, Statement& statement);
 void parse_drop_index(TokenStream& in, Statement& statement);
 
+// parse_access.cpp
+/// Takes a statement about users or their rights, if one is next.
+bool accept_access_statement(TokenStream& in, Statement& statement);
+
 // parse_dictionary.cpp
 /// From the dictionary's name on.
 CreateDictionary parse_create_dictionary(TokenStream& in, Statement& statement, CreateMode mode);

@@ -218,11 +218,30 @@ CreateTable parse_create_table(TokenStream& in, Statement& statement, CreateMode
   return table;
 }
 
+void parse_definer(TokenStream& in, CreateView& view) {
+  while (true) {
+    refuse_any(in, "A view with", {"SQL SECURITY NONE"});
+    if (view.materialized) refuse_any(in, "A materialized view with", {"SQL SECURITY INVOKER"});
+    if (in.skip("DEFINER")) {
+      in.skip("=");
+      view.definer = in.skip("CURRENT_USER")                  ? ""
+                     : in.token().kind == Token::Kind::string ? in.take_string()
+                                                              : in.take_name();
+    } else if (in.skip("SQL SECURITY DEFINER")) {
+      view.definer = view.definer.value_or("");
+    } else if (in.skip("SQL SECURITY INVOKER")) {
+      view.definer.reset();
+    } else {
+      return;
+    }
+  }
+}
+
 CreateView parse_create_view(TokenStream& in, Statement& statement, CreateMode mode) {
   CreateView view{.mode = parse_if_not_exists(in, mode), .name = parse_table_name(in)};
   parse_on_cluster(in, statement);
   if (in.at("(")) view.columns = parse_parenthesized_list(in, parse_column_with_optional_type);
-  refuse_any(in, "CREATE VIEW ...", {"DEFINER", "SQL SECURITY"});
+  parse_definer(in, view);
   if (in.accept("COMMENT")) view.comment = in.take_string();
   in.expect("AS");
   in.allows_unset_parameters = true;
@@ -231,13 +250,6 @@ CreateView parse_create_view(TokenStream& in, Statement& statement, CreateMode m
   view.parameterized = in.has_unset_parameters;
   if (in.accept("COMMENT")) view.comment = in.take_string();
   return view;
-}
-
-/// Takes the clauses that say what always holds: there is one user, and views run as it.
-void parse_definer(TokenStream& in) {
-  while (in.skip("SQL SECURITY DEFINER") || in.skip("DEFINER = DEFAULT") || in.skip("DEFINER = CURRENT_USER")) {
-  }
-  refuse_any(in, "CREATE MATERIALIZED VIEW ...", {"DEFINER", "SQL SECURITY"});
 }
 
 CreateView parse_create_materialized_view(TokenStream& in, Statement& statement, CreateMode mode) {
@@ -259,7 +271,7 @@ CreateView parse_create_materialized_view(TokenStream& in, Statement& statement,
   view.comment = std::exchange(inner.comment, {});
   how.populate = in.accept("POPULATE");
   how.empty = !how.populate && in.accept("EMPTY");
-  parse_definer(in);
+  parse_definer(in, view);
   if (in.accept("COMMENT")) view.comment = in.take_string();
   in.expect("AS");
   view.query = parse_query(in);

@@ -138,31 +138,8 @@ void parse_show(TokenStream& in, Statement& statement) {
     return;
   }
   refuse_any(in, "SHOW",
-             {"SETTINGS PROFILES",
-              "SETTING",
-              "GRANTS",
-              "USERS",
-              "ROLES",
-              "PROFILES",
-              "POLICIES",
-              "ROW",
-              "QUOTA",
-              "QUOTAS",
-              "ACCESS",
-              "PRIVILEGES",
-              "CURRENT",
-              "ENABLED",
-              "CLUSTER",
-              "CLUSTERS",
-              "ENGINES",
-              "FUNCTIONS",
-              "MERGES",
-              "INDEX",
-              "INDEXES",
-              "INDICES",
-              "KEYS",
-              "EXTENDED",
-              "FILESYSTEM"});
+             {"SETTING", "QUOTA", "QUOTAS", "PRIVILEGES", "CLUSTER", "CLUSTERS", "ENGINES", "FUNCTIONS", "MERGES",
+              "INDEX", "INDEXES", "INDICES", "KEYS", "EXTENDED", "FILESYSTEM"});
   Show show;
   show.full = in.skip("FULL");
   show.temporary = in.skip("TEMPORARY");
@@ -187,7 +164,7 @@ void parse_use(TokenStream& in, Statement& statement) {
 }
 
 void parse_set(TokenStream& in, Statement& statement) {
-  if (!in.peek().is("=")) refuse_any(in, "SET", {"ROLE", "DEFAULT ROLE", "TRANSACTION"});
+  if (!in.peek().is("=")) refuse_any(in, "SET", {"TRANSACTION"});
   statement.node = Set{parse_settings(in)};
 }
 
@@ -410,9 +387,7 @@ void refuse_any(const TokenStream& in, std::string_view prefix, std::initializer
 }
 
 void refuse_other_objects(const TokenStream& in, std::string_view verb) {
-  refuse_any(in, verb,
-             {"USER", "ROLE", "ROW POLICY", "POLICY", "QUOTA", "SETTINGS PROFILE", "PROFILE", "FUNCTION",
-              "UNIQUE INDEX", "NAMED COLLECTION", "WORKLOAD", "RESOURCE"});
+  refuse_any(in, verb, {"QUOTA", "FUNCTION", "UNIQUE INDEX", "NAMED COLLECTION", "WORKLOAD", "RESOURCE"});
 }
 
 bool has_inline_data(const Statement& statement) {
@@ -422,7 +397,9 @@ bool has_inline_data(const Statement& statement) {
 
 Statement parse_one_statement(TokenStream& in) {
   Statement statement{.offset = in.offset()};
-  if (at_with_before_insert(in)) {
+  if (accept_access_statement(in, statement)) {
+    parse_on_cluster(in, statement);
+  } else if (at_with_before_insert(in)) {
     parse_with_and_insert(in, statement);
   } else if (in.token().is_any({"SELECT", "WITH", "FROM", "("})) {
     statement.node = parse_query(in);
@@ -432,8 +409,8 @@ Statement parse_one_statement(TokenStream& in) {
     (*parse_rest)(in, statement);
   } else {
     refuse_any(in, "The statement",
-               {"UNDROP", "CHECK", "GRANT", "REVOKE", "BACKUP", "RESTORE", "WATCH", "MOVE", "BEGIN",
-                "START TRANSACTION", "COMMIT", "ROLLBACK", "EXECUTE AS"});
+               {"UNDROP", "CHECK", "BACKUP", "RESTORE", "WATCH", "MOVE", "BEGIN", "START TRANSACTION", "COMMIT",
+                "ROLLBACK", "EXECUTE AS"});
     // These were looked for above; they are offered so that a misspelling finds them.
     for (const std::string_view keyword : {"SELECT", "WITH", "CREATE"}) in.accept(keyword);
     in.fail();

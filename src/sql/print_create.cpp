@@ -173,7 +173,6 @@ void write_materialization(Writer& out, const Materialization& how, const std::v
   write_elements(out, columns, how.inner.indexes, how.inner.constraints, how.inner.projections);
   write_storage(out, how.inner.storage);
   if (how.populate || how.empty) out.line() << (how.populate ? "POPULATE" : "EMPTY");
-  if (how.refresh) out.line() << "DEFINER = default SQL SECURITY DEFINER";
 }
 
 void write_comment(Writer& out, const std::string& comment) {
@@ -201,6 +200,10 @@ void write_statement(Writer& out, const CreateView& view, const std::string& clu
   write_head(out, view.mode, view.materialized ? "MATERIALIZED VIEW" : "VIEW", view.name);
   write_cluster(out, cluster);
   view.materialized ? write_materialization(out, *view.materialized, view.columns) : write_elements(out, view.columns);
+  if (view.definer) {
+    out.line() << "DEFINER = " << (view.definer->empty() ? "CURRENT_USER" : quoted_name(*view.definer))
+               << " SQL SECURITY DEFINER";
+  }
   write_comment(out, view.comment);
   write_query(out.line() << "AS ", *view.query);
 }

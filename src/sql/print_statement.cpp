@@ -1,5 +1,6 @@
 #include "sql/writer.h"
 #include "stoa/base/text.h"
+#include "stoa/sql/access.h"
 
 namespace stoa::sql {
 namespace {
@@ -93,6 +94,8 @@ void write_statement(Writer& out, const System& system, const std::string& clust
   write_cluster(out << "SYSTEM " << spelling(system_kinds, system.kind), cluster);
   if (system.table) write_source(out << " ", *system.table);
 }
+
+void write_statement(Writer& out, const Access& access) { out << access.statement->text; }
 
 void write_statement(Writer& out, const Kill& kill, const std::string& cluster) {
   write_cluster(out << "KILL QUERY", cluster);

@@ -207,6 +207,7 @@ inline constexpr auto system_kinds = std::to_array<Keyword<System::Kind>>({
     {"START VIEWS", System::Kind::start_view},
     {"CANCEL VIEW", System::Kind::cancel_view},
     {"FLUSH ASYNC INSERT QUEUE", System::Kind::flush_async_inserts},
+    {"FLUSH LOGS", System::Kind::flush_logs},
     {"RELOAD DICTIONARY", System::Kind::reload_dictionary},
     {"RELOAD DICTIONARIES", System::Kind::reload_dictionaries},
 });

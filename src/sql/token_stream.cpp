@@ -6,6 +6,7 @@
 
 #include "stoa/base/error.h"
 #include "stoa/base/text.h"
+#include "stoa/sql/secrets.h"
 
 namespace stoa::sql {
 namespace {
@@ -154,7 +155,11 @@ void TokenStream::fail(std::string_view wanted) const {
 }
 
 void TokenStream::fail_at(size_t offset, std::string_view problem) const {
-  const std::string found = offset < text_.size() ? "near " + quoted(excerpt(text_.substr(offset))) : "end of query";
+  // The error may be logged, and what is near may be a password.
+  constexpr size_t near_bytes = 1024;
+  const std::string_view seen = text_.substr(start_, offset - std::min(offset, start_) + near_bytes);
+  std::string found = offset < text_.size() ? "near " + quoted(excerpt(text_.substr(offset))) : "end of query";
+  if (hide_secrets(seen) != seen) found = "not shown";
   throw Error(ErrorCode::syntax_error, "Syntax error at {} ({}): {}", describe_position(text_, offset), found, problem);
 }
 

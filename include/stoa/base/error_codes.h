@@ -53,6 +53,8 @@
   X(incorrect_query, 80) \
   X(unknown_database, 81) \
   X(database_already_exists, 82) \
+  X(format_is_not_suitable_for_input, 85) \
+  X(received_error_from_remote_io_server, 86) \
   X(unknown_compression_method, 89) \
   X(empty_list_of_columns_passed, 90) \
   X(file_doesnt_exist, 107) \
@@ -70,6 +72,7 @@
   X(aggregate_function_doesnt_allow_parameters, 133) \
   X(parameters_to_aggregate_functions_must_be_literals, 134) \
   X(zero_array_or_tuple_index, 135) \
+  X(unknown_element_in_config, 137) \
   X(unknown_direction_of_sorting, 152) \
   X(illegal_division, 153) \
   X(too_many_rows, 158) \
@@ -79,8 +82,10 @@
   X(readonly, 164) \
   X(too_deep_ast, 167) \
   X(too_big_ast, 168) \
+  X(cannot_allocate_memory, 173) \
   X(cyclic_aliases, 174) \
   X(multiple_expressions_for_alias, 179) \
+  X(there_is_no_profile, 180) \
   X(illegal_prewhere, 182) \
   X(unexpected_expression, 183) \
   X(illegal_aggregation, 184) \
@@ -88,6 +93,7 @@
   X(unknown_user, 192) \
   X(wrong_password, 193) \
   X(required_password, 194) \
+  X(ip_address_not_allowed, 195) \
   X(too_many_simultaneous_queries, 202) \
   X(cannot_fsync, 204) \
   X(ambiguous_identifier, 207) \
@@ -114,9 +120,11 @@
   X(database_access_denied, 291) \
   X(too_deep_recursion, 306) \
   X(too_many_bytes, 307) \
+  X(invalid_config_parameter, 318) \
   X(value_is_out_of_range_of_data_type, 321) \
   X(unknown_database_engine, 336) \
   X(support_is_disabled, 344) \
+  X(cannot_load_config, 347) \
   X(cannot_insert_null_in_ordinary_column, 349) \
   X(ambiguous_column_name, 352) \
   X(zlib_inflate_failed, 354) \
@@ -131,6 +139,7 @@
   X(no_common_type, 386) \
   X(cannot_assign_optimize, 388) \
   X(cannot_get_create_table_query, 390) \
+  X(query_is_prohibited, 392) \
   X(query_was_cancelled, 394) \
   X(function_throw_if_value_is_non_zero, 395) \
   X(too_many_rows_or_bytes, 396) \
@@ -154,18 +163,32 @@
   X(violated_constraint, 469) \
   X(invalid_with_fill_expression, 475) \
   X(unknown_disk, 479) \
+  X(too_many_redirects, 483) \
   X(incorrect_dictionary_definition, 489) \
+  X(unacceptable_url, 491) \
+  X(access_entity_already_exists, 493) \
+  X(access_storage_readonly, 495) \
   X(access_denied, 497) \
+  X(invalid_grant, 509) \
   X(unknown_role, 511) \
   X(set_non_granted_role, 512) \
   X(authentication_failed, 516) \
   X(cannot_detach_dictionary_as_table, 520) \
+  X(unknown_row_policy, 523) \
   X(alter_of_column_is_forbidden, 524) \
   X(data_type_cannot_be_used_in_key, 549) \
   X(expected_all_or_distinct, 558) \
   X(no_such_projection_in_table, 582) \
   X(illegal_projection, 583) \
   X(projection_not_used, 584) \
+  X(backup_already_exists, 598) \
+  X(backup_not_found, 599) \
+  X(backup_version_not_supported, 600) \
+  X(backup_damaged, 601) \
+  X(no_base_backup, 602) \
+  X(wrong_base_backup, 603) \
+  X(backup_entry_not_found, 605) \
+  X(cannot_restore_table, 608) \
   X(have_dependent_objects, 630) \
   X(cannot_extract_table_structure, 636) \
   X(cannot_parse_ipv4, 675) \

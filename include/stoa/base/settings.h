@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -25,18 +27,28 @@ struct SettingDescription {
   std::string default_value;
 };
 
+/// What a user may make of a setting.
+struct SettingConstraint {
+  std::string name;
+  std::optional<double> least;
+  std::optional<double> most;
+  bool is_constant = false;
+  bool is_changeable_in_readonly = false;
+};
+
 /// The settings of a session or a statement: a value, cheap to copy.
 ///
-/// A name that ClickHouse knows is one of three kinds. An honoured setting is a field, declared in settings_table.h.
-/// One that only tunes ClickHouse's internals takes any value and has no effect. One that would change results in a
-/// way that Stoa lacks takes only its default value.
+/// A name that ClickHouse knows is one of three kinds. An honoured setting is a field, declared in settings_table.h, or
+/// is listed in settings_by_name.cpp. One that only tunes ClickHouse's internals takes any value and has no effect. One
+/// that would change results in a way that Stoa lacks takes only its default value.
 class Settings {
  public:
 #define STOA_FIELD(type, name, initial, description) type name = initial;
   STOA_SETTINGS(STOA_FIELD)
 #undef STOA_FIELD
 
-  /// Throws if the name is unknown or the text is no value of the setting. Does not look at `readonly`.
+  /// Throws if the name is unknown, or the text is no value of the setting or breaks a constraint. Does not look at
+  /// `readonly`.
   void set(std::string_view name, std::string_view text);
 
   /// Makes all of a user's changes or, if one is bad or forbidden by `readonly` as it was before them, none.
@@ -45,6 +57,20 @@ class Settings {
   /// Gives the setting its default value again.
   void reset(std::string_view name);
 
+  // The value of a setting that is no field.
+  [[nodiscard]] std::string_view text(std::string_view name) const;
+  [[nodiscard]] bool flag(std::string_view name) const;
+  [[nodiscard]] uint64_t number(std::string_view name) const;
+
+  /// They hold for all later changes, in copies too.
+  void constrain(std::vector<SettingConstraint> constraints);
+
+  /// Null if the setting has none.
+  [[nodiscard]] const SettingConstraint* constraint(std::string_view name) const;
+
+  /// What `set` was given, one entry for each name.
+  [[nodiscard]] std::span<const SettingChange> changes() const { return changes_; }
+
   /// The setting's current value and all else that is known of it. Throws if the name is unknown.
   [[nodiscard]] SettingDescription describe(std::string_view name) const;
 
@@ -52,7 +78,8 @@ class Settings {
   [[nodiscard]] std::vector<SettingDescription> describe_all() const;
 
  private:
-  std::vector<SettingChange> changes_;  // What `set` was given, one entry for each name.
+  std::vector<SettingChange> changes_;
+  std::shared_ptr<const std::vector<SettingConstraint>> constraints_;
 };
 
 }  // namespace stoa

@@ -1,7 +1,7 @@
 #pragma once
 
 // The honoured settings, as (type, name, default, description). A type is bool, uint64_t, int64_t, double, char or
-// std::string. A name here is in neither src/base/settings_inert.cpp nor src/base/settings_fixed.cpp.
+// std::string. A name here is in none of the lists in src/base/settings_*.cpp.
 // clang-format off
 #define STOA_SETTINGS(X) \
   /* Limits */ \

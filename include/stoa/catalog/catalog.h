@@ -61,6 +61,9 @@ class CatalogView {
   /// The materialized views that inserts into `name` feed. Does not search the catalog.
   [[nodiscard]] std::vector<NamedTable> followers(const EntryKey& name) const;
 
+  /// The users and their rights, as the text that Catalog::save_access() was last given.
+  [[nodiscard]] std::string_view access() const;
+
   /// Requires: the table is one of this view's, and has a layout.
   [[nodiscard]] const TableParts& parts(const Table& table) const { return *snapshot_->tables.find(table.id); }
 
@@ -97,6 +100,8 @@ class Catalog {
   /// The table appears in one commit with `edit`. Returns false if that was called off.
   bool create_table(const EntryKey& name, const TablePtr& table, sql::CreateMode mode, Edit edit = {});
   void create_database(const Database& database, bool if_not_exists);
+
+  void save_access(std::string_view script);
 
   struct DropConditions {
     bool if_exists = false;

@@ -120,6 +120,10 @@ struct Table {
   /// The database of the names that a view or a dictionary gives without one.
   std::string home_database;
 
+  /// The user whose rights the query of a view or a dictionary has. Without one, a plain view has its reader's, and the
+  /// others have all.
+  std::string definer;
+
   [[nodiscard]] sql::ObjectKind kind() const {
     if (dictionary) return sql::ObjectKind::dictionary;
     return view || materialized ? sql::ObjectKind::view : sql::ObjectKind::table;

@@ -25,6 +25,33 @@ struct EngineOptions {
   std::optional<std::filesystem::path> data_folder;
   /// The folder that file() reads from and cannot leave. Without it, file() reads any path.
   std::optional<std::filesystem::path> user_files_folder;
+  /// The statements that make the users, roles, profiles and policies of the configuration files, which SQL cannot
+  /// change. Without them there is the user `default`, who may do everything.
+  std::optional<std::string> configured_access;
+};
+
+/// What a client offers to get in.
+struct Credentials {
+  /// Empty is `default`.
+  std::string user;
+  std::string password;
+  /// If not empty, `password` is not the password but mysql_native_password's answer to this.
+  std::string challenge;
+  /// The client's IP address.
+  std::string address;
+};
+
+/// Names a user while the server runs, also after a rename, and is not given out again.
+using UserId = uint64_t;
+
+/// Who sent a request, for the log.
+struct ClientInfo {
+  /// As ClickHouse numbers them.
+  enum class Interface : uint8_t { native = 1, http = 2, mysql = 4, local = 6 };
+  Interface interface = Interface::local;
+  std::string_view address;
+  /// The program's name, or an HTTP User-Agent.
+  std::string_view program;
 };
 
 /// The rows of an INSERT, as a client sends them.
@@ -41,6 +68,8 @@ struct Request {
   std::string query_id;
   /// The values of {name:Type}, escaped as in TabSeparated.
   std::map<std::string, std::string, std::less<>> parameters;
+  /// For this request only, in place of the session's.
+  std::optional<std::vector<std::string>> roles;
   /// Applied as one batch, for this request only.
   std::vector<SettingChange> settings;
   /// For this request only; empty is the session's.
@@ -54,6 +83,10 @@ struct Request {
   std::function<InsertData(const Schema& columns)> ask_for_data;
   /// Whether the control's disconnect probe is asked during a statement that writes, too.
   bool probe_during_writes = false;
+  ClientInfo client;
+  /// Whether a protocol made the statement to hold a client's external table. It is not logged, and may make and fill a
+  /// temporary table whatever the user's rights and settings.
+  bool is_internal = false;
 };
 
 struct ResultInfo {
@@ -97,7 +130,7 @@ struct SessionState;
 /// Used by one thread at a time, and destroyed before its engine.
 class Session {
  public:
-  explicit Session(EngineState& engine);
+  Session(EngineState& engine, std::optional<UserId> user);
   ~Session();
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
@@ -128,7 +161,16 @@ class Engine {
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
-  [[nodiscard]] std::unique_ptr<Session> open_session();
+  /// Throws authentication_failed.
+  [[nodiscard]] UserId authenticate(const Credentials& credentials) const;
+
+  /// Whether the user's password is kept in the form that mysql_native_password needs.
+  [[nodiscard]] bool takes_challenge(const std::string& user) const;
+
+  [[nodiscard]] std::unique_ptr<Session> open_session(UserId user);
+
+  /// A session of the program's own, which may do everything.
+  [[nodiscard]] std::unique_ptr<Session> open_own_session();
 
  private:
   std::unique_ptr<EngineState> state_;

@@ -22,13 +22,27 @@ enum class Syntax : uint8_t {
   json_compact_each_row,
   json,
   json_compact,
+  json_object_each_row,
+  json_columns,
+  json_compact_columns,
+  json_columns_with_metadata,
+  custom_separated,
+  tskv,
   values,
   row_binary,
   native,
   line_as_string,
+  raw_blob,
+  // These are for input only.
   json_as_string,
+  regexp,
+  form,
+  row_binary_with_defaults,
   // These are for output only.
-  tskv,
+  json_with_progress,
+  json_compact_with_progress,
+  sql_insert,
+  xml,
   markdown,
   vertical,
   pretty,
@@ -62,8 +76,20 @@ struct Format {
   [[nodiscard]] static std::optional<Format> of_file(std::string_view path);
   [[nodiscard]] static std::span<const Format> all();
 
-  [[nodiscard]] bool readable() const { return syntax < Syntax::tskv || syntax == Syntax::parquet; }
-  [[nodiscard]] bool writable() const { return syntax != Syntax::json_as_string; }
+  [[nodiscard]] bool readable() const { return syntax < Syntax::json_with_progress || syntax == Syntax::parquet; }
+  [[nodiscard]] bool writable() const {
+    return syntax < Syntax::json_as_string || syntax >= Syntax::json_with_progress;
+  }
+
+  /// Whether the output ends with the counts of OutputStatistics.
+  [[nodiscard]] bool shows_statistics() const {
+    return syntax == Syntax::json || syntax == Syntax::json_compact || syntax == Syntax::json_columns_with_metadata ||
+           syntax == Syntax::json_with_progress || syntax == Syntax::json_compact_with_progress ||
+           syntax == Syntax::xml;
+  }
+
+  /// Whether one output can follow another in a file.
+  [[nodiscard]] bool appendable() const;
   [[nodiscard]] std::string_view content_type() const;
 };
 

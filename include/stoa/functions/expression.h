@@ -64,6 +64,9 @@ struct BindContext {
 
   /// What CREATE DICTIONARY made, for dictGet. Null where there are none.
   LookupTables* lookup_tables = nullptr;
+
+  /// For currentUser().
+  std::string user = "default";
 };
 
 [[nodiscard]] ExpressionPtr make_column(size_t column, Type type, std::string name = {});

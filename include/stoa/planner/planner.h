@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "stoa/base/error.h"
 #include "stoa/base/stream.h"
 #include "stoa/catalog/table.h"
 #include "stoa/planner/plan.h"
@@ -31,6 +33,22 @@ struct ReadTable {
 /// A Plan is the query of a view.
 using ResolvedTable = std::variant<StoredTable, ReadTable, Plan>;
 
+class QueryEnvironment;
+
+/// What of a table its reader may see.
+struct TableLimits {
+  /// The error for reading a column, if it may not be read. Null if all may.
+  std::function<std::optional<Error>(const std::string& column)> refusal;
+
+  /// The condition of a row policy, and the context for its names, which the reader's session has no part in.
+  struct Filter {
+    sql::ExprPtr condition;
+    const BindContext* bind = nullptr;
+    QueryEnvironment* environment = nullptr;
+  };
+  std::vector<Filter> filters;
+};
+
 /// All that a query may reach outside its own text. For one statement, on its own thread; it outlives the plans.
 class QueryEnvironment {
  public:
@@ -39,6 +57,12 @@ class QueryEnvironment {
   /// An empty database is the current one. Every call sees the same snapshot.
   /// Throws unknown_table or unknown_database, with the nearest name.
   [[nodiscard]] virtual ResolvedTable resolve_table(const sql::TableName& name) = 0;
+
+  /// Throws access_denied if nothing of the table may be read. To be asked before resolve_table().
+  [[nodiscard]] virtual TableLimits limits_of(const sql::TableName& name) = 0;
+
+  /// Throws access_denied unless the user may reach a kind of source outside the server, such as "URL".
+  virtual void check_source(std::string_view kind) = 0;
 
   /// The bytes of a file that file() names, as they are on disk. Throws if it is missing or out of bounds.
   [[nodiscard]] virtual std::unique_ptr<ByteSource> open_file(const std::string& path) = 0;

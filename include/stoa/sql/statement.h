@@ -130,6 +130,9 @@ struct CreateView {
   std::string comment;
   bool parameterized = false;  ///< The query has parameters without values.
   std::optional<Materialization> materialized;
+
+  /// With SQL SECURITY DEFINER, the user whose rights the query has; empty for CURRENT_USER.
+  std::optional<std::string> definer;
 };
 
 struct DictionaryColumn {
@@ -276,6 +279,7 @@ struct System {
     start_view,
     cancel_view,
     flush_async_inserts,
+    flush_logs,
   };
   Kind kind = Kind::stop_merges;
   std::optional<TableName> table;
@@ -375,6 +379,13 @@ struct Alter {
   std::vector<AlterCommand> commands;
 };
 
+struct AccessStatement;
+
+/// A statement about users, roles, profiles, policies or grants. access.h defines it.
+struct Access {
+  std::shared_ptr<const AccessStatement> statement;
+};
+
 struct Statement;
 
 struct Explain {
@@ -394,9 +405,9 @@ struct Insert {
 };
 
 struct Statement {
-  using Node =
-      std::variant<QueryPtr, Insert, CreateTable, CreateView, CreateDictionary, CreateDatabase, Drop, Attach, Truncate,
-                   Rename, Show, ShowCreate, Describe, Exists, Use, Set, Optimize, System, Kill, Alter, Explain>;
+  using Node = std::variant<QueryPtr, Insert, CreateTable, CreateView, CreateDictionary, CreateDatabase, Drop, Attach,
+                            Truncate, Rename, Show, ShowCreate, Describe, Exists, Use, Set, Optimize, System, Kill,
+                            Alter, Explain, Access>;
   Node node;
   std::string cluster;  ///< ON CLUSTER
   std::string format;   ///< The format of the result.

@@ -35,11 +35,8 @@ Entries entries_in(const Vector& lists, const Entries& outer, Levels levels) {
 }
 
 uint64_t group_rows_of(const Settings& settings) {
-  const std::string text = settings.describe("output_format_parquet_row_group_size").value;
-  uint64_t rows = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), rows).ptr != text.data() + text.size() || rows == 0) {
-    throw Error(ErrorCode::bad_arguments, "output_format_parquet_row_group_size is {}, not a positive number", text);
-  }
+  const uint64_t rows = settings.number("output_format_parquet_row_group_size");
+  if (rows == 0) throw Error(ErrorCode::bad_arguments, "output_format_parquet_row_group_size cannot be 0");
   return rows;
 }
 

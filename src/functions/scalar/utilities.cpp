@@ -224,9 +224,8 @@ void register_utilities(FunctionRegistry& registry) {
                  "'ab', 1", "11");
   with_nulls.add("getSizeOfEnumType", bind_enum_size, "How many labels an Enum has.", "CAST('a' AS Enum('a', 'b'))",
                  "2");
-  with_nulls.add("currentUser", text_of([](Call&) { return "default"; }),
-                 "The session's user, which is always `default`.", "", "default",
-                 {"user", "current_user", "session_user", "authenticatedUser", "authUser"});
+  with_nulls.add("currentUser", text_of([](Call& call) { return call.context().user; }), "The session's user.", "",
+                 "default", {"user", "current_user", "session_user", "authenticatedUser", "authUser"});
   with_nulls.add("isConstant", bind_is_constant, "1 if the argument is the same for all rows by its form, else 0.",
                  "1 + 2", "1");
   registry.add({.name = "uptime",

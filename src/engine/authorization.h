@@ -1,0 +1,21 @@
+#pragma once
+
+#include "engine/statement_context.h"
+
+namespace stoa {
+
+/// Throws unless the user may run `statement`. What its queries read is checked as they are planned.
+void authorize(const sql::Statement& statement, StatementContext& context);
+
+/// Throws unless the user may know of the database.
+void require_database(const std::string& name, const UserAccess& access);
+
+/// Throws unless the user may read every column and every row of the table.
+void require_whole(const EntryKey& table, const UserAccess& access);
+
+/// The user whose rights a new view or dictionary is to have, given the one `asked` for, which is empty for the current
+/// one. Nothing for a materialized view or a dictionary of a user who may do everything.
+[[nodiscard]] std::optional<std::string> choose_definer(const std::optional<std::string>& asked,
+                                                        const StatementContext& context);
+
+}  // namespace stoa

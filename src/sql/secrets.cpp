@@ -1,0 +1,87 @@
+#include "stoa/sql/secrets.h"
+
+#include <utility>
+
+#include "stoa/sql/lexer.h"
+
+namespace stoa::sql {
+namespace {
+
+constexpr std::string_view hidden = "'[HIDDEN]'";
+
+/// An address without what may be secret in it: the user's part, and the query.
+std::string hide_in_address(std::string_view literal) {
+  const size_t scheme_end = literal.find("://");
+  if (scheme_end == std::string_view::npos || !literal.starts_with('\'')) return std::string(hidden);
+  std::string text(literal);
+  const size_t host = scheme_end + 3;
+  if (const size_t at = text.rfind('@'); at != std::string::npos && at > host)
+    text.replace(host, at - host, "[HIDDEN]");
+  if (const size_t query = text.find('?'); query != std::string::npos) text.replace(query, text.size(), "?[HIDDEN]'");
+  return text;
+}
+
+bool ends_identification(const Token& token) {
+  return token.is_any({"HOST", "DEFAULT", "SETTINGS", "GRANTEES", "VALID", "ON", "FORMAT", ";"});
+}
+
+/// Follows the tokens of a statement, and says what to show for each.
+class Censor {
+ public:
+  /// Empty for the token itself.
+  std::string replacement(const Token& token) {
+    std::string shown = decide(token);
+    names_user_ |= token.is("USER") && previous_.is_any({"CREATE", "ALTER", "REPLACE"});
+    if (names_user_ && token.is_any({"IDENTIFIED", "BY"})) in_identification_ = true;
+    if (shown.empty() && ends_identification(token)) in_identification_ = false;
+    if (token.is("(")) {
+      ++depth_;
+      if (secret_depth_ == 0 && previous_.is_any({"HEADERS", "ENCRYPT", "DECRYPT", "HMAC"})) secret_depth_ = depth_;
+    } else if (token.is(")") && depth_ > 0 && depth_-- == secret_depth_) {
+      secret_depth_ = 0;
+    }
+    before_previous_ = std::exchange(previous_, token);
+    return shown;
+  }
+
+ private:
+  [[nodiscard]] std::string decide(const Token& token) const {
+    const bool is_text = token.kind == Token::Kind::string || token.kind == Token::Kind::unclosed;
+    if (in_identification_) {
+      // A password that lacks its quotes is still one.
+      const bool is_syntax = token.is_any({"BY", "SALT", "WITH", ","}) || previous_.is_any({"WITH", ","});
+      const bool follows_keyword = previous_.is_any({"BY", "SALT"});
+      if (is_text || follows_keyword || !(is_syntax || ends_identification(token))) return std::string(hidden);
+    }
+    if (!is_text) return "";
+    if (secret_depth_ > 0 || previous_.is("PASSWORD")) return std::string(hidden);
+    if (!previous_.is("(") || !before_previous_.is("URL")) return "";
+    return hide_in_address(token.text);
+  }
+
+  Token previous_;
+  Token before_previous_;
+  bool names_user_ = false;
+  bool in_identification_ = false;
+  size_t depth_ = 0;
+
+  /// That of the call whose strings are all secret, or 0.
+  size_t secret_depth_ = 0;
+};
+
+}  // namespace
+
+std::string hide_secrets(std::string_view text) {
+  std::string shown;
+  size_t copied = 0;
+  Censor censor;
+  for (Token token = next_token(text, {}); token.kind != Token::Kind::end; token = next_token(text, token)) {
+    const std::string replacement = censor.replacement(token);
+    if (replacement.empty()) continue;
+    shown.append(text, copied, token.offset - copied).append(replacement);
+    copied = token.end();
+  }
+  return shown.append(text, copied);
+}
+
+}  // namespace stoa::sql
