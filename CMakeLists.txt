@@ -35,14 +35,15 @@ stoa_layer(planner stoa_catalog stoa_formats)
 stoa_layer(execution stoa_planner)
 stoa_layer(engine stoa_execution stoa_access)
 include(cmake/console.cmake)
-stoa_layer(server stoa_engine)
+stoa_layer(server stoa_engine OpenSSL::SSL)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 if(cli_sources)
   add_executable(stoa ${cli_sources})
   target_include_directories(stoa PRIVATE src)
   target_compile_definitions(stoa PRIVATE STOA_VERSION="${PROJECT_VERSION}")
-  target_link_libraries(stoa PRIVATE stoa_server CLI11::CLI11 PkgConfig::libedit ${STOA_ALLOCATOR})
+  target_link_libraries(stoa PRIVATE stoa_server CLI11::CLI11 pugixml::pugixml PkgConfig::libbsd PkgConfig::libedit
+                        ${STOA_ALLOCATOR})
   # Debian's own C++ runtime is older than the compiler.
   target_link_options(stoa PRIVATE -static-libstdc++)
   include(cmake/package.cmake)

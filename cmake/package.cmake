@@ -1,7 +1,14 @@
 # What `cmake --install` installs, and the .deb that `make package` makes of it.
 install(TARGETS stoa)
 install(FILES configs/stoa.service DESTINATION lib/systemd/system)
+install(FILES configs/config.xml configs/users.xml DESTINATION share/stoa)
 install(FILES LICENSE DESTINATION share/doc/stoa RENAME copyright)
+
+# Only the .deb writes to /etc, since dpkg keeps a user's changes there.
+install(FILES configs/config.xml configs/users.xml DESTINATION /etc/stoa COMPONENT etc EXCLUDE_FROM_ALL)
+file(WRITE ${PROJECT_BINARY_DIR}/conffiles "/etc/stoa/config.xml\n/etc/stoa/users.xml\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/conffiles)
+set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};stoa;ALL;/" "${PROJECT_BINARY_DIR};stoa;etc;/")
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

@@ -83,19 +83,22 @@ def free_port() -> int:
 class Server:
     """A child process on free loopback ports, with its data and its log in `folder`. Answering once started."""
 
-    def __init__(self, folder: Path, *flags: str) -> None:
+    def __init__(self, folder: Path, *flags: str, environment: Mapping[str, str] | None = None) -> None:
         self.flags = flags
+        self.environment = {**os.environ, "TZ": "UTC", **(environment or {})}
         folder.mkdir(parents=True, exist_ok=True)
         self.data, self.log = folder / "data", folder / "server.log"
         self.start()
 
+    def command(self) -> list[str]:
+        ports = [f"--http-port={self.port}", f"--tcp-port={self.tcp_port}", f"--mysql-port={self.mysql_port}"]
+        return [str(BINARY), "server", "--path", str(self.data), *ports, *self.flags]
+
     def start(self, same_ports: bool = False) -> None:
         if not same_ports:
             self.port, self.tcp_port, self.mysql_port = free_ports(3)
-        ports = [f"--http-port={self.port}", f"--tcp-port={self.tcp_port}", f"--mysql-port={self.mysql_port}"]
-        command = [str(BINARY), "server", "--path", str(self.data), *ports, *self.flags]
         with self.log.open("ab") as log:
-            self.process = subprocess.Popen(command, stdout=log, stderr=log, env={**os.environ, "TZ": "UTC"})
+            self.process = subprocess.Popen(self.command(), stdout=log, stderr=log, env=self.environment)
         deadline = time.monotonic() + 60
         while self.alive() and time.monotonic() < deadline:
             with contextlib.suppress(ConnectionError), socket.create_connection((HOST, self.port)):

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -8,15 +9,18 @@
 
 namespace stoa {
 
+inline constexpr const char* log_pattern = "%Y-%m-%d %H:%M:%S.%e %^%l%$ %v";
+
 struct ServerCommand {
-  std::string path = "data";
-  std::vector<std::string> listen_hosts = {"127.0.0.1"};
-  std::vector<std::string> allowed_origins;
-  std::vector<std::string> allowed_hosts;
-  uint16_t http_port = 8123;
-  uint16_t tcp_port = 9000;
-  uint16_t mysql_port = 9004;
-  std::string log_level = "info";
+  /// Values by the path of an element of the configuration, such as "logger.level".
+  using Elements = std::map<std::string, std::vector<std::string>>;
+
+  std::string config_file;
+  Elements elements;
+  /// More elements, each as `--path=value` or as `--path` and `value`.
+  std::vector<std::string> other_arguments;
+  /// The path of an element to print instead of serving.
+  std::string print;
 };
 
 /// Serves until SIGTERM or SIGINT. Requires: the process has one thread. Throws Error if it cannot start.
@@ -44,7 +48,10 @@ struct LocalCommand : ScriptCommand {
 };
 
 struct ClientCommand : ScriptCommand {
-  ServerAddress server;
+  ServerAddress server;  ///< A port of 0 is the usual one.
+  bool secure = false;
+  TlsClientOptions tls;
+  bool ask_password = false;
   std::string query_id;
   std::optional<bool> compression;  ///< If not said, only to another machine.
 };

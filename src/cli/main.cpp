@@ -11,19 +11,29 @@ namespace {
 
 void add_server_command(CLI::App& app, ServerCommand& command) {
   CLI::App& server = *app.add_subcommand("server", "Serve a data folder");
-  server.option_defaults()->always_capture_default();
-  server.add_option("--path", command.path, "The data folder, made if missing");
-  server.add_option("--listen-host", command.listen_hosts, "An address to listen on; may be repeated");
-  server.add_option("--allow-origin", command.allowed_origins,
-                    "An origin whose web pages may use the server; may be repeated");
-  server.add_option("--allow-host", command.allowed_hosts,
-                    "A host name that requests to loopback may use; may be repeated");
-  server.add_option("--http-port,--http_port", command.http_port, "The port of the HTTP interface");
-  server.add_option("--tcp-port,--tcp_port", command.tcp_port, "The port of the native protocol");
-  server.add_option("--mysql-port,--mysql_port", command.mysql_port, "The port of MySQL's protocol");
-  server.add_option("--log-level", command.log_level, "How much to log to standard error")
-      ->check(CLI::IsMember({"debug", "info", "warning", "error"}));
-  server.callback([&command] { run_server(command); });
+  server.add_option("-C,--config-file,--config", command.config_file, "ClickHouse's config.xml; flags win over it");
+  const auto add = [&](const char* flags, const char* element, const char* description) {
+    server.add_option(flags, command.elements[element], description)->allow_extra_args(false);
+  };
+  add("--path", "path", "The data folder, made if missing (data)");
+  add("--listen-host", "listen_host", "An address to listen on; may be repeated (127.0.0.1)");
+  add("--allow-origin", "allow_origin", "An origin whose web pages may use the server; may be repeated");
+  add("--allow-host", "allow_host", "A host name that requests to loopback may use; may be repeated");
+  add("--http-port", "http_port", "The port of the HTTP interface (8123)");
+  add("--tcp-port", "tcp_port", "The port of the native protocol (9000)");
+  add("--mysql-port", "mysql_port", "The port of MySQL's protocol (9004)");
+  add("--https-port", "https_port", "The port of HTTPS");
+  add("--tcp-port-secure", "tcp_port_secure", "The port of the native protocol with TLS");
+  add("--certificate", "openSSL.server.certificateFile", "The certificate for TLS, with its chain");
+  add("--private-key", "openSSL.server.privateKeyFile", "The certificate's key");
+  add("--log-level", "logger.level", "How much to log: debug, info, warning, error or none (info)");
+  server.add_option("--print", command.print, "Print an element of the configuration, such as logger.level, and exit");
+  server.footer("Any other --NAME=VALUE sets an element of the configuration.");
+  server.allow_extras();
+  server.callback([&command, &server] {
+    command.other_arguments = server.remaining();
+    run_server(command);
+  });
 }
 
 void add_script_options(CLI::App& app, ScriptCommand& command) {
@@ -59,9 +69,19 @@ void add_client_command(CLI::App& app, ClientCommand& command) {
   client.set_help_flag("--help", "Print this help message and exit");
   ServerAddress& server = command.server;
   client.add_option("-h,--host", server.host, "The server (localhost)")->envname("CLICKHOUSE_HOST");
-  client.add_option("--port", server.port, "The port of its native protocol (9000)");
+  client.add_option("--port", server.port, "The port of its native protocol (9000, or 9440 with TLS)");
   client.add_option("-u,--user", server.user, "The user (default)")->envname("CLICKHOUSE_USER");
-  client.add_option("--password", server.password, "The user's password")->envname("CLICKHOUSE_PASSWORD");
+  client.add_option("--password", server.password, "The user's password; without a value, it is asked for")
+      ->envname("CLICKHOUSE_PASSWORD");
+  client.add_flag("--ask-password", command.ask_password, "Ask for the password on the terminal");
+  CLI::Option* secure = client.add_flag("-s,--secure", command.secure, "Use TLS");
+  client.add_option("--ca-file", command.tls.authorities, "The authorities to trust, in place of the system's")
+      ->needs(secure);
+  client
+      .add_flag_callback(
+          "--accept-invalid-certificate", [&command] { command.tls.checks_server = false; },
+          "Do not check who the server is")
+      ->needs(secure);
   add_script_options(client, command);
   client.add_option("--query_id", command.query_id, "The id of the statements");
   client.add_option("--compression", command.compression, "Whether to compress results (unless on this machine)");
@@ -73,9 +93,31 @@ void add_client_command(CLI::App& app, ClientCommand& command) {
   });
 }
 
+/// Rewrites what ClickHouse's programs take, and CLI11 would take another way.
+std::vector<const char*> arguments_for_parser(std::vector<const char*> arguments) {
+  if (arguments.empty()) return {"stoa"};
+  for (const char* command : {"client", "local", "server"}) {
+    if (std::filesystem::path(arguments.front()).filename() == std::string("clickhouse-") + command) {
+      arguments.insert(arguments.begin() + 1, command);
+    }
+  }
+  if (arguments.size() > 1 && arguments[1] == std::string_view("server")) std::erase(arguments, std::string_view("--"));
+  if (const auto flag = std::ranges::find(arguments, std::string_view("--password")); flag != arguments.end()) {
+    if (flag + 1 == arguments.end() || *flag[1] == '-') *flag = "--ask-password";
+  }
+  // To CLI11, an empty value after the sign means that the next argument is the value.
+  for (const char* flag : {"--password", "--http-port", "--tcp-port", "--mysql-port"}) {
+    if (const auto empty = std::ranges::find(arguments, std::string(flag) + '='); empty != arguments.end()) {
+      *empty = "";
+      arguments.insert(empty, flag);
+    }
+  }
+  return arguments;
+}
+
 int run(int argc, char** argv) {
   spdlog::set_default_logger(spdlog::stderr_color_mt("stoa"));
-  spdlog::set_pattern("%Y-%m-%d %H:%M:%S.%e %^%l%$ %v");
+  spdlog::set_pattern(log_pattern);
 
   CLI::App app("Stoa, a column store that speaks ClickHouse's SQL", "stoa");
   app.set_version_flag("--version", "Stoa " STOA_VERSION);
@@ -86,15 +128,7 @@ int run(int argc, char** argv) {
   add_server_command(app, server);
   add_local_command(app, local);
   add_client_command(app, client);
-  std::vector<const char*> arguments(argv, argv + argc);
-  if (argc > 0 && std::filesystem::path(argv[0]).filename() == "clickhouse-client") {
-    arguments.insert(arguments.begin() + 1, "client");
-  }
-  // To CLI11, an empty value after the sign means that the next argument is the value.
-  if (const auto empty = std::ranges::find(arguments, std::string_view("--password=")); empty != arguments.end()) {
-    *empty = "";
-    arguments.insert(empty, "--password");
-  }
+  const std::vector<const char*> arguments = arguments_for_parser({argv, argv + argc});
   CLI11_PARSE(app, static_cast<int>(arguments.size()), arguments.data());
   return 0;
 }

@@ -1,12 +1,13 @@
+#include <re2/re2.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <csignal>
 
-#include "cli/commands.h"
-#include "stoa/engine/engine.h"
-#include "stoa/server/http_server.h"
-#include "stoa/server/mysql_server.h"
+#include "cli/server_config.h"
+#include "stoa/base/file_system.h"
+#include "stoa/base/time_zone.h"
 #include "stoa/server/native_server.h"
 
 namespace stoa {
@@ -30,23 +31,51 @@ void raise_open_file_limit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/// Requires: nothing has asked for the system's time zone yet.
+void set_up_process(const Element& root) {
+  if (const Element* zone = root.find("timezone"); zone != nullptr && !zone->empty()) {
+    try {
+      setenv("TZ", TimeZone::named(zone->value()).name().c_str(), 1);  // NOLINT(concurrency-mt-unsafe): one thread
+    } catch (const Error& error) {
+      throw error.at(zone->place);
+    }
+  }
+  if (const Element* mask = root.find("umask")) {
+    mode_t bits = 0;
+    if (!RE2::FullMatch(mask->value(), "(0?[0-7]{1,3})", RE2::Octal(&bits)))
+      throw mask->invalid("must be octal, as 027");
+    umask(bits);
+  }
+}
+
+void warn_of_foreign_data(const std::filesystem::path& folder) {
+  if (!posix_file_system().exists(folder / "metadata") || !posix_file_system().exists(folder / "store")) return;
+  spdlog::warn("{} holds ClickHouse's tables, which Stoa neither reads nor changes", folder.string());
+}
+
 }  // namespace
 
 void run_server(const ServerCommand& command) {
+  const Element root = configuration_of(command);
+  if (!command.print.empty()) return fmt::print("{}\n", root.value_of(command.print));
+
   const sigset_t stop_signals = block_stop_signals();
   std::signal(SIGPIPE, SIG_IGN);  // A reader of the log that leaves must not end the server.
   raise_open_file_limit();
-  spdlog::set_level(spdlog::level::from_str(command.log_level));
+  set_up_process(root);
+  const ServerConfig config = ServerConfig::of(root, command.config_file);
+  open_log(root);
 
-  const std::filesystem::path folder = std::filesystem::absolute(command.path);
+  const std::filesystem::path folder = config.engine.data_folder.value_or("");
   spdlog::info("Stoa {} is starting on {}", STOA_VERSION, folder.string());
+  for (const std::string& warning : config.warnings) spdlog::warn("{}", warning);
+  warn_of_foreign_data(folder);
   {
-    Engine engine({.data_folder = folder, .user_files_folder = folder / "user_files"});
-    const NativeServer native(engine, command.listen_hosts, command.tcp_port);
-    const MysqlServer mysql(engine, command.listen_hosts, command.mysql_port);
+    Engine engine(config.engine);
+    const NativeServer native(engine, config.native);
+    const MysqlServer mysql(engine, config.mysql);
     // Last, so that a server whose /ping answers is listening on every port.
-    const HttpServer http(engine, command.listen_hosts, command.http_port,
-                          {command.allowed_origins, command.allowed_hosts});
+    const HttpServer http(engine, config.http);
     int signal = 0;
     sigwait(&stop_signals, &signal);
     spdlog::info("Stopping on {}", signal == SIGTERM ? "SIGTERM" : "SIGINT");

@@ -25,10 +25,11 @@ bool is_loopback(std::string_view name) {
 
 }  // namespace
 
-std::string_view check_browser_access(const HttpRequest& request, bool on_loopback, const BrowserAccess& access) {
+std::string_view check_browser_access(const HttpRequest& request, const Connection& connection,
+                                      const BrowserAccess& access) {
   const std::string_view host = request.header("Host");
   if (const std::string_view name = name_in(host);
-      on_loopback && !host.empty() && !is_loopback(name) && !lists(access.hosts, name)) {
+      connection.is_loopback() && !host.empty() && !is_loopback(name) && !lists(access.hosts, name)) {
     throw Error(ErrorCode::access_denied, "A request to loopback names the host {}", stoa::quoted(name))
         .with_hint("Start the server with --allow-host if that is one of its names.");
   }
@@ -36,8 +37,9 @@ std::string_view check_browser_access(const HttpRequest& request, bool on_loopba
   if (!origin.empty() && lists(access.origins, origin)) return origin;
   // A browser sends no Origin for a script or an image, but still says whose page asked for it.
   const std::string_view site = request.header("Sec-Fetch-Site");
+  const std::string_view scheme = connection.is_secure() ? "https" : "http";
   const bool is_own = origin.empty() ? site.empty() || site == "same-origin" || site == "none"
-                                     : equals_ignoring_case(origin, fmt::format("http://{}", host));
+                                     : equals_ignoring_case(origin, fmt::format("{}://{}", scheme, host));
   if (is_own) return {};
   throw Error(ErrorCode::access_denied, "The request comes from a page of another origin")
       .with_hint("Start the server with --allow-origin if that page may use it.");

@@ -12,10 +12,16 @@
 #include <boost/container/static_vector.hpp>
 #include <system_error>
 
+#include "server/tls_session.h"
 #include "stoa/base/error.h"
 
 namespace stoa {
 namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// How much is encrypted or decrypted at a time, so that it stays in the cache.
+constexpr size_t tls_piece_bytes = size_t{64} << 10;
 
 bool await_event(int socket, short event, std::chrono::milliseconds limit) {
   pollfd state{.fd = socket, .events = event};
@@ -60,17 +66,81 @@ void Connection::set_timeout(std::chrono::seconds timeout) {
   setsockopt(socket_, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
 }
 
-bool Connection::await_input(std::chrono::milliseconds limit) const { return await_event(socket_, POLLIN, limit); }
+void Connection::start_tls(const TlsContextPtr& context, const std::string& server) {
+  tls_ = std::make_unique<TlsSession>(context, server);
+  // Without a deadline for the whole, a byte now and then would hold a thread for ever.
+  const auto deadline = Clock::now() + timeout_;
+  try {
+    while (!tls_->shake_hands()) {
+      flush_tls();
+      if (Clock::now() > deadline) throw Error(ErrorCode::socket_timeout, "The TLS handshake took too long");
+      if (!feed_tls()) throw Error(ErrorCode::network_error, "TLS failed: {} left during the handshake", peer_);
+    }
+  } catch (const Error&) {
+    flush_tls();  // The alert that tells the peer why.
+    throw;
+  }
+  flush_tls();
+}
+
+bool Connection::feed_tls() const {
+  std::array<char, tls_piece_bytes> encrypted;
+  const size_t size = receive_raw(encrypted);
+  if (size > 0) tls_->feed({encrypted.data(), size});
+  return size > 0;
+}
+
+void Connection::flush_tls() const {
+  tls_->take_output(encrypted_);
+  send_raw({encrypted_});
+}
+
+bool Connection::await_input(std::chrono::milliseconds limit) const {
+  if (!tls_) return await_event(socket_, POLLIN, limit);
+  // Bytes on the wire may be half a record, or a record without data.
+  const auto deadline = Clock::now() + limit;
+  while (!tls_->has_input()) {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
+    if (!await_event(socket_, POLLIN, std::max(left, std::chrono::milliseconds()))) return false;
+    if (!feed_tls()) break;
+  }
+  return true;
+}
 
 bool Connection::can_send() const { return await_event(socket_, POLLOUT, {}); }
 
 size_t Connection::receive(std::span<char> into) const {
+  if (!tls_) return receive_raw(into);
+  for (bool is_open = true; is_open; is_open = feed_tls()) {
+    if (const std::optional<size_t> size = tls_->decrypt(into)) return *size;
+  }
+  return 0;
+}
+
+void Connection::send(std::initializer_list<std::string_view> pieces) const {
+  if (!tls_) return send_raw(pieces);
+  size_t unsent = 0;
+  for (const std::string_view piece : pieces) {
+    for (size_t at = 0; at < piece.size(); at += tls_piece_bytes) {
+      if (unsent >= tls_piece_bytes) {
+        flush_tls();
+        unsent = 0;
+      }
+      const std::string_view plain = piece.substr(at, tls_piece_bytes);
+      tls_->encrypt(plain);
+      unsent += plain.size();
+    }
+  }
+  flush_tls();
+}
+
+size_t Connection::receive_raw(std::span<char> into) const {
   const ssize_t size = TEMP_FAILURE_RETRY(recv(socket_, into.data(), into.size(), 0));
   if (size < 0) fail("read from");
   return static_cast<size_t>(size);
 }
 
-void Connection::send(std::initializer_list<std::string_view> pieces) const {
+void Connection::send_raw(std::initializer_list<std::string_view> pieces) const {
   boost::container::static_vector<iovec, 4> left;
   for (const std::string_view piece : pieces) {
     if (!piece.empty()) left.push_back({const_cast<char*>(piece.data()), piece.size()});
@@ -86,10 +156,14 @@ void Connection::send(std::initializer_list<std::string_view> pieces) const {
 }
 
 void Connection::linger() const {
+  if (tls_) {
+    tls_->close();
+    flush_tls();
+  }
   shutdown(socket_, SHUT_WR);
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+  const auto deadline = Clock::now() + std::chrono::seconds(2);
   std::array<char, 16 << 10> dropped;
-  while (std::chrono::steady_clock::now() < deadline && await_input(std::chrono::seconds(2)) && receive(dropped) > 0) {
+  while (Clock::now() < deadline && await_event(socket_, POLLIN, std::chrono::seconds(2)) && receive_raw(dropped) > 0) {
   }
 }
 

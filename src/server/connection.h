@@ -9,8 +9,11 @@
 #include <string_view>
 
 #include "stoa/base/query_control.h"
+#include "stoa/server/tls.h"
 
 namespace stoa {
+
+class TlsSession;
 
 /// A connected socket, with blocking reads and writes that give up after a timeout without progress.
 /// One thread at a time reads, and one writes; any thread may ask `peer_closed` or stop it.
@@ -23,6 +26,12 @@ class Connection {
   ~Connection();
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
+
+  /// Shakes hands, after which all is encrypted. With the name or address of a server, this end is the client.
+  /// Throws Error. Requires: no other thread reads or writes.
+  void start_tls(const TlsContextPtr& context, const std::string& server = {});
+
+  [[nodiscard]] bool is_secure() const { return tls_ != nullptr; }
 
   void set_timeout(std::chrono::seconds timeout);
 
@@ -62,11 +71,21 @@ class Connection {
  private:
   [[noreturn]] void fail(std::string_view action) const;
 
+  // These see the bytes as they are on the wire.
+  [[nodiscard]] size_t receive_raw(std::span<char> into) const;
+  void send_raw(std::initializer_list<std::string_view> pieces) const;
+
+  /// Waits for bytes from the peer, and gives them to `tls_`. False if it has closed.
+  [[nodiscard]] bool feed_tls() const;
+  void flush_tls() const;
+
   int socket_;
   std::string_view peer_;
   std::chrono::seconds timeout_{};
   bool is_loopback_;
   std::string peer_address_;
+  std::unique_ptr<TlsSession> tls_;
+  mutable std::string encrypted_;  // The writer's.
   std::mutex mutex_;
   std::weak_ptr<QueryControl> query_;
   bool stopped_ = false;

@@ -1,13 +1,17 @@
 #include "server/external_tables.h"
 
+#include <ranges>
+
 #include "stoa/base/text.h"
 
-namespace stoa::native {
+namespace stoa {
 namespace {
 
-void run(Session& session, const std::string& sql, ByteSource* body = nullptr) {
+void run(Session& session, const std::string& sql, Request request = {}) {
+  request.sql = sql;
+  request.is_internal = true;
   NoResult result;
-  session.execute({.sql = sql, .body = body, .is_internal = true}, result, std::make_shared<QueryControl>());
+  session.execute(request, result, std::make_shared<QueryControl>());
 }
 
 std::string structure_of(const Schema& schema) {
@@ -18,27 +22,35 @@ std::string structure_of(const Schema& schema) {
   return text;
 }
 
-}  // namespace
-
-ExternalTables ExternalTables::receive(Channel& channel) {
-  ExternalTables all;
-  for (size_t bytes = 0;;) {
-    if (const auto type = channel.receive_type<ClientPacket>(); type != ClientPacket::data) throw unexpected(type);
-    const std::string name(channel.input.get_string());
-    NativeBlock block = channel.receive_block();
-    if (block.schema.empty()) return all;
-    bytes += name.size() + block.bytes.size();
-    Table& table = all.tables_[name.empty() ? "_data" : name];
-    if (bytes > max_bytes || all.tables_.size() > max_tables) {
-      throw Error(ErrorCode::too_many_bytes, "A query can bring at most {} external tables, of {} in all", max_tables,
-                  readable_size(max_bytes));
-    }
-    if (table.schema.empty()) table.schema = std::move(block.schema);
-    table.blocks.append(block.bytes);
-  }
+void fill(Session& session, const std::string& name, const ExternalTables::Table& table,
+          std::span<const SettingChange> settings) try {
+  if (table.rows.empty()) return;
+  const auto is_about_formats = [](const SettingChange& change) { return change.name.contains("format"); };
+  MemorySource rows({table.rows.data(), table.rows.size()});
+  Request request{.settings = settings | std::views::filter(is_about_formats) | std::ranges::to<std::vector>(),
+                  .ask_for_data = [&](const Schema&) { return InsertData{rows, table.format}; }};
+  run(session, fmt::format("INSERT INTO {} FORMAT Native", stoa::quoted(name, '`')), std::move(request));
+} catch (const Error& error) {
+  throw error.at(fmt::format("External table {}", quoted_name(name)));
 }
 
-void ExternalTables::use(Session& session, const std::function<void()>& work) const {
+}  // namespace
+
+ExternalTables::Table& ExternalTables::add_rows(const std::string& name, Buffer<char> rows) {
+  Table& table = tables_[name];
+  if (name.size() + rows.size() > room() || tables_.size() > max_tables) throw too_large();
+  bytes_ += name.size() + rows.size();
+  table.rows.empty() ? table.rows.swap(rows) : table.rows.append(rows);
+  return table;
+}
+
+Error ExternalTables::too_large() {
+  return {ErrorCode::too_many_bytes, "A query can bring at most {} external tables, of {} in all", max_tables,
+          readable_size(max_bytes)};
+}
+
+void ExternalTables::use(Session& session, std::span<const SettingChange> settings,
+                         const std::function<void()>& work) const {
   std::vector<std::string> made;
   std::exception_ptr failure;
   try {
@@ -46,8 +58,7 @@ void ExternalTables::use(Session& session, const std::function<void()>& work) co
       const std::string name = stoa::quoted(plain_name, '`');
       run(session, fmt::format("CREATE TEMPORARY TABLE {} ({})", name, structure_of(table.schema)));
       made.push_back(name);
-      MemorySource blocks(view_of(table.blocks));
-      run(session, fmt::format("INSERT INTO {} FORMAT Native\n", name), &blocks);
+      fill(session, plain_name, table, settings);
     }
     work();
   } catch (...) {
@@ -57,4 +68,4 @@ void ExternalTables::use(Session& session, const std::function<void()>& work) co
   if (failure) std::rethrow_exception(failure);
 }
 
-}  // namespace stoa::native
+}  // namespace stoa

@@ -74,36 +74,6 @@ void read_session_parameter(SessionOptions& session, std::string_view name, std:
   }
 }
 
-void read_parameter(HttpOptions& options, std::string name, std::string value) {
-  constexpr std::string_view parameter_prefix = "param_";
-  Request& request = options.request;
-  if (name == "query") {
-    options.query = std::move(value);
-  } else if (name.starts_with(parameter_prefix)) {
-    request.parameters[name.substr(parameter_prefix.size())] = std::move(value);
-  } else if (name == "database") {
-    request.database = std::move(value);
-  } else if (name == "default_format") {
-    if (!value.empty()) request.default_format = std::move(value);
-  } else if (name == "query_id") {
-    request.query_id = std::move(value);
-  } else if (name == "session_id" || name == "session_timeout" || name == "session_check" || name == "close_session") {
-    read_session_parameter(options.session, name, std::move(value));
-  } else if (name == "buffer_size") {
-    options.buffer_bytes = parse_size(name, value);
-  } else if (name == "wait_end_of_query") {
-    options.wait_end_of_query = parse_flag(name, value);
-  } else if (name == "compress" || name == "decompress") {
-    (name == "compress" ? options.framed_response : options.framed_request) = parse_flag(name, value);
-  } else if (name == "client_protocol_version") {
-    options.native_revision = parse_size(name, value);
-  } else if (name == "role") {
-    (request.roles ? *request.roles : request.roles.emplace()).push_back(std::move(value));
-  } else if (name != "quota_key" && name != "stacktrace") {  // There are no quotas, and errors carry no stack.
-    request.settings.push_back({std::move(name), std::move(value)});
-  }
-}
-
 struct Login {
   std::string user;
   std::string password;
@@ -137,10 +107,37 @@ Login choose_credentials(const HttpRequest& http, Login in_url) {
 
 }  // namespace
 
-HttpOptions read_options(const HttpRequest& http) {
-  if (to_lower(http.header("Content-Type")).starts_with("multipart/form-data")) {
-    throw Error(ErrorCode::not_implemented, "Requests of type multipart/form-data are not supported");
+void read_parameter(HttpOptions& options, std::string name, std::string value) {
+  constexpr std::string_view parameter_prefix = "param_";
+  Request& request = options.request;
+  if (name == "query") {
+    options.query = std::move(value);
+  } else if (name.starts_with(parameter_prefix)) {
+    request.parameters[name.substr(parameter_prefix.size())] = std::move(value);
+  } else if (name == "database") {
+    request.database = std::move(value);
+  } else if (name == "default_format") {
+    if (!value.empty()) request.default_format = std::move(value);
+  } else if (name == "query_id") {
+    request.query_id = std::move(value);
+  } else if (name == "session_id" || name == "session_timeout" || name == "session_check" || name == "close_session") {
+    read_session_parameter(options.session, name, std::move(value));
+  } else if (name == "buffer_size") {
+    options.buffer_bytes = parse_size(name, value);
+  } else if (name == "wait_end_of_query") {
+    options.wait_end_of_query = parse_flag(name, value);
+  } else if (name == "compress" || name == "decompress") {
+    (name == "compress" ? options.framed_response : options.framed_request) = parse_flag(name, value);
+  } else if (name == "client_protocol_version") {
+    options.native_revision = parse_size(name, value);
+  } else if (name == "role") {
+    (request.roles ? *request.roles : request.roles.emplace()).push_back(std::move(value));
+  } else if (name != "quota_key" && name != "stacktrace") {  // There are no quotas, and errors carry no stack.
+    request.settings.push_back({std::move(name), std::move(value)});
   }
+}
+
+HttpOptions read_options(const HttpRequest& http) {
   HttpOptions options;
   Login in_url;
   for (std::string_view rest = http.query_string(); !rest.empty();) {

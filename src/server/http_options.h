@@ -28,6 +28,9 @@ struct HttpOptions {
 /// Throws Error for a bad value, and for what is not supported.
 [[nodiscard]] HttpOptions read_options(const HttpRequest& http);
 
+/// Takes one parameter that is no credential. Throws Error for a bad value.
+void read_parameter(HttpOptions& options, std::string name, std::string value);
+
 /// The best of the methods that an Accept-Encoding header allows.
 [[nodiscard]] Compression choose_encoding(std::string_view accept_encoding);
 

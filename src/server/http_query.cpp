@@ -3,9 +3,10 @@
 #include <random>
 
 #include "server/frames.h"
-#include "server/http_options.h"
+#include "server/http_form.h"
 #include "server/http_progress.h"
 #include "server/http_status.h"
+#include "server/multipart.h"
 #include "stoa/base/time_zone.h"
 #include "stoa/formats/native_block.h"
 #include "stoa/server/error_text.h"
@@ -107,24 +108,33 @@ class HttpQuery final : public ResultSink {
     HttpOptions options = read_options(request_);
     Request& statement = options.request;
     if (statement.query_id.empty()) statement.query_id = random_uuid();
-    query_id_ = statement.query_id;
-    framed_ = options.framed_response;
-    native_revision_ = options.native_revision;
+    follow(options);
     options.session.user =
         sessions.engine().authenticate({.user = options.user, .password = options.password, .address = address_});
     statement.client = {ClientInfo::Interface::http, address_, request_.header("User-Agent")};
-    response_.hold(options.wait_end_of_query ? HttpResponse::hold_everything : options.buffer_bytes);
 
     std::unique_ptr<ByteSource> body;
-    if (request_.has_body()) {
-      body = decompressing(compression_by_name(request_.header("Content-Encoding")), request_);
-      if (!options.query.empty()) options.query += '\n';
+    if (request_.has_body()) body = decompressing(compression_by_name(request_.header("Content-Encoding")), request_);
+    ExternalTables tables;
+    if (const std::string_view type = request_.header("Content-Type"); body && MultipartReader::is_multipart(type)) {
+      tables = read_form(type, *std::exchange(body, nullptr), options);
+      follow(options);
     }
+    if (body && !options.query.empty()) options.query += '\n';
     statement.sql = options.query;
     std::optional<FrameSource> frames;
     statement.body = body && options.framed_request ? &frames.emplace(*body) : body.get();
     const std::jthread progress = report_progress(statement.settings, *control_, response_);
-    sessions.use(options.session, [&](Session& session) { session.execute(statement, *this, control_); });
+    sessions.use(options.session, [&](Session& session) {
+      tables.use(session, statement.settings, [&] { session.execute(statement, *this, control_); });
+    });
+  }
+
+  void follow(const HttpOptions& options) {
+    query_id_ = options.request.query_id;
+    framed_ = options.framed_response;
+    native_revision_ = options.native_revision;
+    response_.hold(options.wait_end_of_query ? HttpResponse::hold_everything : options.buffer_bytes);
   }
 
   /// Many clients read nothing until they have sent everything.

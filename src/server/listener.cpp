@@ -22,8 +22,9 @@ using boost::system::error_code;
 /// All but `Worker::run` happens on the thread of `context_`, or before that starts, so nothing is locked.
 class Listener::State {
  public:
-  State(const std::vector<std::string>& hosts, uint16_t port, Serve serve) : serve_(std::move(serve)) {
-    for (const std::string& host : hosts) listen(host, port);
+  State(Endpoint endpoint, Serve serve) : endpoint_(std::move(endpoint)), serve_(std::move(serve)) {
+    for (const asio::ip::address& address : resolve_hosts()) listen({address, endpoint_.port});
+    if (ports_.empty()) throw Error(ErrorCode::network_error, "Cannot listen on port {} of any host", endpoint_.port);
     for (Port& open : ports_) accept(open);
     thread_ = std::jthread([this] { context_.run(); });
   }
@@ -50,6 +51,7 @@ class Listener::State {
 
     void run() {
       try {
+        if (owner.endpoint_.tls) connection.start_tls(owner.endpoint_.tls);
         owner.serve_(connection);
       } catch (...) {
         spdlog::debug("A connection ended: {}", current_error().what());
@@ -64,26 +66,52 @@ class Listener::State {
     std::list<Worker>::iterator place;
   };
 
-  void listen(const std::string& host, uint16_t port) try {
-    for (const auto& entry : tcp::resolver(context_).resolve(host, std::to_string(port), tcp::resolver::passive)) {
-      const tcp::endpoint address = entry.endpoint();
-      const auto taken = [&](const Port& open) { return open.acceptor.local_endpoint() == address; };
-      if (std::ranges::any_of(ports_, taken)) continue;
-      tcp::acceptor acceptor(context_, address.protocol());
-      acceptor.set_option(tcp::acceptor::reuse_address(true));
-      if (address.address().is_v6()) acceptor.set_option(asio::ip::v6_only(true));
-      acceptor.bind(address);
-      acceptor.listen();
-      spdlog::info("Listening on {} port {}", address.address().to_string(), acceptor.local_endpoint().port());
-      ports_.push_back({std::move(acceptor), asio::steady_timer(context_)});
+  [[nodiscard]] Error cannot_listen(std::string_view host, const error_code& error) const {
+    return {ErrorCode::network_error, "Cannot listen on {} port {}: {}", host, endpoint_.port, error.message()};
+  }
+
+  /// Without those that a wildcard covers, which could not be bound beside it.
+  std::vector<asio::ip::address> resolve_hosts() {
+    std::vector<asio::ip::address> all;
+    for (const std::string& host : endpoint_.hosts) {
+      error_code error;
+      for (const auto& entry : tcp::resolver(context_).resolve(host, "0", tcp::resolver::passive, error)) {
+        all.push_back(entry.endpoint().address());
+        if (all.back() == asio::ip::address_v6::any()) all.emplace_back(asio::ip::address_v4::any());
+      }
+      if (error) skip(host, error);
     }
+    std::vector<asio::ip::address> needed;
+    for (const asio::ip::address& address : all) {
+      const auto covers = [&](const auto& other) {
+        return other != address && other.is_unspecified() && other.is_v6() == address.is_v6();
+      };
+      if (std::ranges::none_of(all, covers) && !std::ranges::contains(needed, address)) needed.push_back(address);
+    }
+    return needed;
+  }
+
+  void listen(const tcp::endpoint& address) try {
+    tcp::acceptor acceptor(context_, address.protocol());
+    acceptor.set_option(tcp::acceptor::reuse_address(true));
+    if (address.address().is_v6()) acceptor.set_option(asio::ip::v6_only(true));
+    acceptor.bind(address);
+    acceptor.listen();
+    spdlog::info("Listening on {} port {}", address.address().to_string(), acceptor.local_endpoint().port());
+    ports_.push_back({std::move(acceptor), asio::steady_timer(context_)});
   } catch (const boost::system::system_error& error) {
-    throw Error(ErrorCode::network_error, "Cannot listen on {} port {}: {}", host, port, error.code().message());
+    skip(address.address().to_string(), error.code());
+  }
+
+  /// A port that is taken is never skipped: some clients would reach whoever has it.
+  void skip(std::string_view host, const error_code& error) const {
+    if (!endpoint_.skips_missing_hosts || error == asio::error::address_in_use) throw cannot_listen(host, error);
+    spdlog::info("{}", cannot_listen(host, error).what());
   }
 
   void accept(Port& port) {
     if (stopping_) return;
-    if (workers_.size() >= max_connections) return accept_later(port);
+    if (workers_.size() >= endpoint_.max_connections) return accept_later(port);
     port.acceptor.async_accept([this, &port](error_code error, tcp::socket socket) {
       if (stopping_) return;
       // Being out of descriptors or threads passes when other connections end.
@@ -133,6 +161,7 @@ class Listener::State {
     });
   }
 
+  Endpoint endpoint_;
   Serve serve_;
   asio::io_context context_;
   asio::steady_timer grace_{context_};
@@ -142,8 +171,8 @@ class Listener::State {
   std::jthread thread_;
 };
 
-Listener::Listener(const std::vector<std::string>& hosts, uint16_t port, Serve serve)
-    : state_(std::make_unique<State>(hosts, port, std::move(serve))) {}
+Listener::Listener(Endpoint endpoint, Serve serve)
+    : state_(std::make_unique<State>(std::move(endpoint), std::move(serve))) {}
 
 Listener::~Listener() = default;
 

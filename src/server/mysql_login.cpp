@@ -32,13 +32,13 @@ std::string make_challenge() {
   return challenge;
 }
 
-void put_greeting(PacketWriter& out, uint32_t connection, std::string_view challenge) {
+void put_greeting(PacketWriter& out, uint32_t connection, std::string_view challenge, bool offers_tls) {
   constexpr uint8_t protocol_version = 10;
   out.put(protocol_version);
   out.put_terminated(fmt::format("{}-ClickHouse", compatible_version));
   out.put(connection);
   out.put_terminated(challenge.substr(0, 8));
-  out.put(static_cast<uint16_t>(own_capabilities));
+  out.put(static_cast<uint16_t>(own_capabilities | (offers_tls ? tls : 0)));
   out.put(utf8mb4);
   out.put(status_autocommit);
   out.put(static_cast<uint16_t>(own_capabilities >> 16));
@@ -122,19 +122,27 @@ std::string ask_for_password(Channel& channel, std::string_view challenge) {
 
 }  // namespace
 
-std::optional<Login> log_in(Channel& channel, const Engine& engine, const std::string& address) {
+std::optional<Login> log_in(Connection& connection, Channel& channel, const Engine& engine,
+                            const MysqlServerOptions& options) {
   static std::atomic<uint32_t> last_connection = 0;
   Login login{.connection = ++last_connection};
-  Credentials credentials{.challenge = make_challenge(), .address = address};
-  channel.send_packet([&](PacketWriter& out) { put_greeting(out, login.connection, credentials.challenge); });
+  Credentials credentials{.challenge = make_challenge(), .address = connection.peer_address()};
+  channel.send_packet(
+      [&](PacketWriter& out) { put_greeting(out, login.connection, credentials.challenge, options.tls != nullptr); });
   channel.flush();
   std::string answer;
   if (!channel.receive(answer, max_login_bytes)) return std::nullopt;
+  if ((ByteReader(answer).get<uint32_t>() & tls) != 0) {
+    if (!options.tls) throw Error(ErrorCode::not_implemented, "The server has no certificate for TLS");
+    connection.start_tls(options.tls);
+    if (!channel.receive(answer, max_login_bytes)) return std::nullopt;
+  } else if (options.requires_tls) {
+    throw Error(ErrorCode::authentication_failed, "The server requires TLS");
+  }
 
   ByteReader in(answer);
   const auto capabilities = in.get<uint32_t>();
   if ((capabilities & protocol_41) == 0) throw Error(ErrorCode::not_implemented, "The client is older than MySQL 4.1");
-  if ((capabilities & tls) != 0) throw Error(ErrorCode::not_implemented, "TLS is not supported");
   channel.deprecates_eof = (capabilities & deprecate_eof) != 0;
   std::ignore = in.get_bytes(28);  // Its largest packet, its character set and padding.
   credentials.user = get_terminated(in);

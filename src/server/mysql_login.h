@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "server/mysql_wire.h"
-#include "stoa/engine/engine.h"
+#include "stoa/server/mysql_server.h"
 
 namespace stoa::mysql {
 
@@ -17,6 +17,7 @@ struct Login {
 };
 
 /// Greets the client and checks its password. Nothing if it leaves. Throws if it is refused.
-[[nodiscard]] std::optional<Login> log_in(Channel& channel, const Engine& engine, const std::string& address);
+[[nodiscard]] std::optional<Login> log_in(Connection& connection, Channel& channel, const Engine& engine,
+                                          const MysqlServerOptions& options);
 
 }  // namespace stoa::mysql

@@ -222,10 +222,10 @@ class Dialogue {
   size_t prepared_bytes_ = 0;
 };
 
-void serve(Connection& connection, Engine& engine) {
+void serve(Connection& connection, Engine& engine, const MysqlServerOptions& options) {
   Channel channel(connection);
   try {
-    const std::optional<Login> login = log_in(channel, engine, connection.peer_address());
+    const std::optional<Login> login = log_in(connection, channel, engine, options);
     if (!login) return;
     Dialogue dialogue(connection, channel, engine, *login);
     channel.send_ok();
@@ -243,9 +243,11 @@ void serve(Connection& connection, Engine& engine) {
 }  // namespace
 }  // namespace mysql
 
-MysqlServer::MysqlServer(Engine& engine, const std::vector<std::string>& hosts, uint16_t port)
-    : listener_(std::make_unique<Listener>(hosts, port,
-                                           [&engine](Connection& connection) { mysql::serve(connection, engine); })) {}
+MysqlServer::MysqlServer(Engine& engine, const MysqlServerOptions& options) {
+  if (!options.endpoint) return;
+  listener_ = std::make_unique<Listener>(
+      *options.endpoint, [&engine, options](Connection& connection) { mysql::serve(connection, engine, options); });
+}
 
 MysqlServer::~MysqlServer() = default;
 

@@ -36,10 +36,11 @@ bool is_cancelled(QueryControl& control) try {
 
 struct NativeClient::Link {
   Link(const ServerAddress& address, const std::string& database) : connection(connect_to(address), "the server") {
+    if (address.tls) connection.start_tls(address.tls, address.host);
     std::string hello;
     ClientHello{.database = database, .user = address.user, .password = address.password}.write(ByteWriter(hello));
     connection.send({hello});
-    const auto type = channel.receive_type<ServerPacket>(max_hello_bytes);
+    const ServerPacket type = receive_greeting(address);
     if (type == ServerPacket::exception) throw read_exception(channel.input);
     if (type != ServerPacket::hello) throw unexpected(type).with_hint("Is this the port of the native protocol?");
     server = ServerHello::read(channel.input);
@@ -49,6 +50,13 @@ struct NativeClient::Link {
     }
     connection.send({{"\0", 1}});  // An empty quota key.
     connection.set_timeout(Channel::timeout);
+  }
+
+  ServerPacket receive_greeting(const ServerAddress& address) try {
+    return channel.receive_type<ServerPacket>(max_hello_bytes);
+  } catch (const Error& error) {
+    throw Error(ErrorCode::network_error, "The server sent no greeting: {}", error.what())
+        .with_hint(address.tls ? "" : "If this port speaks TLS, add --secure.");
   }
 
   Connection connection;

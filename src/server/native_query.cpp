@@ -8,6 +8,18 @@
 namespace stoa::native {
 namespace {
 
+/// Reads the blocks that follow a query packet, up to the one without columns.
+ExternalTables receive_tables(Channel& channel) {
+  for (ExternalTables tables;;) {
+    if (const auto type = channel.receive_type<ClientPacket>(); type != ClientPacket::data) throw unexpected(type);
+    const std::string name(channel.input.get_string());
+    NativeBlock block = channel.receive_block();
+    if (block.schema.empty()) return tables;
+    ExternalTables::Table& table = tables.add_rows(name.empty() ? "_data" : name, std::move(block.bytes));
+    if (table.schema.empty()) table.schema = std::move(block.schema);
+  }
+}
+
 FrameCodec codec_of(const Settings& settings) {
   const std::string method = to_lower(settings.describe("network_compression_method").value);
   if (method == "none") return {FrameMethod::none};
@@ -32,7 +44,7 @@ class Exchange final : public ResultSink, public ByteSource {
   }
 
   void answer(Session& session) {
-    ExternalTables tables = ExternalTables::receive(channel_);
+    const ExternalTables tables = receive_tables(channel_);
     control_ = channel_.connection.start_query();
     control_->set_disconnect_probe([this] { return probe(); });
     Request request{.sql = query_.sql,
@@ -43,7 +55,7 @@ class Exchange final : public ResultSink, public ByteSource {
                     .probe_during_writes = true};
     try {
       request.client = {ClientInfo::Interface::native, channel_.connection.peer_address()};
-      tables.use(session, [&] { session.execute(request, *this, control_); });
+      tables.use(session, {}, [&] { session.execute(request, *this, control_); });
       // Clients that have sent blocks expect nothing but the end.
       if (phase_ != Phase::blocks) add_progress();
       if (phase_ == Phase::result && channel_.revision >= since::profile_events) add_events();

@@ -76,9 +76,12 @@ void serve(Connection& connection, Engine& engine) {
 }  // namespace
 }  // namespace native
 
-NativeServer::NativeServer(Engine& engine, const std::vector<std::string>& hosts, uint16_t port)
-    : listener_(std::make_unique<Listener>(hosts, port,
-                                           [&engine](Connection& connection) { native::serve(connection, engine); })) {}
+NativeServer::NativeServer(Engine& engine, const std::vector<Endpoint>& endpoints) {
+  for (const Endpoint& endpoint : endpoints) {
+    listeners_.push_back(
+        std::make_unique<Listener>(endpoint, [&engine](Connection& connection) { native::serve(connection, engine); }));
+  }
+}
 
 NativeServer::~NativeServer() = default;
 

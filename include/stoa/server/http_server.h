@@ -1,11 +1,12 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "stoa/engine/engine.h"
+#include "stoa/server/endpoint.h"
 
 namespace stoa {
 
@@ -18,14 +19,23 @@ struct BrowserAccess {
   std::vector<std::string> hosts;
 };
 
+struct HttpServerOptions {
+  /// They share their sessions.
+  std::vector<Endpoint> endpoints;
+  BrowserAccess browsers;
+  std::string metrics_path = "/metrics";
+  /// A port that serves nothing but the metrics.
+  std::optional<Endpoint> metrics_endpoint;
+};
+
 /// ClickHouse's HTTP interface to an engine, which must outlive it.
 ///
 /// Each connection has a thread that reads a request, runs its statement and writes the response, so a small query
 /// is never handed from one thread to another.
 class HttpServer {
  public:
-  /// Is listening on return. `hosts` are addresses or names. Throws Error if one of them cannot be used.
-  HttpServer(Engine& engine, const std::vector<std::string>& hosts, uint16_t port, BrowserAccess access = {});
+  /// Is listening on return. Throws Error if an address cannot be used.
+  HttpServer(Engine& engine, HttpServerOptions options);
   /// Stops accepting, cancels the running statements and waits for every connection to end.
   ~HttpServer();
   HttpServer(const HttpServer&) = delete;

@@ -1,21 +1,28 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
-#include <string>
-#include <vector>
+#include <optional>
 
 #include "stoa/engine/engine.h"
+#include "stoa/server/endpoint.h"
 
 namespace stoa {
 
 class Listener;
 
+struct MysqlServerOptions {
+  /// Without one, nothing is served. Its own `tls` is null, as a connection begins in the clear.
+  std::optional<Endpoint> endpoint;
+  /// If set, a client may ask for TLS before it logs in.
+  TlsContextPtr tls;
+  bool requires_tls = false;
+};
+
 /// MySQL's protocol to an engine, which must outlive it. Each connection has a thread and a session.
 class MysqlServer {
  public:
-  /// Is listening on return. `hosts` are addresses or names. Throws Error if one of them cannot be used.
-  MysqlServer(Engine& engine, const std::vector<std::string>& hosts, uint16_t port);
+  /// Is listening on return. Throws Error if an address cannot be used.
+  MysqlServer(Engine& engine, const MysqlServerOptions& options);
   /// Stops accepting, cancels the running statements and waits for every connection to end.
   ~MysqlServer();
   MysqlServer(const MysqlServer&) = delete;

@@ -5,14 +5,17 @@
 #include <string>
 
 #include "stoa/engine/engine.h"
+#include "stoa/server/tls.h"
 
 namespace stoa {
 
 struct ServerAddress {
   std::string host = "localhost";
-  uint16_t port = 9000;
+  uint16_t port = 0;
   std::string user = "default";
   std::string password;
+  /// Null for a plain connection.
+  TlsContextPtr tls;
 };
 
 /// A session on a server, over the native protocol. Used by one thread at a time.

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "stoa/engine/engine.h"
+#include "stoa/server/endpoint.h"
 
 namespace stoa {
 
@@ -14,15 +13,15 @@ class Listener;
 /// ClickHouse's native protocol to an engine, which must outlive it. Each connection has a thread and a session.
 class NativeServer {
  public:
-  /// Is listening on return. `hosts` are addresses or names. Throws Error if one of them cannot be used.
-  NativeServer(Engine& engine, const std::vector<std::string>& hosts, uint16_t port);
+  /// Is listening on return. Throws Error if an address cannot be used.
+  NativeServer(Engine& engine, const std::vector<Endpoint>& endpoints);
   /// Stops accepting, cancels the running statements and waits for every connection to end.
   ~NativeServer();
   NativeServer(const NativeServer&) = delete;
   NativeServer& operator=(const NativeServer&) = delete;
 
  private:
-  std::unique_ptr<Listener> listener_;
+  std::vector<std::unique_ptr<Listener>> listeners_;
 };
 
 }  // namespace stoa

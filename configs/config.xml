@@ -1,0 +1,49 @@
+<!--
+  An example for `stoa server`, which takes ClickHouse's elements. docs/configuration.md lists them.
+  Changes go best into files of their own, in a folder config.d beside this file. They hold from the next start.
+-->
+<clickhouse>
+    <!-- The data folder. file() reads from its subfolder user_files, unless <user_files_path> names another. -->
+    <path>/var/lib/stoa</path>
+
+    <!-- Users, with their passwords and rights. A relative path starts at this file's folder. -->
+    <users_config>users.xml</users_config>
+
+    <!-- Repeat it for more addresses. :: is all of them: give every user a password first. -->
+    <listen_host>127.0.0.1</listen_host>
+
+    <!-- A port that is not named is not opened. -->
+    <http_port>8123</http_port>
+    <tcp_port>9000</tcp_port>
+    <mysql_port>9004</mysql_port>
+
+    <!-- TLS. With a certificate, MySQL's clients can ask for it too.
+    <https_port>8443</https_port>
+    <tcp_port_secure>9440</tcp_port_secure>
+    <openSSL>
+        <server>
+            <certificateFile>/etc/stoa/server.crt</certificateFile>
+            <privateKeyFile>/etc/stoa/server.key</privateKeyFile>
+        </server>
+    </openSSL>
+    -->
+
+    <!-- For DateTime values that name no zone. Without it, the machine's.
+    <timezone>Europe/Berlin</timezone>
+    -->
+
+    <!-- A web site whose pages may use the server from a browser.
+    <allow_origin>https://app.example.com</allow_origin>
+    -->
+
+    <!-- Metrics for Prometheus on a port of their own.
+    <prometheus>
+        <port>9363</port>
+    </prometheus>
+    -->
+
+    <!-- The log goes to standard error, and also to a file if <log> names one. -->
+    <logger>
+        <level>information</level>
+    </logger>
+</clickhouse>

@@ -1,0 +1,1 @@
+CREATE TABLE IF NOT EXISTS app.visits (time DateTime DEFAULT now(), page String) ENGINE = MergeTree ORDER BY time;

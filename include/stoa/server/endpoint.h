@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "stoa/server/tls.h"
+
+namespace stoa {
+
+/// Where a server listens.
+struct Endpoint {
+  /// Addresses or names. "::" is every address, those of IPv4 too.
+  std::vector<std::string> hosts;
+  uint16_t port = 0;
+  /// Whether it is enough that this machine has one of the hosts.
+  bool skips_missing_hosts = false;
+  /// Further clients wait in the kernel's queue until a connection ends.
+  size_t max_connections = 4096;
+  /// If set, every connection begins with a handshake.
+  TlsContextPtr tls;
+};
+
+}  // namespace stoa
