@@ -247,7 +247,9 @@ class UsersTest(ConfigurationTest):
         )
         self.start()
         admitted = {
-            user: [n for n in (1, 2, 3) if self.ask("SELECT 1", "-u", f"{user}:", "--interface", f"127.0.0.{n}") == "1\n"]
+            user: [
+                n for n in (1, 2, 3) if self.ask("SELECT 1", "-u", f"{user}:", "--interface", f"127.0.0.{n}") == "1\n"
+            ]
             for user in ("one", "masked", "nowhere", "default")
         }
         self.assertEqual(admitted, {"one": [2], "masked": [2, 3], "nowhere": [], "default": [1, 2, 3]})

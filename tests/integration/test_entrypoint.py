@@ -69,7 +69,9 @@ class EntrypointTest(FolderTest):
         self.assertIn("HOST ANY", self.ask("SHOW CREATE USER"))
         self.stop()
         networks = f"<networks><ip>{HOST}</ip></networks>"
-        (self.etc / "users.d/0.xml").write_text(f"<clickhouse><users><default>{networks}</default></users></clickhouse>")
+        (self.etc / "users.d/0.xml").write_text(
+            f"<clickhouse><users><default>{networks}</default></users></clickhouse>"
+        )
         self.start(CLICKHOUSE_SKIP_USER_SETUP="1")
         self.assertIn(f"HOST IP \\'{HOST}", self.ask("SHOW CREATE USER"))
 
@@ -89,13 +91,21 @@ class EntrypointTest(FolderTest):
 
     def test_init_scripts_run_once_and_in_order(self):
         client = f"clickhouse-client --port {self.tcp_port} -q"
-        (self.scripts / "1.sql").write_text("CREATE TABLE IF NOT EXISTS t (n UInt8) ENGINE = Log; INSERT INTO t VALUES (1);")
+        (self.scripts / "1.sql").write_text(
+            "CREATE TABLE IF NOT EXISTS t (n UInt8) ENGINE = Log; INSERT INTO t VALUES (1);"
+        )
         (self.scripts / "2.sql.gz").write_bytes(gzip.compress(b"INSERT INTO t SELECT max(n) + 1 FROM t"))
         (self.scripts / "3.sh").write_text(f"{client} 'INSERT INTO t SELECT max(n) + 1 FROM t'")
-        (self.scripts / "4.sh").write_text(f"#!/bin/sh\n! {DOCKER}/healthcheck.sh && {client} 'INSERT INTO t VALUES (4)'")
+        (self.scripts / "4.sh").write_text(
+            f"#!/bin/sh\n! {DOCKER}/healthcheck.sh && {client} 'INSERT INTO t VALUES (4)'"
+        )
         (self.scripts / "4.sh").chmod(0o755)
         (self.scripts / "README").touch()
-        for variables, rows in [({}, "4\t10\n"), ({}, "4\t10\n"), ({"CLICKHOUSE_ALWAYS_RUN_INITDB_SCRIPTS": "1"}, "8\t26\n")]:
+        for variables, rows in [
+            ({}, "4\t10\n"),
+            ({}, "4\t10\n"),
+            ({"CLICKHOUSE_ALWAYS_RUN_INITDB_SCRIPTS": "1"}, "8\t26\n"),
+        ]:
             self.start(CLICKHOUSE_PASSWORD="pw", **variables)
             self.assertEqual(self.ask("SELECT count(), sum(n) FROM t", "default:pw"), rows)
             self.assertEqual(self.stop(), 0)

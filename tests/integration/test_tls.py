@@ -45,7 +45,9 @@ class ProtocolTest(SecureServerTest):
 
     def test_http_and_https_share_sessions(self):
         self.assertEqual(self.https("/?session_id=s", "-d", "SET limit = 1"), "")
-        self.assertEqual(curl(f"http://{HOST}:{self.server.port}/?session_id=s", "-d", "FROM numbers(3) SELECT *"), "0\n")
+        self.assertEqual(
+            curl(f"http://{HOST}:{self.server.port}/?session_id=s", "-d", "FROM numbers(3) SELECT *"), "0\n"
+        )
 
     def test_a_browser_is_at_home_under_https_only(self):
         self.assertEqual(self.https("/", "-d", "SELECT 1", "-H", f"Origin: {self.url}"), "1\n")
@@ -94,7 +96,9 @@ class ProtocolTest(SecureServerTest):
 
     def test_clients_of_the_wrong_kind_get_errors(self):
         self.assertIn("curl: (", curl(self.url.replace("https", "http")))
-        self.assertIn("add --secure", said(BINARY, "client", f"--host={HOST}", f"--port={self.secure_port}", "-q", "SELECT 1"))
+        self.assertIn(
+            "add --secure", said(BINARY, "client", f"--host={HOST}", f"--port={self.secure_port}", "-q", "SELECT 1")
+        )
         self.client[3] = f"--port={self.server.tcp_port}"
         self.assertIn("TLS failed", said(BINARY, *self.client, "-q", "SELECT 1"))
         self.assertEqual(self.https("/ping"), "Ok.\n")
@@ -102,7 +106,9 @@ class ProtocolTest(SecureServerTest):
     def test_the_server_stops_under_open_connections(self):
         context = ssl.create_default_context(cafile=self.certificate)
         self.enterContext(socket.create_connection((HOST, self.https_port)))
-        idle = self.enterContext(context.wrap_socket(socket.create_connection((HOST, self.https_port)), server_hostname=HOST))
+        idle = self.enterContext(
+            context.wrap_socket(socket.create_connection((HOST, self.https_port)), server_hostname=HOST)
+        )
         self.server.stop()
         self.assertEqual(idle.recv(1), b"")
 
