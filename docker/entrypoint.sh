@@ -26,7 +26,7 @@ leave_root() {
   log=$(element logger.log)
   error_log=$(element logger.errorlog)
   for folder in "$data" "${log%/*}" "${error_log%/*}"; do
-    [[ $folder == /?* ]] || continue
+    [[ $folder == /?* && ! $folder =~ ^/(dev|proc)(/|$) ]] || continue
     mkdir -p "$folder"
     [[ $CLICKHOUSE_DO_NOT_CHOWN == 1 || $(stat -Lc %u:%g "$folder") == "$owner:$group" ]] ||
       chown -RH "$owner:$group" "$folder"
