@@ -92,9 +92,11 @@ std::string lines_text(std::span<const GrantLine> lines) {
   return joined(privileges, with_columns) + " ON " + target_text(lines.front().path);
 }
 
-void add_lines(const Rights::Step& step, bool with_option, std::vector<GrantLine>& lines) {
-  for (const std::string_view name : names_of(step.privileges, level_of(step.path))) {
-    lines.push_back({step.path, name, step.revokes, with_option});
+/// A line like `model` for each name that `privileges` need.
+void add_lines(const Privileges& privileges, GrantLine model, std::vector<GrantLine>& lines) {
+  for (const std::string_view name : names_of(privileges, level_of(model.path))) {
+    model.privilege = name;
+    lines.push_back(model);
   }
 }
 
@@ -120,17 +122,32 @@ std::string create_statement(const EntityKey& key, const Entity& entity, Secrets
 }
 
 std::vector<GrantLine> grant_lines(const Entity& entity) {
+  std::set<GrantPath> paths;
+  entity.rights.add_paths({}, paths);
+  entity.grantable.add_paths({}, paths);
+  // Each thing comes after the one that it is in, and says how it differs from that.
   std::vector<GrantLine> lines;
-  const std::vector<Rights::Step> options = entity.grantable.steps();
-  const std::vector<Rights::Step> steps = entity.rights.steps();
-  const bool is_all_grantable = entity.rights == entity.grantable;
-  // Without revokes, a later line with the option takes nothing back, and so can stand for the plain one.
-  const bool only_adds = !std::ranges::any_of(options, &Rights::Step::revokes);
-  for (Rights::Step step : is_all_grantable ? std::vector<Rights::Step>() : steps) {
-    if (!step.revokes && only_adds) step.privileges &= ~entity.grantable.throughout(step.path);
-    add_lines(step, false, lines);
+  for (const GrantPath& path : paths) {
+    const auto inherited = [&](const Rights& rights) {
+      return path.empty() ? Privileges() : rights.on({path.begin(), path.end() - 1});
+    };
+    const Privileges held = entity.rights.on(path);
+    const Privileges grantable = entity.grantable.on(path);
+    add_lines(inherited(entity.rights) & ~held, {.path = path, .revokes = true}, lines);
+    add_lines(inherited(entity.grantable) & ~grantable & held, {.path = path, .revokes = true, .with_option = true},
+              lines);
+    add_lines(held & ~inherited(entity.rights) & ~grantable, {.path = path}, lines);
+    add_lines(grantable & ~inherited(entity.grantable), {.path = path, .with_option = true}, lines);
   }
-  for (const Rights::Step& step : options) add_lines(step, !(step.revokes && is_all_grantable), lines);
+  // The columns of a table share their statements.
+  const auto are_columns_of_one = [](const GrantLine& a, const GrantLine& b) {
+    return level_of(a.path) == GrantLevel::column && level_of(b.path) == GrantLevel::column &&
+           target_text(a.path) == target_text(b.path);
+  };
+  for (const auto columns : lines | std::views::chunk_by(are_columns_of_one) | std::ranges::to<std::vector>()) {
+    std::ranges::stable_sort(columns, {},
+                             [](const GrantLine& line) { return std::pair(!line.revokes, line.with_option); });
+  }
   return lines;
 }
 
@@ -157,7 +174,7 @@ std::vector<std::string> grant_statements(const EntityKey& key, const Entity& en
 
 std::string grant_text(const Privileges& privileges, const GrantPath& path) {
   std::vector<GrantLine> lines;
-  add_lines({path, privileges}, false, lines);
+  add_lines(privileges, {.path = path}, lines);
   return lines_text(lines);
 }
 

@@ -61,21 +61,19 @@ Privileges Rights::anywhere(const GrantPath& path) const {
   return held;
 }
 
-void Rights::add_steps(GrantPath& path, const Privileges& inherited, std::vector<Step>& steps) const {
-  if (const Privileges lost = inherited & ~own_; lost.any()) steps.push_back({path, lost, true});
-  if (const Privileges gained = own_ & ~inherited; gained.any()) steps.push_back({path, gained, false});
-  for (const auto& [name, part] : parts_) {
-    path.push_back(name);
-    part.add_steps(path, own_, steps);
-    path.pop_back();
-  }
+Privileges Rights::on(const GrantPath& path) const {
+  Privileges held;
+  std::ignore = find(path, held);
+  return held;
 }
 
-std::vector<Rights::Step> Rights::steps() const {
-  std::vector<Step> steps;
-  GrantPath path;
-  add_steps(path, {}, steps);
-  return steps;
+void Rights::add_paths(const GrantPath& path, std::set<GrantPath>& paths) const {
+  paths.insert(path);
+  for (const auto& [name, part] : parts_) {
+    GrantPath longer = path;
+    longer.push_back(name);
+    part.add_paths(longer, paths);
+  }
 }
 
 }  // namespace stoa

@@ -27,7 +27,7 @@ FIXTURE = [
     "CREATE TABLE d.twin AS d.t",
     "CREATE VIEW d.v AS SELECT 1 AS x",
     "CREATE MATERIALIZED VIEW d.m REFRESH EVERY 1 YEAR ORDER BY x EMPTY AS SELECT 1 AS x",
-    "CREATE DICTIONARY d.dict (k UInt64, a UInt8) PRIMARY KEY k SOURCE(CLICKHOUSE(DB d TABLE t)) LAYOUT(FLAT) LIFETIME(0)",
+    "CREATE DICTIONARY d.dict (k UInt64, a UInt8) PRIMARY KEY k SOURCE(CLICKHOUSE(DB d TABLE t)) LAYOUT(DIRECT)",
     "CREATE USER bob",
     "CREATE ROLE staff",
     "CREATE PROFILE small",
@@ -364,7 +364,8 @@ class LoginTest(UsersTest):
     def test_all_survives_a_kill_and_no_password_is_kept(self):
         self.admin(
             *FIXTURE,
-            "ALTER USER alice HOST IP '127.0.0.1', '::1' DEFAULT DATABASE d SETTINGS PROFILE small, max_threads = 1 MAX 2",
+            "ALTER USER alice HOST IP '127.0.0.1', '::1' DEFAULT DATABASE d",
+            "ALTER USER alice SETTINGS PROFILE small, max_threads = 1 MAX 2",
             "GRANT SELECT, ALTER ON d.* TO alice WITH GRANT OPTION",
             "GRANT INSERT(a, b) ON d.t TO alice, staff",
             "REVOKE SELECT(b) ON d.t FROM alice",

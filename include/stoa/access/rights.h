@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -30,21 +31,17 @@ class Rights {
   /// Those that hold on the thing or on anything in it.
   [[nodiscard]] Privileges anywhere(const GrantPath& path) const;
 
-  struct Step {
-    GrantPath path;
-    Privileges privileges;
-    bool revokes = false;
-  };
+  /// Those that hold on the thing itself, and so on all in it that has nothing of its own.
+  [[nodiscard]] Privileges on(const GrantPath& path) const;
 
-  /// The grants and revokes that make it, in order.
-  [[nodiscard]] std::vector<Step> steps() const;
+  /// Adds `path`, which is that of this thing, and those of the things in it that have something of their own.
+  void add_paths(const GrantPath& path, std::set<GrantPath>& paths) const;
 
   bool operator==(const Rights&) const = default;
 
  private:
   void change(std::span<const std::string> path, const Privileges& privileges, bool grants);
   void drop_idle_parts();
-  void add_steps(GrantPath& path, const Privileges& inherited, std::vector<Step>& steps) const;
 
   /// Null if nothing at or below `path` differs from what `inherited` is set to.
   [[nodiscard]] const Rights* find(const GrantPath& path, Privileges& inherited) const;
