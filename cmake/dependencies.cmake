@@ -6,6 +6,7 @@ foreach(package fmt spdlog hwy simdjson FastFloat dragonbox CLI11 ZLIB LibLZMA B
 endforeach()
 pkg_check_modules(brotli REQUIRED IMPORTED_TARGET libbrotlienc libbrotlidec)
 pkg_check_modules(libbsd REQUIRED IMPORTED_TARGET libbsd)
+pkg_check_modules(libcurl REQUIRED libcurl>=7.87)  # Only its headers: it is loaded on first use.
 pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
 pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)

@@ -17,6 +17,6 @@ set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Column-store database server that speaks 
 set(CPACK_PACKAGE_DESCRIPTION "Start it with: systemctl enable --now stoa")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION database)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS tzdata)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "tzdata, libcurl4, ca-certificates")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 include(CPack)

@@ -6,7 +6,7 @@
 #include "engine/statements.h"
 #include "stoa/base/scope_exit.h"
 #include "stoa/base/text.h"
-#include "stoa/planner/input.h"
+#include "stoa/planner/url_call.h"
 
 namespace stoa {
 namespace {
@@ -77,9 +77,7 @@ void insert_into_file(const sql::Insert& insert, const sql::TableFunction& funct
   }
   FileSystem& files = posix_file_system();
   const bool appends = files.exists(path) && !context.settings().engine_file_truncate_on_insert;
-  const Syntax syntax = encoding.format.syntax;
-  const bool has_footer = syntax == Syntax::json || syntax == Syntax::json_compact || syntax == Syntax::parquet;
-  if (appends && (encoding.format.header != Header::none || has_footer)) {
+  if (appends && !encoding.format.appendable()) {
     throw Error(ErrorCode::not_implemented, "Rows cannot be added to a file in the format {}", encoding.format.name)
         .with_hint("Set engine_file_truncate_on_insert = 1 to replace it.");
   }
@@ -92,11 +90,33 @@ void insert_into_file(const sql::Insert& insert, const sql::TableFunction& funct
   appends ? append_file(draft, path) : files.rename(draft, path);
 }
 
+/// The rows are the body of a POST, which a query that fails leaves cut off.
+void insert_into_url(const sql::Insert& insert, const sql::TableFunction& function, StatementContext& context) {
+  context.check_source("URL");
+  UrlCall call = UrlCall::of(function, [&](const sql::ExprPtr& argument) {
+    return text_argument({.name = function.name, .arguments = {argument}}, 0, context);
+  });
+  const std::vector<std::string> addresses = without_braces(call.address);
+  if (addresses.size() != 1) throw Error(ErrorCode::bad_arguments, "The address is a pattern, which can only be read");
+  const HttpAddress address(addresses[0]);
+  const FileEncoding encoding = FileEncoding::of(address.path(), call.format, call.compression);
+  const auto add_header = [&](const std::string& name, std::string_view value) {
+    const auto has_name = [&](const HttpHeader& header) { return equals_ignoring_case(header.name, name); };
+    if (std::ranges::none_of(call.headers, has_name)) call.headers.push_back({name, std::string(value)});
+  };
+  add_header("Content-Type", encoding.format.content_type());
+  if (encoding.compression != Compression::none) add_header("Content-Encoding", compression_name(encoding.compression));
+  const auto upload = http_post(address, {context.settings(), call.headers}, context.resources().control);
+  write_rows(rows_to_insert(insert, call.structure, context), encoding, *upload, context);
+  upload->finish();
+}
+
 }  // namespace
 
 void insert_into_function(const sql::Insert& insert, const sql::TableFunction& function, StatementContext& context) {
   if (!insert.columns.empty()) throw Error(ErrorCode::not_implemented, "INSERT INTO FUNCTION takes no list of columns");
   if (equals_ignoring_case(function.name, "file")) return insert_into_file(insert, function, context);
+  if (equals_ignoring_case(function.name, "url")) return insert_into_url(insert, function, context);
   if (!equals_ignoring_case(function.name, "null")) {
     throw Error(ErrorCode::not_implemented, "Table function {} cannot be written to", function.name);
   }

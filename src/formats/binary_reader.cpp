@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "formats/binary.h"
+#include "formats/composite_parts.h"
 #include "formats/inference.h"
 #include "formats/reader.h"
 #include "formats/row_binary.h"
@@ -83,41 +84,54 @@ Batch conform(const Batch& batch, const Schema& fields, std::span<const size_t> 
   return result;
 }
 
+Type with_strings_for_json(const Type& type) {
+  if (type.id() == TypeId::json) return Type(TypeId::string).with_nullable(type.nullable());
+  return is_scalar(type.physical()) ? type : with_parts(type, with_strings_for_json);
+}
+
 class RowBinaryReader final : public Reader {
  public:
-  RowBinaryReader(Header header, const Target& target) : header_(header), target_(&target) {}
+  RowBinaryReader(const Format& format, const Target& target)
+      : header_(format.header), marks_defaults_(format.syntax == Syntax::row_binary_with_defaults), target_(&target) {}
 
   void open(InputBuffer& input) override {
     read_header(input);
-    const bool by_name = !names_.empty() && target_->options.settings.input_format_with_names_use_header;
+    const Settings& settings = target_->options.settings;
+    const bool by_name = !names_.empty() && settings.input_format_with_names_use_header;
     columns_ = by_name ? target_->match_header(names_) : target_->in_order();
-    if (by_name && !types_.empty()) {
-      fields_ = declared_schema(names_, types_);
-      return;
-    }
-    for (size_t i = 0; i < columns_.size(); ++i) {
+    if (by_name && !types_.empty()) fields_ = declared_schema(names_, types_);
+    for (size_t i = fields_.size(); i < columns_.size(); ++i) {
       if (columns_[i] == no_column) {
         throw Error(ErrorCode::incorrect_data, "The field {} names no column, and its type is not given",
                     excerpt(names_[i]));
       }
       fields_.push_back(target_->schema[columns_[i]]);
     }
+    if (!settings.flag("input_format_binary_read_json_as_string")) return;
+    for (Field& field : fields_) field.type = with_strings_for_json(field.type);
   }
 
   [[nodiscard]] size_t row_length(std::string_view text) const override {
     return measure(text, [&](ByteReader& input) {
-      for (const Field& field : fields_) read_binary_value(field.type, input, nullptr);
+      for (const Field& field : fields_) {
+        if (!takes_default(input)) read_binary_value(field.type, input, nullptr);
+      }
     });
   }
 
   void parse(const Chunk& chunk, const BatchConsumer& consume) const override {
     std::vector<VectorBuilder> builders;
     for (const Field& field : fields_) builders.emplace_back(field.type);
+    std::vector<Buffer<uint8_t>> omitted(fields_.size());
     Batch batch;
     size_t at = 0;
     try {
       for (ByteReader input(chunk.text); !input.at_end(); ++batch.rows) {
-        for (at = 0; at < fields_.size(); ++at) read_binary_value(fields_[at].type, input, &builders[at]);
+        for (at = 0; at < fields_.size(); ++at) {
+          const bool is_omitted = takes_default(input);
+          if (marks_defaults_) omitted[at].push_back(is_omitted ? 1 : 0);
+          is_omitted ? builders[at].push_default() : read_binary_value(fields_[at].type, input, &builders[at]);
+        }
         if (input.remaining() == chunk.text.size()) {
           throw Error(ErrorCode::incorrect_data, "Rows of these types take no bytes");
         }
@@ -127,7 +141,12 @@ class RowBinaryReader final : public Reader {
       throw input_error(fmt::format("Row {}, column {}", chunk.rows_before + batch.rows + 1, quoted_name(name)));
     }
     for (VectorBuilder& builder : builders) batch.columns.push_back(from_wire_deep(builder.type(), builder.finish()));
-    if (batch.rows != 0) consume(conform(batch, fields_, columns_, *target_));
+    if (batch.rows == 0) return;
+    batch = conform(batch, fields_, columns_, *target_);
+    for (size_t i = 0; marks_defaults_ && i < target_->options.track_omitted.size(); ++i) {
+      batch.columns[fields_.size() + i] = Vector(std::move(omitted[target_->options.track_omitted[i]]));
+    }
+    consume(std::move(batch));
   }
 
   Schema infer(InputBuffer& input) override {
@@ -137,6 +156,8 @@ class RowBinaryReader final : public Reader {
   }
 
  private:
+  bool takes_default(ByteReader& input) const { return marks_defaults_ && input.get<uint8_t>() != 0; }
+
   void read_header(InputBuffer& input) {
     if (header_ == Header::none) return;
     const auto read = [&](ByteReader& bytes) {
@@ -154,6 +175,7 @@ class RowBinaryReader final : public Reader {
   }
 
   Header header_;
+  bool marks_defaults_;  ///< A byte before each field says whether it is left out.
   const Target* target_;
   std::vector<std::string> names_;
   std::vector<std::string> types_;
@@ -226,7 +248,7 @@ class NativeReader final : public Reader {
 }  // namespace
 
 std::unique_ptr<Reader> row_binary_reader(const Format& format, const Target& target) {
-  return std::make_unique<RowBinaryReader>(format.header, target);
+  return std::make_unique<RowBinaryReader>(format, target);
 }
 
 std::unique_ptr<Reader> native_reader(const Target& target) { return std::make_unique<NativeReader>(target); }

@@ -38,7 +38,9 @@ size_t find_unescaped(std::string_view text, size_t at, char separator) {
 FieldSplitter::FieldSplitter(Syntax syntax, const Settings& settings)
     : syntax_(syntax),
       delimiter_(syntax == Syntax::csv ? settings.format_csv_delimiter : '\t'),
-      other_quote_(settings.format_csv_allow_single_quotes ? '\'' : '"'),
+      trims_(settings.flag("input_format_csv_trim_whitespaces")),
+      quote_(settings.flag("format_csv_allow_double_quotes") ? '"' : '\n'),
+      other_quote_(settings.format_csv_allow_single_quotes ? '\'' : quote_),
       null_text_(syntax == Syntax::csv ? settings.format_csv_null_representation
                                        : settings.format_tsv_null_representation) {}
 
@@ -62,7 +64,7 @@ std::vector<std::string> FieldSplitter::fields(std::string_view row) const {
 size_t FieldSplitter::row_length(std::string_view text) const {
   size_t at = 0;
   if (syntax_ == Syntax::csv) {
-    for (; (at = find_any(text, at, '\n', '"', other_quote_)) < text.size() && text[at] != '\n'; ++at) {
+    for (; (at = find_any(text, at, '\n', quote_, other_quote_)) < text.size() && text[at] != '\n'; ++at) {
       size_t start = at;
       while (start > 0 && is_padding(text[start - 1])) --start;
       if (start == 0 || text[start - 1] == delimiter_) at = closing_quote(text, at);
@@ -83,7 +85,7 @@ bool FieldSplitter::take_blank_line(std::string_view& rest) {
 
 DelimitedField FieldSplitter::take_csv(std::string_view& rest, Buffer<char>& scratch) const {
   while (!rest.empty() && is_padding(rest[0])) rest.remove_prefix(1);
-  DelimitedField field{.quoted = rest.starts_with('"') || rest.starts_with(other_quote_)};
+  DelimitedField field{.quoted = (rest.starts_with(quote_) || rest.starts_with(other_quote_)) && rest[0] != '\n'};
   if (field.quoted) {
     field.text = take_quoted(rest, scratch);
     while (!rest.empty() && is_padding(rest[0])) rest.remove_prefix(1);
@@ -119,14 +121,17 @@ DelimitedField FieldSplitter::take_tsv(std::string_view& rest, Buffer<char>& scr
   field.ends_row = rest.empty() || take_prefix(rest, 1)[0] == '\n';
   if (field.ends_row && syntax_ == Syntax::tsv && field.text.ends_with('\r')) field.text.remove_suffix(1);
   field.null = field.text == null_text_;
-  if (!has_escapes || field.null) return field;
+  if (has_escapes && !field.null) resolve_escapes(field, scratch);
+  return field;
+}
+
+void resolve_escapes(DelimitedField& field, Buffer<char>& scratch) {
   field.written = field.text;
   scratch.clear();
   if (!unescape(field.text, 0, scratch)) {
     throw Error(ErrorCode::cannot_parse_escape_sequence, "The field {} has a broken escape", excerpt(field.text));
   }
   field.text = {scratch.data(), scratch.size()};
-  return field;
 }
 
 }  // namespace stoa

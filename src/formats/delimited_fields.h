@@ -5,7 +5,7 @@
 
 namespace stoa {
 
-/// One field of CSV or TabSeparated.
+/// One field of CSV, TabSeparated or a format like them.
 struct DelimitedField {
   std::string_view text;     ///< Without quotes and escapes. It may lie in the scratch buffer.
   std::string_view written;  ///< With its backslash escapes, if it has any: a composite resolves them itself.
@@ -13,6 +13,9 @@ struct DelimitedField {
   bool null = false;
   bool ends_row = false;
 };
+
+/// Makes a `field` of TabSeparated, which has backslashes in its text, what they stand for.
+void resolve_escapes(DelimitedField& field, Buffer<char>& scratch);
 
 /// Splits CSV or TabSeparated, in padded memory, into rows and fields. Thread-safe.
 class FieldSplitter {
@@ -38,14 +41,19 @@ class FieldSplitter {
   [[nodiscard]] static bool take_blank_line(std::string_view& rest);
 
  private:
-  [[nodiscard]] bool is_padding(char c) const { return (c == ' ' || c == '\t') && c != delimiter_; }
+  [[nodiscard]] bool is_padding(char c) const { return (c == ' ' || c == '\t') && c != delimiter_ && trims_; }
   [[nodiscard]] DelimitedField take_csv(std::string_view& rest, Buffer<char>& scratch) const;
   [[nodiscard]] DelimitedField take_tsv(std::string_view& rest, Buffer<char>& scratch) const;
   [[nodiscard]] bool take_csv_separator(std::string_view& rest) const;
 
   Syntax syntax_;
   char delimiter_;
-  char other_quote_;  ///< The apostrophe if it quotes CSV fields, else the double quote again.
+  bool trims_;
+
+  // What may quote a CSV field; a line feed stands for nothing.
+  char quote_;
+  char other_quote_;
+
   std::string null_text_;
 };
 

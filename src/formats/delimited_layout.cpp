@@ -103,8 +103,8 @@ DelimitedLayout find_layout(InputBuffer& input, const FieldSplitter& splitter, c
   const auto layout_with = [&](char delimiter) -> std::optional<DelimitedLayout> {
     const std::vector<Row> rows = first_rows(input, splitter.with_delimiter(delimiter));
     if (rows.empty()) return std::nullopt;
-    // Two empty names are an error in a header.
-    const bool padded_titles = delimiter != splitter.delimiter() || (has_header && rows[0].fields.size() > 2);
+    // With two columns, a row with one empty field is too common to be taken for a title.
+    const bool padded_titles = delimiter != splitter.delimiter() || rows[0].fields.size() > 2;
     const auto start = target.schema.empty() ? finder.by_shape(rows, padded_titles) : finder.by_columns(rows);
     if (!start) return std::nullopt;
     return DelimitedLayout{delimiter, *start == 0 ? 0 : rows[*start].offset};

@@ -33,19 +33,22 @@ constexpr auto formats = std::to_array<Format>({
     {"PrettyJSONLines", json_each_row, Header::none, false, true}, {"PrettyNDJSON", json_each_row, Header::none, false, true},
     {"JSONAsString", json_as_string}, {"JSONAsObject", json_as_string},
     {"Values", values}, {"Native", native}, {"Parquet", parquet}, {"LineAsString", line_as_string},
+    STOA_WITH_HEADERS("CustomSeparated", custom_separated), STOA_WITH_HEADERS("CustomSeparatedIgnoreSpaces", custom_separated),
+    {"JSONColumns", json_columns}, {"JSONCompactColumns", json_compact_columns},
+    {"JSONColumnsWithMetadata", json_columns_with_metadata}, {"JSONObjectEachRow", json_object_each_row},
+    {"JSONEachRowWithProgress", json_with_progress}, {"JSONStringsEachRowWithProgress", json_with_progress, Header::none, true},
+    {"JSONCompactEachRowWithProgress", json_compact_with_progress},
+    {"JSONCompactStringsEachRowWithProgress", json_compact_with_progress, Header::none, true},
+    {"RawBLOB", raw_blob}, {"Regexp", regexp}, {"Form", form}, {"RowBinaryWithDefaults", row_binary_with_defaults},
+    {"SQLInsert", sql_insert}, {"XML", xml},
     {"TSKV", tskv}, {"Markdown", markdown}, {"MD", markdown}, {"Vertical", vertical}, {"Null", null},
     STOA_PRETTY("Pretty", pretty), STOA_PRETTY("PrettyCompact", pretty_compact), STOA_PRETTY("PrettySpace", pretty_space),
 });
 
 constexpr auto unsupported = std::to_array<std::string_view>({
-    "Arrow", "ArrowStream", "Avro", "AvroConfluent", "BSONEachRow", "Buffers", "CapnProto", "CustomSeparated",
-    "CustomSeparatedIgnoreSpaces", "CustomSeparatedWithNames", "CustomSeparatedWithNamesAndTypes", "DWARF", "Form",
-    "Hash", "HiveText", "JSONColumns", "JSONColumnsWithMetadata", "JSONCompactColumns",
-    "JSONCompactEachRowWithProgress", "JSONEachRowWithProgress", "JSONObjectEachRow", "JSONStringsEachRowWithProgress",
-    "MsgPack", "MySQLDump", "MySQLWire", "Npy", "ODBCDriver2", "ORC", "One", "ParquetMetadata",
-    "PostgreSQLWire", "Prometheus", "Protobuf", "ProtobufList",
-    "ProtobufSingle", "RawBLOB", "Regexp", "RowBinaryWithDefaults", "SQLInsert", "Template", "TemplateIgnoreSpaces",
-    "XML",
+    "Arrow", "ArrowStream", "Avro", "AvroConfluent", "BSONEachRow", "Buffers", "CapnProto", "DWARF", "GeoJSON", "Hash",
+    "HiveText", "MsgPack", "MySQLDump", "MySQLWire", "Npy", "ODBCDriver2", "ORC", "One", "ParquetMetadata", "PNG",
+    "PostgreSQLWire", "Prometheus", "Protobuf", "ProtobufList", "ProtobufSingle", "Template", "TemplateIgnoreSpaces",
 });
 // clang-format on
 
@@ -78,6 +81,11 @@ std::optional<Format> Format::of_file(std::string_view path) {
 
 std::span<const Format> Format::all() { return formats; }
 
+bool Format::appendable() const {
+  const bool is_document = (syntax >= json && syntax <= json_columns_with_metadata) || syntax == xml;
+  return header == Header::none && !is_document && syntax != parquet;
+}
+
 std::string_view Format::content_type() const {
   switch (syntax) {
     case tsv:
@@ -91,7 +99,15 @@ std::string_view Format::content_type() const {
       return "application/x-ndjson; charset=UTF-8";
     case json:
     case json_compact:
+    case json_object_each_row:
+    case json_columns:
+    case json_compact_columns:
+    case json_columns_with_metadata:
+    case json_with_progress:
+    case json_compact_with_progress:
       return "application/json; charset=UTF-8";
+    case xml:
+      return "application/xml; charset=UTF-8";
     case row_binary:
     case native:
     case parquet:

@@ -1,5 +1,5 @@
+#include "formats/field_writer.h"
 #include "formats/json_scanner.h"
-#include "formats/writer.h"
 
 namespace stoa {
 namespace {
@@ -7,7 +7,7 @@ namespace {
 bool is_indented(const Type& type) { return !is_scalar(type.physical()) || type.id() == TypeId::json; }
 
 /// Inside JSON the types of values are not at hand, but the text shows enough of them.
-void indent(const Type& type, std::string_view& rest, std::string_view step, size_t depth, Buffer<char>& out) {
+void spread(const Type& type, std::string_view& rest, const Indent& indent, size_t depth, Buffer<char>& out) {
   const auto opens = [&](size_t at) { return rest[at] == '{' || rest[at] == '['; };
   const bool is_json = type.id() == TypeId::json;
   const bool flat_array =
@@ -17,7 +17,8 @@ void indent(const Type& type, std::string_view& rest, std::string_view step, siz
   }
   const auto new_line = [&](size_t steps) {
     out.push_back('\n');
-    for (size_t i = 0; i < steps; ++i) out.append(step);
+    if (steps != 0) out.append(indent.margin);
+    for (size_t i = 0; i < steps; ++i) out.append(indent.step);
   };
   const bool has_keys = rest[0] == '{';
   const bool is_empty = rest[1] == '}';
@@ -34,7 +35,7 @@ void indent(const Type& type, std::string_view& rest, std::string_view step, siz
       out.push_back(' ');
     }
     const Type& child = is_json ? type : type.children()[type.id() == TypeId::tuple ? i : 0];
-    indent(type.id() == TypeId::map ? child.children()[1] : child, rest, step, depth + 1, out);
+    spread(type.id() == TypeId::map ? child.children()[1] : child, rest, indent, depth + 1, out);
   }
   new_line(depth);
   out.append(take_prefix(rest, 1));
@@ -42,13 +43,13 @@ void indent(const Type& type, std::string_view& rest, std::string_view step, siz
 
 }  // namespace
 
-void write_indented_json(const Type& type, const TextWriter& writer, size_t row, std::string_view step, size_t depth,
+void write_indented_json(const Type& type, const TextWriter& writer, size_t row, const Indent& indent,
                          Buffer<char>& out) {
   if (!is_indented(type)) return writer.write(row, out);
   Buffer<char> compact;
   writer.write(row, compact);
   std::string_view rest(compact.data(), compact.size());
-  indent(type, rest, step, depth, out);
+  spread(type, rest, indent, indent.depth, out);
 }
 
 }  // namespace stoa

@@ -19,7 +19,10 @@ int32_t take_code_unit(std::string_view& rest) {
 
 void take_unicode_escape(std::string_view& rest, Buffer<char>& out) {
   int32_t code = take_code_unit(rest);
-  if (code >= 0xD800 && code < 0xDC00 && rest.starts_with("\\u")) {
+  if (code >= 0xD800 && code < 0xDC00) {
+    if (!rest.starts_with("\\u")) {
+      throw Error(ErrorCode::cannot_parse_escape_sequence, "The escape \\u{:x} is half of a surrogate pair", code);
+    }
     std::string_view after = rest.substr(2);
     if (const int32_t low = take_code_unit(after); low >= 0xDC00 && low < 0xE000) {
       code = 0x10000 + ((code - 0xD800) << 10) + (low - 0xDC00);

@@ -24,7 +24,7 @@ void skip_block_info(StreamReader& input) {
 }  // namespace
 
 void write_native_block(const Schema& schema, const Batch& batch, uint64_t revision, const TextOptions& json_text,
-                        Buffer<char>& out) {
+                        Buffer<char>& out, NativeForm form) {
   if (revision > 0) out.append(block_info);
   append_varint(schema.size(), out);
   append_varint(batch.rows, out);
@@ -34,7 +34,7 @@ void write_native_block(const Schema& schema, const Batch& batch, uint64_t revis
     const bool drops_zone = revision < zone_in_type_revision && type.id() == TypeId::datetime && type == type.bare();
     append_string(drops_zone ? "DateTime" : type.name(), out);
     if (revision >= serialization_flag_revision) out.push_back(0);
-    if (batch.rows != 0) write_native_column(type, batch.columns[i], out, json_text);
+    if (batch.rows != 0) write_native_column(type, batch.columns[i], out, json_text, form);
   }
 }
 

@@ -14,12 +14,24 @@ class NullWriter final : public FormatWriter {
 
 std::unique_ptr<FormatWriter> write_format(const Format& format, ByteSink& output, Schema schema,
                                            const Settings& settings, const TimeZone& zone) {
+  if (!format.writable()) {
+    throw Error(ErrorCode::format_is_not_suitable_for_output, "The format {} is for input only", format.name);
+  }
   Output parts{.format = format, .sink = &output, .schema = std::move(schema), .text = TextOptions::of(settings, zone)};
   switch (format.syntax) {
     case Syntax::null:
       return std::make_unique<NullWriter>();
-    case Syntax::json_as_string:
-      throw Error(ErrorCode::not_implemented, "The format {} is for input only", format.name);
+    case Syntax::json:
+    case Syntax::json_compact:
+    case Syntax::json_object_each_row:
+    case Syntax::json_columns:
+    case Syntax::json_compact_columns:
+    case Syntax::json_columns_with_metadata:
+    case Syntax::json_with_progress:
+    case Syntax::json_compact_with_progress:
+    case Syntax::xml:
+      return document_writer(std::move(parts), settings);
+    case Syntax::raw_blob:
     case Syntax::row_binary:
     case Syntax::native:
       return binary_writer(std::move(parts), settings);

@@ -3,6 +3,9 @@
 #include <numeric>
 
 #include "columns/scan.h"
+#include "formats/bad_rows.h"
+#include "formats/inference.h"
+#include "formats/spelled_dates.h"
 #include "stoa/base/text.h"
 #include "stoa/columns/packed.h"
 
@@ -10,7 +13,56 @@ namespace stoa {
 namespace {
 
 constexpr size_t first_read_bytes = 4096;
-constexpr size_t sample_bytes = size_t{4} << 20;
+constexpr size_t read_ahead_bytes = size_t{1} << 16;
+
+constexpr size_t utf16_sample_bytes = 12;
+
+/// Without a byte order mark, it shows in that every other byte is zero.
+bool is_utf16(std::string_view text) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) return true;
+  const auto are_alike = [](char a, char b) { return (a == 0) == (b == 0); };
+  const std::string_view start = text.substr(0, utf16_sample_bytes);
+  return start.size() == utf16_sample_bytes && std::ranges::adjacent_find(start, are_alike) == start.end();
+}
+
+std::string_view without_line_ends(std::string_view text) { return text.substr(0, text.find_last_not_of("\r\n") + 1); }
+
+/// For InputBuffer::trim_end. Holds back whatever may turn out to be the end.
+class TrimmedSource final : public ByteSource {
+ public:
+  TrimmedSource(ByteSource& source, std::string trailer, bool drops_line_ends)
+      : input_(source), trailer_(std::move(trailer)), drops_line_ends_(drops_line_ends) {}
+
+  size_t read(std::span<char> into) override {
+    while (ready_.empty() && !input_.ended()) {
+      input_.fill(read_ahead_bytes + (2 * input_.text().size()));
+      const std::string_view text = without_line_ends(input_.text());
+      const size_t size =
+          input_.ended()
+              ? without_trailer(input_.text()).size()
+              : without_line_ends(text.substr(0, text.size() - std::min(text.size(), trailer_.size()))).size();
+      chunk_ = input_.take(size);
+      ready_ = chunk_.text;
+    }
+    return take_prefix(ready_, ready_.copy(into.data(), into.size())).size();
+  }
+
+ private:
+  [[nodiscard]] std::string_view without_trailer(std::string_view text) const {
+    const bool is_exact = text.ends_with(trailer_);
+    const std::string_view trailer = is_exact ? trailer_ : without_line_ends(trailer_);
+    if (!is_exact) text = without_line_ends(text);
+    if (!text.empty() && !text.ends_with(trailer)) throw unexpected_text(excerpt(trailer_), "");
+    text.remove_suffix(std::min(text.size(), trailer.size()));
+    return drops_line_ends_ ? without_line_ends(text) : text;
+  }
+
+  InputBuffer input_;
+  std::string trailer_;
+  bool drops_line_ends_;
+  Chunk chunk_;
+  std::string_view ready_;  ///< What is left of `chunk_`.
+};
 
 std::vector<TextParser> parsers_for(const Schema& schema, const TextOptions& options) {
   std::vector<TextParser> parsers;
@@ -50,10 +102,16 @@ Chunk InputBuffer::take(size_t size) {
   return chunk;
 }
 
+void InputBuffer::trim_end(std::string trailer, bool drops_line_ends) {
+  if (trailer.empty() && !drops_line_ends) return;
+  trimmed_ = std::make_unique<TrimmedSource>(*source_, std::move(trailer), drops_line_ends);
+  source_ = trimmed_.get();
+}
+
 void InputBuffer::start_text() {
-  fill(3);
+  fill(utf16_sample_bytes);
   if (text().starts_with("\xEF\xBB\xBF")) return drop(3);
-  if (text().starts_with("\xFF\xFE") || text().starts_with("\xFE\xFF")) {
+  if (is_utf16(text())) {
     throw Error(ErrorCode::incorrect_data, "The input is in UTF-16")
         .with_hint("Save it as UTF-8, or convert it with iconv -f UTF-16 -t UTF-8.");
   }
@@ -126,13 +184,15 @@ void RowAssembler::put_padded_text(std::string_view text) {
   const std::string_view bare = parser.type().is_string() ? text : trimmed(text);
   if (parser.type().nullable() && !parser.type().is_string() && equals_ignoring_case(bare, "null")) return put_null();
   const ParseStatus status = parser.parse(bare, builders_[column_]);
-  if (status != ParseStatus::ok) throw parser.error(status, text);
+  if (status != ParseStatus::ok) put_spelled_date(parser, status, bare, target_->text.time_input, builders_[column_]);
 }
 
 void RowAssembler::put_literal(std::string_view literal) {
   const TextParser& parser = target_->parsers[column_];
-  const ParseStatus status = parser.parse_quoted(literal, &builders_[column_]);
+  std::string_view rest = literal;
+  const ParseStatus status = parser.parse_quoted(rest, &builders_[column_]);
   if (status != ParseStatus::ok) throw parser.error(status, literal);
+  if (!rest.empty()) throw parser.error(ParseStatus::malformed, literal);
 }
 
 void RowAssembler::put_null() {
@@ -195,9 +255,22 @@ Chunk Reader::cut(InputBuffer& input, size_t bytes, size_t& rows) const {
   return chunk;
 }
 
-Chunk Reader::sample(InputBuffer& input) const {
-  size_t rows = 0;
-  return cut(input, sample_bytes, rows);
+void Reader::sample(InputBuffer& input, const Settings& settings,
+                    const std::function<void(std::string_view&)>& take_row) const {
+  const uint64_t max_rows = settings.number("input_format_max_rows_to_read_for_schema_inference");
+  const uint64_t max_bytes = settings.number("input_format_max_bytes_to_read_for_schema_inference");
+  for (uint64_t rows = 0, bytes = 0; rows < max_rows && bytes < max_bytes; ++rows) {
+    if (input.text().size() < first_read_bytes) input.fill(read_ahead_bytes);
+    std::string_view rest = input.peek([&](std::string_view text) { return row_length(text); });
+    if (rest.empty()) return;
+    input.drop(rest.size());
+    bytes += rest.size();
+    try {
+      while (!rest.empty()) take_row(rest);
+    } catch (const Error& error) {
+      if (is_outside_data(error) || !skips_bad_rows(settings)) throw;
+    }
+  }
 }
 
 }  // namespace stoa

@@ -48,11 +48,16 @@ class InputBuffer {
   void drop(size_t size) { begin_ += size; }
   [[nodiscard]] Chunk take(size_t size);
 
+  /// Lets the input end before `trailer`, which must be its last text, and before the line ends in front of that if
+  /// `drops_line_ends`. Requires: nothing was read yet.
+  void trim_end(std::string trailer, bool drops_line_ends);
+
   /// Drops a UTF-8 byte order mark, and refuses UTF-16.
   void start_text();
 
  private:
   ByteSource* source_;
+  std::unique_ptr<ByteSource> trimmed_;
   Buffer<char> bytes_;
   size_t begin_ = 0;
   bool ended_ = false;
@@ -103,6 +108,7 @@ class RowAssembler {
   }
 
   // These give the open field its value.
+  [[nodiscard]] VectorBuilder& out() { return builders_[column_]; }
   void put_text(std::string_view text) {
     const TextParser& parser = target_->parsers[column_];
     if (const auto status = parser.parse(text, builders_[column_]); status != ParseStatus::ok) {
@@ -155,13 +161,19 @@ class Reader {
   /// About the first `bytes` of `input`, in whole rows.
   [[nodiscard]] Chunk cut(InputBuffer& input, size_t bytes, size_t& rows) const;
 
-  /// The rows that a schema is inferred from.
-  [[nodiscard]] Chunk sample(InputBuffer& input) const;
+  /// Hands the rows that a schema is inferred from to `take_row`, which has to shorten its argument.
+  void sample(InputBuffer& input, const Settings& settings,
+              const std::function<void(std::string_view&)>& take_row) const;
 };
 
 // `target` must outlive the reader.
 [[nodiscard]] std::unique_ptr<Reader> delimited_reader(const Format& format, const Target& target);
-[[nodiscard]] std::unique_ptr<Reader> line_reader(const Target& target);
+[[nodiscard]] std::unique_ptr<Reader> custom_separated_reader(const Format& format, const Target& target);
+[[nodiscard]] std::unique_ptr<Reader> regexp_reader(const Target& target);
+[[nodiscard]] std::unique_ptr<Reader> tskv_reader(const Target& target);
+[[nodiscard]] std::unique_ptr<Reader> form_reader(const Target& target);
+[[nodiscard]] std::unique_ptr<Reader> string_reader(const Format& format, const Target& target);
+[[nodiscard]] std::unique_ptr<Reader> json_columns_reader(const Format& format, const Target& target);
 [[nodiscard]] std::unique_ptr<Reader> json_reader(const Format& format, const Target& target);
 [[nodiscard]] std::unique_ptr<Reader> values_reader(const Target& target);
 [[nodiscard]] std::unique_ptr<Reader> row_binary_reader(const Format& format, const Target& target);

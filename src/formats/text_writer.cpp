@@ -1,215 +1,153 @@
-#include <utf8proc.h>
-
-#include <numeric>
+// The text formats that are lists of rows.
 
 #include "formats/csv_tuples.h"
-#include "formats/writer.h"
+#include "formats/row_encoder.h"
+#include "stoa/base/text.h"
 
 namespace stoa {
 namespace {
 
-/// Puts U+FFFD for each run of bytes that are not UTF-8.
-void make_valid_utf8(Buffer<char>& text) {
-  if (std::accumulate(text.begin(), text.end(), 0, std::bit_or()) >= 0) return;
-  Buffer<char> valid;
-  valid.reserve(text.size());
-  bool replaced = false;
-  for (const char* at = text.begin(); at != text.end();) {
-    int32_t code = 0;
-    const auto length = *at >= 0 ? 1 : utf8proc_iterate(reinterpret_cast<const uint8_t*>(at), text.end() - at, &code);
-    if (length > 0) valid.append({at, at + length});
-    if (length <= 0 && !replaced) valid.append(std::string_view("\uFFFD"));
-    replaced = length <= 0;
-    at += replaced ? 1 : length;
-  }
-  text = std::move(valid);
+bool is_json_array(const Format& format, const Settings& settings) {
+  return format.syntax == Syntax::json_each_row && settings.flag("output_format_json_array_of_rows");
 }
 
-/// The text formats in which a row is its fields with fixed text round them.
-class RowTextWriter final : public StreamingWriter {
- public:
-  RowTextWriter(Output output, const Settings& settings)
-      : StreamingWriter(std::move(output)), write_statistics_(settings.output_format_write_statistics) {
-    const bool csv = output_.format.syntax == Syntax::csv;
-    output_.text.null_text = csv ? settings.format_csv_null_representation : settings.format_tsv_null_representation;
-    if (output_.format.values_as_strings) output_.text.null_text = null_symbol;
-    layout_ = layout_of(output_.format.syntax, settings);
-    if (output_.format.indented) layout_ = {TextStyle::json, "{\n    ", ",\n    ", "\n}\n", ": "};
-    row_separator_ = layout_.between_rows;
-    for (const Field& field : output_.schema) {
-      const std::string lead =
-          before_.empty() ? std::string(row_separator_) + layout_.row_start : layout_.between_fields;
-      before_.push_back(layout_.after_key.empty() ? lead : lead + styled(field.name) + layout_.after_key);
+RowLayout json_layout(const Format& format, const Settings& settings) {
+  RowLayout layout = json_line_layout(format, format.syntax == Syntax::json_compact_each_row, settings);
+  if (format.indented)
+    layout = {layout.spelling, "{\n    ", ",\n    ", "\n}", ": ", "", {"    ", 1}, layout.valid_utf8};
+  is_json_array(format, settings) ? layout.between_rows = ",\n" : layout.row_end += '\n';
+  return layout;
+}
+
+RowLayout layout_of(const Format& format, const Settings& settings) {
+  using enum Spelling;
+  switch (format.syntax) {
+    case Syntax::tsv:
+    case Syntax::tsv_raw:
+      return {format.syntax == Syntax::tsv ? escaped : raw, "", "\t",
+              settings.flag("output_format_tsv_crlf_end_of_line") ? "\r\n" : "\n"};
+    case Syntax::tskv:
+      return {escaped, "", "\t", "\n", "="};
+    case Syntax::markdown:
+      return {settings.flag("output_format_markdown_escape_special_characters") ? markdown : escaped, "| ", " | ",
+              " |\n"};
+    case Syntax::csv:
+      return {csv, "", {settings.format_csv_delimiter}, settings.output_format_csv_crlf_end_of_line ? "\r\n" : "\n"};
+    case Syntax::values:
+      return {settings.flag("output_format_values_escape_quote_with_quote") ? doubled_quotes : Spelling::quoted,
+              "(",
+              ",",
+              ")",
+              "",
+              ","};
+    case Syntax::json_each_row:
+    case Syntax::json_compact_each_row:
+      return json_layout(format, settings);
+    case Syntax::custom_separated: {
+      const CustomMarks marks(settings);
+      return {marks.spelling, marks.row_before, marks.field, marks.row_after, "", marks.row_between};
     }
-    prefix_ = is_document() ? document_prefix() : header(csv ? spread_tuples(output_.schema) : output_.schema);
+    default:
+      return {raw, "", "\t", "\n"};
+  }
+}
+
+RowEncoder encoder_of(const Output& output, const Settings& settings) {
+  RowLayout layout = layout_of(output.format, settings);
+  TextOptions text = output.text;
+  text.null_text = layout.spelling == Spelling::csv ? settings.format_csv_null_representation
+                                                    : settings.format_tsv_null_representation;
+  if (layout.between_fields.size() == 1) text.csv_delimiter = layout.between_fields[0];
+  Schema schema = layout.spelling == Spelling::json ? json_columns_of(output, settings) : output.schema;
+  return {std::move(schema), std::move(layout), std::move(text)};
+}
+
+class RowListWriter final : public StreamingWriter {
+ public:
+  RowListWriter(Output output, const Settings& settings)
+      : StreamingWriter(std::move(output)), rows_(encoder_of(output_, settings)) {
+    const Format& format = output_.format;
+    const Schema& schema = output_.schema;
+    row_separator_ = rows_.layout().between_rows;
+    prefix_ = rows_.header(format.syntax == Syntax::csv ? spread_tuples(schema) : schema,
+                           format.syntax == Syntax::markdown ? Header::names : format.header);
+    if (format.syntax == Syntax::markdown) {
+      for (const Field& field : schema) prefix_ += aligns_right(field.type) ? "|-:" : "|:-";
+      prefix_ += "|\n";
+    } else if (format.syntax == Syntax::custom_separated) {
+      const CustomMarks marks(settings);
+      prefix_.insert(0, marks.result_before);
+      end_ = marks.result_after;
+    } else if (is_json_array(format, settings)) {
+      prefix_ = "[\n";
+      end_ = "\n]\n";
+    }
   }
 
-  [[nodiscard]] EncodedChunk encode(const Batch& batch) const override {
-    std::vector<TextWriter> writers;
-    writers.reserve(before_.size());
-    const bool as_strings = output_.format.values_as_strings;
-    for (size_t i = 0; i < before_.size(); ++i) {
-      writers.emplace_back(output_.schema[i].type, batch.columns[i], as_strings ? TextStyle::plain : layout_.style,
-                           output_.text);
-    }
-    const bool indented = output_.format.syntax == Syntax::json;
-    Buffer<char> plain;
-    EncodedChunk chunk{.rows = batch.rows};
-    Buffer<char>& out = chunk.bytes;
-    out.reserve(batch.rows * before_.size() * 12);
-    for (size_t row = 0; row < batch.rows; ++row) {
-      for (size_t i = 0; i < writers.size(); ++i) {
-        before_[i].size() == 1 ? out.push_back(before_[i][0]) : out.append(before_[i]);
-        if (as_strings) {
-          plain.clear();
-          writers[i].write(row, plain);
-          write_string({plain.data(), plain.size()}, TextStyle::json, output_.text, out);
-        } else if (indented) {
-          write_indented_json(output_.schema[i].type, writers[i], row, "\t", 3, out);
-        } else if (output_.format.indented) {
-          write_indented_json(output_.schema[i].type, writers[i], row, "    ", 1, out);
-        } else {
-          writers[i].write(row, out);
-        }
-      }
-      out.append(layout_.row_end);
-    }
-    if (is_document()) make_valid_utf8(out);
-    return chunk;
-  }
+  [[nodiscard]] EncodedChunk encode(const Batch& batch) const override { return rows_.encode(batch); }
 
  private:
-  struct Layout {
-    TextStyle style = TextStyle::plain;
-    std::string row_start;
-    std::string between_fields;
-    std::string row_end;
-    std::string after_key;  ///< Empty if fields have no names.
-    std::string between_rows;
-  };
-
-  static Layout layout_of(Syntax syntax, const Settings& settings) {
-    using enum TextStyle;
-    switch (syntax) {
-      case Syntax::tsv:
-        return {escaped, "", "\t", "\n"};
-      case Syntax::tskv:
-        return {escaped, "", "\t", "\n", "="};
-      case Syntax::markdown:
-        return {escaped, "| ", " | ", " |\n"};
-      case Syntax::csv:
-        return {csv, "", {settings.format_csv_delimiter}, settings.output_format_csv_crlf_end_of_line ? "\r\n" : "\n"};
-      case Syntax::values:
-        return {TextStyle::quoted, "(", ",", ")", "", ","};
-      case Syntax::json_each_row:
-        return {json, "{", ",", "}\n", ":"};
-      case Syntax::json_compact_each_row:
-        return {json, "[", ", ", "]\n"};
-      case Syntax::json:
-        return {json, "\t\t{\n\t\t\t", ",\n\t\t\t", "\n\t\t}", ": ", ",\n"};
-      case Syntax::json_compact:
-        return {json, "\t\t[", ", ", "]", "", ",\n"};
-      default:
-        return {plain, "", "\t", "\n"};
-    }
-  }
-
-  [[nodiscard]] bool is_document() const {
-    return output_.format.syntax == Syntax::json || output_.format.syntax == Syntax::json_compact;
-  }
-
-  [[nodiscard]] std::string styled(std::string_view text) const {
-    Buffer<char> out;
-    write_string(text, layout_.style, output_.text, out);
-    if (is_document()) make_valid_utf8(out);
-    return {out.begin(), out.end()};
-  }
-
-  template <typename Text>
-  [[nodiscard]] std::string header_row(const Schema& fields, const Text& text_of) const {
-    std::string row = layout_.row_start;
-    for (const Field& field : fields) {
-      row += (&field == fields.data() ? "" : layout_.between_fields) + styled(text_of(field));
-    }
-    return row + layout_.row_end;
-  }
-
-  [[nodiscard]] std::string header(const Schema& fields) const {
-    const bool markdown = output_.format.syntax == Syntax::markdown;
-    if (output_.format.header == Header::none && !markdown) return "";
-    std::string text = header_row(fields, [](const Field& field) { return field.name; });
-    if (output_.format.header == Header::names_and_types) {
-      text += header_row(fields, [](const Field& field) { return field.type.name(); });
-    }
-    if (!markdown) return text;
-    for (const Field& field : fields) text += aligns_right(field.type) ? "|-:" : "|:-";
-    return text + "|\n";
-  }
-
-  [[nodiscard]] std::string document_prefix() const {
-    std::string text = "{\n\t\"meta\":\n\t[";
-    for (const Field& field : output_.schema) {
-      text += fmt::format("{}\n\t\t{{\n\t\t\t\"name\": {},\n\t\t\t\"type\": {}\n\t\t}}",
-                          &field == output_.schema.data() ? "" : ",", styled(field.name), styled(field.type.name()));
-    }
-    return text + "\n\t],\n\n\t\"data\":\n\t[\n";
-  }
-
-  [[nodiscard]] std::string rows_text(const Batch& rows) const {
-    const EncodedChunk chunk = encode(rows);
-    return {chunk.bytes.begin() + row_separator_.size(), chunk.bytes.end()};
-  }
-
-  /// One row as a member of a document. Rows stand two levels deep, and so does this if it `is_inner`.
-  [[nodiscard]] std::string member_text(std::string_view name, const Batch& row, bool is_inner) const {
-    std::string text = "\n" + rows_text(row);
-    for (size_t at = 0; !is_inner && (at = text.find("\n\t", at)) != std::string::npos;) text.erase(++at, 1);
-    if (output_.format.syntax == Syntax::json_compact) text = " " + text.substr(text.find('['));
-    return fmt::format("\n{}\"{}\":{}", is_inner ? "\t\t" : "\t", name, text);
-  }
-
-  [[nodiscard]] std::string summary_text(const OutputStatistics& statistics) const {
+  [[nodiscard]] std::string suffix(size_t /*rows*/, const OutputStatistics& statistics) const override {
     const Syntax syntax = output_.format.syntax;
-    const auto& [totals, extremes] = std::tie(statistics.totals, statistics.extremes);
+    if (syntax != Syntax::tsv && syntax != Syntax::tsv_raw && syntax != Syntax::csv) return end_;
     std::string text;
-    if (syntax == Syntax::tsv || syntax == Syntax::tsv_raw || syntax == Syntax::csv) {
-      if (totals) text += "\n" + rows_text(*totals);
-      if (extremes) text += "\n" + rows_text(*extremes);
-    } else if (is_document()) {
-      if (totals) text += ",\n" + member_text("totals", *totals, false);
-      if (extremes) {
-        text += fmt::format(",\n\n\t\"extremes\":\n\t{{{},{}\n\t}}", member_text("min", extremes->slice(0, 1), true),
-                            member_text("max", extremes->slice(1, 1), true));
-      }
-    }
+    if (statistics.totals) text += "\n" + rows_.text(*statistics.totals);
+    if (statistics.extremes) text += "\n" + rows_.text(*statistics.extremes);
     return text;
   }
 
-  [[nodiscard]] std::string suffix(size_t rows, const OutputStatistics& statistics) const override {
-    std::string totals = summary_text(statistics);
-    if (!is_document()) return totals;
-    std::string text = fmt::format("\n\t]{},\n\n\t\"rows\": {}", totals, rows);
-    if (statistics.rows_before_limit) {
-      text += fmt::format(",\n\n\t\"rows_before_limit_at_least\": {}", *statistics.rows_before_limit);
+  RowEncoder rows_;
+  std::string end_;
+};
+
+/// SQLInsert, in which where a statement ends depends on the rows before.
+class SqlInsertWriter final : public FormatWriter {
+ public:
+  SqlInsertWriter(const Output& output, const Settings& settings)
+      : sink_(output.sink),
+        rows_(output.schema, {Spelling::quoted, "(", ", ", ")", "", ", "}, output.text),
+        statement_rows_(std::max<uint64_t>(settings.number("output_format_sql_insert_max_batch_size"), 1)),
+        head_(fmt::format("{} INTO {}", settings.flag("output_format_sql_insert_use_replace") ? "REPLACE" : "INSERT",
+                          settings.text("output_format_sql_insert_table_name"))) {
+    if (settings.flag("output_format_sql_insert_include_column_names")) {
+      const bool quotes = settings.flag("output_format_sql_insert_quote_names");
+      for (const Field& field : output.schema) {
+        head_ += &field == output.schema.data() ? " (" : ", ";
+        head_ += quotes ? stoa::quoted(field.name, '`') : field.name;
+      }
+      head_ += ')';
     }
-    if (write_statistics_) {
-      text += fmt::format(
-          ",\n\n\t\"statistics\":\n\t{{\n\t\t\"elapsed\": {},\n\t\t\"rows_read\": {},\n\t\t\"bytes_read\": {}\n\t}}",
-          value_to_text(TypeId::float64, statistics.elapsed_seconds, TextStyle::json), statistics.rows_read,
-          statistics.bytes_read);
-    }
-    return text + "\n}\n";
+    head_ += " VALUES ";
   }
 
-  bool write_statistics_;
-  Layout layout_;
-  std::vector<std::string> before_;  ///< What comes before each field.
+  [[nodiscard]] EncodedChunk encode(const Batch& batch) const override { return {.rows = batch.rows, .batch = batch}; }
+
+  void write(EncodedChunk chunk) override {
+    for (size_t done = 0; done < chunk.rows;) {
+      const size_t in_statement = written_ % statement_rows_;
+      const size_t count = std::min(chunk.rows - done, statement_rows_ - in_statement);
+      sink_->write(in_statement != 0 ? ", " : (written_ == 0 ? "" : ";\n") + head_);
+      sink_->write(rows_.text(chunk.batch.slice(done, count)));
+      done += count;
+      written_ += count;
+    }
+  }
+
+  void finish(const OutputStatistics& /*statistics*/) override { sink_->write(";\n"); }
+
+ private:
+  ByteSink* sink_;
+  RowEncoder rows_;
+  size_t statement_rows_;
+  std::string head_;
+  size_t written_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<FormatWriter> text_writer(Output output, const Settings& settings) {
-  return std::make_unique<RowTextWriter>(std::move(output), settings);
+  if (output.format.syntax == Syntax::sql_insert) return std::make_unique<SqlInsertWriter>(output, settings);
+  return std::make_unique<RowListWriter>(std::move(output), settings);
 }
 
 }  // namespace stoa

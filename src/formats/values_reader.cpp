@@ -71,15 +71,18 @@ class ValuesReader final : public Reader {
 
   Schema infer(InputBuffer& input) override {
     open(input);
-    const Chunk chunk = sample(input);
-    std::string_view rest = chunk.text;
-    SchemaGuess guess;
-    for (size_t row = 0; row < max_sample_rows && find_row(rest); ++row) {
+    Inference inference(target_->options.settings);
+    sample(input, target_->options.settings, [&](std::string_view& rest) {
+      if (!find_row(rest)) return;
       size_t position = 0;
       expect(rest, '(');
-      for_each_item(rest, ')', [&] { guess.add(position++, guess_literal(rest)); });
-    }
-    return guess.finish();
+      for_each_item(rest, ')', [&] {
+        const std::string_view start = rest;
+        const Type guess = guess_literal(rest);
+        inference.add(position++, guess, start.substr(0, start.size() - rest.size()));
+      });
+    });
+    return inference.finish();
   }
 
  private:

@@ -44,17 +44,15 @@ class StreamingWriter : public FormatWriter {
 };
 
 [[nodiscard]] std::unique_ptr<FormatWriter> text_writer(Output output, const Settings& settings);
+[[nodiscard]] std::unique_ptr<FormatWriter> document_writer(Output output, const Settings& settings);
 [[nodiscard]] std::unique_ptr<FormatWriter> binary_writer(Output output, const Settings& settings);
 [[nodiscard]] std::unique_ptr<FormatWriter> parquet_writer(Output output, const Settings& settings);
 [[nodiscard]] std::unique_ptr<FormatWriter> pretty_writer(Output output, const Settings& settings);
 
 /// Whether tables align a column of this type to the right.
 [[nodiscard]] inline bool aligns_right(const Type& type) {
-  return (type.is_number() && type.id() != TypeId::boolean) || type.is_date() || type.is_datetime();
+  return (type.is_number() && type.id() != TypeId::boolean) || type.is_date() || type.is_datetime() ||
+         type.id() == TypeId::interval;
 }
-
-/// Appends a row of `writer`, which has the JSON style, over several lines that are indented from `depth` steps.
-void write_indented_json(const Type& type, const TextWriter& writer, size_t row, std::string_view step, size_t depth,
-                         Buffer<char>& out);
 
 }  // namespace stoa

@@ -125,6 +125,8 @@ Schema parse_structure(std::string_view text) {
   return schema;
 }
 
+Error read_twice() { return unsupported("Reading a file or stream twice, for WITH TOTALS or a correlated subquery,"); }
+
 ReadTable formatted_table(std::string name, std::shared_ptr<ByteSource> bytes, const Format& format,
                           std::string_view structure, const BindContext& context) {
   const InputOptions options = input_options(context);
@@ -132,23 +134,21 @@ ReadTable formatted_table(std::string name, std::shared_ptr<ByteSource> bytes, c
   const Schema schema = structure == "auto" ? infer_schema(format, *bytes, start, options) : parse_structure(structure);
   auto open = [input = std::make_shared<ResumedBytes>(std::move(start), std::move(bytes)), format, schema, options,
                opened = std::make_shared<bool>()](QueryControl& control) {
-    if (std::exchange(*opened, true)) {
-      throw unsupported("Reading a file or stream twice, for WITH TOTALS or a correlated subquery,");
-    }
+    if (std::exchange(*opened, true)) throw read_twice();
     return std::make_unique<CountedRows>(read_format(format, input->all, schema, options), control, input);
   };
   return {.schema = schema, .read = {.name = std::move(name), .open = std::move(open)}};
 }
 
 std::unique_ptr<BatchSource> ParquetScan::operator()(QueryControl& control) const {
-  const auto open = [file = path] { return seekable_file(file); };
   return std::make_unique<CountedRows>(read_parquet(open, schema, options, request), control);
 }
 
-ReadTable parquet_table(const std::string& path, std::string_view structure, const BindContext& context) {
-  const Schema schema = structure == "auto" ? parquet_schema(*seekable_file(path)) : parse_structure(structure);
-  const ParquetScan scan{path, schema, input_options(context), ParquetRequest::all_of(schema)};
-  return {.schema = schema, .read = {.name = "file", .open = scan}};
+ReadTable parquet_table(std::string name, const ParquetScan::Open& open, std::string_view structure,
+                        const BindContext& context) {
+  const Schema schema = structure == "auto" ? parquet_schema(*open()) : parse_structure(structure);
+  const ParquetScan scan{open, schema, input_options(context), ParquetRequest::all_of(schema)};
+  return {.schema = schema, .read = {.name = std::move(name), .open = scan}};
 }
 
 }  // namespace stoa

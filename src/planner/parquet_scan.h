@@ -7,7 +7,9 @@ namespace stoa {
 
 /// The `open` of a step::Read of a Parquet file, which reads no more than `request` asks for.
 struct ParquetScan {
-  std::string path;
+  using Open = std::function<std::shared_ptr<const SeekableInput>()>;
+
+  Open open;
   Schema schema;
   InputOptions options;
   ParquetRequest request;
@@ -15,7 +17,11 @@ struct ParquetScan {
   [[nodiscard]] std::unique_ptr<BatchSource> operator()(QueryControl& control) const;
 };
 
-/// As formatted_table, for the ordinary file at `path`, which the user is known to have access to.
-[[nodiscard]] ReadTable parquet_table(const std::string& path, std::string_view structure, const BindContext& context);
+/// The error for a plan that opens a stream again.
+[[nodiscard]] Error read_twice();
+
+/// As formatted_table, for what `open` gives.
+[[nodiscard]] ReadTable parquet_table(std::string name, const ParquetScan::Open& open, std::string_view structure,
+                                      const BindContext& context);
 
 }  // namespace stoa

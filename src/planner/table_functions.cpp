@@ -2,13 +2,12 @@
 
 #include <re2/re2.h>
 
-#include <filesystem>
 #include <random>
 
 #include "planner/binder.h"
-#include "planner/parquet_scan.h"
+#include "planner/file_functions.h"
 #include "planner/random_table.h"
-#include "stoa/base/compression.h"
+#include "planner/table_arguments.h"
 #include "stoa/base/text.h"
 #include "stoa/columns/builder.h"
 #include "stoa/planner/input.h"
@@ -65,82 +64,8 @@ ReadTable numbers_table(uint64_t first, uint64_t count, uint64_t step) {
           .read = {.name = "numbers", .open = open, .expected_rows = count, .within = within}};
 }
 
-Plan plan_of(ReadTable table) { return {.step = std::move(table.read), .schema = std::move(table.schema)}; }
-
-Plan empty_table(Schema schema) {
-  return plan_of({std::move(schema), {.name = "null", .open = [](QueryControl&) { return source_of({}); }}});
-}
-
-/// Requires: there is at least one, and all have the same columns.
-Plan concatenated(std::vector<Plan> plans) {
-  Schema schema = plans.front().schema;
-  if (plans.size() == 1) return std::move(plans.front());
-  return {.step = step::UnionAll{}, .inputs = std::move(plans), .schema = std::move(schema)};
-}
-
-class Arguments {
- public:
-  Arguments(const sql::TableFunction& function, const Scope& scope, size_t least, size_t most)
-      : function_(function), scope_(scope) {
-    for (const sql::ExprPtr& expr : function.arguments) {
-      const sql::Function* untuple = expr->as_call("untuple");
-      if (untuple == nullptr || untuple->arguments.size() != 1) {
-        arguments_.push_back(expr);
-        continue;
-      }
-      const Type tuple =
-          bind_constant(*untuple->arguments[0], scope, "The argument of untuple", ErrorCode::bad_arguments)->type;
-      for (size_t i = 1; i <= std::max<size_t>(tuple.children().size(), 1); ++i) {
-        arguments_.push_back(sql::make_call(
-            "tupleElement", {untuple->arguments[0], sql::make_literal(sql::Literal::Kind::integer, std::to_string(i))},
-            expr->offset));
-      }
-    }
-    if (size() < least || size() > most) {
-      throw Error(ErrorCode::number_of_arguments_doesnt_match, "Table function {} takes {} to {} arguments, not {}",
-                  function.name, least, most, size());
-    }
-  }
-
-  [[nodiscard]] size_t size() const { return arguments_.size(); }
-
-  [[nodiscard]] ExpressionPtr constant(size_t index) const {
-    return bind_constant(*arguments_[index], scope_, "The argument of a table function", ErrorCode::bad_arguments);
-  }
-
-  [[nodiscard]] uint64_t count(size_t index) const {
-    const ExpressionPtr number = constant(index);
-    if (number->value.is_null() || !(number->type.is_integer() || number->type.is_float()) ||
-        !(number->value.as<double>() >= 0 && number->value.as<double>() <= static_cast<double>(no_limit))) {
-      throw mismatch(index, "a number from 0 to 2^64 - 1");
-    }
-    return static_cast<uint64_t>(std::min<UInt128>(number->value.as<UInt128>(), no_limit));
-  }
-
-  /// A string, or a bare word as in format(CSV, ...). "auto" if it is left out.
-  [[nodiscard]] std::string text(size_t index) const {
-    if (index >= size()) return "auto";
-    const auto* word = arguments_[index]->as<sql::Identifier>();
-    if (word != nullptr && scope_.find_expression(word->full_name()) == nullptr) return word->full_name();
-    const ExpressionPtr text = constant(index);
-    if (text->value.is_null() || !text->type.is_string()) throw mismatch(index, "a string");
-    return text->value.text();
-  }
-
- private:
-  [[nodiscard]] Error mismatch(size_t index, std::string_view expected) const {
-    return scope_.locate(
-        {ErrorCode::illegal_type_of_argument, "Argument {} of {} must be {}", index + 1, function_.name, expected},
-        arguments_[index]->offset);
-  }
-
-  const sql::TableFunction& function_;
-  const Scope& scope_;
-  sql::ExprList arguments_;
-};
-
 Plan open_numbers(const sql::TableFunction& function, const Scope& scope) {
-  const Arguments arguments(function, scope, 0, 3);
+  const TableArguments arguments(function, scope, 0, 3);
   if (arguments.size() <= 1) return plan_of(numbers_table(0, arguments.size() == 0 ? no_limit : arguments.count(0), 1));
   const uint64_t length = arguments.count(1);
   const uint64_t step = arguments.size() == 3 ? arguments.count(2) : 1;
@@ -149,13 +74,13 @@ Plan open_numbers(const sql::TableFunction& function, const Scope& scope) {
 }
 
 Plan open_zeros(const sql::TableFunction& function, const Scope& scope) {
-  const Arguments arguments(function, scope, 0, 1);
+  const TableArguments arguments(function, scope, 0, 1);
   const NamedExpression zero{"zero", make_constant(0, TypeId::uint8)};
   return add_projection(open_numbers(function, scope), {&zero, 1});
 }
 
 Plan open_series(const sql::TableFunction& function, const Scope& scope) {
-  const Arguments arguments(function, scope, 2, 3);
+  const TableArguments arguments(function, scope, 2, 3);
   const uint64_t first = arguments.count(0);
   const uint64_t last = arguments.count(1);
   const uint64_t step = arguments.size() == 3 ? arguments.count(2) : 1;
@@ -166,7 +91,7 @@ Plan open_series(const sql::TableFunction& function, const Scope& scope) {
 }
 
 Plan open_random(const sql::TableFunction& function, const Scope& scope) {
-  const Arguments arguments(function, scope, 0, 4);
+  const TableArguments arguments(function, scope, 0, 4);
   if (arguments.size() == 0 || !arguments.constant(0)->type.is_string()) {
     throw unsupported("generateRandom without a structure");
   }
@@ -179,11 +104,11 @@ Plan open_random(const sql::TableFunction& function, const Scope& scope) {
 }
 
 Plan open_null(const sql::TableFunction& function, const Scope& scope) {
-  return empty_table(parse_structure(Arguments(function, scope, 1, 1).text(0)));
+  return empty_table(parse_structure(TableArguments(function, scope, 1, 1).text(0)));
 }
 
 Plan open_input(const sql::TableFunction& function, const Scope& scope) {
-  return plan_of(scope.environment->open_input(Arguments(function, scope, 1, 1).text(0)));
+  return plan_of(scope.environment->open_input(TableArguments(function, scope, 1, 1).text(0)));
 }
 
 Plan open_view(const sql::TableFunction& function, const Scope& scope) {
@@ -194,17 +119,8 @@ Plan open_view(const sql::TableFunction& function, const Scope& scope) {
 
 Plan whole_table(const sql::TableName& name, const Scope& scope) { return plan_subquery(*select_all(name), scope); }
 
-/// Adds a virtual column for each of `labels`, a name and a text.
-Plan labelled(Plan plan, std::initializer_list<std::pair<std::string, std::string>> labels) {
-  std::vector<NamedExpression> columns = columns_of(plan.schema);
-  for (const auto& [name, text] : labels) {
-    columns.push_back({name, make_constant(text, Type(TypeId::string).with_low_cardinality())});
-  }
-  return add_projection(std::move(plan), columns);
-}
-
 Plan open_dictionary(const sql::TableFunction& function, const Scope& scope) {
-  const std::string name = Arguments(function, scope, 1, 1).text(0);
+  const std::string name = TableArguments(function, scope, 1, 1).text(0);
   const size_t dot = name.rfind('.');
   return whole_table(
       {.database = dot == std::string::npos ? scope.bind.database : name.substr(0, dot), .table = name.substr(dot + 1)},
@@ -235,11 +151,12 @@ void align_by_name(std::vector<Plan>& plans, const BindContext& context) {
 }
 
 Plan open_merge(const sql::TableFunction& function, const Scope& scope) {
-  const Arguments arguments(function, scope, 1, 2);
+  const TableArguments arguments(function, scope, 1, 2);
   std::string database = RE2::QuoteMeta(scope.bind.database);
   const sql::Function* by_pattern = arguments.size() == 2 ? function.arguments[0]->as_call("REGEXP") : nullptr;
   if (by_pattern != nullptr) {
-    database = ".*(" + Arguments({.name = "REGEXP", .arguments = by_pattern->arguments}, scope, 1, 1).text(0) + ").*";
+    database =
+        ".*(" + TableArguments({.name = "REGEXP", .arguments = by_pattern->arguments}, scope, 1, 1).text(0) + ").*";
   } else if (arguments.size() == 2 && !arguments.text(0).empty()) {
     database = RE2::QuoteMeta(arguments.text(0));
   }
@@ -296,7 +213,7 @@ std::vector<ExpressionPtr> fields_of(const ExpressionPtr& row, bool is_one_field
 
 Plan open_values(const sql::TableFunction& function, const Scope& scope) {
   constexpr size_t most_rows = 1 << 20;
-  const Arguments arguments(function, scope, 1, most_rows);
+  const TableArguments arguments(function, scope, 1, most_rows);
   // A first string with a space in it is the structure.
   const bool has_structure =
       arguments.size() > 1 && arguments.constant(0)->type == TypeId::string && arguments.text(0).contains(' ');
@@ -323,101 +240,6 @@ Plan open_values(const sql::TableFunction& function, const Scope& scope) {
   return plan_of({std::move(schema), {.name = "values", .open = [rows](QueryControl&) { return source_of({rows}); }}});
 }
 
-/// A source that keeps alive what it reads from.
-class OwningSource final : public ByteSource {
- public:
-  OwningSource(Owner owner, std::unique_ptr<ByteSource> source)
-      : owner_(std::move(owner)), source_(std::move(source)) {}
-  size_t read(std::span<char> into) override { return source_->read(into); }
-
- private:
-  Owner owner_;
-  std::unique_ptr<ByteSource> source_;
-};
-
-Plan open_format(const sql::TableFunction& function, const Scope& scope) {
-  const Arguments arguments(function, scope, 2, 3);
-  const auto data = std::make_shared<std::string>(arguments.text(arguments.size() - 1));
-  return plan_of(formatted_table("format", std::make_shared<OwningSource>(data, std::make_unique<MemorySource>(*data)),
-                                 Format::named(arguments.text(0)), arguments.size() == 3 ? arguments.text(1) : "auto",
-                                 scope.bind));
-}
-
-/// A file that is open only while it is being read, as a pattern may match more than can be open at once.
-class FileBytes final : public ByteSource {
- public:
-  FileBytes(QueryEnvironment& environment, std::string path, Compression compression)
-      : environment_(environment), path_(std::move(path)), compression_(compression) {}
-
-  void open() {
-    file_ = environment_.open_file(path_);
-    plain_ = decompressing(compression_, *file_);
-  }
-
-  size_t read(std::span<char> into) override {
-    if (ended_) return 0;
-    if (!plain_) open();
-    const size_t count = plain_->read(into);
-    ended_ = count == 0;
-    if (ended_) {
-      plain_.reset();
-      file_.reset();
-    }
-    return count;
-  }
-
- private:
-  QueryEnvironment& environment_;
-  std::string path_;
-  Compression compression_;
-  std::unique_ptr<ByteSource> file_;
-  std::unique_ptr<ByteSource> plain_;
-  bool ended_ = false;
-};
-
-Plan with_path(Plan plan, const std::string& path) {
-  return labelled(std::move(plan), {{"_path", path}, {"_file", path.substr(path.rfind('/') + 1)}});
-}
-
-/// Where the file at `path` is, if it is Parquet that can be read in place: neither a pipe nor compressed whole.
-std::optional<std::string> seekable_parquet(const std::string& path, const FileEncoding& encoding, const Scope& scope) {
-  if (encoding.format.syntax != Syntax::parquet || encoding.compression != Compression::none ||
-      path.find_first_of("*?{") != std::string::npos) {
-    return std::nullopt;
-  }
-  const std::vector<std::string> found = scope.environment->find_files(path);
-  if (std::error_code error; found.size() != 1 || !std::filesystem::is_regular_file(found[0], error))
-    return std::nullopt;
-  return found[0];
-}
-
-Plan open_file(const sql::TableFunction& function, const Scope& scope) {
-  const Arguments arguments(function, scope, 1, 4);
-  const std::string pattern = arguments.text(0);
-  std::string structure = arguments.text(2);
-  std::vector<Plan> plans;
-  for (const std::string& path : pattern.find_first_of("*?{") == std::string::npos
-                                     ? std::vector{pattern}
-                                     : scope.environment->find_files(pattern)) {
-    const FileEncoding encoding = FileEncoding::of(path, arguments.text(1), arguments.text(3));
-    auto bytes = std::make_shared<FileBytes>(*scope.environment, path, encoding.compression);
-    if (plans.empty()) bytes->open();
-    const std::optional<std::string> parquet = seekable_parquet(path, encoding, scope);
-    Plan plan = plan_of(parquet ? parquet_table(*parquet, structure, scope.bind)
-                                : formatted_table("file", std::move(bytes), encoding.format, structure, scope.bind));
-    const Schema schema = plan.schema;
-    plans.push_back(with_path(std::move(plan), path));
-    if (structure != "auto") continue;
-    structure.clear();
-    for (const auto& [name, type] : schema) {
-      structure += fmt::format("{}{} {}", structure.empty() ? "" : ", ", stoa::quoted(name, '`'), type.name());
-    }
-  }
-  if (!plans.empty()) return concatenated(std::move(plans));
-  if (structure != "auto") return with_path(empty_table(parse_structure(structure)), "");
-  throw Error(ErrorCode::cannot_extract_table_structure, "No file matches {}", stoa::quoted(pattern));
-}
-
 struct TableFunctionEntry {
   std::string_view name;
   Plan (*open)(const sql::TableFunction&, const Scope&);
@@ -437,6 +259,7 @@ constexpr auto table_functions = std::to_array<TableFunctionEntry>({{"dictionary
                                                                     {"null", open_null},
                                                                     {"numbers", open_numbers},
                                                                     {"numbers_mt", open_numbers},
+                                                                    {"url", open_url, 2},
                                                                     {"values", open_values},
                                                                     {"view", open_view},
                                                                     {"zeros", open_zeros},

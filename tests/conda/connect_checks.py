@@ -28,6 +28,12 @@ class ConnectTest(unittest.TestCase):
         self.client.insert("events", [[{"a": {"b": 1}}]])
         self.assertEqual(self.client.query("SELECT payload.a.b.:Int64 FROM events").result_rows, [(1,)])
 
+    def test_json_comes_back(self):
+        objects = [{"id": 1, "a": {"b": 1, "c": ["x"]}}, {"id": 2, "a": {"b": "text"}, "d": 0.5}, {"id": 3}]
+        self.client.command("CREATE TABLE objects (payload JSON(id UInt32)) ORDER BY payload.id")
+        self.client.insert("objects", [[payload] for payload in objects])
+        self.assertEqual(self.client.query("SELECT payload FROM objects").result_columns, [objects])
+
     def test_parameters_settings_and_streams(self):
         sql = "SELECT number, {text:String} FROM numbers({n:UInt32})"
         with self.client.query_rows_stream(sql, {"text": "it's\t", "n": 100000}, {"max_threads": 1}) as rows:

@@ -10,8 +10,17 @@
 
 namespace stoa {
 
+/// How JSON and Dynamic are written. By default a path or a type is a column of its own, up to the limits of the type.
+struct NativeForm {
+  bool json_as_strings = false;
+  bool flattened = false;  ///< Without those limits.
+
+  [[nodiscard]] static NativeForm of(const Settings& settings);
+};
+
 /// `values` may have any shape.
-void write_native_column(const Type& type, const Vector& values, Buffer<char>& out, const TextOptions& json_text = {});
+void write_native_column(const Type& type, const Vector& values, Buffer<char>& out, const TextOptions& json_text = {},
+                         NativeForm form = {});
 
 /// Strings point into the input, which `owner` keeps alive. Throws corrupted_data if the input ends early, and
 /// another code if it is wrong.

@@ -10,7 +10,7 @@ inline constexpr size_t max_native_block_bytes = size_t{1} << 30;
 
 /// A batch of no rows need have no columns.
 void write_native_block(const Schema& schema, const Batch& batch, uint64_t revision, const TextOptions& json_text,
-                        Buffer<char>& out);
+                        Buffer<char>& out, NativeForm form = {});
 
 /// A block that has been received but not decoded.
 struct NativeBlock {

@@ -27,7 +27,7 @@ struct ParquetRequest {
 [[nodiscard]] Schema parquet_schema(const SeekableInput& input);
 
 /// The columns of `schema` are found by name and converted. `open` is called by the first next(), and its result is
-/// dropped with the last morsel.
+/// dropped with the last morsel. A null result has no rows.
 [[nodiscard]] std::unique_ptr<BatchSource> read_parquet(std::function<std::shared_ptr<const SeekableInput>()> open,
                                                         Schema schema, InputOptions options, ParquetRequest request);
 

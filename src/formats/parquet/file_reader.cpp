@@ -173,6 +173,7 @@ class FileSource final : public BatchSource {
 
  private:
   void start(const std::shared_ptr<const SeekableInput>& input) {
+    if (!input) return;
     try {
       file_ = std::make_shared<const File>(input, target_, request_);
     } catch (const Error& error) {

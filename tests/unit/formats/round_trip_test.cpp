@@ -78,8 +78,9 @@ TEST(RoundTrip, EveryTypeSurvivesEveryFormatWhereverChunksEnd) {
   }
   const std::string expected = write_all("RowBinary", schema, {batch});
   for (const Format& format : Format::all()) {
-    const bool has_one_column = format.syntax == Syntax::line_as_string || format.syntax == Syntax::json_as_string;
-    if (!format.readable() || format.syntax == Syntax::tsv_raw || has_one_column) continue;
+    const bool has_one_column = format.syntax == Syntax::line_as_string || format.syntax == Syntax::raw_blob;
+    const bool loses_text = format.syntax == Syntax::tsv_raw || format.name.contains("IgnoreSpaces");
+    if (!format.readable() || !format.writable() || loses_text || has_one_column) continue;
     if (format.syntax == Syntax::parquet) continue;  // It needs conversions: see test_parquet.py.
     const std::string text = write_all(format.name, schema, {batch.slice(0, 7), batch.slice(7, 0), batch.slice(7, 53)});
     for (const size_t chunk_bytes :
@@ -88,8 +89,26 @@ TEST(RoundTrip, EveryTypeSurvivesEveryFormatWhereverChunksEnd) {
       EXPECT_TRUE(write_all("RowBinary", schema, read_all(format.name, schema, text, {.chunk_bytes = chunk_bytes})) ==
                   expected);
     }
-    if (format.syntax == Syntax::tsv || format.syntax == Syntax::csv) continue;
+    constexpr std::array of_bare_lines = {Syntax::tsv, Syntax::csv, Syntax::tskv, Syntax::custom_separated};
+    if (std::ranges::contains(of_bare_lines, format.syntax)) continue;
     EXPECT_THROW(read_all(format.name, schema, text.substr(0, text.size() - 2)), Error) << format.name;
+  }
+  for (const char* rule : {"Escaped", "Quoted", "CSV", "JSON"}) {
+    Settings settings;
+    settings.set("format_custom_escaping_rule", rule);
+    settings.set("format_custom_field_delimiter", "~");
+    for (const char* mark : {"result_before", "row_before", "row_after", "row_between", "result_after"}) {
+      settings.set(fmt::format("format_custom_{}_delimiter", mark), fmt::format("<{}>\n", mark));
+    }
+    const std::string text = write_all("CustomSeparatedWithNames", schema, {batch}, settings);
+    for (const size_t chunk_bytes : {size_t{1}, 1000 + (random() % 9000)}) {
+      const auto rows =
+          read_all("CustomSeparatedWithNames", schema, text, {.settings = settings, .chunk_bytes = chunk_bytes});
+      EXPECT_TRUE(write_all("RowBinary", schema, rows) == expected) << rule;
+    }
+    EXPECT_THROW(read_all("CustomSeparatedWithNames", schema, text.substr(0, text.size() - 2), {.settings = settings}),
+                 Error)
+        << rule;
   }
 }
 

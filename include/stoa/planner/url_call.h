@@ -1,0 +1,24 @@
+#pragma once
+
+#include "stoa/planner/http_transfer.h"
+#include "stoa/planner/input.h"
+
+namespace stoa {
+
+/// The arguments of `url(address[, format, structure, compression][, headers(name = value, ...)])`.
+struct UrlCall {
+  std::string address;
+  std::string format = "auto";
+  std::string structure = "auto";
+  std::string compression = "auto";
+  std::vector<HttpHeader> headers;
+
+  /// `text_of` evaluates one argument.
+  [[nodiscard]] static UrlCall of(const sql::TableFunction& function,
+                                  const std::function<std::string(const sql::ExprPtr&)>& text_of);
+};
+
+/// The texts that a pattern with `{a,b}` and `{1..9}` stands for. Throws if they are too many.
+[[nodiscard]] std::vector<std::string> without_braces(std::string_view pattern);
+
+}  // namespace stoa
