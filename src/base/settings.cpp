@@ -195,10 +195,12 @@ void assign(Settings& settings, const Field& field, std::string_view name, std::
 
 /// Some settings take one or more of a few words, with commas between.
 void check_choices(std::string_view name, std::string_view text) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 3> choices = {{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> choices = {{
       {"join_algorithm",
        ",default,auto,hash,partial_merge,prefer_partial_merge,parallel_hash,direct,full_sorting_merge,grace_hash,"},
       {"join_default_strictness", ",all,any,"},
+      {"log_queries_min_type", ",query_start,query_finish,exception_before_start,exception_while_processing,"},
+      {"result_overflow_mode", ",throw,break,"},
       {"union_default_mode", ",all,distinct,"},
   }};
   const auto* choice = std::ranges::find(choices, name, &std::pair<std::string_view, std::string_view>::first);

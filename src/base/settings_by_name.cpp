@@ -13,6 +13,19 @@ std::span<const NamedSetting> named_settings() {
       {flag, "allow_materialized_view_with_bad_select", "0", "Makes a view whose query does not fit its target."},
       {flag, "allow_replace_partition_from_empty_source", "0", "Lets REPLACE PARTITION put nothing in its place."},
 
+      // Results
+      {number, "max_block_size", "65409", "A result that is broken off has a multiple of this many rows."},
+      {number, "max_result_bytes", "0", "The most uncompressed bytes of a result; 0 is no limit."},
+      {text, "result_overflow_mode", "throw", "With `break`, a result ends at its limit instead of failing."},
+
+      // The query log
+      {text, "log_comment", "", "Goes into the column of this name."},
+      {flag, "log_queries", "1", "Keeps the statement in system.query_log."},
+      {number, "log_queries_cut_to_length", "100000", "The bytes of a statement's text that are logged."},
+      {number, "log_queries_min_query_duration_ms", "0", "Faster statements are not logged."},
+      {text, "log_queries_min_type", "QUERY_START", "Rows of earlier types are not logged."},
+      {flag, "log_query_settings", "1", "Logs the settings that were changed."},
+
       // Protocols
       {number, "http_headers_progress_interval_ms", "100", "The pause between X-ClickHouse-Progress headers."},
       {flag, "send_progress_in_http_headers", "0", "As a parameter of an HTTP request, sends X-ClickHouse-Progress."},

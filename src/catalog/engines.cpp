@@ -4,6 +4,7 @@
 #include <array>
 
 #include "stoa/base/text.h"
+#include "stoa/catalog/engine_names.h"
 #include "stoa/catalog/table_definition.h"
 #include "stoa/functions/aggregate_state.h"
 #include "stoa/sql/printer.h"
@@ -186,6 +187,12 @@ class FoldingBinder {
 
 }  // namespace
 
+std::vector<std::string> storing_engine_names() {
+  std::vector<std::string> names(keyless_engines.begin(), keyless_engines.end());
+  for (const TreeEngine& engine : tree_engines) names.emplace_back(engine.name);
+  return names;
+}
+
 bool is_keyless(const sql::StorageDefinition& storage) {
   return storage.engine && std::ranges::count(keyless_engines, storage.engine->name) > 0;
 }
@@ -207,10 +214,8 @@ void check_engine(const sql::StorageDefinition& storage) {
   if (name.ends_with("MergeTree") || std::ranges::count(other_engines, name) > 0) {
     throw Error(ErrorCode::not_implemented, "The table engine {} is not supported", name).with_hint("Use MergeTree.");
   }
-  std::vector<std::string> known(keyless_engines.begin(), keyless_engines.end());
-  for (const TreeEngine& other : tree_engines) known.emplace_back(other.name);
   throw Error(ErrorCode::unknown_storage, "Unknown table engine {}", quoted_name(name))
-      .with_hint(suggestion(name, known));
+      .with_hint(suggestion(name, storing_engine_names()));
 }
 
 void bind_folding(const sql::NamedCall& engine, PartLayout& layout, const BindContext& context) {

@@ -4,6 +4,8 @@
 #include <cctype>
 #include <charconv>
 #include <optional>
+#include <ranges>
+#include <set>
 #include <utility>
 
 #include "columns/type_names.h"
@@ -12,6 +14,7 @@
 #include "stoa/columns/json_shape.h"
 #include "stoa/columns/packed.h"
 #include "stoa/columns/type.h"
+#include "stoa/columns/type_spellings.h"
 
 namespace stoa {
 namespace {
@@ -59,7 +62,15 @@ constexpr std::string_view unsupported_families =
     "|Int256|UInt256|Decimal256|BFloat16|"
     "Time|Time64|Point|Ring|LineString|MultiLineString|Polygon|MultiPolygon|Geometry|QBit|";
 
+constexpr std::string_view families_with_arguments =
+    "|Nullable|LowCardinality|Array|Tuple|Map|FixedString|Enum|Enum8|Enum16|Decimal32|Decimal64|Decimal128|"
+    "AggregateFunction|SimpleAggregateFunction|Variant|Nested|";
+
 bool is_listed(std::string_view list, std::string_view name) { return list.contains(fmt::format("|{}|", name)); }
+
+std::vector<std::string> names_in(std::string_view list) {
+  return list.substr(1, list.size() - 2) | std::views::split('|') | std::ranges::to<std::vector<std::string>>();
+}
 
 std::optional<std::string_view> family_of_alias(std::string_view name) {
   const std::string lower = to_lower(name);
@@ -348,10 +359,7 @@ class TypeParser {
     if (is_listed(unsupported_families, family)) {
       throw Error(ErrorCode::not_implemented, "The type {} is not supported", family);
     }
-    if (is_listed(
-            "|Nullable|LowCardinality|Array|Tuple|Map|FixedString|Enum|Enum8|Enum16|Decimal32|Decimal64|Decimal128|"
-            "AggregateFunction|SimpleAggregateFunction|Variant|Nested|",
-            family)) {
+    if (is_listed(families_with_arguments, family)) {
       throw Error(ErrorCode::number_of_arguments_doesnt_match, "The type {} needs arguments", family);
     }
     if (const auto id = id_of_family(family); id && *id != TypeId::interval) return *id;
@@ -376,6 +384,24 @@ class TypeParser {
 };
 
 }  // namespace
+
+std::vector<TypeSpelling> type_spellings() {
+  std::set<std::string> families(std::from_range, names_in(families_with_arguments));
+  for (const TypeFamily& family : type_families) families.emplace(family.name);
+  families.erase("Interval");
+  for (int unit = 0; unit <= static_cast<int>(IntervalUnit::year); ++unit) {
+    families.insert(Type::interval(static_cast<IntervalUnit>(unit)).name());
+  }
+  std::vector<TypeSpelling> spellings;
+  spellings.reserve(families.size());
+  for (const std::string& family : families) spellings.push_back({family, family_of_alias(family) == family});
+  for (const auto& [family, names] : aliases) {
+    for (const std::string& name : names_in(names)) {
+      if (!equals_ignoring_case(name, family)) spellings.push_back({to_upper(name), true, std::string(family)});
+    }
+  }
+  return spellings;
+}
 
 Type Type::parse(std::string_view text) { return TypeParser(text).whole(); }
 

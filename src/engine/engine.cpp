@@ -18,11 +18,11 @@ uint64_t available_memory() {
   return bytes;
 }
 
+}  // namespace
+
 ExpressionPtr bind_definition(const sql::Expr& expr, const Schema& columns, const BindContext& context) {
   return bind_expression(expr, columns, context);
 }
-
-}  // namespace
 
 EngineState::EngineState(const EngineOptions& options)
     : user_files(options.user_files_folder),
@@ -32,7 +32,9 @@ EngineState::EngineState(const EngineOptions& options)
       catalog(options.data_folder.transform([](const std::filesystem::path& path) { return path.string(); }),
               bind_definition),
       access(catalog, options.configured_access),
-      merges(catalog.store(), std::max<size_t>(1, TaskPool::available_cores() / 2)) {}
+      merges(catalog.store(), std::max<size_t>(1, TaskPool::available_cores() / 2)),
+      query_log(options.data_folder.transform([](const std::filesystem::path& path) { return path / "query_log"; }),
+                options.query_log) {}
 
 Catalog& SessionState::temporary_catalog() {
   if (!temporary) temporary = std::make_unique<Catalog>(std::nullopt, bind_definition);

@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "engine/statements.h"
+#include "engine/system_tables.h"
 #include "stoa/base/text.h"
 #include "stoa/sql/printer.h"
 
@@ -13,19 +14,9 @@ std::vector<Value::List> find_victims(const sql::Expr& condition, StatementConte
   context.session().engine.activity.for_each([&](const Process& process) {
     if (process.control == &context.resources().control) own_id = process.id;
   });
-  const sql::Statement query = sql::parse_statement(
-      fmt::format("SELECT query_id, user, query FROM system.processes WHERE query_id != {} AND ({})",
-                  stoa::quoted(own_id), sql::to_sql(condition)));
-  PlanContext planning = context.plan_context();
-  planning.text = {};
-  std::vector<Value::List> rows;
-  for (const Batch& batch : context.run(plan_query(**query.as<sql::QueryPtr>(), planning))) {
-    for (size_t row = 0; row < batch.rows; ++row) {
-      Value::List& values = rows.emplace_back();
-      for (const Vector& column : batch.columns) values.push_back(column.value(row));
-    }
-  }
-  return rows;
+  return select_rows(fmt::format("SELECT query_id, user, query FROM system.processes WHERE query_id != {} AND ({})",
+                                 stoa::quoted(own_id), sql::to_sql(condition)),
+                     context);
 }
 
 }  // namespace

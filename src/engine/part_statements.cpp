@@ -23,7 +23,7 @@ void run(const sql::System& system, StatementContext& context) {
     return reload_dictionaries(system, context);
   // An insert is durable when it returns, so none is waiting.
   if (system.kind == Kind::flush_async_inserts) return;
-  if (system.kind == Kind::flush_logs) throw Error(ErrorCode::not_implemented, "There is no log to flush");
+  if (system.kind == Kind::flush_logs) return context.session().engine.query_log.flush();
   if (system.kind > Kind::start_ttl) return control_refreshes(system, context);
   std::vector<TableId> tables;
   if (system.table) {

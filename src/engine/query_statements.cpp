@@ -10,6 +10,12 @@
 namespace stoa {
 namespace {
 
+Plan with_limit(Plan plan, step::Limit limit) {
+  Plan limited{.step = limit, .schema = plan.schema};
+  limited.inputs.push_back(std::move(plan));
+  return limited;
+}
+
 /// Has `plan` count the rows that reach its last LIMIT. Null if it has none.
 std::shared_ptr<std::atomic<uint64_t>> count_before_limit(Plan& plan) {
   const auto* sort = plan.as<step::Sort>();
@@ -22,6 +28,48 @@ std::shared_ptr<std::atomic<uint64_t>> count_before_limit(Plan& plan) {
   plan.input() = std::move(counted);
   return rows;
 }
+
+/// max_result_rows and max_result_bytes.
+class ResultLimits {
+ public:
+  /// Thrown to end a result early, without an error.
+  struct Enough : std::exception {};
+
+  explicit ResultLimits(const Settings& settings)
+      : settings_(settings),
+        most_bytes_(settings.number("max_result_bytes")),
+        breaks_((settings.max_result_rows > 0 || most_bytes_ > 0) &&
+                equals_ignoring_case(settings.text("result_overflow_mode"), "break")) {}
+
+  /// As in ClickHouse, a result that is broken off ends with a whole block.
+  void apply_to(Plan& plan) const {
+    if (!breaks_ || settings_.max_result_rows == 0) return;
+    const uint64_t block = std::max<uint64_t>(settings_.number("max_block_size"), 1);
+    const uint64_t before_last_block = (settings_.max_result_rows - 1) / block * block;
+    plan = with_limit(std::move(plan), {.limit = before_last_block + std::min(block, no_limit - before_last_block)});
+  }
+
+  /// `rows` and `bytes` include those of the batch that `write` sends.
+  void deliver(uint64_t rows, uint64_t bytes, const std::function<void()>& write) const {
+    if (!breaks_) {
+      check(rows, settings_.max_result_rows, "rows");
+      check(bytes, most_bytes_, "bytes");
+    }
+    write();
+    if (breaks_ && most_bytes_ > 0 && bytes >= most_bytes_) throw Enough();
+  }
+
+ private:
+  static void check(uint64_t total, uint64_t most, std::string_view unit) {
+    if (most == 0 || total <= most) return;
+    throw Error(ErrorCode::too_many_rows_or_bytes, "Limit for result exceeded: {0} {1}, maximum: {2} (max_result_{1})",
+                total, unit, most);
+  }
+
+  const Settings& settings_;
+  uint64_t most_bytes_;
+  bool breaks_;
+};
 
 void send_result(Plan plan, StatementContext& context, const std::optional<Plan>& totals = std::nullopt) {
   const Settings& settings = context.settings();
@@ -40,20 +88,20 @@ void send_result(Plan plan, StatementContext& context, const std::optional<Plan>
 
   const auto before_limit = has_statistics ? count_before_limit(plan) : nullptr;
   std::optional<Batch> extremes;
-  execute(plan, context.resources(), [&](const Batch& batch) -> Delivery {
+  const ResultLimits limits(settings);
+  limits.apply_to(plan);
+  const ResultHandler send = [&](const Batch& batch) -> Delivery {
     return [&, rows = batch.rows, bytes = batch.byte_size(), chunk = writer->encode(batch),
             own = settings.extremes ? extremes_of(batch) : Batch()]() mutable {
       if (settings.extremes) extremes = extremes ? extremes_of(Batch::concat(std::array{*extremes, own})) : own;
-      control.result_bytes += bytes;
-      if (const uint64_t total = control.result_rows += rows;
-          settings.max_result_rows > 0 && total > settings.max_result_rows) {
-        throw Error(ErrorCode::too_many_rows_or_bytes,
-                    "Limit for result exceeded: {} rows, maximum: {} (max_result_rows)", total,
-                    settings.max_result_rows);
-      }
-      writer->write(std::move(chunk));
+      limits.deliver(control.result_rows += rows, control.result_bytes += bytes,
+                     [&] { writer->write(std::move(chunk)); });
     };
-  });
+  };
+  try {
+    execute(plan, context.resources(), send);
+  } catch (const ResultLimits::Enough&) {  // NOLINT(bugprone-empty-catch)
+  }
   const std::vector<Batch> totals_rows = totals ? collect(*totals, context.resources()) : std::vector<Batch>();
   writer->finish({.elapsed_seconds = static_cast<double>(control.elapsed_ns()) / 1e9,
                   .rows_read = control.read_rows,
@@ -68,10 +116,7 @@ Plan plan_result(const sql::Query& query, StatementContext& context) {
   Plan plan = plan_query(query, context.plan_context());
   const Settings& settings = context.settings();
   if (settings.limit == 0 && settings.offset == 0) return plan;
-  Plan limited{.step = step::Limit{settings.offset, settings.limit == 0 ? no_limit : settings.limit},
-               .schema = plan.schema};
-  limited.inputs.push_back(std::move(plan));
-  return limited;
+  return with_limit(std::move(plan), {settings.offset, settings.limit == 0 ? no_limit : settings.limit});
 }
 
 ExplainOptions explain_options(const sql::SettingList& list) {

@@ -74,8 +74,67 @@ class StatementRun {
 
   [[nodiscard]] const sql::ParseOptions& parse_options() const { return parse_options_; }
 
+  /// `text` is all that was read of the request, and `rest` has what follows it, if anything does.
+  [[nodiscard]] sql::Statement parse(const std::string& text, ByteSource* rest, const QueryControl& control) const {
+    try {
+      sql::Statement statement = sql::parse_statement(text, parse_options_);
+      if (char next = 0; insert_with_data(statement) == nullptr && rest != nullptr && rest->read({&next, 1}) > 0) {
+        throw Error(ErrorCode::syntax_error, "Max query size exceeded: the statement has more than {} bytes",
+                    parse_options_.max_query_size)
+            .with_hint("Raise max_query_size.");
+      }
+      return statement;
+    } catch (...) {
+      if (LoggedStatementPtr entry = begin_entry(before_any_data(text))) {
+        entry->has_data = entry->text.size() < text.size();
+        end_entry(std::move(entry), current_error(), control);
+      }
+      throw;
+    }
+  }
+
   /// `end` is where the statement ends in `io.text`, or where its data starts.
   void execute(const sql::Statement& statement, size_t end, StatementIo io, QueryControl& control) {
+    const std::string_view text = io.text.substr(statement.offset, end - statement.offset);
+    LoggedStatementPtr entry = begin_entry(text);
+    if (!entry) return perform(statement, text, std::move(io), control);
+    entry->kind = kind_of(statement);
+    entry->has_data = insert_with_data(statement) != nullptr;
+    io.trace = &entry->trace;
+    try {
+      perform(statement, text, std::move(io), control);
+    } catch (...) {
+      end_entry(std::move(entry), current_error(), control);
+      throw;
+    }
+    end_entry(std::move(entry), std::nullopt, control);
+  }
+
+ private:
+  /// Null if no statement of this request is logged.
+  [[nodiscard]] LoggedStatementPtr begin_entry(std::string_view text) const {
+    if (!session_.user || request_.is_internal || !session_.engine.query_log.is_kept()) return nullptr;
+    auto entry = std::make_unique<LoggedStatement>();
+    entry->id = request_.query_id;
+    entry->user = access_->name();
+    entry->database = database();
+    entry->interface = request_.client.interface;
+    entry->address = request_.client.address;
+    entry->program = request_.client.program;
+    entry->text = text;
+    return entry;
+  }
+
+  void end_entry(LoggedStatementPtr entry, std::optional<Error> error, const QueryControl& control) const {
+    entry->error = std::move(error);
+    if (entry->finish(settings_, control)) session_.engine.query_log.add(std::move(entry));
+  }
+
+  [[nodiscard]] const std::string& database() const {
+    return request_.database.empty() ? session_.database : request_.database;
+  }
+
+  void perform(const sql::Statement& statement, std::string_view text, StatementIo io, QueryControl& control) {
     apply_settings(sql::statement_settings(statement), settings_);
     check_allowed(statement);
     if (const sql::Insert* insert = insert_with_data(statement)) io.data_format = insert->format;
@@ -87,8 +146,8 @@ class StatementRun {
     Process process{.id = request_.query_id,
                     .user = access_->name(),
                     .kind = kind_of(statement),
-                    .text = io.text.substr(statement.offset, end - statement.offset),
-                    .database = request_.database.empty() ? session_.database : request_.database,
+                    .text = text,
+                    .database = database(),
                     .memory_limit = control.memory.room(),
                     .control = &control};
     session_.engine.activity.run(std::move(process), [&] {
@@ -101,7 +160,6 @@ class StatementRun {
     if (!only_reads(statement) && !is_any<sql::Insert>(statement)) session_.engine.refresher.follow_catalog();
   }
 
- private:
   void check_allowed(const sql::Statement& statement) const {
     if (!statement.cluster.empty()) throw Error(ErrorCode::not_implemented, "ON CLUSTER is not supported");
     if (only_reads(statement) || request_.is_internal) return;
@@ -151,13 +209,9 @@ void Session::execute(const Request& request, ResultSink& result, const std::sha
   const size_t max_size = run.parse_options().max_query_size;
   std::string text(request.sql);
   ByteSource* rest = request.body != nullptr && !read_head(*request.body, max_size, text) ? request.body : nullptr;
-  const sql::Statement statement = sql::parse_statement(text, run.parse_options());
+  const sql::Statement statement = run.parse(text, rest, *control);
 
   const sql::Insert* insert = insert_with_data(statement);
-  if (char next = 0; insert == nullptr && rest != nullptr && rest->read({&next, 1}) > 0) {
-    throw Error(ErrorCode::syntax_error, "Max query size exceeded: the statement has more than {} bytes", max_size)
-        .with_hint("Raise max_query_size.");
-  }
   const std::string_view own_data = std::string_view(text).substr(insert == nullptr ? 0 : insert->data_offset);
   MemorySource data(own_data, rest);
   StatementIo io{.result = result, .data = &data, .text = text};

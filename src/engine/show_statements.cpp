@@ -60,6 +60,7 @@ std::vector<TableColumn> columns_of(const sql::TableSource& source, StatementCon
   if (context.find_temporary(name) || context.view().find_table(context.qualify(name))) {
     return context.table(name)->columns;
   }
+  if (context.qualify(name) == query_log_name) return query_log_table()->columns;
   return plain_columns(std::get<ReadTable>(context.resolve_table(name)).schema);
 }
 

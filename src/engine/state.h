@@ -5,6 +5,7 @@
 #include "engine/dictionaries.h"
 #include "engine/expirer.h"
 #include "engine/mutation_log.h"
+#include "engine/query_log.h"
 #include "engine/refresher.h"
 #include "engine/user_files.h"
 #include "stoa/base/task_pool.h"
@@ -14,6 +15,9 @@
 #include "stoa/storage/merge_scheduler.h"
 
 namespace stoa {
+
+/// The ExpressionBinder of every catalog.
+[[nodiscard]] ExpressionPtr bind_definition(const sql::Expr& expr, const Schema& columns, const BindContext& context);
 
 struct EngineState {
   explicit EngineState(const EngineOptions& options);
@@ -32,6 +36,7 @@ struct EngineState {
   Dictionaries dictionaries;
   MutationLog mutations;
   Activity activity;
+  QueryLog query_log;
 
   // Last, as they run statements.
   Expirer expirer{*this};

@@ -49,7 +49,7 @@ StatementContext::StatementContext(SessionState& session, UserAccessPtr access, 
       access_(std::move(access)),
       bind_{settings, session_zone(settings), database.empty() ? session.database : database, now_ns(),
             this,     access_->name()},
-      resources_{Workers(session.engine.pool, settings.max_threads), control, session.engine.spill_folder},
+      resources_{Workers(session.engine.pool, settings.max_threads), control, session.engine.spill_folder, io.trace},
       io_(io) {
   if (!database.empty()) {
     require_database(database, *access_);
@@ -122,7 +122,9 @@ void StatementContext::move_to(SnapshotPtr snapshot, bool temporary) {
 }
 
 EntryKey StatementContext::qualify(const sql::TableName& name) const {
-  return {name.database.empty() ? bind_.database : name.database, name.table};
+  EntryKey key{name.database.empty() ? bind_.database : name.database, name.table};
+  if (io_.trace != nullptr) io_.trace->add_name(key);
+  return key;
 }
 
 EntryKey StatementContext::qualify_text(const std::string& name) const {
@@ -191,6 +193,7 @@ TableLimits StatementContext::limits_of(const sql::TableName& name) {
 ResolvedTable StatementContext::resolve_table(const sql::TableName& name) {
   const EntryKey key = qualify(name);
   if (substitute_ && substitute_->first == key) return substitute_->second;
+  if (key == query_log_name && !find_temporary(name)) return session_.engine.query_log.read();
   if (is_built_in(key.database) && !find_temporary(name)) return system_table(key, *this);
   if (io_.open_input_table && name.database.empty() && name.table == "table" && !view_.find_table(key)) {
     return io_.open_input_table(bind_);
@@ -202,6 +205,7 @@ ResolvedTable StatementContext::resolve_table(const sql::TableName& name) {
 }
 
 StoredTable StatementContext::with_parts(const EntryKey& name, TablePtr table) const {
+  if (io_.trace != nullptr && !table->temporary) io_.trace->add_name(name, table->id);
   StoredTable stored{.name = full_name(name), .definition = std::move(table)};
   for (const StoredPartPtr& part : parts_of(*stored.definition).all()) stored.parts.push_back(part->part);
   return stored;

@@ -28,6 +28,9 @@ struct StatementIo {
   /// Opens the table named `table` of a script, if it has one.
   std::function<ReadTable(const BindContext&)> open_input_table;
 
+  /// Null if the statement is not logged.
+  Trace* trace = nullptr;
+
   /// Makes `data` and `data_format` ready to be read into `columns`.
   void open_data(const Schema& columns);
 };
@@ -75,7 +78,7 @@ class StatementContext final : public QueryEnvironment, public LookupTables {
   /// Has this context's queries, but not those of the views that they read, find `rows` under `name`.
   void substitute(EntryKey name, ResolvedTable rows) { substitute_.emplace(std::move(name), std::move(rows)); }
 
-  /// With the current database filled in.
+  /// With the current database filled in. The query log lists it among the statement's tables.
   [[nodiscard]] EntryKey qualify(const sql::TableName& name) const;
 
   /// The session's temporary tables.

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <ranges>
 
 #include "engine/system_tables.h"
 #include "stoa/planner/input.h"
 #include "stoa/sql/printer.h"
+#include "stoa/storage/part_facts.h"
 
 // The system tables about definitions.
 namespace stoa {
@@ -54,7 +56,8 @@ Value::List table_row(const EntryKey& name, const Table& table, const StatementC
           name.name,
           query_text(table),
           followers[0],
-          followers[1]};
+          followers[1],
+          Value::List(is_stored ? 1 : 0, context.session().engine.spill_folder + "/parts/")};
 }
 
 SystemRows table_rows(const StatementContext& context) {
@@ -122,9 +125,25 @@ void add_column_rows(const EntryKey& name, const Table& table, SystemRows& rows)
   }
 }
 
+/// `rows` has one for each column.
+void add_column_sizes(const Table& table, const StatementContext& context, std::span<Value::List> rows) {
+  const auto parts = table.layout ? context.parts_of(table).all() : std::vector<StoredPartPtr>();
+  for (auto [column, row] : std::views::zip(table.columns, rows)) {
+    ColumnBytes bytes;
+    for (const StoredPartPtr& part : parts) {
+      if (column.stored_at) add_column_bytes(*part->part, table.layout->columns[*column.stored_at].id, bytes);
+    }
+    row.insert(row.end(), {bytes.encoded, bytes.plain, bytes.zones});
+  }
+}
+
+template <Detail detail>
 SystemRows column_rows(const StatementContext& context) {
   SystemRows rows;
-  for (const auto& [name, table] : all_tables(context)) add_column_rows(name, *table, rows);
+  for (const auto& [name, table] : all_tables(context)) {
+    add_column_rows(name, *table, rows);
+    if (detail == Detail::with) add_column_sizes(*table, context, std::span(rows).last(table->columns.size()));
+  }
   return rows;
 }
 
@@ -173,8 +192,9 @@ std::vector<SystemTable> system_catalog() {
                        "is_in_primary_key UInt8, is_in_sampling_key UInt8, compression_codec String, column String, "
                        "character_octet_length Nullable(UInt64), numeric_precision Nullable(UInt64), "
                        "numeric_precision_radix Nullable(UInt64), numeric_scale Nullable(UInt64), "
-                       "datetime_precision Nullable(UInt64)"),
-       column_rows},
+                       "datetime_precision Nullable(UInt64), data_compressed_bytes UInt64, "
+                       "data_uncompressed_bytes UInt64, marks_bytes UInt64"),
+       column_rows<Detail::without>, "data_compressed_bytes", column_rows<Detail::with>},
       {"databases", "SystemDatabases",
        parse_structure("name String, engine String, engine_full String, comment String, database String"),
        database_rows},
@@ -193,7 +213,8 @@ std::vector<SystemTable> system_catalog() {
            "sampling_key String, storage_policy String, total_rows Nullable(UInt64), "
            "total_bytes Nullable(UInt64), total_bytes_uncompressed Nullable(UInt64), parts Nullable(UInt64), "
            "active_parts Nullable(UInt64), total_marks Nullable(UInt64), comment String, has_own_data UInt8, "
-           "table String, as_select String, dependencies_database Array(String), dependencies_table Array(String)"),
+           "table String, as_select String, dependencies_database Array(String), dependencies_table Array(String), "
+           "data_paths Array(String)"),
        table_rows},
       {"data_skipping_indices", "SystemDataSkippingIndices",
        parse_structure("database String, table String, name String, type String, type_full String, expr String, "

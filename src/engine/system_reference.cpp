@@ -1,6 +1,10 @@
 #include "engine/system_tables.h"
+#include "stoa/catalog/engine_names.h"
+#include "stoa/columns/type_spellings.h"
+#include "stoa/functions/combinator_names.h"
 #include "stoa/functions/registry.h"
 #include "stoa/planner/input.h"
+#include "stoa/planner/table_function_names.h"
 
 // The system tables about what the server can do.
 namespace stoa {
@@ -20,15 +24,25 @@ SystemRows setting_rows(const StatementContext& context) {
   return rows;
 }
 
+/// The call that a description begins with, if it does.
+std::string_view syntax_in(std::string_view doc, const std::string& name) {
+  return doc.starts_with('`' + name + '(') ? doc.substr(1, doc.find('`', 1) - 1) : std::string_view();
+}
+
 SystemRows function_rows(const StatementContext& /*context*/) {
   SystemRows rows;
   const auto add = [&](const auto& function, bool is_aggregate, bool any_case) {
     const FunctionExample& example = function.example;
-    rows.push_back({function.name, is_aggregate, any_case, "", function.doc,
-                    example.sql.empty() ? ""
-                                        : fmt::format("SELECT {}{}\n{}", example.sql,
-                                                      is_aggregate ? " FROM numbers(10)" : "", example.result)});
-    for (const std::string& alias : function.aliases) rows.push_back({alias, is_aggregate, 1, function.name, "", ""});
+    const std::string examples =
+        example.sql.empty()
+            ? ""
+            : fmt::format("SELECT {}{}\n{}", example.sql, is_aggregate ? " FROM numbers(10)" : "", example.result);
+    const char* category = is_aggregate ? "Aggregate Functions" : "";
+    rows.push_back({function.name, is_aggregate, any_case, "", "", 0, function.doc,
+                    syntax_in(function.doc, function.name), "", "", "", examples, category});
+    for (const std::string& alias : function.aliases) {
+      rows.push_back({alias, is_aggregate, 1, function.name, "", 0, "", "", "", "", "", "", category});
+    }
   };
   for (const FunctionDefinition& function : FunctionRegistry::instance().all()) add(function, false, function.any_case);
   for (const AggregateDefinition& function : aggregate_functions()) add(function, true, true);
@@ -43,13 +57,32 @@ SystemRows format_rows(const StatementContext& /*context*/) {
 
 SystemRows engine_rows(const StatementContext& /*context*/) {
   SystemRows rows;
-  for (const std::string_view name :
-       {"AggregatingMergeTree", "CollapsingMergeTree", "Dictionary", "Log", "MaterializedView", "Memory", "Merge",
-        "MergeTree", "Null", "ReplacingMergeTree", "StripeLog", "SummingMergeTree", "TinyLog",
-        "VersionedCollapsingMergeTree", "View"}) {
+  std::vector<std::string> names = storing_engine_names();
+  // What system.tables shows for the definitions that keep no rows.
+  names.insert(names.end(), {"Dictionary", "MaterializedView", "Merge", "View"});
+  std::ranges::sort(names);
+  for (const std::string& name : names) {
     const bool is_tree = name.ends_with("MergeTree");
     rows.push_back({name, is_tree, is_tree, is_tree, is_tree, is_tree, 0, 0, is_tree});
   }
+  return rows;
+}
+
+SystemRows type_rows(const StatementContext& /*context*/) {
+  SystemRows rows;
+  for (const TypeSpelling& type : type_spellings()) rows.push_back({type.name, type.any_case, type.alias_of});
+  return rows;
+}
+
+SystemRows table_function_rows(const StatementContext& /*context*/) {
+  SystemRows rows;
+  for (const std::string& name : table_function_names()) rows.emplace_back(1, name);
+  return rows;
+}
+
+SystemRows combinator_rows(const StatementContext& /*context*/) {
+  SystemRows rows;
+  for (const std::string_view name : combinator_names()) rows.push_back({name, 0});
   return rows;
 }
 
@@ -57,10 +90,23 @@ SystemRows engine_rows(const StatementContext& /*context*/) {
 
 std::vector<SystemTable> system_reference() {
   return {
+      {"aggregate_function_combinators", "SystemAggregateFunctionCombinators",
+       parse_structure("name String, is_internal UInt8"), combinator_rows},
+      // There are none, but clients ask.
+      {"clusters", "SystemClusters",
+       parse_structure("cluster String, shard_num UInt32, shard_weight UInt32, replica_num UInt32, host_name String, "
+                       "host_address String, port UInt16, is_local UInt8, user String, default_database String, "
+                       "errors_count UInt32, slowdowns_count UInt32, estimated_recovery_time UInt32, name String"),
+       [](const StatementContext&) { return SystemRows(); }},
+      {"data_type_families", "SystemDataTypeFamilies",
+       parse_structure("name String, case_insensitive UInt8, alias_to String"), type_rows},
+      {"table_functions", "SystemTableFunctions", parse_structure("name String"), table_function_rows},
       {"formats", "SystemFormats", parse_structure("name String, is_input UInt8, is_output UInt8"), format_rows},
       {"functions", "SystemFunctions",
-       parse_structure("name String, is_aggregate UInt8, case_insensitive UInt8, alias_to String, description String, "
-                       "examples String"),
+       parse_structure("name String, is_aggregate UInt8, case_insensitive UInt8, alias_to String, create_query String, "
+                       "origin Enum8('System' = 0, 'SQLUserDefined' = 1, 'ExecutableUserDefined' = 2), "
+                       "description String, syntax String, arguments String, parameters String, "
+                       "returned_value String, examples String, categories String"),
        function_rows},
       {"settings", "SystemSettings",
        parse_structure("name String, value String, changed UInt8, description String, min Nullable(String), "

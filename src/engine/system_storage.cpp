@@ -2,11 +2,30 @@
 
 #include "engine/system_tables.h"
 #include "stoa/planner/input.h"
+#include "stoa/storage/part_facts.h"
 
 // The system tables about parts and the work on them.
 namespace stoa {
 namespace {
 
+/// The lowest and highest value of the partition key's column that `is_wanted`, in whole days or seconds.
+void add_range(const StoredPart& part, const PartLayout& layout, bool (Type::*is_wanted)() const, Value::List& row) {
+  std::vector<size_t> columns = used_columns(layout.partition_key);
+  std::erase_if(columns, [&](size_t column) { return !(layout.columns[column].type.*is_wanted)(); });
+  const ValueRange range = columns.size() == 1 ? column_range(part.part, layout, columns[0]) : ValueRange();
+  for (const Value& end : {range.low, range.high}) {
+    if (end.is_null()) {
+      row.emplace_back(0);
+      continue;
+    }
+    const Type& type = layout.columns[columns[0]].type;
+    auto number = end.as<int64_t>();
+    for (size_t digit = 0; digit < type.scale(); ++digit) number /= 10;
+    row.emplace_back(std::clamp<int64_t>(number, 0, type.is_date() ? UINT16_MAX : UINT32_MAX));
+  }
+}
+
+template <Detail detail>
 SystemRows part_rows(const StatementContext& context) {
   SystemRows rows;
   for (const auto& [name, table] : context.view().tables()) {
@@ -35,6 +54,10 @@ SystemRows part_rows(const StatementContext& context) {
                       size.bytes,
                       part->part->name(),
                       !part->deleted.empty()});
+      if (detail == Detail::without) continue;
+      add_range(*part, *table->layout, &Type::is_date, rows.back());
+      add_range(*part, *table->layout, &Type::is_datetime, rows.back());
+      rows.back().emplace_back(primary_index_bytes(*part->part));
     }
   }
   return rows;
@@ -162,8 +185,9 @@ std::vector<SystemTable> system_storage() {
            "bytes_on_disk UInt64, data_compressed_bytes UInt64, data_uncompressed_bytes UInt64, "
            "modification_time DateTime, partition_id String, min_block_number Int64, max_block_number Int64, "
            "level UInt32, data_version UInt64, database String, table String, engine String, disk_name String, "
-           "bytes UInt64, part_name String, has_lightweight_delete UInt8"),
-       part_rows},
+           "bytes UInt64, part_name String, has_lightweight_delete UInt8, min_date Date, max_date Date, "
+           "min_time DateTime, max_time DateTime, primary_key_bytes_in_memory UInt64"),
+       part_rows<Detail::without>, "min_date", part_rows<Detail::with>},
       {"view_refreshes", "SystemViewRefreshes",
        parse_structure(
            "database String, view String, status String, last_success_time Nullable(DateTime), "

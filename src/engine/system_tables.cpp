@@ -1,11 +1,13 @@
 #include "engine/system_tables.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/visibility.h"
 #include "stoa/base/text.h"
 #include "stoa/catalog/materialized_view.h"
 #include "stoa/columns/builder.h"
+#include "stoa/planner/chosen_columns.h"
 #include "stoa/planner/input.h"
 #include "stoa/sql/printer.h"
 
@@ -35,10 +37,12 @@ std::vector<SystemTable> system_tables() {
       {"numbers", "SystemNumbers", endless_numbers().schema, nullptr},
       {"numbers_mt", "SystemNumbers", endless_numbers().schema, nullptr},
       {"one", "SystemOne", parse_structure("dummy UInt8"), one_rows},
+      {query_log_name.name, "MergeTree", full_schema(*query_log_table()), nullptr},
       {"zeros", "SystemZeros", endless_zeros().schema, nullptr},
       {"zeros_mt", "SystemZeros", endless_zeros().schema, nullptr},
   };
-  for (const auto make : {system_access, system_catalog, system_storage, system_server, system_reference})
+  for (const auto make :
+       {system_access, system_advice, system_catalog, system_storage, system_server, system_reference})
     std::ranges::move(make(), std::back_inserter(tables));
   std::ranges::sort(tables, {}, &SystemTable::name);
   return tables;
@@ -58,6 +62,18 @@ const SystemTable* find_system_table(const EntryKey& name) {
   const std::span<const SystemTable> tables = tables_of(name.database);
   const auto found = std::ranges::find(tables, name.name, &SystemTable::name);
   return found == tables.end() ? nullptr : &*found;
+}
+
+Batch read_columns(const SystemTable& table, std::span<const size_t> columns, const StatementContext& context) {
+  const size_t cheap = std::ranges::find(table.schema, table.first_detail, &Field::name) - table.schema.begin();
+  const bool is_detailed = !columns.empty() && columns.back() >= cheap;
+  SystemRows rows = is_detailed ? table.detailed_rows(context) : table.rows(context);
+  hide_unseen(rows, table, context.access());
+  const Batch all =
+      batch_of(is_detailed ? table.schema : Schema(std::from_range, table.schema | std::views::take(cheap)), rows);
+  Batch chosen{.rows = all.rows};
+  for (const size_t column : columns) chosen.columns.push_back(all.columns[column]);
+  return chosen;
 }
 
 }  // namespace
@@ -121,15 +137,28 @@ ReadTable system_table(const EntryKey& name, const StatementContext& context) {
         .with_hint(suggestion(name.name, names));
   }
   if (table->rows == nullptr) return table->engine == "SystemZeros" ? endless_zeros() : endless_numbers();
-  const auto open = [table, &context](QueryControl& control) {
-    SystemRows rows = table->rows(context);
-    hide_unseen(rows, *table, context.access());
-    const Batch batch = batch_of(table->schema, rows);
+  const auto open = [table, &context](std::span<const size_t> columns, QueryControl& control) {
+    const Batch batch = read_columns(*table, columns, context);
     control.read_rows += batch.rows;
     control.read_bytes += batch.byte_size();
     return source_of({batch});
   };
-  return {.schema = table->schema, .read = {.name = full_name(name), .open = open}};
+  const auto all = std::views::iota(size_t{0}, table->schema.size()) | std::ranges::to<std::vector>();
+  return {.schema = table->schema, .read = {.name = full_name(name), .open = ChosenColumns{all, open}}};
+}
+
+SystemRows select_rows(const std::string& query, StatementContext& context) {
+  const sql::Statement statement = sql::parse_statement(query);
+  PlanContext planning = context.plan_context();
+  planning.text = {};
+  SystemRows rows;
+  for (const Batch& batch : context.run(plan_query(**statement.as<sql::QueryPtr>(), planning))) {
+    for (size_t row = 0; row < batch.rows; ++row) {
+      Value::List& values = rows.emplace_back();
+      for (const Vector& column : batch.columns) values.push_back(column.value(row));
+    }
+  }
+  return rows;
 }
 
 Batch batch_of(const Schema& schema, std::span<const Value::List> rows) {

@@ -15,12 +15,19 @@ struct SystemTable {
   std::string_view engine;
   Schema schema;
 
-  /// Null for a table without an end.
+  /// Null for a table without an end, and for the query log.
   std::function<SystemRows(const StatementContext&)> rows;
+
+  /// If set, `rows` lacks this column and those after it, which are dear. For a query that reads one, the next has all.
+  std::string_view first_detail;
+  std::function<SystemRows(const StatementContext&)> detailed_rows;
 };
+
+enum class Detail : uint8_t { without, with };
 
 // Each from the file of its name.
 [[nodiscard]] std::vector<SystemTable> system_access();
+[[nodiscard]] std::vector<SystemTable> system_advice();
 [[nodiscard]] std::vector<SystemTable> system_catalog();
 [[nodiscard]] std::vector<SystemTable> system_storage();
 [[nodiscard]] std::vector<SystemTable> system_server();
@@ -50,6 +57,9 @@ struct SystemTable {
 
 [[nodiscard]] int64_t seconds_of(WallTime time);
 [[nodiscard]] Batch batch_of(const Schema& schema, std::span<const Value::List> rows);
+
+/// The whole result of a SELECT of the server's own making.
+[[nodiscard]] SystemRows select_rows(const std::string& query, StatementContext& context);
 
 /// Columns that have only a name and a type.
 [[nodiscard]] std::vector<TableColumn> plain_columns(const Schema& schema);

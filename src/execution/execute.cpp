@@ -3,6 +3,7 @@
 #include "execution/batches.h"
 #include "execution/join.h"
 #include "execution/operators.h"
+#include "stoa/execution/trace.h"
 #include "stoa/storage/latest_rows.h"
 
 namespace stoa {
@@ -53,7 +54,9 @@ struct Opener {
     request.bound = stored.bound;
     request.bounded_column = stored.bounded_column;
     request.hints = std::move(stored.hints);
-    return make_scan(std::move(request), resources.control);
+    ScanReport* report = resources.trace == nullptr ? nullptr : resources.trace->add_scan(step.table, request);
+    return report == nullptr ? make_scan(std::move(request), resources.control)
+                             : make_scan(std::move(request), resources.control, *report);
   }
 
   Source operator()(const step::Join& step) const {
@@ -132,14 +135,19 @@ struct Opener {
   }
 };
 
+Source open_plan(const Plan& plan, const Resources& resources) {
+  if (resources.trace != nullptr) resources.trace->mark_started();
+  return Opener{plan, resources}.open();
+}
+
 }  // namespace
 
 void execute(const Plan& plan, const Resources& resources, const ResultHandler& handle) {
-  deliver_in_order(*Opener{plan, resources}.open(), resources, handle);
+  deliver_in_order(*open_plan(plan, resources), resources, handle);
 }
 
 std::vector<Batch> collect(const Plan& plan, const Resources& resources) {
-  return read_all(Opener{plan, resources}.open(), resources);
+  return read_all(open_plan(plan, resources), resources);
 }
 
 }  // namespace stoa

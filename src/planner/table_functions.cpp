@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <random>
+#include <ranges>
 
 #include "planner/binder.h"
 #include "planner/file_functions.h"
@@ -11,6 +12,7 @@
 #include "stoa/base/text.h"
 #include "stoa/columns/builder.h"
 #include "stoa/planner/input.h"
+#include "stoa/planner/table_function_names.h"
 
 namespace stoa {
 namespace {
@@ -18,7 +20,10 @@ namespace {
 class Numbers final : public BatchSource {
  public:
   Numbers(uint64_t first, uint64_t count, uint64_t step, QueryControl& control)
-      : next_(first), left_(count), step_(step), control_(control) {}
+      : next_(first), left_(count), step_(step), control_(control) {
+    // So many stand for no end, also when a filter has taken some away.
+    if (count < no_limit / 2) control.total_rows_to_read += count;
+  }
 
   Morsel next() override {
     if (left_ == 0) return {};
@@ -269,10 +274,13 @@ constexpr auto table_functions = std::to_array<TableFunctionEntry>({{"dictionary
 
 ReadTable endless_numbers() { return numbers_table(0, no_limit, 1); }
 
+std::vector<std::string> table_function_names() {
+  return table_functions | std::views::transform(&TableFunctionEntry::name) |
+         std::ranges::to<std::vector<std::string>>();
+}
+
 Relation open_table_function(const sql::TableFunction& function, const Scope& scope) {
-  std::vector<std::string> known;
   for (const auto& [name, open, virtual_columns] : table_functions) {
-    known.emplace_back(name);
     if (!equals_ignoring_case(name, function.name)) continue;
     Relation relation = Relation::of(open(function, scope));
     const Schema& schema = relation.plan.schema;
@@ -286,7 +294,7 @@ Relation open_table_function(const sql::TableFunction& function, const Scope& sc
     return Relation::of(std::move(*view));
   }
   throw scope.locate({ErrorCode::unknown_function, "Unknown table function {}", function.name}, function.offset)
-      .with_hint(suggestion(function.name, known));
+      .with_hint(suggestion(function.name, table_function_names()));
 }
 
 }  // namespace stoa

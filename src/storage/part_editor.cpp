@@ -165,7 +165,6 @@ WrittenPart PartEditor::rewrite(const PartPtr& part, const PartLayout& from, con
     }
     return writer.finish();
   });
-  written.size.plain_bytes = std::max(written.size.plain_bytes, part->size().plain_bytes);
   written.deleted = part->deleted();
   return written;
 }

@@ -2,6 +2,7 @@
 
 #include "stoa/base/bytes.h"
 #include "stoa/base/checksum.h"
+#include "stoa/storage/scan_report.h"
 
 namespace stoa {
 namespace {
@@ -45,6 +46,7 @@ std::string serialize(const PartFooter& footer) {
       put_extent(out, chunk.values);
       put_extent(out, chunk.zones);
       out.put_varint(chunk.working_bytes);
+      out.put_varint(chunk.plain_bytes);
     }
     out.put_varint(group.key_zones.size());
     for (const Extent extent : group.key_zones) put_extent(out, extent);
@@ -72,7 +74,10 @@ PartFooter parse_footer(std::string_view bytes) {
     group.first_row = std::exchange(rows, rows + group.rows);
     group.columns.resize(footer.columns.size());
     for (ColumnChunk& chunk : group.columns) {
-      chunk = {.values = get_extent(in), .zones = get_extent(in), .working_bytes = in.get_varint()};
+      chunk = {.values = get_extent(in),
+               .zones = get_extent(in),
+               .working_bytes = in.get_varint(),
+               .plain_bytes = in.get_varint()};
     }
     for (uint64_t left = in.get_varint(); left > 0; --left) group.key_zones.push_back(get_extent(in));
     group.first_keys = get_extent(in);
@@ -103,6 +108,8 @@ std::string key_signature(const PartLayout& layout) {
   }
   return text;
 }
+
+uint64_t key_hash(const PartLayout& layout) { return checksum(key_signature(layout)); }
 
 Type sorting_key_type(const PartLayout& layout) {
   std::vector<Type> types;

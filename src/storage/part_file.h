@@ -27,6 +27,9 @@ struct ColumnChunk {
 
   /// About the memory that its rows take in a merge.
   uint64_t working_bytes = 0;
+
+  /// About what its values take when they are not encoded.
+  uint64_t plain_bytes = 0;
 };
 
 /// Neighbouring rows that share their dictionaries. Granules start anew in each.

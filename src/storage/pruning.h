@@ -48,4 +48,7 @@ class Pruner {
   std::vector<const SkipIndex*> indexes_;
 };
 
+/// Whether the request may use the layout's index at `place`, and that may prove anything of `condition` or of a part.
+[[nodiscard]] bool index_serves(const ScanRequest& request, size_t place, const Expression& condition);
+
 }  // namespace stoa

@@ -35,15 +35,29 @@ bool can_use(const ScanRequest& request, const ScanShortcuts& shortcuts) {
                              [&](const ExpressionPtr& condition) { return pruner.can_judge(*condition); });
 }
 
+/// One side of an OR is enough, as zones or other indexes may judge the others.
+bool can_judge_part(const Pruner& pruner, const Expression& condition) {
+  if (pruner.can_judge(condition)) return true;
+  return condition.kind == Expression::Kind::call && condition.function->logical_role() != LogicalRole::none &&
+         std::ranges::any_of(condition.arguments,
+                             [&](const ExpressionPtr& operand) { return can_judge_part(pruner, *operand); });
+}
+
+ScanShortcuts only_index(const ScanRequest& request, size_t place) {
+  ScanShortcuts only = no_shortcuts;
+  only.skip_indexes = request.shortcuts.skip_indexes & (uint64_t{1} << place);
+  return only;
+}
+
 }  // namespace
+
+bool index_serves(const ScanRequest& request, size_t place, const Expression& condition) {
+  return can_judge_part(Pruner(*request.layout, only_index(request, place)), condition);
+}
 
 size_t count_granules(const ScanRequest& request) { return count_left(request, request.shortcuts).granules; }
 
-bool can_use_index(const ScanRequest& request, size_t place) {
-  ScanShortcuts only = no_shortcuts;
-  only.skip_indexes = request.shortcuts.skip_indexes & (uint64_t{1} << place);
-  return can_use(request, only);
-}
+bool can_use_index(const ScanRequest& request, size_t place) { return can_use(request, only_index(request, place)); }
 
 std::string why_key_is_unused(const ScanRequest& request) {
   const PartLayout& layout = *request.layout;

@@ -192,7 +192,8 @@ void RowGroupWriter::copy(const CopiedRows& input) {
     group.columns[i] = chunk == nullptr ? write_chunk(target_.layout.columns[i], values)
                                         : ColumnChunk{.values = copied(chunk->values),
                                                       .zones = copied(chunk->zones),
-                                                      .working_bytes = chunk->working_bytes};
+                                                      .working_bytes = chunk->working_bytes,
+                                                      .plain_bytes = chunk->plain_bytes};
   });
   write_derived(written, group, workers);
   footer_.groups.push_back(std::move(group));
@@ -235,7 +236,6 @@ void RowGroupWriter::write_keys(const Batch& keys, std::span<const uint32_t> ord
 
 ColumnChunk RowGroupWriter::write_chunk(const StoredColumn& column, const Vector& values) {
   const Footprint footprint = footprint_of(values);
-  plain_bytes_ += footprint.plain_bytes;
   std::string bytes;
   write_column(column.type, values, {.effort = target_.effort, .favour_size = column.favour_size}, bytes);
   const size_t values_size = bytes.size();
@@ -243,7 +243,8 @@ ColumnChunk RowGroupWriter::write_chunk(const StoredColumn& column, const Vector
   const Extent both = append(bytes);
   return {.values = {.offset = both.offset, .size = values_size},
           .zones = {.offset = both.offset + values_size, .size = both.size - values_size},
-          .working_bytes = footprint.working_bytes};
+          .working_bytes = footprint.working_bytes,
+          .plain_bytes = footprint.plain_bytes};
 }
 
 Extent RowGroupWriter::append(std::string_view bytes) {
@@ -254,10 +255,11 @@ Extent RowGroupWriter::append(std::string_view bytes) {
 }
 
 PartSize RowGroupWriter::finish() {
-  PartSize size{.bytes = finish_part(footer_, body_, target_.out), .plain_bytes = plain_bytes_};
+  PartSize size{.bytes = finish_part(footer_, body_, target_.out)};
   for (const RowGroup& group : footer_.groups) {
     size.rows += group.rows;
     size.granules += footer_.granules(group);
+    for (const ColumnChunk& chunk : group.columns) size.plain_bytes += chunk.plain_bytes;
   }
   return size;
 }

@@ -57,7 +57,6 @@ class RowGroupWriter {
   PartFooter footer_;
   std::mutex mutex_;
   ChecksumSink body_;
-  std::atomic<uint64_t> plain_bytes_ = 0;
 };
 
 }  // namespace stoa

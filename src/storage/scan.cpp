@@ -25,8 +25,14 @@ struct RowTest {
   std::vector<size_t> columns;
   Cost cost = Cost::on_numbers;
 
+  /// Its place among those of the report.
+  std::optional<size_t> filter;
+
   std::atomic<uint64_t> rows_tested = 0;
   std::atomic<uint64_t> rows_passed = 0;
+
+  /// Those that no other test of its filter had seen.
+  std::atomic<uint64_t> rows_tested_first = 0;
 
   /// A test that has not run yet counts as selective, so that it gets its turn.
   [[nodiscard]] double pass_rate() const {
@@ -95,8 +101,12 @@ class Survivors {
 
 class Scan final : public BatchSource {
  public:
-  Scan(ScanRequest request, QueryControl& control)
-      : request_(std::move(request)), control_(control), plan_(plan_scan(request_)) {
+  /// `report` may be null.
+  Scan(ScanRequest request, QueryControl& control, ScanReport* report)
+      : request_(std::move(request)),
+        control_(control),
+        report_(report == nullptr ? own_report_ : *report),
+        plan_(plan_scan(request_, report_)) {
     if (request_.bound) tests_.emplace_back().columns = {request_.bounded_column};
     for (size_t i = 0; i < request_.conditions.size(); ++i) {
       const ExpressionPtr& condition = request_.conditions[i];
@@ -105,11 +115,29 @@ class Scan final : public BatchSource {
       test.evaluator.emplace(std::vector{condition});
       test.columns = used_columns(*condition);
       test.cost = cost_of(*condition, test.columns, *request_.layout);
+      if (plan_.is_judged[i] && test.columns.size() == 1) test.filter = filter_on(test.columns[0]);
     }
     uint64_t rows = 0;
     for (const ScanPiece& piece : plan_.pieces) rows += piece.rows;
     control.total_rows_to_read += rows;
   }
+
+  ~Scan() override {
+    report_.granules_read = granules_read_;
+    for (size_t filter = 0; filter < report_.filters.size(); ++filter) {
+      uint64_t entered = 0;
+      uint64_t removed = 0;
+      for (const RowTest& test : tests_) {
+        if (test.filter != filter) continue;
+        entered += test.rows_tested_first;
+        removed += test.rows_tested - test.rows_passed;
+      }
+      if (entered > 0) report_.filters[filter].share_passed -= static_cast<double>(removed) / static_cast<double>(entered);
+    }
+  }
+
+  Scan(const Scan&) = delete;
+  Scan& operator=(const Scan&) = delete;
 
   Morsel next() override {
     const size_t begin = next_piece_;
@@ -124,6 +152,13 @@ class Scan final : public BatchSource {
 
  private:
   using Tests = boost::container::small_vector<RowTest*, 8>;
+
+  [[nodiscard]] size_t filter_on(size_t column) {
+    std::vector<ScanReport::Filter>& filters = report_.filters;
+    const size_t place = std::ranges::find(filters, column, &ScanReport::Filter::column) - filters.begin();
+    if (place == filters.size()) filters.push_back({.column = column});
+    return place;
+  }
 
   [[nodiscard]] Tests ordered_tests() {
     boost::container::small_vector<std::tuple<RowTest::Cost, double, size_t>, 8> ranks;
@@ -157,6 +192,7 @@ class Scan final : public BatchSource {
       for (size_t i = 0; batch.rows > 0 && i < request_.columns.size(); ++i) {
         batch.columns.push_back(survivors.read(request_.columns[i]));
       }
+      granules_read_.fetch_add(piece.granules_begun(), std::memory_order_relaxed);
       control_.read_rows.fetch_add(piece.rows, std::memory_order_relaxed);
       control_.read_bytes.fetch_add(survivors.bytes_read(), std::memory_order_relaxed);
       if (batch.rows > 0) consume(std::move(batch));
@@ -164,6 +200,7 @@ class Scan final : public BatchSource {
   }
 
   void apply(std::span<RowTest* const> tests, const ScanPiece& piece, Survivors& survivors) const {
+    boost::container::small_vector<size_t, 8> filters_begun;
     while (!tests.empty() && survivors.batch().rows > 0) {
       RowTest& test = *tests.front();
       tests = tests.subspan(1);
@@ -172,9 +209,11 @@ class Scan final : public BatchSource {
       for (const size_t column : test.columns) survivors.read(column);
       Selection passed = test.evaluator ? Selection::where(test.evaluator->evaluate(survivors.batch()).columns[0])
                                         : request_.bound->admit(survivors.read(request_.bounded_column));
-      if (tests_.size() > 1) {
-        test.rows_tested.fetch_add(passed.size(), std::memory_order_relaxed);
-        test.rows_passed.fetch_add(passed.count(), std::memory_order_relaxed);
+      test.rows_tested.fetch_add(passed.size(), std::memory_order_relaxed);
+      test.rows_passed.fetch_add(passed.count(), std::memory_order_relaxed);
+      if (test.filter && !std::ranges::contains(filters_begun, *test.filter)) {
+        filters_begun.push_back(*test.filter);
+        test.rows_tested_first.fetch_add(passed.size(), std::memory_order_relaxed);
       }
       survivors.keep(std::move(passed), [&](size_t column) {
         return std::ranges::count(request_.columns, column) > 0 ||
@@ -186,9 +225,12 @@ class Scan final : public BatchSource {
 
   ScanRequest request_;
   QueryControl& control_;
+  ScanReport own_report_;
+  ScanReport& report_;
   ScanPlan plan_;
   std::deque<RowTest> tests_;
   size_t next_piece_ = 0;
+  std::atomic<uint64_t> granules_read_ = 0;
 
   /// The bound excludes this piece, and so all later ones.
   std::atomic<size_t> first_excluded_ = SIZE_MAX;
@@ -197,7 +239,11 @@ class Scan final : public BatchSource {
 }  // namespace
 
 std::unique_ptr<BatchSource> make_scan(ScanRequest request, QueryControl& control) {
-  return std::make_unique<Scan>(std::move(request), control);
+  return std::make_unique<Scan>(std::move(request), control, nullptr);
+}
+
+std::unique_ptr<BatchSource> make_scan(ScanRequest request, QueryControl& control, ScanReport& report) {
+  return std::make_unique<Scan>(std::move(request), control, &report);
 }
 
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "stoa/storage/scan.h"
+#include "stoa/storage/scan_report.h"
 #include "storage/group_reader.h"
 
 namespace stoa {
@@ -17,6 +17,12 @@ struct ScanPiece {
   /// Bit i is set if condition i is known to hold for every row.
   uint64_t proven = 0;
 
+  /// Those whose first row it has.
+  [[nodiscard]] size_t granules_begun() const {
+    const size_t size = group->granule_rows();
+    return ((begin + rows + size - 1) / size) - ((begin + size - 1) / size);
+  }
+
   [[nodiscard]] bool is_proven(size_t condition) const { return condition < 64 && ((proven >> condition) & 1) != 0; }
 };
 
@@ -26,9 +32,12 @@ struct ScanPlan {
 
   /// If the scan has a bound that zones can serve: for each piece, a value that no row of it sorts before.
   Vector earliest;
+
+  /// For each condition, whether zones can judge it.
+  std::vector<bool> is_judged;
 };
 
-/// Requires: `request` outlives the result.
-[[nodiscard]] ScanPlan plan_scan(const ScanRequest& request);
+/// Counts in `report` what pruning leaves. Requires: `request` outlives the result.
+[[nodiscard]] ScanPlan plan_scan(const ScanRequest& request, ScanReport& report);
 
 }  // namespace stoa

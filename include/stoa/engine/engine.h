@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -20,6 +21,13 @@ namespace stoa {
 /// The ClickHouse release that Stoa answers as: clients turn features on by it.
 inline constexpr std::string_view compatible_version = "26.7.2.1";
 
+/// Past either, system.query_log loses its oldest rows.
+struct QueryLogLimits {
+  std::chrono::seconds age = std::chrono::days(30);
+  /// With 0 there is no log.
+  uint64_t bytes = 1 << 30;
+};
+
 struct EngineOptions {
   /// Where tables live; made if missing. Without it they last only as long as the engine.
   std::optional<std::filesystem::path> data_folder;
@@ -28,6 +36,8 @@ struct EngineOptions {
   /// The statements that make the users, roles, profiles and policies of the configuration files, which SQL cannot
   /// change. Without them there is the user `default`, who may do everything.
   std::optional<std::string> configured_access;
+  /// It is kept in the data folder, of the statements of users: not of those of the program's own sessions.
+  QueryLogLimits query_log;
 };
 
 /// What a client offers to get in.

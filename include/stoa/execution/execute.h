@@ -10,6 +10,8 @@
 
 namespace stoa {
 
+class Trace;
+
 /// What a running plan may use. The caller holds a MemoryScope on the control's account.
 struct Resources {
   Workers workers;
@@ -17,6 +19,9 @@ struct Resources {
 
   /// The folder for what outgrows the memory limit.
   std::string_view spill_folder;
+
+  /// Is told of the scans, unless it is null.
+  Trace* trace = nullptr;
 };
 
 /// The last thing done with a batch of a result, such as sending its bytes: on the query's own thread and in the

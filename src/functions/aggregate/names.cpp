@@ -9,6 +9,7 @@
 #include "functions/aggregate/states.h"
 #include "stoa/base/text.h"
 #include "stoa/columns/value_text.h"
+#include "stoa/functions/combinator_names.h"
 
 namespace stoa {
 namespace {
@@ -28,6 +29,22 @@ constexpr std::array<Nesting, 9> nestings{{{"Array", bind_over_arrays},
                                            {"State", bind_state},
                                            {"Merge", bind_merge}}};
 
+/// A combinator that leaves the function as it is, and changes what it sees or gives.
+struct Modifier {
+  std::string_view suffix;
+  void (*apply)(AggregateName&);
+};
+
+void add_condition(AggregateName& name) {
+  ++name.conditions;
+  name.fills_outside_condition = name.or_null || name.or_default;
+}
+
+constexpr std::array<Modifier, 4> modifiers{{{"If", add_condition},
+                                             {"Distinct", [](AggregateName& name) { name.distinct = true; }},
+                                             {"OrNull", [](AggregateName& name) { name.or_null = true; }},
+                                             {"OrDefault", [](AggregateName& name) { name.or_default = true; }}}};
+
 const AggregateDefinition* find_definition(std::string_view name) {
   const auto matches = [&](std::string_view other) { return equals_ignoring_case(name, other); };
   for (const AggregateDefinition& definition : aggregate_functions()) {
@@ -43,21 +60,13 @@ bool strip_combinator(std::string_view& name, AggregateName& parsed) {
     if (found) name.remove_suffix(suffix.size());
     return found;
   };
-  if (strip("If")) {
-    ++parsed.conditions;
-    parsed.fills_outside_condition = parsed.or_null || parsed.or_default;
-  } else if (strip("Distinct")) {
-    parsed.distinct = true;
-  } else if (strip("OrNull")) {
-    parsed.or_null = true;
-  } else if (strip("OrDefault")) {
-    parsed.or_default = true;
-  } else {
-    const auto* nesting = std::ranges::find_if(nestings, strip, &Nesting::suffix);
-    if (nesting == nestings.end()) return false;
-    parsed.nesting = nesting->bind;
+  if (const auto* modifier = std::ranges::find_if(modifiers, strip, &Modifier::suffix); modifier != modifiers.end()) {
+    modifier->apply(parsed);
+    return true;
   }
-  return true;
+  const auto* nesting = std::ranges::find_if(nestings, strip, &Nesting::suffix);
+  if (nesting != nestings.end()) parsed.nesting = nesting->bind;
+  return nesting != nestings.end();
 }
 
 /// Reads the literals that parameters are made of.
@@ -142,6 +151,13 @@ std::string literal_text(const Value& value, const Type& type) {
 }
 
 }  // namespace
+
+std::vector<std::string_view> combinator_names() {
+  std::vector<std::string_view> names;
+  std::ranges::transform(modifiers, std::back_inserter(names), &Modifier::suffix);
+  std::ranges::transform(nestings, std::back_inserter(names), &Nesting::suffix);
+  return names;
+}
 
 std::optional<AggregateName> find_aggregate_name(std::string_view name) {
   constexpr size_t longest_name = 200;

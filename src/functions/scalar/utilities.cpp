@@ -10,12 +10,14 @@
 #include "functions/lift.h"
 #include "functions/scalar/composition.h"
 #include "functions/vector_tools.h"
+#include "stoa/base/revision.h"
 #include "stoa/base/settings.h"
 #include "stoa/base/text.h"
 #include "stoa/base/time_zone.h"
 #include "stoa/columns/selection.h"
 #include "stoa/functions/registry.h"
 #include "stoa/functions/subcolumn.h"
+#include "stoa/sql/normalize.h"
 
 namespace stoa {
 namespace {
@@ -152,6 +154,36 @@ Binding bind_uptime(Call& call) {
   return make_constant((std::chrono::steady_clock::now() - process_start) / std::chrono::seconds(1), TypeId::uint32);
 }
 
+Binding bind_revision(Call& call) {
+  call.expect_count(0);
+  return make_constant(protocol_revision, TypeId::uint32);
+}
+
+template <sql::GeneratedNames names>
+void normalize_query(Buffer<char>& out, std::string_view text) {
+  out.append(sql::normalized(text, names));
+}
+
+template <sql::GeneratedNames names>
+uint64_t hash_query(std::string_view text) {
+  return sql::normalized_hash(text, names);
+}
+
+void register_query_texts(const Family& family) {
+  using enum sql::GeneratedNames;
+  family.add("normalizeQuery", lift<normalize_query<replace>>("query"),
+             "The query with `?` for its literals, lists of literals and generated names.", "'SELECT a123 IN (1, 2)'",
+             "SELECT `?` IN (?..)");
+  family.add("normalizeQueryKeepNames", lift<normalize_query<keep>>("query"),
+             "As `normalizeQuery`, but all names stay.", "'SELECT a123 + 1'", "SELECT a123 + ?");
+  family.add("normalizedQueryHash", lift<hash_query<replace>>("query"),
+             "A hash of what `normalizeQuery` gives, as in `system.query_log`. It is not ClickHouse's number.",
+             "'SELECT 1') = normalizedQueryHash('SELECT 2'", "1");
+  family.add("normalizedQueryHashKeepNames", lift<hash_query<keep>>("query"),
+             "A hash of what `normalizeQueryKeepNames` gives.",
+             "'SELECT a123') = normalizedQueryHashKeepNames('SELECT a124'", "0");
+}
+
 Binding bind_is_constant(Call& call) {
   call.expect_count(1);
   return make_constant(call.is_constant(0), TypeId::uint8);
@@ -285,6 +317,16 @@ void register_utilities(FunctionRegistry& registry) {
                 .doc = "The name of the server's machine.",
                 .example = {.sql = "toTypeName(hostName())", .result = "String"},
                 .kernel = text_of(host_name)});
+  registry.add({.name = "displayName",
+                .doc = "The name that the server gives to clients, which is that of its machine.",
+                .example = {.sql = "displayName() = hostName()", .result = "1"},
+                .kernel = text_of(host_name)});
+  registry.add({.name = "revision",
+                .any_case = true,
+                .doc = "The latest revision of the native protocol that the server speaks.",
+                .example = {.sql = "revision()", .result = std::to_string(protocol_revision)},
+                .kernel = bind_revision});
+  register_query_texts(Family(registry));
 }
 
 }  // namespace stoa

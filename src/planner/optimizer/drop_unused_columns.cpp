@@ -3,6 +3,7 @@
 #include "planner/optimizer/optimizer.h"
 #include "planner/parquet_scan.h"
 #include "planner/steps.h"
+#include "stoa/planner/chosen_columns.h"
 
 namespace stoa {
 namespace {
@@ -75,6 +76,10 @@ struct Dropper {
   }
 
   Places operator()(step::Read& step) {
+    if (auto* chosen = step.open.target<ChosenColumns>()) {
+      keep_used(chosen->columns, used);
+      return narrow(plan, used);
+    }
     auto* scan = step.open.target<ParquetScan>();
     if (scan == nullptr) return narrow(plan, Usage(used.size(), true));
     keep_used(scan->request.columns, used);
