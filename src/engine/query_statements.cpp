@@ -6,6 +6,7 @@
 #include "stoa/base/text.h"
 #include "stoa/planner/input.h"
 #include "stoa/sql/printer.h"
+#include "stoa/sql/secrets.h"
 
 namespace stoa {
 namespace {
@@ -83,7 +84,7 @@ void send_result(Plan plan, StatementContext& context, const std::optional<Plan>
   const ResultInfo info{format.name, format.content_type(), zone.name(), settings, columns, text};
   sink.begin(info);
   std::unique_ptr<FormatWriter> writer = sink.open_writer(info);
-  const bool has_statistics = writer || format.syntax == Syntax::json || format.syntax == Syntax::json_compact;
+  const bool has_statistics = writer || format.shows_statistics();
   if (!writer) writer = write_format(format, sink, columns, settings, zone);
 
   const auto before_limit = has_statistics ? count_before_limit(plan) : nullptr;
@@ -141,11 +142,15 @@ std::vector<std::string> explanation(const sql::Explain& explain, const sql::Que
   using Kind = sql::Explain::Kind;
   if (explain.kind == Kind::plan) return explain_plan(plan_result(query, context), explain_options(explain.options));
   if (!explain.options.empty()) throw Error(ErrorCode::not_implemented, "Only EXPLAIN PLAN takes settings");
-  if (explain.kind == Kind::ast) return sql::outline(query);
+  const std::string text = sql::to_sql(query, sql::Layout::multi_line);
+  const std::string shown = sql::hide_secrets(text);
+  if (explain.kind == Kind::ast) {
+    return shown == text ? sql::outline(query)
+                         : sql::outline(*std::get<sql::QueryPtr>(sql::parse_statement(shown).node));
+  }
   std::vector<std::string> lines;
   if (explain.kind == Kind::syntax) {
-    const std::string text = sql::to_sql(query, sql::Layout::multi_line);
-    for (const auto line : std::views::split(text, '\n')) lines.emplace_back(line.begin(), line.end());
+    for (const auto line : std::views::split(shown, '\n')) lines.emplace_back(line.begin(), line.end());
     return lines;
   }
   if (explain.kind != Kind::pipeline) {

@@ -45,7 +45,8 @@ class RevisedNativeWriter final : public FormatWriter {
 
   [[nodiscard]] EncodedChunk encode(const Batch& batch) const override {
     EncodedChunk chunk{.rows = batch.rows};
-    if (batch.rows != 0) write_native_block(info_.columns, batch, revision_, info_.text, chunk.bytes);
+    if (batch.rows != 0)
+      write_native_block(info_.columns, batch, revision_, info_.text, chunk.bytes, NativeForm::of(info_.settings));
     return chunk;
   }
 

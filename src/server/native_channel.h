@@ -35,8 +35,8 @@ class Channel final : private ByteSource {
   /// A whole packet with a block. Thread-safe.
   template <typename Packet>
   [[nodiscard]] Buffer<char> block_packet(Packet type, const Schema& schema, const Batch& batch = {},
-                                          const TextOptions& text = {}) const {
-    return encode(static_cast<char>(type), schema, batch, text);
+                                          const TextOptions& text = {}, NativeForm form = {}) const {
+    return encode(static_cast<char>(type), schema, batch, text, form);
   }
 
   Connection& connection;
@@ -48,7 +48,8 @@ class Channel final : private ByteSource {
 
  private:
   size_t read(std::span<char> into) override { return connection.receive(into); }
-  [[nodiscard]] Buffer<char> encode(char type, const Schema& schema, const Batch& batch, const TextOptions& text) const;
+  [[nodiscard]] Buffer<char> encode(char type, const Schema& schema, const Batch& batch, const TextOptions& text,
+                                    NativeForm form) const;
 
   FrameSource frames_{input};
   StreamReader unpacked_{frames_};

@@ -122,7 +122,7 @@ class Exchange final : public ResultSink, public ByteSource {
 
    private:
     [[nodiscard]] Buffer<char> packet(ServerPacket type, const Batch& batch) const {
-      return exchange_.channel_.block_packet(type, info_.columns, batch, info_.text);
+      return exchange_.channel_.block_packet(type, info_.columns, batch, info_.text, NativeForm::of(info_.settings));
     }
 
     Exchange& exchange_;

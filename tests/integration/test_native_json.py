@@ -31,6 +31,11 @@ class NativeJsonTest(ServerTest):
                 with self.subTest(form=form, kind=kind):
                     self.assertEqual(self.read(self.native(query, form)), self.server.execute(f"{query} FORMAT CSV"))
 
+    def test_the_form_holds_in_a_revision_of_the_protocol(self):
+        for form, settings in FORMS.items():
+            with contextlib.closing(Client(self.server.port, client_protocol_version="54405", **settings)) as client:
+                self.assertIn(b"JSON" + form.to_bytes(8, "little"), client.execute("SELECT '{}'::JSON FORMAT Native"))
+
     def test_damage_is_an_error_or_other_values(self):
         dice = random.Random(1)
         for form in FORMS:

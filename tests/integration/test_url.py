@@ -168,7 +168,8 @@ class UrlTest(ServerTest):
         address = f"http://ann:sesame@{self.host}/%s?key=sesame"
         self.assertEqual(self.run_sql(f"SELECT _path FROM url('{address % 'a.csv'}')"), b"/a.csv\n")
         self.assertEqual(self.site.requests[0][1]["Authorization"], "Basic " + base64.b64encode(b"ann:sesame").decode())
-        self.assertNotIn(b"sesame", self.run_sql(f"EXPLAIN SELECT *, _path FROM url('{address % 'a.csv'}')"))
+        for kind in ("PLAN", "PIPELINE", "SYNTAX", "AST"):
+            self.assertNotIn(b"sesame", self.run_sql(f"EXPLAIN {kind} SELECT *, _path FROM url('{address % 'a.csv'}')"))
         for code, path in ((86, "bad.csv"), (86, "missing.csv"), (636, "empty.csv"), (36, "unknown"), (36, "a b.csv")):
             self.assertNotIn("sesame", self.assert_fails(code, f"SELECT * FROM url('{address % path}')"))
 
