@@ -1,5 +1,6 @@
 #include "stoa/columns/selection.h"
 
+#include <array>
 #include <bit>
 
 #include "stoa/columns/vector.h"
@@ -24,8 +25,62 @@ void flags_to_bits(const uint8_t* flags, size_t words, uint8_t* bits) {
 #endif
 }
 
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+// Where the processor has no instruction to compress, Highway looks a shuffle up in a table that GCC copies to the
+// stack for every vector. These share one table of their own.
+
+/// For each 8 bits, the places of those that are set, a byte each.
+inline constexpr auto set_places = [] {
+  std::array<uint64_t, 256> table{};
+  for (unsigned bits = 0; bits < table.size(); ++bits) {
+    for (int place = 7; place >= 0; --place) {
+      if (((bits >> place) & 1) != 0) table[bits] = (table[bits] << 8) | place;
+    }
+  }
+  return table;
+}();
+
+inline __m128i places_of(unsigned bits) { return _mm_cvtsi64_si128(static_cast<int64_t>(set_places[bits])); }
+
+/// Stores those of the next 8 values, or 4 of 64 bits, whose `bits` are set, and then some others.
+template <typename T>
+void shuffle_down(const T* values, unsigned bits, T* out) {
+  if constexpr (sizeof(T) == 1) {
+    _mm_storeu_si64(out, _mm_shuffle_epi8(_mm_loadu_si64(values), places_of(bits)));
+  } else if constexpr (sizeof(T) == 2) {
+    const __m128i low = _mm_add_epi8(places_of(bits), places_of(bits));
+    const __m128i bytes = _mm_unpacklo_epi8(low, _mm_add_epi8(low, _mm_set1_epi8(1)));
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(out),
+                     _mm_shuffle_epi8(_mm_loadu_si128(reinterpret_cast<const __m128i*>(values)), bytes));
+  } else {
+    const __m256i places = _mm256_cvtepu8_epi32(places_of(sizeof(T) == 4 ? bits : _pdep_u32(bits, 0x55) * 3));
+    _mm256_storeu_si256(
+        reinterpret_cast<__m256i*>(out),
+        _mm256_permutevar8x32_epi32(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(values)), places));
+  }
+}
+
+template <typename T>
+void compress_by_table(const T* values, const uint64_t* words, size_t rows, T* out) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(words);
+  for (size_t i = 0; i < rows; i += 8) {
+    const unsigned bits = bytes[i / 8];
+    if constexpr (sizeof(T) == 8) {
+      shuffle_down(values + i, bits & 15, out);
+      shuffle_down(values + i + 4, bits >> 4, out + std::popcount(bits & 15));
+    } else {
+      shuffle_down(values + i, bits, out);
+    }
+    out += std::popcount(bits);
+  }
+}
+#endif
+
 template <typename T>
 void compress_lanes(const T* values, const uint64_t* words, size_t rows, T* out) {
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+  if (HWY_TARGET == HWY_AVX2 || sizeof(T) < 4) return compress_by_table(values, words, rows, out);
+#endif
   const hn::CappedTag<T, 64 / sizeof(T)> tag;
   const size_t lanes = hn::Lanes(tag);
   for (size_t i = 0; i < rows; i += lanes) {
@@ -48,6 +103,17 @@ void compress_values(const void* values, size_t width, const uint64_t* words, si
 }
 
 void compress_indices(const uint64_t* words, size_t rows, uint32_t* out) {
+#if HWY_TARGET == HWY_AVX2
+  const auto* bytes = reinterpret_cast<const uint8_t*>(words);
+  __m256i first = _mm256_setzero_si256();
+  for (size_t i = 0; i < (rows + 7) / 8; ++i) {
+    const unsigned bits = bytes[i];
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(out),
+                        _mm256_add_epi32(first, _mm256_cvtepu8_epi32(places_of(bits))));
+    out += std::popcount(bits);
+    first = _mm256_add_epi32(first, _mm256_set1_epi32(8));
+  }
+#else
   const hn::CappedTag<uint32_t, 16> tag;
   const size_t lanes = hn::Lanes(tag);
   auto indices = hn::Iota(tag, 0);
@@ -57,6 +123,7 @@ void compress_indices(const uint64_t* words, size_t rows, uint32_t* out) {
     out += std::popcount(bits);
     indices = hn::Add(indices, hn::Set(tag, static_cast<uint32_t>(lanes)));
   }
+#endif
 }
 
 }  // namespace stoa::HWY_NAMESPACE

@@ -36,11 +36,15 @@ class NumberExtreme final : public AggregateOf<State> {
   using AggregateOf<State>::AggregateOf;
 
   void add_all(char* state, Arguments arguments, size_t /*rows*/) const override {
-    const Vector values = decoded(arguments[0]);
-    typename Ranks::Key best = 0;
-#pragma GCC unroll 4
-    for (const T value : values.values<T>()) best = std::max(best, Ranks::key(value));
-    this->at(state).add(Ranks::rank(best));
+    const Vector flat = decoded(arguments[0]);
+    std::span<const T> values = flat.values<T>();
+    // Several vectors at a time, so that no comparison waits for the one before.
+    std::array<typename Ranks::Key, 128 / sizeof(typename Ranks::Key)> best{};
+    for (; values.size() >= best.size(); values = values.subspan(best.size())) {
+      for (size_t i = 0; i < best.size(); ++i) best[i] = std::max(best[i], Ranks::key(values[i]));
+    }
+    for (const T value : values) best[0] = std::max(best[0], Ranks::key(value));
+    this->at(state).add(Ranks::rank(std::ranges::max(best)));
   }
 
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
