@@ -46,4 +46,9 @@
     <logger>
         <level>information</level>
     </logger>
+
+    <!-- Without this element there is no system.query_log. -->
+    <query_log>
+        <ttl>event_date + INTERVAL 30 DAY</ttl>
+    </query_log>
 </clickhouse>

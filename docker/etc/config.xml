@@ -5,4 +5,5 @@
     <http_port>8123</http_port>
     <tcp_port>9000</tcp_port>
     <mysql_port>9004</mysql_port>
+    <query_log/>
 </clickhouse>

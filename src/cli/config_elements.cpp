@@ -12,8 +12,8 @@ namespace {
 
 constexpr std::string_view honoured = R"(
 allow_host allow_origin http_options_response http_port https_port include_from listen_host listen_try logger
-max_connections mysql_port mysql_require_secure_transport openSSL path prometheus tcp_port tcp_port_secure timezone umask
-user_directories user_files_path users_config profiles quotas roles users)";
+max_connections mysql_port mysql_require_secure_transport openSSL path prometheus query_log tcp_port tcp_port_secure
+timezone umask user_directories user_files_path users_config profiles quotas roles users)";
 
 /// These tune ClickHouse's internals, or a feature whose use is an error of its own. A star matches any text.
 constexpr std::string_view inert = R"(

@@ -1,5 +1,7 @@
 #include "cli/server_config.h"
 
+#include <re2/re2.h>
+
 #include "cli/config_elements.h"
 #include "cli/config_users.h"
 #include "stoa/base/text.h"
@@ -158,17 +160,27 @@ void read_other_arguments(const std::vector<std::string>& arguments, ServerComma
   }
 }
 
+/// As in ClickHouse, there is no log without the element. Its other children only tune how it is written.
+QueryLogLimits query_log_limits(const Element& root) {
+  if (root.find("query_log") == nullptr) return {.bytes = 0};
+  const Element* ttl = root.find("query_log.ttl");
+  if (ttl == nullptr) return {};
+  int days = 0;
+  if (!RE2::FullMatch(ttl->value(), R"((?i)event_\w+\s*\+\s*INTERVAL\s+(\d{1,5})\s+DAY(?:\s+DELETE)?)", &days)) {
+    throw ttl->unsupported("must have the form: event_date + INTERVAL 7 DAY");
+  }
+  return {.age = std::chrono::days(days)};
+}
+
 }  // namespace
 
 Element configuration_of(const ServerCommand& command) {
   const std::string place = "The command line";
   Element root;
   if (command.config_file.empty()) {
-    const std::map<std::string, std::string> usual{{"path", "data"},
-                                                   {"listen_host", "127.0.0.1"},
-                                                   {"http_port", "8123"},
-                                                   {"tcp_port", "9000"},
-                                                   {"mysql_port", "9004"}};
+    const std::map<std::string, std::string> usual{{"path", "data"},       {"listen_host", "127.0.0.1"},
+                                                   {"http_port", "8123"},  {"tcp_port", "9000"},
+                                                   {"mysql_port", "9004"}, {"query_log", ""}};
     for (const auto& [name, value] : usual) root.set(name, {value}, place);
   } else {
     root = load_config_file(command.config_file);
@@ -191,6 +203,7 @@ ServerConfig ServerConfig::of(const Element& root, const fs::path& file) {
   const std::string user_files = root.value_of("user_files_path");
   config.engine.data_folder = folder;
   config.engine.user_files_folder = user_files.empty() ? folder / "user_files" : fs::absolute(user_files);
+  config.engine.query_log = query_log_limits(root);
   config.engine.configured_access = access_of(root, whole_path, config.warnings);
 
   const TlsContextPtr tls = tls_of(root);

@@ -134,14 +134,4 @@ void SchemaGuess::add(size_t position, const Type& type) {
   fields_[position].type = widened(fields_[position].type, type, mixed_);
 }
 
-Schema SchemaGuess::finish(std::span<const std::string> names) const {
-  Schema schema = fields_;
-  schema.resize(std::max(schema.size(), names.size()));
-  for (size_t i = 0; i < schema.size(); ++i) {
-    schema[i].type = settled(schema[i].type, true);
-    if (i < names.size()) schema[i].name = names[i];
-  }
-  return schema;
-}
-
 }  // namespace stoa

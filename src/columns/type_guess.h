@@ -9,9 +9,6 @@
 
 namespace stoa {
 
-/// The rows that a guess rests on.
-inline constexpr size_t max_sample_rows = 25000;
-
 /// For a number or a word without quotes.
 [[nodiscard]] Type guess_bare(std::string_view text);
 
@@ -43,9 +40,6 @@ class SchemaGuess {
   void add(size_t position, const Type& type);
 
   [[nodiscard]] const Schema& guesses() const { return fields_; }
-
-  /// With scalars made nullable, and String for Nothing. `names`, as far as they go, replace those of the columns.
-  [[nodiscard]] Schema finish(std::span<const std::string> names = {}) const;
 
  private:
   TypeId mixed_;

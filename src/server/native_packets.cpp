@@ -177,7 +177,7 @@ void Query::write(ByteWriter out) const {
 
 Query Query::read(StreamReader& in, uint64_t revision) {
   Query query{.id = std::string(in.get_string())};
-  const std::string client = read_client_info(in, revision);
+  query.client = read_client_info(in, revision);
   read_entries(in, [&](std::string name) {
     const bool as_text = revision >= since::settings_as_text;
     const bool important = !as_text || (in.get_varint() & important_flag) != 0;
@@ -190,7 +190,7 @@ Query Query::read(StreamReader& in, uint64_t revision) {
   }
   query.compressed = in.get_varint() != 0;
   query.sql = in.get_string();
-  if (revision < since::settings_as_text && client == "ClickHouse client") drop_inline_data(query.sql);
+  if (revision < since::settings_as_text && query.client == "ClickHouse client") drop_inline_data(query.sql);
   if (revision < since::parameters) return query;
   read_entries(in, [&](const std::string& name) {
     skip_varints(in, 1);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "stoa/base/revision.h"
 #include "stoa/engine/engine.h"
 #include "stoa/formats/stream_reader.h"
 
@@ -25,7 +26,7 @@ inline constexpr uint64_t elapsed_in_progress = 54460;
 }  // namespace since
 
 inline constexpr uint64_t oldest_revision = 54406;
-inline constexpr uint64_t own_revision = 54460;
+inline constexpr uint64_t own_revision = protocol_revision;
 
 inline constexpr size_t max_hello_bytes = 64 << 10;
 inline constexpr size_t max_packet_bytes = 256 << 20;
@@ -87,6 +88,7 @@ struct Query {
   std::vector<SettingChange> settings;
   decltype(Request::parameters) parameters;
   bool compressed = false;
+  std::string client;
 
   /// In own_revision.
   void write(ByteWriter out) const;
