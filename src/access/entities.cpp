@@ -36,13 +36,23 @@ void change_hosts(Entity& user, const sql::DefineEntities& define) {
 
 void change_settings(std::vector<sql::ProfileElement>& settings, const sql::DefineEntities& define) {
   if (define.settings) settings = *define.settings;
-  for (const auto* list : {&define.dropped_settings, &define.added_settings}) {
-    for (const sql::ProfileElement& element : *list) {
-      std::erase_if(settings,
-                    [&](const auto& old) { return old.setting == element.setting && old.profile == element.profile; });
-    }
+  for (const sql::ProfileElement& dropped : define.dropped_settings) {
+    std::erase_if(settings, [&](const sql::ProfileElement& old) {
+      const auto matches = [](const std::string& wanted, const std::string& name) {
+        return !name.empty() && (wanted == name || wanted == "*");
+      };
+      return matches(dropped.setting, old.setting) || matches(dropped.profile, old.profile);
+    });
   }
-  settings.append_range(define.added_settings);
+  for (const sql::ProfileElement& added : define.added_settings) {
+    const auto old = std::ranges::find_if(
+        settings, [&](const auto& one) { return one.setting == added.setting && one.profile == added.profile; });
+    sql::ProfileElement& element = old == settings.end() ? settings.emplace_back(added) : *old;
+    for (const auto member : {&sql::ProfileElement::value, &sql::ProfileElement::least, &sql::ProfileElement::most}) {
+      if (added.*member) element.*member = added.*member;
+    }
+    if (added.writability != sql::ProfileElement::Writability::unsaid) element.writability = added.writability;
+  }
   for (const sql::ProfileElement& element : settings) {
     if (element.setting.empty()) continue;
     Settings trial;
@@ -190,9 +200,11 @@ void Entities::check_references(const sql::DefineEntities& define, const Author&
   for (const std::string& name : author.resolved(define.to.value_or(sql::RoleSet())).names) std::ignore = grantee(name);
   for (const std::string& name : define.default_roles.value_or(sql::RoleSet()).names)
     std::ignore = get({Kind::role, name});
+  for (const std::string& name : define.roles) std::ignore = get({Kind::role, name});
   for (const auto& list : {define.settings.value_or(std::vector<sql::ProfileElement>()), define.added_settings}) {
     for (const sql::ProfileElement& element : list) {
-      if (element.setting.empty()) std::ignore = get({Kind::profile, element.profile});
+      // Every user has `default`, also while it is not defined.
+      if (element.setting.empty() && element.profile != "default") std::ignore = get({Kind::profile, element.profile});
     }
   }
 }
@@ -216,6 +228,7 @@ void Entities::define_one(EntityKey key, const sql::DefineEntities& define, cons
   entity.condition = define.condition.value_or(entity.condition);
   entity.is_restrictive = define.is_restrictive.value_or(entity.is_restrictive);
   if (define.to) entity.to = author.resolved(*define.to);
+  for (const std::string& role : define.roles) entity.roles.try_emplace(role);
   if (define.default_roles && define.alters) {
     apply(sql::SetRole{.roles = define.default_roles, .users = {key.name}}, author);
   } else if (define.default_roles) {
@@ -278,14 +291,13 @@ void Entities::grant_roles(Entity& grantee, const sql::Grant& grant, const Autho
     if (!author.is_script) std::ignore = get({Kind::role, role});
     if (!grant.revokes) grantee.roles[role] |= grant.with_option;
   }
-  if (!grant.revokes) return;
   for (const std::string& role : grantee.roles | std::views::keys | std::ranges::to<std::vector>()) {
-    if (std::ranges::contains(grant.roles.names, role) == grant.roles.all) continue;
+    if (!grant.revokes || std::ranges::contains(grant.roles.names, role) == grant.roles.all) continue;
     grantee.roles[role] = false;
-    if (grant.with_option) continue;
-    grantee.roles.erase(role);
-    if (!grantee.default_roles.all) std::erase(grantee.default_roles.names, role);
+    if (!grant.with_option) grantee.roles.erase(role);
   }
+  if (grantee.default_roles.all) return;
+  std::erase_if(grantee.default_roles.names, [&](const std::string& role) { return !grantee.roles.contains(role); });
 }
 
 void Entities::apply(const sql::Grant& grant, const Author& author) {

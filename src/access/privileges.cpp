@@ -105,6 +105,27 @@ constexpr auto descriptions = std::to_array<PrivilegeDescription>({
     {"SOURCES", "ALL"},
     {"FILE", "SOURCES"},
     {"URL", "SOURCES"},
+
+    // Stoa has nothing that needs these. They can be granted, so that scripts for ClickHouse run.
+    {"ALTER FETCH PARTITION", "ALTER TABLE", table, "FETCH PARTITION"},
+    {"ALTER FREEZE PARTITION", "ALTER TABLE", table, "FREEZE PARTITION"},
+    {"ALTER MOVE PARTITION", "ALTER TABLE", table, "MOVE PARTITION"},
+    {"BACKUP", "ALL", table},
+    {"CHECK", "ALL", table},
+    {"CLUSTER", "ALL"},
+    {"CREATE FUNCTION", "CREATE"},
+    {"DROP FUNCTION", "DROP"},
+    {"INTROSPECTION", "ALL"},
+    {"KAFKA", "SOURCES"},
+    {"MYSQL", "SOURCES"},
+    {"POSTGRES", "SOURCES"},
+    {"REMOTE", "SOURCES"},
+    {"S3", "SOURCES"},
+    {"SYSTEM DROP CACHE", "SYSTEM"},
+    {"SYSTEM RELOAD CONFIG", "SYSTEM RELOAD"},
+    {"SYSTEM SYNC REPLICA", "SYSTEM", table},
+    {"TABLE ENGINE", "ALL", table},
+    {"UNDROP TABLE", "ALL", table},
 });
 static_assert(descriptions.size() <= Privileges().size());
 

@@ -178,7 +178,7 @@ void check_constraint(const SettingConstraint& constraint, std::string_view befo
   if (constraint.least && *number < *constraint.least)
     refuse(fmt::format("shouldn't be less than {}", *constraint.least));
   // To a limit, 0 is more than any number.
-  const bool lifts_limit = *number == 0 && constraint.name.starts_with("max_");
+  const bool lifts_limit = *number <= 0 && constraint.name.starts_with("max_");
   if (constraint.most && (*number > *constraint.most || lifts_limit)) {
     refuse(fmt::format("shouldn't be {}greater than {}", lifts_limit ? "0 or " : "", *constraint.most));
   }

@@ -10,6 +10,14 @@ namespace {
 
 using Action = sql::TtlRule::Action;
 
+/// A TTL runs for no user, and so has no right to other tables.
+void check_is_local(const sql::Expr& expr) {
+  if (reads_dictionary(expr) || expr.as<sql::Subquery>() != nullptr) {
+    throw Error(ErrorCode::bad_ttl_expression, "A TTL cannot set a value from a subquery or a dictionary");
+  }
+  for (const sql::ExprPtr& child : sql::children(expr)) check_is_local(*child);
+}
+
 class ExpiryBinder {
  public:
   ExpiryBinder(const Table& table, const ExpressionBinder& bind, const BindContext& context)
@@ -30,6 +38,7 @@ class ExpiryBinder {
       throw Error(ErrorCode::bad_ttl_expression, "The GROUP BY of a TTL must be a prefix of the sorting key");
     }
     for (const sql::Assignment& assignment : rule.assignments) {
+      check_is_local(*assignment.value);
       const TableColumn* column = table_.find_column(assignment.column);
       if (column == nullptr || !column->stored_at) {
         throw Error(ErrorCode::bad_ttl_expression, "A TTL sets {}, which is no stored column",
@@ -45,6 +54,7 @@ class ExpiryBinder {
       throw Error(ErrorCode::illegal_column, "Column {} cannot have a TTL, as it is in a key or not stored",
                   quoted_name(column.name));
     }
+    if (column.default_expr) check_is_local(*column.default_expr);
     return {.time = checked(column.ttl), .column = column.name};
   }
 

@@ -68,8 +68,9 @@ void AccessControl::change(const std::function<void(Entities&)>& edit) {
   auto changed = std::make_shared<Entities>(*entities());
   edit(*changed);
   const std::string script = changed->stored();
-  // Nothing is kept that a restart could not read.
-  std::ignore = Entities(std::nullopt, script);
+  if (Entities(std::nullopt, script).stored() != script) {
+    throw Error(ErrorCode::logical_error, "The change is not made, as a restart would find other rights");
+  }
   catalog_.save_access(script);
   publish(std::move(changed));
 }

@@ -24,6 +24,7 @@ class AccessRun {
     if (!define.alters && define.default_roles && !define.default_roles->all) {
       for (const std::string& role : define.default_roles->names) access_.require_role_admin(role);
     }
+    for (const std::string& role : define.roles) access_.require_role_admin(role);
     if (define.new_name) check_no_definer(define.kind, define.names);
     change(define);
   }

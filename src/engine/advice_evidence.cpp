@@ -58,7 +58,8 @@ std::map<TableId, TableEvidence> gather_evidence(const StatementContext& context
     context.resources().control.check();
     return false;
   });
-  run_in_background(context.session().engine, std::string(default_database), control, gather);
+  EngineState& engine = context.session().engine;
+  run_in_background(engine, engine.access.access_of(std::nullopt), std::string(default_database), control, gather);
   return tables;
 }
 

@@ -3,6 +3,7 @@
 #include <ranges>
 #include <utility>
 
+#include "engine/visibility.h"
 #include "stoa/base/text.h"
 #include "stoa/catalog/materialized_view.h"
 
@@ -124,6 +125,28 @@ std::vector<std::string> changed_columns(const sql::AlterCommand& command) {
   return {command.column.name.empty() ? command.name : command.column.name};
 }
 
+/// Whether `expr` can reach a column of the table other than by its bare name.
+bool may_read_any_column(const sql::ExprPtr& expr) {
+  const auto* name = expr->as<sql::Identifier>();
+  return expr->as<sql::Asterisk>() != nullptr || expr->as<sql::Subquery>() != nullptr ||
+         (name != nullptr && (name->parts.size() > 1 || name->parts[0].starts_with('_'))) ||
+         std::ranges::any_of(sql::children(*expr), may_read_any_column);
+}
+
+void require_all_rows(const EntryKey& table, const UserAccess& access) {
+  if (!access.row_filter(table.database, table.name)) return;
+  throw Error(ErrorCode::access_denied,
+              "{}: A row policy limits this user on {}, and the statement needs all of its rows", access.name(),
+              full_name(table));
+}
+
+/// A view with TO reads and writes its target for others.
+void require_target(const EntryKey& target, bool replaces_rows, const UserAccess& access) {
+  require_whole(target, access);
+  access.require("INSERT", path_of(target));
+  if (replaces_rows) access.require("DROP TABLE", path_of(target));
+}
+
 /// It has a method for each kind of statement, so that a new kind cannot be forgotten.
 class Authorizer {
  public:
@@ -152,12 +175,8 @@ class Authorizer {
   void operator()(const sql::CreateView& create) const {
     require_creation(sql::ObjectKind::view, create.name, create.mode);
     if (!create.materialized || !create.materialized->to) return;
-    // The view reads and writes its target for others.
-    const EntryKey target = context_.qualify(*create.materialized->to);
-    require_whole(target, access_);
-    access_.require("INSERT", path_of(target));
     const auto& refresh = create.materialized->refresh;
-    if (refresh && !refresh->append) access_.require("DROP TABLE", path_of(target));
+    require_target(context_.qualify(*create.materialized->to), refresh && !refresh->append, access_);
   }
 
   void operator()(const sql::CreateDictionary& create) const {
@@ -168,7 +187,7 @@ class Authorizer {
 
   void operator()(const sql::Drop& drop) const {
     for (const sql::TableName& name : drop.names) {
-      if (drop.temporary || (drop.kind == sql::ObjectKind::table && context_.find_temporary(name))) continue;
+      if (drop.kind == sql::ObjectKind::table && (drop.temporary || context_.find_temporary(name))) continue;
       require_on_object("DROP", drop.kind, name);
     }
   }
@@ -223,7 +242,12 @@ class Authorizer {
       const std::vector<std::string> columns = changed_columns(command);
       if (columns.empty()) access_.require(privilege_of(command.kind), path(alter.name));
       for (const std::string& column : columns) access_.require(privilege_of(command.kind), path(alter.name, column));
-      require_inputs(command, alter.name);
+      const TablePtr table = context_.view().find_table(context_.qualify(alter.name));
+      if (table) require_inputs(command, alter.name, *table);
+      if (table && table->materialized && table->materialized->to && command.kind == Command::modify_query) {
+        const auto& refresh = table->materialized->refresh;
+        require_target(*table->materialized->to, refresh && !refresh->written().append, access_);
+      }
     }
   }
 
@@ -253,11 +277,8 @@ class Authorizer {
   void require_description(const sql::TableName& name) const {
     if (is_open(name)) return;
     const TablePtr table = context_.view().find_table(context_.qualify(name));
-    const auto sees = [&](const TableColumn& column) { return access_.sees(path(name, column.name)); };
-    const bool sees_dictionary = table && table->dictionary && access_.sees(path(name));
-    const bool sees_columns =
-        table && !table->columns.empty() ? std::ranges::all_of(table->columns, sees) : access_.sees(path(name));
-    if (!sees_dictionary && !sees_columns) throw access_.refusal("SHOW COLUMNS", path(name));
+    if (table ? sees_definition(access_, context_.qualify(name), *table) : access_.sees(path(name))) return;
+    throw access_.refusal("SHOW COLUMNS", path(name));
   }
 
   /// TABLE stands for a view or a dictionary too, and its privilege holds for a view.
@@ -313,19 +334,27 @@ class Authorizer {
     }
   }
 
-  /// A user who may read only some columns could copy the others into them, or test them.
-  void require_inputs(const sql::AlterCommand& command, const sql::TableName& name) const {
-    const TablePtr table = context_.view().find_table(context_.qualify(name));
-    if (!table || !access_.has_any("SELECT", path(name)) || access_.has("SELECT", path(name))) return;
-    if (command.kind == Command::rename_column) access_.require("SELECT", path(name, command.name));
-    const bool computes = command.column.default_expr || command.column.ttl || !command.ttl.empty() ||
-                          command.constraint.expr || command.index.expr || command.projection.query ||
-                          command.kind == Command::modify_order_by;
-    if (computes) access_.require("SELECT", path(name));
-    if (command.kind != Command::update && command.kind != Command::remove) return;
-    sql::Select inputs{.columns = {command.expr}, .from = sql::TableExpr{.source = name}};
-    for (const sql::Assignment& assignment : command.assignments) inputs.columns.push_back(assignment.value);
-    std::ignore = plan_query(sql::Query(std::move(inputs)), context_.plan_context());
+  /// What a command computes from can be copied to where it shows, or come out in an error.
+  void require_inputs(const sql::AlterCommand& command, const sql::TableName& name, const Table& table) const {
+    sql::ExprList inputs{command.expr, command.column.default_expr, command.column.ttl, command.constraint.expr,
+                         command.index.expr};
+    for (const sql::Assignment& assignment : command.assignments) inputs.push_back(assignment.value);
+    if (command.kind == Command::rename_column) inputs.push_back(sql::make_identifier(command.name));
+    if (command.kind == Command::modify_column && !command.column.type.empty())
+      inputs.push_back(sql::make_identifier(command.column.name));
+    std::erase(inputs, nullptr);
+    const bool reads_all =
+        !command.ttl.empty() || command.projection.query || std::ranges::any_of(inputs, may_read_any_column);
+    if (reads_all) access_.require("SELECT", path(name));
+    bool reads_any = reads_all;
+    for (const sql::ExprPtr& input : inputs) {
+      for (const size_t column : named_columns(*input, table)) {
+        access_.require("SELECT", path(name, table.columns[column].name));
+        reads_any = true;
+      }
+    }
+    const bool changes_rows = command.kind == Command::update || command.kind == Command::remove;
+    if (reads_any || changes_rows) require_all_rows(context_.qualify(name), access_);
   }
 
   StatementContext& context_;
@@ -346,15 +375,25 @@ void require_database(const std::string& name, const UserAccess& access) {
 
 void require_whole(const EntryKey& table, const UserAccess& access) {
   access.require("SELECT", path_of(table));
-  if (!access.row_filter(table.database, table.name)) return;
-  throw Error(ErrorCode::access_denied,
-              "{}: A row policy limits this user on {}, and the statement needs all of its rows", access.name(),
-              full_name(table));
+  require_all_rows(table, access);
+}
+
+void require_definers(const NamedTable& view, TargetUse use, const StatementContext& context) {
+  if (!view.table->materialized || !view.table->materialized->to) return;
+  const std::vector<NamedTable> steps = path_to_rows(view, context.view());
+  for (const auto& [step, target] : steps | std::views::pairwise) {
+    if (step.table->definer.empty()) continue;
+    const UserAccessPtr definer = context.session().engine.access.access_of_definer(step.table->definer);
+    use == TargetUse::read ? require_whole(target.name, *definer) : definer->require("INSERT", path_of(target.name));
+  }
 }
 
 std::optional<std::string> choose_definer(const std::optional<std::string>& asked, const StatementContext& context) {
   const UserAccess& access = context.access();
-  if (!asked && access.is_unlimited()) return std::nullopt;
+  const auto is_policy = [](const auto& entity) { return entity.first.kind == sql::EntityKind::policy; };
+  const bool is_plain =
+      access.is_unlimited() && access.name() == "default" && std::ranges::none_of(access.entities().all(), is_policy);
+  if (!asked && is_plain) return std::nullopt;
   if (!asked || asked->empty() || *asked == access.name()) return access.name();
   access.require("SET DEFINER");
   std::ignore = access.entities().get({sql::EntityKind::user, *asked});

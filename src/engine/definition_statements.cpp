@@ -118,6 +118,19 @@ sql::CreateView as_view(const sql::CreateTable& create, StatementContext& contex
   return view;
 }
 
+/// If `plan` reads the table that is to be replaced: whether that has had no insert since. Else null.
+std::function<bool(const Snapshot&)> misses_no_insert(Plan& plan, const EntryKey& name,
+                                                      const StatementContext& context) {
+  const TablePtr old = context.view().find_table(name);
+  bool is_read = false;
+  for_each_scan(plan, [&](const step::Scan& scan) { is_read |= scan.table == full_name(name); });
+  if (!is_read || !old || !old->layout) return nullptr;
+  return [id = old->id, last = context.parts_of(*old).last_number](const Snapshot& now) {
+    const TableParts* parts = now.tables.find(id);
+    return parts == nullptr || parts->last_number == last;
+  };
+}
+
 }  // namespace
 
 std::vector<sql::ColumnDefinition> column_definitions(const Schema& schema) {
@@ -165,7 +178,14 @@ void run(const sql::CreateTable& create, StatementContext& context) {
   const TablePtr table = catalog.define(definition);
   std::vector<NewPart> parts;
   if (plan && !create.empty) parts = load_query(*table, ordinary_columns(*table), *plan, context);
-  catalog.create_table(name, table, create.mode, {.inserted = std::move(parts)});
+  Edit edit{.inserted = std::move(parts)};
+  if (plan && !create.empty && !create.temporary) edit.is_still_wanted = misses_no_insert(*plan, name, context);
+  if (!catalog.create_table(name, table, create.mode, std::move(edit)) &&
+      create.mode != sql::CreateMode::if_not_exists) {
+    throw Error(ErrorCode::aborted, "Rows were written to {} while it was copied, and the copy would lose them",
+                full_name(name))
+        .with_hint("Nothing was changed. Pause the inserts, and run the statement again.");
+  }
   if (!table->expiry.empty()) context.session().engine.expirer.wake();
 }
 

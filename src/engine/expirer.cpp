@@ -18,6 +18,13 @@ constexpr std::chrono::steady_clock::duration longest_pause = 1h;
 /// The pause after a look, as a multiple of what the look took.
 constexpr int pause_factor = 500;
 
+/// A TTL belongs to no user, so it may read nothing but its own table.
+UserAccessPtr without_rights() {
+  static const auto access =
+      std::make_shared<const UserAccess>(std::make_shared<const Entities>("CREATE USER TTL", ""), "TTL", std::nullopt);
+  return access;
+}
+
 }  // namespace
 
 Expirer::Expirer(EngineState& engine) : engine_(engine), thread_([this] { work(); }) {}
@@ -51,7 +58,7 @@ bool Expirer::is_stopped(TableId table) const {
 void Expirer::expire(const NamedTable& table, QueryControl& control) {
   if (is_stopped(table.table->id) || engine_.merges.is_stopped(table.table->id)) return;
   try {
-    run_in_background(engine_, table.name.database, control, [&](StatementContext& context) {
+    run_in_background(engine_, without_rights(), table.name.database, control, [&](StatementContext& context) {
       TableChange change({.database = table.name.database, .table = table.name.name},
                          table.table->expiry.size() * parts_per_mutation, context);
       if (change.table() != table.table) return;

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "engine/authorization.h"
 #include "engine/insertion.h"
 #include "engine/statements.h"
 #include "stoa/base/text.h"
@@ -79,6 +80,7 @@ void run(const sql::Insert& insert, StatementContext& context) {
   }
   const auto& name = std::get<sql::TableName>(insert.target);
   const TablePtr named = context.table(name);
+  require_definers({context.qualify(name), named}, TargetUse::write, context);
   Insertion insertion({context.qualify(name), named}, context);
   std::vector<size_t> columns = listed_columns(insert.columns, *named);
   if (!named->temporary && !context.access().is_unlimited()) {

@@ -195,6 +195,7 @@ void run(const sql::QueryPtr& query, StatementContext& context) {
 void run(const sql::Explain& explain, StatementContext& context) {
   const auto* query = explain.statement->as<sql::QueryPtr>();
   if (query == nullptr) throw Error(ErrorCode::not_implemented, "Only a SELECT can be explained");
+  context.io().shows_plan = true;
   if (explain.kind == sql::Explain::Kind::estimate) return send_estimate(plan_result(**query, context), context);
   std::vector<Value::List> rows;
   for (const std::string& line : explanation(explain, **query, context)) rows.emplace_back(1, line);

@@ -184,8 +184,10 @@ void Refresher::run(Task& task, std::unique_lock<std::mutex>& lock) {
   lock.unlock();
   std::optional<Error> error;
   try {
+    const std::string& definer = view.table->definer;
     run_in_background(
-        engine_, view.table->home_database, *control, [&](StatementContext& context) { refresh_view(view, context); },
+        engine_, definer.empty() ? engine_.access.access_of(std::nullopt) : engine_.access.access_of_definer(definer),
+        view.table->home_database, *control, [&](StatementContext& context) { refresh_view(view, context); },
         sql::statement_settings({.node = view.table->materialized->query}));
   } catch (...) {
     error = current_error();

@@ -2,6 +2,7 @@
 #include "engine/system_tables.h"
 #include "stoa/base/text.h"
 #include "stoa/sql/printer.h"
+#include "stoa/sql/secrets.h"
 
 namespace stoa {
 namespace {
@@ -95,7 +96,8 @@ void run(const sql::ShowCreate& show, StatementContext& context) {
     home_database = table->home_database;
     statement = table->create_statement({table->temporary ? "" : name.database, name.name});
   }
-  send_value({"statement", TypeId::string}, sql::to_sql(statement, sql::Layout::multi_line, home_database), context);
+  send_value({"statement", TypeId::string},
+             sql::hide_secrets(sql::to_sql(statement, sql::Layout::multi_line, home_database)), context);
 }
 
 void run(const sql::Describe& describe, StatementContext& context) {

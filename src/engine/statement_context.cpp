@@ -67,12 +67,10 @@ StatementContext::StatementContext(StatementContext& outer, Inner inner)
       view_(outer.view_),
       access_(std::move(inner.access)),
       own_settings_(std::move(inner.settings)),
-      bind_{own_settings_ ? *own_settings_ : outer.settings(),
-            inner.zone != nullptr ? *inner.zone : outer.bind_.zone,
-            std::move(inner.database),
-            outer.bind_.now_ns,
-            this,
-            outer.bind_.user},
+      bind_{own_settings_ ? *own_settings_ : outer.settings(), inner.zone != nullptr ? *inner.zone : outer.bind_.zone,
+            std::move(inner.database), outer.bind_.now_ns, this,
+            // The rows of a policy or a dictionary must not depend on who reads or feeds a view.
+            inner.owner == nullptr || inner.owner->dictionary ? access_->name() : outer.bind_.user},
       resources_(outer.resources_),
       io_(outer.io_),
       outer_(&outer),
@@ -80,7 +78,7 @@ StatementContext::StatementContext(StatementContext& outer, Inner inner)
 
 StatementContext::Inner StatementContext::inner_for(const Table& owner) const {
   Inner inner{.owner = &owner, .database = owner.home_database, .access = access_};
-  if (owner.view && owner.definer.empty()) return inner;
+  if (owner.view && (owner.definer.empty() || io_.shows_plan)) return inner;
   const AccessControl& control = session_.engine.access;
   inner.access = owner.definer.empty() ? control.access_of(std::nullopt) : control.access_of_definer(owner.definer);
   if (owner.dictionary) {
@@ -147,6 +145,11 @@ TablePtr StatementContext::find_temporary(const sql::TableName& name) const {
 TablePtr StatementContext::table(const sql::TableName& name) const {
   if (TablePtr temporary = find_temporary(name)) return temporary;
   const EntryKey key = qualify(name);
+  if (!is_built_in(key.database) && !view_.find_table(key) && !access_->has("SHOW TABLES", {key.database}) &&
+      !access_->has("SELECT", {key.database})) {
+    // The usual error would name a similar table.
+    throw Error(ErrorCode::unknown_table, "Table {} does not exist", full_name(key));
+  }
   if (!is_built_in(key.database)) return view_.table(key);
   std::ignore = system_table(key, *this);
   throw Error(ErrorCode::not_implemented, "{} is a system table, which can only be read", full_name(key));
@@ -184,6 +187,7 @@ TableLimits StatementContext::limits_of(const sql::TableName& name) {
   add_policy(key, limits);
   if (const TablePtr view = view_.find_table(key);
       view && view->materialized && view->materialized->to && !(substitute_ && substitute_->first == key)) {
+    require_definers({key, view}, TargetUse::read, *this);
     for (const NamedTable& target : path_to_rows({key, view}, view_) | std::views::drop(1))
       add_policy(target.name, limits);
   }

@@ -28,6 +28,9 @@ struct StatementIo {
   /// Opens the table named `table` of a script, if it has one.
   std::function<ReadTable(const BindContext&)> open_input_table;
 
+  /// A plan has the results of its subqueries in it, so views then get no more rights than their reader has.
+  bool shows_plan = false;
+
   /// Null if the statement is not logged.
   Trace* trace = nullptr;
 

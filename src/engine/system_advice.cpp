@@ -105,7 +105,7 @@ class Adviser {
     create.as_select = select_all(create.name);
     add("partition_key", "The partition key is too fine",
         fmt::format("PARTITION BY {} gives {} partitions of {} rows on average. The statement copies the table: pause "
-                    "inserts first, as rows that come meanwhile are lost.",
+                    "inserts first, as it fails if any comes meanwhile.",
                     sql::to_sql(*table_.storage.partition_by), count, size_.rows / count),
         sql::to_sql(sql::Statement{.node = std::move(create)}));
   }

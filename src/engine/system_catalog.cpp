@@ -1,9 +1,10 @@
 #include <algorithm>
 #include <ranges>
 
-#include "engine/system_tables.h"
+#include "engine/visibility.h"
 #include "stoa/planner/input.h"
 #include "stoa/sql/printer.h"
+#include "stoa/sql/secrets.h"
 #include "stoa/storage/part_facts.h"
 
 // The system tables about definitions.
@@ -31,15 +32,17 @@ Value::List table_row(const EntryKey& name, const Table& table, const StatementC
     followers[0].emplace_back(view.name.database);
     followers[1].emplace_back(view.name.name);
   }
+  const bool is_described = table.temporary || sees_definition(context.access(), name, table);
   const auto if_stored = [&](uint64_t number) { return is_stored ? Value(number) : Value(); };
   return {name.database,
           name.name,
           table.shown_engine(),
           table.temporary,
-          is_built_in(name.database) ? ""
-                                     : sql::to_sql(table.create_statement({name.database, name.name}),
-                                                   sql::Layout::one_line, table.home_database),
-          table.kind() == sql::ObjectKind::table ? sql::to_sql(table.storage) : "",
+          is_built_in(name.database) || !is_described
+              ? ""
+              : sql::hide_secrets(sql::to_sql(table.create_statement({name.database, name.name}), sql::Layout::one_line,
+                                              table.home_database)),
+          table.kind() == sql::ObjectKind::table && is_described ? sql::to_sql(table.storage) : "",
           sql::key_to_sql(table.storage.partition_by),
           sql::key_to_sql(table.storage.order_by),
           sql::key_to_sql(primary_key(table)),
@@ -54,7 +57,7 @@ Value::List table_row(const EntryKey& name, const Table& table, const StatementC
           table.comment,
           is_stored,
           name.name,
-          query_text(table),
+          is_described ? query_text(table) : "",
           followers[0],
           followers[1],
           Value::List(is_stored ? 1 : 0, context.session().engine.spill_folder + "/parts/")};

@@ -10,6 +10,7 @@
 #include "stoa/planner/chosen_columns.h"
 #include "stoa/planner/input.h"
 #include "stoa/sql/printer.h"
+#include "stoa/sql/secrets.h"
 
 namespace stoa {
 namespace {
@@ -111,7 +112,9 @@ PartSize total_size(std::span<const StoredPartPtr> parts) {
 
 std::string query_text(const Table& table) {
   const sql::QueryPtr& query = table.materialized ? table.materialized->query : table.view;
-  return query ? sql::to_sql(sql::Statement{.node = query}, sql::Layout::one_line, table.home_database) : "";
+  return query
+             ? sql::hide_secrets(sql::to_sql(sql::Statement{.node = query}, sql::Layout::one_line, table.home_database))
+             : "";
 }
 
 Value::List type_measures(const Type& type) {
@@ -150,7 +153,7 @@ ReadTable system_table(const EntryKey& name, const StatementContext& context) {
 SystemRows select_rows(const std::string& query, StatementContext& context) {
   const sql::Statement statement = sql::parse_statement(query);
   PlanContext planning = context.plan_context();
-  planning.text = {};
+  planning.text = query;
   SystemRows rows;
   for (const Batch& batch : context.run(plan_query(**statement.as<sql::QueryPtr>(), planning))) {
     for (size_t row = 0; row < batch.rows; ++row) {

@@ -67,6 +67,13 @@ bool is_open_to(const UserAccess& access, const EntryKey& system_table) {
   return guarded != nullptr || std::ranges::contains(open_tables, system_table.name);
 }
 
+bool sees_definition(const UserAccess& access, const EntryKey& name, const Table& table) {
+  if (table.dictionary || table.columns.empty()) return access.sees({name.database, name.name});
+  return access.is_unlimited() || std::ranges::all_of(table.columns, [&](const TableColumn& column) {
+           return access.sees({name.database, name.name, column.name});
+         });
+}
+
 void hide_unseen(SystemRows& rows, const SystemTable& table, const UserAccess& access) {
   if (access.is_unlimited() || find_access_table(table.name) != nullptr) return;
   const std::vector<size_t> columns = path_columns(table);

@@ -17,6 +17,17 @@ void filter_by_pattern(std::vector<NamedExpression>& columns, const std::string&
   std::erase_if(columns, [&](const NamedExpression& column) { return RE2::PartialMatch(column.name, regexp) != keep; });
 }
 
+bool is_left_out(const std::string& name, const sql::Asterisk& asterisk) {
+  std::vector<NamedExpression> columns{{.name = name}};
+  if (asterisk.pattern) filter_by_pattern(columns, *asterisk.pattern, true);
+  for (const sql::ColumnTransformer& transformer : asterisk.transformers) {
+    if (transformer.kind != sql::ColumnTransformer::Kind::except) break;
+    if (std::ranges::contains(transformer.names, name)) return true;
+    if (transformer.pattern) filter_by_pattern(columns, *transformer.pattern, false);
+  }
+  return columns.empty();
+}
+
 }  // namespace
 
 std::optional<std::vector<NamedExpression>> QueryBinder::spread(const sql::Expr& expr) {
@@ -85,6 +96,7 @@ std::vector<NamedExpression> QueryBinder::expand(const sql::Asterisk& asterisk, 
   for (const SourceColumn& column : relation_.columns) {
     const bool is_listed = column.in_asterisk || (asterisk.pattern && !column.is_virtual);
     if (!is_tuple && asterisk.columns.empty() && is_listed && relation_.qualifies(qualifier, column)) {
+      if (column.refusal && is_left_out(column.shown_name(), asterisk)) continue;
       columns.push_back({.name = column.shown_name(), .expression = nullable_if_key(bind_column(column))});
     }
   }

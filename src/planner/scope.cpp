@@ -45,11 +45,14 @@ std::optional<Relation> open_named_query(const std::string& name, const Scope& u
   return relation;
 }
 
-std::shared_ptr<const Settings> own_settings(const sql::Select& select, const Settings& outer) {
+std::shared_ptr<const Settings> own_settings(const sql::Select& select, const Scope& outer) {
   if (select.settings.empty()) return nullptr;
-  auto settings = std::make_shared<Settings>(outer);
+  auto settings = std::make_shared<Settings>(outer.bind.settings);
   for (const sql::Setting& setting : select.settings) {
-    setting.value ? settings->set(setting.name, setting.value->text) : settings->reset(setting.name);
+    const SettingChange change{setting.name,
+                               setting.value ? setting.value->text : settings->describe(setting.name).default_value};
+    // `readonly` is about what the user writes, and a stored query has no text.
+    outer.text.empty() ? settings->set(change.name, change.value) : settings->apply({&change, 1});
   }
   return settings;
 }
@@ -123,7 +126,7 @@ Scope Scope::inside(const sql::Select& select, const BindContext& context) const
 }
 
 SelectScope::SelectScope(const sql::Select& select, const Scope& outer)
-    : settings_(own_settings(select, outer.bind.settings)),
+    : settings_(own_settings(select, outer)),
       context_{.settings = settings_ ? *settings_ : outer.bind.settings,
                .zone = settings_ && settings_->session_timezone != outer.bind.settings.session_timezone
                            ? session_zone(*settings_)

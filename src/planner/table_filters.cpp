@@ -44,7 +44,10 @@ void apply_limits(Relation& relation, const TableLimits& limits, const Scope& sc
   std::vector<ExpressionPtr> values;
   QueryBinder binder(relation, scope);
   for (const SourceColumn& column : relation.columns) {
-    refusals.push_back(column.is_virtual && column.computed ? std::nullopt : limits.refusal(column.name));
+    // Virtual columns come last. The names of parts and partitions tell of the values in them.
+    const auto refused = std::ranges::find_if(refusals, &std::optional<Error>::has_value);
+    const bool tells_of_others = column.is_virtual && !column.computed && refused != refusals.end();
+    refusals.push_back(tells_of_others ? *refused : column.is_virtual ? std::nullopt : limits.refusal(column.name));
     values.push_back(refusals.back() ? make_constant(Value::default_of(column.type), column.type)
                                      : binder.bind_column(column));
   }

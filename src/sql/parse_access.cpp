@@ -87,7 +87,16 @@ bool parse_target(TokenStream& in, TableName& target) {
   return false;
 }
 
-/// Each of `a, b ON t, c ON u` is on the table that comes next.
+/// Whether a comma is next, and no further ON has a use for what follows it.
+bool at_further_table(const TokenStream& in) {
+  Token token = in.token();
+  if (!token.is(",")) return false;
+  do token = in.after(in.after(token));
+  while (token.is_any({",", "."}));
+  return !token.is("ON") || in.after(token).is("CLUSTER");
+}
+
+/// Each of `a, b ON t, c ON u, v` is on the tables that come next.
 std::vector<EntityName> parse_names(TokenStream& in, EntityKind kind, Statement& statement) {
   std::vector<EntityName> names;
   size_t placed = 0;
@@ -97,7 +106,13 @@ std::vector<EntityName> parse_names(TokenStream& in, EntityKind kind, Statement&
     if (kind != EntityKind::policy || !in.accept("ON")) continue;
     TableName table;
     if (parse_target(in, table)) in.fail_unsupported("A row policy on *.*");
+    const size_t first = placed;
     for (; placed < names.size(); ++placed) names[placed].on = table;
+    for (const size_t count = placed - first; at_further_table(in); placed = names.size()) {
+      in.take();
+      if (parse_target(in, table = {})) in.fail_unsupported("A row policy on *.*");
+      for (size_t i = 0; i < count; ++i) names.push_back({names[first + i].name, table});
+    }
   } while (in.accept(","));
   if (kind == EntityKind::policy && placed < names.size()) in.fail();
   return names;
@@ -171,10 +186,15 @@ bool accept_settings_clause(TokenStream& in, DefineEntities& define) {
   if (in.accept("SETTINGS") || in.skip("SETTING")) return append(replacing(), parse_profile_element);
   if (in.at("PROFILE") || in.at("INHERIT")) return append(replacing(), parse_profile_element);
   if (!define.alters) return false;
-  for (const std::string_view phrase : {"ADD SETTINGS", "ADD SETTING", "MODIFY SETTINGS", "MODIFY SETTING"}) {
+  for (const std::string_view phrase : {"ADD SETTINGS", "ADD SETTING", "MODIFY SETTINGS", "MODIFY SETTING", "SET"}) {
     if (in.skip(phrase)) return append(define.added_settings, parse_profile_element);
   }
   if (in.skip("ADD PROFILES") || in.skip("ADD PROFILE")) return append(define.added_settings, parse_profile);
+  for (const bool profiles : {false, true}) {
+    if (!in.skip(profiles ? "DROP ALL PROFILES" : "DROP ALL SETTINGS")) continue;
+    define.dropped_settings.push_back(profiles ? ProfileElement{.profile = "*"} : ProfileElement{.setting = "*"});
+    return true;
+  }
   if (in.skip("DROP PROFILES") || in.skip("DROP PROFILE")) return append(define.dropped_settings, parse_profile);
   return (in.skip("DROP SETTINGS") || in.skip("DROP SETTING")) &&
          append(define.dropped_settings, parse_profile_element);
@@ -193,6 +213,8 @@ bool accept_user_clause(TokenStream& in, DefineEntities& define) {
     define.added_hosts = parse_hosts(in);
   } else if (define.alters && in.skip("DROP HOST")) {
     define.dropped_hosts = parse_hosts(in);
+  } else if (!define.alters && in.skip("ROLE")) {
+    define.roles = parse_list(in, parse_entity_name);
   } else if (in.accept("DEFAULT ROLE")) {
     define.default_roles = parse_role_set(in);
   } else if (in.accept("DEFAULT DATABASE")) {
@@ -290,6 +312,7 @@ std::optional<ShowAccess> accept_show(TokenStream& in, Statement& statement) {
     ShowAccess show{.what = What::grants, .names = {{}}};
     if (in.accept("FOR"))
       show.names = in.skip("ALL") ? std::vector<EntityName>() : parse_names(in, EntityKind::user, statement);
+    refuse_any(in, "SHOW GRANTS", {"FINAL", "WITH IMPLICIT"});
     return show;
   }
   // A table may be called `user` too.

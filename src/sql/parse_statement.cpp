@@ -45,6 +45,7 @@ void parse_drop(TokenStream& in, Statement& statement) {
   if (in.skip("INDEX")) return parse_drop_index(in, statement);
   Drop drop;
   drop.temporary = in.accept("TEMPORARY");
+  if (drop.temporary && !in.at("TABLE")) in.fail("TABLE");
   drop.kind = parse_kind(in, "DROP");
   drop.if_exists = in.accept("IF EXISTS");
   drop.if_empty = in.accept("IF EMPTY");

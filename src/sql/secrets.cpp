@@ -32,7 +32,10 @@ class Censor {
   std::string replacement(const Token& token) {
     std::string shown = decide(token);
     names_user_ |= token.is("USER") && previous_.is_any({"CREATE", "ALTER", "REPLACE"});
-    if (names_user_ && token.is_any({"IDENTIFIED", "BY"})) in_identification_ = true;
+    const bool is_identification = (names_user_ && token.is_any({"IDENTIFIED", "BY"})) ||
+                                   (previous_.is("IDENTIFIED") && token.is_any({"BY", "WITH"}));
+    const bool sets_password = token.is("PASSWORD") && previous_.is("SET") && before_previous_.text.empty();
+    in_identification_ |= is_identification || sets_password;
     if (shown.empty() && ends_identification(token)) in_identification_ = false;
     if (token.is("(")) {
       ++depth_;

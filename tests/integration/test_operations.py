@@ -37,6 +37,17 @@ class OperationsTest(ServerTest):
         self.assertEqual(running.exception().code, 394)
         self.assertEqual(self.server.execute("SELECT count() FROM t"), "0\n")
 
+    def test_a_table_is_not_replaced_by_a_copy_that_misses_an_insert(self):
+        self.server.execute("CREATE TABLE t ORDER BY x AS SELECT 1 AS x")
+        copy = "CREATE OR REPLACE TABLE t ORDER BY x AS SELECT x FROM t WHERE sleep(0.3) = 0"
+        with ThreadPoolExecutor() as pool:
+            copying, rows = pool.submit(self.server.execute, copy), 1
+            while not copying.done():
+                with contextlib.suppress(QueryError):
+                    self.server.execute("INSERT INTO t VALUES (2)")
+                    rows += 1
+        self.assertEqual(self.server.execute("SELECT count() FROM t"), f"{rows}\n")
+
     def test_an_id_serves_one_statement_at_a_time(self):
         self.start(ENDLESS_QUERY)
         with self.assertRaises(QueryError) as refusal:

@@ -47,26 +47,26 @@ MATRIX = [
     ("ALTER DELETE", "DELETE FROM d.t WHERE 1"),
     ("ALTER DELETE", "ALTER TABLE d.t DROP PARTITION tuple()"),
     ("ALTER ADD COLUMN", "ALTER TABLE d.t ADD COLUMN z UInt8"),
-    ("ALTER MODIFY COLUMN", "ALTER TABLE d.t MODIFY COLUMN b UInt16"),
+    ("ALTER MODIFY COLUMN", "ALTER TABLE d.t MODIFY COLUMN b UInt16", "SELECT"),
     ("ALTER DROP COLUMN", "ALTER TABLE d.t DROP COLUMN b"),
     ("ALTER COMMENT COLUMN", "ALTER TABLE d.t COMMENT COLUMN b 'x'"),
     ("ALTER CLEAR COLUMN", "ALTER TABLE d.t CLEAR COLUMN b"),
-    ("ALTER RENAME COLUMN", "ALTER TABLE d.t RENAME COLUMN b TO z"),
+    ("ALTER RENAME COLUMN", "ALTER TABLE d.t RENAME COLUMN b TO z", "SELECT"),
     ("ALTER MATERIALIZE COLUMN", "ALTER TABLE d.t MATERIALIZE COLUMN b"),
     ("ALTER MODIFY COMMENT", "ALTER TABLE d.t MODIFY COMMENT 'x'"),
-    ("ALTER ORDER BY", "ALTER TABLE d.t MODIFY ORDER BY (k, b)"),
-    ("ALTER SAMPLE BY", "ALTER TABLE d.t MODIFY SAMPLE BY k"),
-    ("ALTER ADD INDEX", "ALTER TABLE d.t ADD INDEX j b TYPE minmax"),
+    ("ALTER ORDER BY", "ALTER TABLE d.t MODIFY ORDER BY (k, b)", "SELECT"),
+    ("ALTER SAMPLE BY", "ALTER TABLE d.t MODIFY SAMPLE BY k", "SELECT"),
+    ("ALTER ADD INDEX", "ALTER TABLE d.t ADD INDEX j b TYPE minmax", "SELECT"),
     ("ALTER DROP INDEX", "ALTER TABLE d.t DROP INDEX i"),
     ("ALTER MATERIALIZE INDEX", "ALTER TABLE d.t MATERIALIZE INDEX i"),
     ("ALTER CLEAR INDEX", "ALTER TABLE d.t CLEAR INDEX i"),
-    ("ALTER ADD PROJECTION", "ALTER TABLE d.t ADD PROJECTION q (SELECT k, b ORDER BY b)"),
+    ("ALTER ADD PROJECTION", "ALTER TABLE d.t ADD PROJECTION q (SELECT k, b ORDER BY b)", "SELECT"),
     ("ALTER DROP PROJECTION", "ALTER TABLE d.t DROP PROJECTION p"),
     ("ALTER MATERIALIZE PROJECTION", "ALTER TABLE d.t MATERIALIZE PROJECTION p"),
     ("ALTER CLEAR PROJECTION", "ALTER TABLE d.t CLEAR PROJECTION p"),
-    ("ALTER ADD CONSTRAINT", "ALTER TABLE d.t ADD CONSTRAINT e CHECK a < 9"),
+    ("ALTER ADD CONSTRAINT", "ALTER TABLE d.t ADD CONSTRAINT e CHECK a < 9", "SELECT"),
     ("ALTER DROP CONSTRAINT", "ALTER TABLE d.t DROP CONSTRAINT c"),
-    ("ALTER TTL", "ALTER TABLE d.t MODIFY TTL at + 1"),
+    ("ALTER TTL", "ALTER TABLE d.t MODIFY TTL at + 1", "SELECT"),
     ("ALTER MATERIALIZE TTL", "ALTER TABLE d.t MATERIALIZE TTL"),
     ("ALTER SETTINGS", "ALTER TABLE d.t MODIFY SETTING ttl_only_drop_parts = 1"),
     ("ALTER DELETE", "ALTER TABLE d.t MOVE PARTITION tuple() TO TABLE d.twin", "SELECT, INSERT"),
@@ -111,10 +111,14 @@ MATRIX = [
     ("SYSTEM TTL MERGES", "SYSTEM STOP TTL MERGES d.t"),
     ("SYSTEM VIEWS", "SYSTEM STOP VIEW d.m"),
     ("SYSTEM FLUSH ASYNC INSERT QUEUE", "SYSTEM FLUSH ASYNC INSERT QUEUE"),
+    ("SYSTEM FLUSH LOGS", "SYSTEM FLUSH LOGS"),
     ("FILE", "INSERT INTO FUNCTION file('made.csv') SELECT 1"),
     ("FILE", "SELECT * FROM file('*.csv', CSV, 'x UInt8')"),
 ]
-NOT_IN_MATRIX = {"KILL QUERY", "SYSTEM FLUSH LOGS", "URL"}
+TESTED_APART = {"KILL QUERY", "URL"}
+NEEDED_BY_NOTHING = """ALTER FETCH PARTITION, ALTER FREEZE PARTITION, ALTER MOVE PARTITION, BACKUP, CHECK, CLUSTER,
+    CREATE FUNCTION, DROP FUNCTION, INTROSPECTION, KAFKA, MYSQL, POSTGRES, REMOTE, S3, SYSTEM DROP CACHE,
+    SYSTEM RELOAD CONFIG, SYSTEM SYNC REPLICA, TABLE ENGINE, UNDROP TABLE"""
 
 
 class UsersTest(ServerTest):
@@ -158,9 +162,23 @@ class PrivilegeTest(UsersTest):
                 self.assertIsInstance(self.ask(sql, PROTOCOLS[turn % 3]), str)
             self.admin(*FIXTURE)
 
+    def test_url_needs_its_privilege(self):
+        sql = f"SELECT * FROM url('http://{HOST}:{self.server.port}/ping', LineAsString)"
+        self.assertEqual([self.ask(sql, protocol) for protocol in PROTOCOLS], [DENIED] * 3)
+        self.admin("GRANT URL ON *.* TO alice")
+        self.assertEqual(self.ask(sql), "Ok.\n")
+
+    def test_no_spelling_of_drop_goes_unchecked(self):
+        self.admin(*FIXTURE)
+        for what in ["DATABASE d", "TABLE d.t", "VIEW d.v", "DICTIONARY d.dict"]:
+            self.assertIsInstance(self.ask(f"DROP TEMPORARY {what}"), int)
+        self.assertEqual(self.admin("SELECT count() FROM system.tables WHERE database = 'd'"), "5\n")
+
     def test_the_matrix_has_every_privilege(self):
         single = self.admin("SELECT privilege FROM system.privileges WHERE level IS NOT NULL").splitlines()
-        self.assertEqual(set(single) - NOT_IN_MATRIX, {row[0] for row in MATRIX})
+        self.assertEqual(
+            set(single) - TESTED_APART - set(re.split(r",\s+", NEEDED_BY_NOTHING)), {row[0] for row in MATRIX}
+        )
 
     def test_only_its_own_statements_can_be_seen_and_killed_without_a_grant(self):
         with ThreadPoolExecutor() as pool:
@@ -212,7 +230,11 @@ class PrivilegeTest(UsersTest):
         )
         self.admin("GRANT ALL ON *.* TO alice", "ALTER USER alice SETTINGS readonly = 1, limit CHANGEABLE_IN_READONLY")
         self.assertEqual([self.ask("CREATE DATABASE d", protocol) for protocol in PROTOCOLS], [164] * 3)
-        self.assert_answers(("SET readonly = 0", 164), ("SET limit = 1", ""))
+        self.assert_answers(
+            ("SET readonly = 0", 164), ("SET limit = 1", ""), ("SELECT * FROM (SELECT 1 SETTINGS extremes = 1)", 164)
+        )
+        self.admin("ALTER USER alice SETTINGS max_execution_time MAX 9 MODIFY SETTING max_execution_time = 5")
+        self.assert_answers(("SET max_execution_time = 10", 452), ("SET max_execution_time = -1", 452))
         self.admin("ALTER USER alice SETTINGS allow_ddl = 0")
         self.assert_answers(("CREATE DATABASE d", 392), ("SET allow_ddl = 1", 164))
 
@@ -236,6 +258,7 @@ class SightTest(UsersTest):
             ("SELECT count(), max(size) FROM d.t", "100000\t6\n"),
             ("SELECT a.size FROM d.t AS a LEFT JOIN d.t AS b USING k WHERE k = 1", "1\n"),
             ("SELECT name FROM system.columns WHERE table = 't' ORDER BY name", "k\nname\nsecret\nsize\n"),
+            ("SELECT * EXCEPT (name, secret), COLUMNS('^k') FROM d.t WHERE k = 1", "1\t1\n"),
             ("INSERT INTO d.t (k) VALUES (100000)", ""),
             ("UPDATE d.t SET name = toString(k) WHERE k = 1", ""),
         )
@@ -253,6 +276,8 @@ class SightTest(UsersTest):
             "SELECT k FROM d.t SETTINGS additional_table_filters = {'d.t': 'secret = name'}",
             "SELECT secret FROM merge('d', 't')",
             "SELECT 1 IN d.t",
+            "SELECT _partition_id FROM d.t",
+            "UPDATE d.t SET name = '' WHERE t.secret = ''",
             "DESCRIBE d.t",
             "CREATE VIEW own.v AS SELECT secret FROM d.t",
             "CREATE TABLE own.c AS d.t",
@@ -300,6 +325,30 @@ class SightTest(UsersTest):
         self.assertEqual(self.ask("SELECT k FROM d.t ORDER BY k"), "1\n2\n3\n")
         self.assertEqual(self.admin("SELECT count() FROM d.t"), "100002\n")
 
+    def test_a_policy_means_the_definer_whoever_inserts(self):
+        self.admin(
+            "CREATE USER bob",
+            "GRANT SELECT, INSERT, ALTER DELETE ON d.t TO alice, bob",
+            "CREATE POLICY tenants ON d.t USING name = currentUser() TO alice, bob",
+        )
+        self.ask("CREATE MATERIALIZED VIEW own.m ORDER BY name AS SELECT name FROM d.t")
+        self.assertEqual(self.ask("INSERT INTO d.t (name) VALUES ('bob'), ('alice')", user="bob", password=""), "")
+        self.assert_answers(("SELECT * FROM own.m", "alice\n"), ("DELETE FROM d.t WHERE 1", DENIED))
+
+    def test_a_ttl_reads_no_other_table(self):
+        create = "CREATE TABLE own.g (k UInt8, s UInt64, at Date) ORDER BY k TTL at GROUP BY k SET s = "
+        self.assertEqual(self.ask(create + "max((SELECT max(k) FROM d.t))"), 450)
+        self.assertEqual(self.ask(create + "max(s + 1 IN d.allowed)"), "")
+        self.ask("INSERT INTO own.g VALUES (1, 0, 5), (1, 0, 6)")
+        self.assertTrue(eventually(lambda: "Cannot apply the TTL of own.g" in self.server.log.read_text()))
+
+    def test_a_view_loses_its_target_with_its_definer(self):
+        self.admin("GRANT SELECT, INSERT ON d.allowed TO alice", "CREATE TABLE own.source (k UInt8) ORDER BY k")
+        self.ask("CREATE MATERIALIZED VIEW own.m TO d.allowed AS SELECT k FROM own.source")
+        self.assertEqual(self.ask("SELECT * FROM own.m"), "1\n")
+        self.admin("REVOKE ALL ON d.* FROM alice")
+        self.assert_answers(("SELECT * FROM own.m", DENIED), ("INSERT INTO own.m VALUES (1)", DENIED))
+
     def test_a_session_cannot_change_what_a_policy_reads(self):
         self.admin(
             "GRANT SELECT ON d.* TO alice", "CREATE POLICY p ON d.t USING k NOT IN (SELECT k FROM allowed) TO ALL"
@@ -325,6 +374,7 @@ class SightTest(UsersTest):
             ("INSERT INTO d.allowed VALUES (2)", ""),
             ("SELECT count() FROM d.lent", "100001\n"),
             ("SELECT count() FROM d.lent SETTINGS additional_table_filters = {'d.t': 'secret = name'}", "100001\n"),
+            ("EXPLAIN actions = 1 SELECT * FROM d.lent", DENIED),
             ("TRUNCATE TABLE d.feed", DENIED),
             ("CREATE MATERIALIZED VIEW own.m TO d.t AS SELECT 1 AS k FROM d.lent", DENIED),
             ("CREATE VIEW own.v SQL SECURITY DEFINER AS SELECT 1", ""),
@@ -372,6 +422,10 @@ class LoginTest(UsersTest):
             "REVOKE GRANT OPTION FOR ALTER ON d.twin FROM alice",
             "GRANT staff TO alice WITH ADMIN OPTION",
             "SET DEFAULT ROLE staff TO alice",
+            "CREATE ROLE made",
+            "CREATE USER carol DEFAULT ROLE made",
+            "GRANT staff TO carol WITH REPLACE OPTION",
+            "CREATE POLICY both ON d.t, d.twin USING 1 TO carol",
             "ALTER ROLE staff RENAME TO `all`",
         )
         with self.assertRaises(QueryError) as refusal:

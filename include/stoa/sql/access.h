@@ -65,6 +65,7 @@ struct DefineEntities {
   std::optional<std::vector<std::string>> hosts;
   std::vector<std::string> added_hosts;
   std::vector<std::string> dropped_hosts;
+  std::vector<std::string> roles;
   std::optional<RoleSet> default_roles;
 
   /// Empty for NONE.
@@ -72,6 +73,8 @@ struct DefineEntities {
 
   std::optional<std::vector<ProfileElement>> settings;
   std::vector<ProfileElement> added_settings;
+
+  /// The name `*` stands for all settings, or all profiles.
   std::vector<ProfileElement> dropped_settings;
 
   /// Null for USING NONE.

@@ -93,6 +93,7 @@ TEST(Secrets, AreHiddenAlsoInStatementsThatDoNotParse) {
   for (const std::string_view text :
        {"CREATE USER u IDENTIFIED BY 'hunter2' HOST ANY",
         "ALTER USER u IDENTIFIED WITH sha256_hash BY 'x' SALT 'hunter2'", "create user u identified by hunter2",
+        "GRANT ALL ON * TO u IDENTIFIED BY 'hunter2'", "SET PASSWORD FOR u = 'hunter2'",
         "CREATE USER u IDENTIFIED 'hunter2", "CREATE USER u IDENTIFED BY \"hunter2\"",
         "CREATE DICTIONARY d SOURCE(CLICKHOUSE(PASSWORD 'hunter2'))", "SELECT * FROM url('http://u:hunter2@h/x')",
         "SELECT * FROM url('https://h/x?key=hunter2', CSV, headers('Authorization' = 'hunter2'))"}) {
