@@ -4,6 +4,7 @@ import base64
 import contextlib
 import http.client
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -17,12 +18,13 @@ class Browser:
         self.driver = subprocess.Popen(["chromedriver", f"--port={self.port}", "--silent"])
         flags = [
             "--headless",
-            "--no-sandbox",
             "--disable-gpu",
             "--disable-background-networking",
             f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}",
             "--window-size=1200,780",
         ]
+        if os.geteuid() == 0:
+            flags.append("--no-sandbox")  # Chromium does not start as root with its sandbox.
         options = {"args": flags, "prefs": {"download.default_directory": str(downloads)}}
         wishes = {"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "SEVERE"}}
         try:

@@ -79,6 +79,17 @@ class ConsoleTest(ServerTest):
         self.run_sql("SELECT number, throwIf(number = 400000, 'late') FROM numbers(450000) SETTINGS max_threads = 1")
         self.wait_for("#error", "Code: 395")
 
+    def test_a_user_who_may_only_read_logs_in(self):
+        self.server.execute("CREATE USER `zoë` IDENTIFIED BY 'pässword' SETTINGS readonly = 1")
+        self.server.execute("GRANT SELECT ON visits TO `zoë`")
+        self.browser.type("#user", "zoë")
+        self.browser.type("#password", "wrong\n")
+        self.wait_for("#schema", "Authentication failed")
+        self.browser.type("#password", "pässword\n")
+        self.wait_for("#schema", "visits")
+        self.run_sql("SELECT currentUser(), count(), toDecimal128('0.12345678901234567891', 20), 1 / 0 FROM visits")
+        self.wait_for("#grid", "zoë\n1000000\n0.12345678901234567891\ninf")
+
     def test_progress_and_cancel(self):
         self.start(ENDLESS_QUERY)
         self.wait_for("#status", "rows read in")

@@ -38,17 +38,15 @@ function insertRates([statements, rows]) {
   return html('p', {}, text);
 }
 
+/** Each part stands alone, as the user may lack the grant for some. */
 export async function showLive(panel) {
-  try {
-    const [running, counts, stored, merging] = await Promise.all([processes, inserts, parts, merges].map(ask));
-    const stop = ([id]) => html('button', { onclick: () => kill(id) }, 'Cancel');
-    panel.replaceChildren(
-      html('h2', {}, 'Statements'), table(running, stop),
-      html('h2', {}, 'Inserts'), insertRates(counts.rows[0]),
-      html('h2', {}, 'Parts'), table(stored),
-      html('h2', {}, 'Merges'), table(merging),
-    );
-  } catch (error) {
-    panel.replaceChildren(failure(error));
-  }
+  const stop = ([id]) => html('button', { onclick: () => kill(id) }, 'Cancel');
+  const part = async (title, sql, show) => [html('h2', {}, title), await ask(sql).then(show).catch(failure)];
+  const shown = await Promise.all([
+    part('Statements', processes, (running) => table(running, stop)),
+    part('Inserts', inserts, ({ rows }) => insertRates(rows[0])),
+    part('Parts', parts, table),
+    part('Merges', merges, table),
+  ]);
+  panel.replaceChildren(...shown.flat());
 }

@@ -6,7 +6,7 @@ import { showGranules } from './granules.js';
 import { asCsv, showGrid } from './grid.js';
 import { showLive } from './live.js';
 import { showSchema } from './schema.js';
-import { execute, kill, randomId } from './server.js';
+import { execute, kill, logIn, randomId } from './server.js';
 
 const editor = byId('sql');
 const session = { session_id: randomId(), session_timeout: 3600 };
@@ -107,6 +107,11 @@ async function keepLive() {
 editor.value = sessionStorage.getItem('sql') ?? '';
 addEventListener('pagehide', () => sessionStorage.setItem('sql', editor.value));
 editor.addEventListener('keydown', (event) => event.key === 'Enter' && (event.ctrlKey || event.metaKey) && run());
+byId('login').addEventListener('submit', (event) => {
+  event.preventDefault();
+  logIn(byId('user').value, byId('password').value);
+  showSchema(byId('schema'), insert);
+});
 byId('run').addEventListener('click', run);
 byId('cancel').addEventListener('click', () => kill(runningId));
 byId('download').addEventListener('click', download);

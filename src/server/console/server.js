@@ -1,22 +1,24 @@
 // Statements over the HTTP interface.
 
-const format = 'JSONCompactEachRowWithNamesAndTypes';
-
-/** Numbers that JavaScript would round come as strings. */
-const options = {
-  default_format: format,
-  output_format_json_quote_64bit_integers: 1,
-  output_format_json_quote_decimals: 1,
-  output_format_json_quote_denormals: 1,
-};
+/** Every value comes as text, so JavaScript rounds no number. */
+const format = 'JSONCompactStringsEachRowWithNamesAndTypes';
+const nullText = 'ᴺᵁᴸᴸ';
 
 /** More would make the grid taller than browsers allow. */
 export const mostRows = 500_000;
 
 export const randomId = () => crypto.getRandomValues(new Uint32Array(3)).join('-');
 export const isNumber = (type) => /^((Nullable|LowCardinality)\()*(U?Int\d|Float|Decimal)/.test(type);
-export const textOf = (value) => (typeof value === 'object' && value !== null ? JSON.stringify(value) : String(value));
+export const textOf = (value) => value ?? 'NULL';
 export const quotedName = (name) => (/^[A-Za-z_]\w*$/.test(name) ? name : '`' + name.replace(/[`\\]/g, '\\$&') + '`');
+
+let headers = {};
+
+/** Later statements are this user's. The password is kept in the page's memory only. */
+export function logIn(user, password) {
+  const bytes = new TextEncoder().encode(`${user || 'default'}:${password}`);
+  headers = { Authorization: `Basic ${btoa(String.fromCharCode(...bytes))}` };
+}
 
 async function* linesOf(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
@@ -36,7 +38,7 @@ async function* linesOf(response) {
 
 /** Gives { names, types, rows, isCut }, or `text` in place of rows if the statement has its own FORMAT. */
 export async function execute(sql, parameters = {}) {
-  const response = await fetch('/?' + new URLSearchParams({ ...options, ...parameters }), { method: 'POST', body: sql });
+  const response = await fetch('/?' + new URLSearchParams({ default_format: format, ...parameters }), { method: 'POST', headers, body: sql });
   if (!response.ok) throw new Error(await response.text());
 
   const lines = [];
@@ -55,7 +57,7 @@ export async function execute(sql, parameters = {}) {
   if ((response.headers.get('X-ClickHouse-Format') ?? format) !== format) {
     return { names: [], types: [], rows: [], text: lines.join('\n'), isCut };
   }
-  const [names = [], types = [], ...rows] = lines.map((line) => JSON.parse(line));
+  const [names = [], types = [], ...rows] = lines.map((line) => JSON.parse(line).map((text) => (text === nullText ? null : text)));
   return { names, types, rows, isCut };
 }
 
