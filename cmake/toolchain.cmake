@@ -14,9 +14,10 @@ endif()
 # Plain -O2 vectorizes few loops, and -O3 takes much longer to compile.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -fvect-cost-model=dynamic -funswitch-loops -DNDEBUG")
 
-# Designated initializers leave members at their defaults on purpose.
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-math-errno -ffp-contract=off
-                    -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+# Designated initializers leave members at their defaults on purpose. Nothing looks at errno or at floating-point
+# exceptions, and to keep those right would leave many loops over floats scalar.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-math-errno -fno-trapping-math
+                    -ffp-contract=off -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_compile_options(-march=x86-64-v3 -mpclmul -maes)
 endif()

@@ -19,14 +19,6 @@ bool names_scripts(const ScriptCommand& command) { return !command.queries.empty
 
 std::unique_ptr<ByteSource> standard_input() { return descriptor_source(STDIN_FILENO, "standard input"); }
 
-class TextResult final : public ResultSink {
- public:
-  void begin(const ResultInfo& /*info*/) override {}
-  void write(std::string_view bytes) override { text += bytes; }
-
-  std::string text;
-};
-
 }  // namespace
 
 Request request_of(const ScriptCommand& command) {

@@ -1,17 +1,6 @@
 #include "server/metrics.h"
 
 namespace stoa {
-namespace {
-
-class TextResult final : public ResultSink {
- public:
-  void begin(const ResultInfo& /*info*/) override {}
-  void write(std::string_view bytes) override { text += bytes; }
-
-  std::string text;
-};
-
-}  // namespace
 
 std::string prometheus_metrics(Session& session) {
   constexpr std::string_view sql = R"sql(

@@ -132,7 +132,8 @@ class Scan final : public BatchSource {
         entered += test.rows_tested_first;
         removed += test.rows_tested - test.rows_passed;
       }
-      if (entered > 0) report_.filters[filter].share_passed -= static_cast<double>(removed) / static_cast<double>(entered);
+      if (entered > 0)
+        report_.filters[filter].share_passed -= static_cast<double>(removed) / static_cast<double>(entered);
     }
   }
 

@@ -13,7 +13,7 @@ class NodeClientTest(ServerTest):
     def test_client(self):
         environment = {
             **os.environ,
-            "NODE_PATH": str(node_modules("@clickhouse/client", "1.25.0")),
+            "NODE_PATH": str(node_modules("@clickhouse/client", "1.26.0")),
             "STOA_URL": f"http://{HOST}:{self.server.port}",
         }
         command = ["node", Path(__file__).with_name("node_checks.js")]

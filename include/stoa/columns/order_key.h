@@ -28,7 +28,7 @@ template <typename T>
   constexpr Key sign = Key{1} << ((8 * sizeof(T)) - 1);
   if constexpr (std::is_floating_point_v<T>) {
     const auto bits = std::bit_cast<Key>(value + T{0});
-    return (bits & sign) != 0 ? ~bits : bits | sign;
+    return bits ^ (-(bits / sign) | sign);
   } else {
     return std::is_signed_v<T> ? static_cast<Key>(value) ^ sign : value;
   }

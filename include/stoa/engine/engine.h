@@ -125,6 +125,14 @@ class NoResult final : public ResultSink {
   void write(std::string_view /*bytes*/) override {}
 };
 
+class TextResult final : public ResultSink {
+ public:
+  void begin(const ResultInfo& /*info*/) override {}
+  void write(std::string_view bytes) override { text += bytes; }
+
+  std::string text;
+};
+
 /// Where an INSERT of a script finds its rows when the script does not hold them.
 struct ScriptInput {
   ByteSource* data = nullptr;

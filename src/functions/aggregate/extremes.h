@@ -26,7 +26,7 @@ struct Ranking {
 
   static Key key(T value) {
     const Key ranked = greatest ? order_key(value) : static_cast<Key>(~order_key(value));
-    if constexpr (std::is_floating_point_v<T>) return std::isnan(value) ? 0 : ranked;
+    if constexpr (std::is_floating_point_v<T>) return ranked & -static_cast<Key>(!std::isnan(value));
     return ranked;
   }
 

@@ -45,7 +45,7 @@ ExpressionPtr element_terms(const Call& call, const Expressions& operands, const
   std::ranges::copy_if(operands, std::back_inserter(arrays), is_array);
   return with_lambda(call, "arrayMap", std::move(arrays), [&](Expressions elements) {
     Expressions own = operands;
-    for (size_t next = 0; ExpressionPtr & operand : own) {
+    for (size_t next = 0; ExpressionPtr& operand : own) {
       if (is_array(operand)) operand = elements[next++];
     }
     return term(std::move(own));

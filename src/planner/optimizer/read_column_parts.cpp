@@ -8,20 +8,32 @@ namespace {
 /// The place in the scan's layout of a column that is `wanted` of another.
 size_t add_to_layout(ScanRequest& request, size_t whole, const ColumnPart& part, const ExpressionPtr& wanted) {
   const std::vector<StoredColumn>& columns = request.layout->columns;
-  const ExpressionPtr computed = replace_columns(wanted, [&](const Expression& /*column*/) { return request.layout->column(whole); });
-  const auto known = std::ranges::find_if(columns, [&](const StoredColumn& column) { return column.part && same_expression(*column.if_missing, *computed); });
+  const ExpressionPtr computed =
+      replace_columns(wanted, [&](const Expression& /*column*/) { return request.layout->column(whole); });
+  const auto known = std::ranges::find_if(columns, [&](const StoredColumn& column) {
+    return column.part && same_expression(*column.if_missing, *computed);
+  });
   if (known != columns.end()) return known - columns.begin();
   auto wider = std::make_shared<PartLayout>(*request.layout);
-  wider->columns.push_back({.type = wanted->type, .name = to_string(*wanted), .origin = ColumnOrigin::part_of_column, .if_missing = computed, .part = std::make_shared<const ColumnPart>(part), .whole = whole});
+  wider->columns.push_back({.type = wanted->type,
+                            .name = to_string(*wanted),
+                            .origin = ColumnOrigin::part_of_column,
+                            .if_missing = computed,
+                            .part = std::make_shared<const ColumnPart>(part),
+                            .whole = whole});
   request.layout = std::move(wider);
   return request.layout->columns.size() - 1;
 }
 
-/// Has `plan` give `wanted`, which is a part of its column `found.column`, as a further column, if a scan can read that.
+/// Has `plan` give `wanted`, which is a part of its column `found.column`, as a further column, if a scan can read
+/// that.
 bool expose(Plan& plan, const PartOfColumn& found, const ExpressionPtr& wanted) {
-  const auto from_input = [&](size_t input, size_t column) { return expose(plan.inputs[input], {.column = column, .part = found.part}, wanted); };
+  const auto from_input = [&](size_t input, size_t column) {
+    return expose(plan.inputs[input], {.column = column, .part = found.part}, wanted);
+  };
   if (auto* scan = plan.as<step::Scan>()) {
-    scan->request.columns.push_back(add_to_layout(scan->request, scan->request.columns[found.column], found.part, wanted));
+    scan->request.columns.push_back(
+        add_to_layout(scan->request, scan->request.columns[found.column], found.part, wanted));
   } else if (auto* project = plan.as<step::Project>()) {
     const Expression& source = *project->expressions[found.column];
     if (source.kind != Expression::Kind::column || !from_input(0, source.column)) return false;
@@ -34,11 +46,13 @@ bool expose(Plan& plan, const PartOfColumn& found, const ExpressionPtr& wanted) 
     const auto moved = [&](size_t place) { return is_left && place >= left_size ? place + 1 : place; };
     std::ranges::transform(join->columns, join->columns.begin(), moved);
     for (ExpressionPtr& condition : join->conditions) {
-      condition = replace_columns(condition, [&](const Expression& c) { return make_column(moved(c.column), c.type, c.name); });
+      condition =
+          replace_columns(condition, [&](const Expression& c) { return make_column(moved(c.column), c.type, c.name); });
     }
     join->columns.push_back(is_left ? left_size : left_size + plan.inputs[1].schema.size() - 1);
   } else {
-    const bool passes = plan.as<step::Filter>() != nullptr || plan.as<step::Sort>() != nullptr || plan.as<step::Limit>() != nullptr || plan.as<step::LimitBy>() != nullptr;
+    const bool passes = plan.as<step::Filter>() != nullptr || plan.as<step::Sort>() != nullptr ||
+                        plan.as<step::Limit>() != nullptr || plan.as<step::LimitBy>() != nullptr;
     if (!passes || !from_input(0, found.column)) return false;
   }
   plan.schema.push_back({.name = to_string(*wanted), .type = wanted->type});
@@ -46,7 +60,8 @@ bool expose(Plan& plan, const PartOfColumn& found, const ExpressionPtr& wanted) 
 }
 
 /// Replaces each part of a column in `expression` by the column at the place that `read` gives, if it gives one.
-void replace_parts(ExpressionPtr& expression, const std::function<std::optional<size_t>(const PartOfColumn&, const ExpressionPtr&)>& read) {
+void replace_parts(ExpressionPtr& expression,
+                   const std::function<std::optional<size_t>(const PartOfColumn&, const ExpressionPtr&)>& read) {
   expression = rewrite(expression, [&](const ExpressionPtr& node) -> ExpressionPtr {
     const std::optional<PartOfColumn> found = find_column_part(*node);
     const std::optional<size_t> place = found ? read(*found, node) : std::nullopt;
@@ -65,7 +80,9 @@ void read_column_parts(Plan& plan) {
       // The zones of a key are found by its expression.
       const std::vector<size_t> keys = key_columns(*scan->request.layout);
       replace_parts(condition, [&](const PartOfColumn& found, const ExpressionPtr& wanted) {
-        return std::ranges::binary_search(keys, found.column) ? std::nullopt : std::optional(add_to_layout(scan->request, found.column, found.part, wanted));
+        return std::ranges::binary_search(keys, found.column)
+                   ? std::nullopt
+                   : std::optional(add_to_layout(scan->request, found.column, found.part, wanted));
       });
     }
     return;
