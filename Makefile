@@ -3,8 +3,9 @@ PRESET ?= release
 CMAKE_FLAGS ?=
 SERVER_FLAGS ?=
 BENCH_FLAGS ?=
+FUZZ_SECONDS ?= 600
 
-.PHONY: build configure run test test-conda package bench bench-kernels docs lint format clean
+.PHONY: build configure run test test-conda torture fuzz package bench bench-kernels docs lint format clean
 
 build: configure
 	cmake --build --preset $(PRESET) --target stoa
@@ -13,7 +14,7 @@ configure:
 	@tools/install-packages build
 	cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_FLAGS) > /dev/null
 
-run package bench bench-kernels docs lint: override PRESET = release
+run torture package bench bench-kernels docs lint: override PRESET = release
 
 run: build
 	build/stoa server --path data $(SERVER_FLAGS)
@@ -26,6 +27,23 @@ test: configure
 # Clients that only conda-forge has. This needs micromamba.
 test-conda: build
 	python3 -m unittest discover --start-directory tests/conda --top-level-directory .
+
+# The long forms of the tests in docs/reliability.md. With the fuzzers they take about two hours on 2 cores.
+torture: build fuzz
+	cmake --build --preset release --target test_engine
+	STOA_TEST_SCALE=30 build/tests/test_engine --gtest_filter='PowerCut.*:Faults.*'
+	STOA_TEST_SCALE=25 python3 -m unittest tests.integration.test_answers
+	STOA_TEST_SCALE=20 python3 -m unittest tests.integration.test_overload.MixedLoadTest
+	STOA_TEST_SCALE=20 python3 -m unittest discover --start-directory tests/torture --top-level-directory .
+
+# What a fuzzer has learnt, its log and any input that fails stay in build-fuzz/corpus.
+fuzz:
+	@tools/install-packages fuzz
+	$(MAKE) configure PRESET=fuzz
+	cmake --build --preset fuzz --target fuzz
+	mkdir -p build-fuzz/corpus
+	cd build-fuzz/corpus && ../tests/fuzz | xargs --max-procs $$(nproc) -I {} sh -c \
+	  '../tests/fuzz {} {} -max_total_time=$(FUZZ_SECONDS) -timeout=30 -artifact_prefix={}- 2> {}.log && tail -1 {}.log'
 
 package: build
 	@tools/install-packages package
@@ -50,4 +68,4 @@ format:
 	python3 -m tools.lint --fix
 
 clean:
-	rm -rf build build-asan build-tsan
+	rm -rf build build-asan build-fuzz build-tsan

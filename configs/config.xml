@@ -28,6 +28,16 @@
     </openSSL>
     -->
 
+    <!-- Where BACKUP writes. Without it, the subfolder backups of the data folder. Another disk is safer.
+    <backups>
+        <allowed_path>/var/backups/stoa</allowed_path>
+    </backups>
+    -->
+
+    <!-- The most bytes of memory. Without it, 90% of the machine's or the container's.
+    <max_server_memory_usage>4000000000</max_server_memory_usage>
+    -->
+
     <!-- For DateTime values that name no zone. Without it, the machine's.
     <timezone>Europe/Berlin</timezone>
     -->

@@ -14,6 +14,22 @@ foreach(layer ${layers})
   endif()
 endforeach()
 
+add_library(fuzz_targets STATIC EXCLUDE_FROM_ALL fuzz/engine_targets.cpp fuzz/protocol_targets.cpp fuzz/storage_targets.cpp)
+target_include_directories(fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR}/src . unit)
+target_link_libraries(fuzz_targets PUBLIC stoa_server)
+add_executable(test_mutations EXCLUDE_FROM_ALL fuzz/mutation_test.cpp)
+target_link_libraries(test_mutations PRIVATE fuzz_targets GTest::gmock_main)
+add_dependencies(unit_tests test_mutations)
+add_test(NAME mutations COMMAND test_mutations --gtest_brief=1)
+
+if(STOA_FUZZ)
+  add_library(fuzz_coverage OBJECT fuzz/coverage.cpp)
+  target_link_libraries(stoa_base INTERFACE $<TARGET_OBJECTS:fuzz_coverage>)
+  find_library(LIBFUZZER Fuzzer PATHS /usr/lib/llvm-22/lib REQUIRED)
+  add_executable(fuzz fuzz/libfuzzer.cpp)
+  target_link_libraries(fuzz PRIVATE fuzz_targets ${LIBFUZZER})
+endif()
+
 # Each file of integration/ drives the real program.
 find_package(Python3 3.11 REQUIRED)
 file(GLOB scripts CONFIGURE_DEPENDS integration/test_*.py)

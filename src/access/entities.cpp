@@ -147,6 +147,18 @@ void Entities::run_script(std::string_view script) {
   }
 }
 
+void Entities::add_missing(std::string_view stored) {
+  const Entities others("", stored);
+  for (const auto& [key, entity] : others.all_) {
+    if (const auto own = all_.find(key); own != all_.end() && own->second != built_in_) continue;
+    const uint64_t id = all_.contains(key) ? all_.at(key)->id : ++last_id_;
+    if (!all_.contains(key)) check_free(key);
+    auto copy = std::make_shared<Entity>(*entity);
+    copy->id = id;
+    all_[key] = std::move(copy);
+  }
+}
+
 std::string Entities::stored() const {
   std::string script;
   for (const auto& [key, entity] : all_) {

@@ -114,13 +114,6 @@ class PosixWritableFile final : public WritableFile {
     if (result != 0) fail(ErrorCode::cannot_write_to_file_descriptor, "allocate space for", file_.name(), result);
   }
 
-  void truncate(uint64_t size) override {
-    if (uninterrupted([&] { return ::ftruncate(file_.number(), static_cast<off_t>(size)); }) != 0) {
-      fail(ErrorCode::cannot_write_to_file_descriptor, "truncate", file_.name());
-    }
-    cursor_ = handed_over_ = size;
-  }
-
  private:
   static constexpr uint64_t write_back_bytes = 2 << 20;
 

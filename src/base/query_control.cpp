@@ -1,6 +1,7 @@
 #include "stoa/base/query_control.h"
 
 #include <limits>
+#include <utility>
 
 #include "stoa/base/error.h"
 
@@ -10,8 +11,22 @@ uint64_t QueryControl::elapsed_ns() const {
   return static_cast<uint64_t>(std::chrono::nanoseconds(std::chrono::steady_clock::now() - start_).count());
 }
 
+void QueryControl::set_gate(std::function<void()> gate) {
+  gate_ = std::move(gate);
+  own_thread_ = std::this_thread::get_id();
+}
+
+uint64_t QueryControl::idle_ns() const {
+  const uint64_t last_ns = last_check_ns_.load(std::memory_order_relaxed);
+  return elapsed_ns() - last_ns;
+}
+
 void QueryControl::check() {
   const uint64_t now_ns = elapsed_ns();
+  if (own_thread_ == std::this_thread::get_id()) {
+    last_check_ns_.store(now_ns, std::memory_order_relaxed);
+    if (gate_ && memory.used() >= light_statement_bytes) std::exchange(gate_, nullptr)();
+  }
   uint64_t due_ns = next_probe_ns_.load(std::memory_order_relaxed);
   if (disconnect_probe_ && now_ns >= due_ns &&
       next_probe_ns_.compare_exchange_strong(due_ns, std::numeric_limits<uint64_t>::max())) {
@@ -30,7 +45,8 @@ void QueryControl::check() {
     throw Error(ErrorCode::too_many_rows, "Limit for rows to read exceeded: {} rows, maximum: {} (max_rows_to_read)",
                 read_rows.load(), read_limit_rows_);
   }
-  memory.require_room(0);
+  // One that waits takes no more, so others' use of the server's memory is no reason to fail it.
+  if (!memory.is_queued) memory.require_room(0);
 }
 
 }  // namespace stoa

@@ -12,6 +12,8 @@ std::span<const NamedSetting> named_settings() {
       {flag, "allow_ddl", "1", "0 forbids CREATE, ALTER, DROP and their kin, and cannot be undone."},
       {flag, "allow_materialized_view_with_bad_select", "0", "Makes a view whose query does not fit its target."},
       {flag, "allow_replace_partition_from_empty_source", "0", "Lets REPLACE PARTITION put nothing in its place."},
+      {flag, "check_query_single_value_result", "0", "CHECK TABLE gives one value, not a row for each part."},
+      {number, "queue_max_wait_ms", "0", "How long a heavy statement may wait for memory; 0 is a minute."},
 
       // Results
       {number, "max_block_size", "65409", "A result that is broken off has a multiple of this many rows."},
@@ -85,6 +87,8 @@ std::span<const NamedSetting> named_settings() {
       {flag, "output_format_markdown_escape_special_characters", "0", "Markdown escapes punctuation in strings."},
       {flag, "output_format_native_use_flattened_dynamic_and_json_serialization", "0", "Native keeps no value apart."},
       {flag, "output_format_native_write_json_as_string", "0", "Native writes JSON as its text."},
+      {text, "output_format_parquet_compression_method", "zstd", "Or snappy, lz4, gzip, brotli or none."},
+      {flag, "output_format_parquet_write_checksums", "1", "Each page of Parquet output has a checksum."},
       {number, "output_format_parquet_row_group_size", "1000000", "The rows of a row group in Parquet output."},
       {text, "output_format_pretty_color", "auto", "With 1, Pretty and Vertical use the colours of a terminal."},
       {flag, "output_format_pretty_display_footer_column_names", "1", "A long table repeats its names at the end."},

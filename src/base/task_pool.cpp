@@ -66,7 +66,8 @@ size_t TaskPool::available_cores() {
 TaskPool::Job* TaskPool::next_job() {
   for (size_t i = 0; i < jobs_.size(); ++i) {
     Job* job = jobs_[++turn_ % jobs_.size()];
-    if (job->has_tasks() && !job->free_workers.empty()) return job;
+    const bool is_queued = job->account != nullptr && job->account->is_queued;
+    if (job->has_tasks() && !job->free_workers.empty() && !is_queued) return job;
   }
   return nullptr;
 }

@@ -38,6 +38,11 @@ void check_free_database(const CatalogView& view, const std::string& name) {
   throw Error(ErrorCode::database_already_exists, "Database {} already exists", quoted_name(name));
 }
 
+StoreOptions with_decoder(StoreOptions options, const ExpressionBinder& bind) {
+  options.decode_entry = [&bind](std::string_view bytes) { return decode_entry(bytes, bind); };
+  return options;
+}
+
 }  // namespace
 
 bool is_built_in(std::string_view database) { return std::ranges::count(built_in_databases, database) > 0; }
@@ -172,10 +177,8 @@ class Catalog::Change {
   std::vector<std::pair<EntryKey, EntryPtr>> entries_;
 };
 
-Catalog::Catalog(const std::optional<std::string>& folder, ExpressionBinder bind)
-    : bind_(std::move(bind)),
-      store_(
-          {.folder = folder, .decode_entry = [this](std::string_view bytes) { return decode_entry(bytes, bind_); }}) {
+Catalog::Catalog(StoreOptions options, ExpressionBinder bind)
+    : bind_(std::move(bind)), store_(with_decoder(std::move(options), bind_)) {
   // A session starts in the default database, so it comes back even if it was dropped.
   Change change(*this);
   const auto add = [&](std::string_view name) {
@@ -187,10 +190,18 @@ Catalog::Catalog(const std::optional<std::string>& folder, ExpressionBinder bind
   change.commit();
 }
 
-void Catalog::save_access(std::string_view script) {
+bool Catalog::add(Additions additions) {
   Change change(*this);
-  change.set(access_key(), make_access_entry(script));
-  change.commit();
+  for (const Database& database : additions.databases) {
+    check_not_empty(database.name);
+    if (change.view().has_database(database.name)) continue;
+    change.set({.database = database.name}, make_database_entry(database.comment));
+  }
+  for (const auto& [name, table] : additions.tables) {
+    if (should_create(change.view(), name, sql::CreateMode::create)) change.set(name, make_table_entry(table));
+  }
+  if (additions.access) change.set(access_key(), make_access_entry(*additions.access));
+  return change.commit(std::move(additions.edit));
 }
 
 TablePtr Catalog::define(const sql::CreateTable& create) {
@@ -219,8 +230,16 @@ void Catalog::alter_table(const TablePtr& before, const TablePtr& after, Edit ed
 }
 
 TablePtr Catalog::as_saved(Table table) const {
-  const EntryPtr saved = make_table_entry(std::make_shared<const Table>(std::move(table)));
-  return dynamic_cast<const TableEntry&>(*decode_entry(saved->bytes, bind_)).definition;
+  return from_saved(saved_bytes(std::make_shared<const Table>(std::move(table))));
+}
+
+std::string Catalog::saved_bytes(const TablePtr& table) { return make_table_entry(table)->bytes; }
+
+TablePtr Catalog::from_saved(std::string_view bytes) const {
+  const EntryPtr entry = decode_entry(bytes, bind_);
+  const auto* table = dynamic_cast<const TableEntry*>(entry.get());
+  if (table == nullptr) throw Error(ErrorCode::corrupted_data, "A definition is not that of a table");
+  return table->definition;
 }
 
 bool Catalog::should_create(const CatalogView& view, const EntryKey& name, sql::CreateMode mode) {

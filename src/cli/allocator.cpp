@@ -6,6 +6,7 @@
 #include <new>
 
 #include "stoa/base/memory.h"
+#include "stoa/base/server_memory.h"
 
 // Fresh small pages are the main cost of a large query, so memory comes in huge pages, and what is freed is kept for
 // a few seconds, whatever its size. Threads cache blocks as large as the vectors of a batch.
@@ -14,6 +15,11 @@ const char* malloc_conf =
     "max_background_threads:1,tcache_max:262144,lg_extent_max_active_fit:12";
 
 namespace {
+
+[[gnu::constructor]] void offer_free_pages() {
+  static_assert(MALLCTL_ARENAS_ALL == 4096);
+  stoa::set_memory_releaser([] { mallctl("arena.4096.purge", nullptr, nullptr, nullptr, 0); });
+}
 
 void* counted(void* memory) {
   if (memory == nullptr) throw std::bad_alloc();

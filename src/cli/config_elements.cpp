@@ -11,6 +11,7 @@ namespace stoa {
 namespace {
 
 constexpr std::string_view honoured = R"(
+backups max_concurrent_queries max_server_memory_usage max_server_memory_usage_to_ram_ratio
 allow_host allow_origin http_options_response http_port https_port include_from listen_host listen_try logger
 max_connections mysql_port mysql_require_secure_transport openSSL path prometheus query_log tcp_port tcp_port_secure
 timezone umask user_directories user_files_path users_config profiles quotas roles users)";
@@ -21,7 +22,7 @@ constexpr std::string_view inert = R"(
 *_pool_* *_to_warn *_workload *profiler_* *threadpool_* *_to_drop_connection
 abort_on_logical_error access_control_improvements access_control_path allow_experimental_* allow_feature_tier
 allow_use_jemalloc_memory allowed_disks_for_table_engines async_insert_queue_flush_on_shutdown async_load_* background_*
-backups bcrypt_workfactor builtin_dictionaries_reload_interval cache_size_to_ram_max_ratio cannot_allocate_thread_*
+bcrypt_workfactor builtin_dictionaries_reload_interval cache_size_to_ram_max_ratio cannot_allocate_thread_*
 cgroup* compression concurrent_threads_* config_reload_interval_ms core_dump cpu_slot_* custom_cached_disks_base_directory
 custom_settings_prefixes dashboards database_atomic_* database_catalog_* database_replicated_* default_replica_*
 dictionaries_lazy_load dictionaries_lib_path dictionary_background_reconnect_interval disk_transaction_* distributed
@@ -31,7 +32,7 @@ format_schema_path google_protos_path graphite_rollup* grpc handshake_timeout_mi
 ignore_empty_sql_security_in_create_view_query insert_deduplication_version interserver_* jemalloc_* kafka
 keep_alive_timeout keeper_multiread_batch_size license_* listen_backlog listen_reuse_port max_authentication_methods_per_user
 max_entries_for_hash_table_stats max_held_snapshots max_http_index_page_size max_keep_alive_requests max_open_files
-max_remote_read_connections max_server_memory_usage_to_ram_ratio max_zookeeper_pooled_connections *untracked_memory*
+max_remote_read_connections max_zookeeper_pooled_connections *untracked_memory*
 memory_worker_* merges_mutations_memory_* message_queue_disable_insertion min_allocation_size_to_throw_on_memory_limit
 mlock_executable* named_collections_storage oom_* os_* page_cache_* parts_kill* postgresql_require_secure_transport
 prepare_system_log_tables_on_startup process_query_plan_packet query_cache remap_executable replicated_fetches_*
@@ -73,9 +74,8 @@ struct Warned {
 constexpr std::array warned{
     Warned{"arrowflight_port grpc_port postgresql_port tcp_ssh_port", "is not opened: Stoa lacks that protocol"},
     Warned{"macros remote_servers", "has no effect: Stoa is one server"},
-    Warned{"max_server_memory_usage", "has no effect: set max_memory_usage in a profile"},
     Warned{"merge_tree", "has no effect: a table takes its settings from its own SETTINGS clause"},
-    Warned{"*_num_to_throw display_name max_concurrent_insert_queries max_concurrent_queries "
+    Warned{"*_num_to_throw display_name max_concurrent_insert_queries "
            "max_concurrent_select_queries max_materialized_views_count_for_table max_temporary_data_on_disk_size "
            "max_waiting_queries",
            "has no effect"},

@@ -172,6 +172,30 @@ QueryLogLimits query_log_limits(const Element& root) {
   return {.age = std::chrono::days(days)};
 }
 
+void read_limits(const Element& root, EngineOptions& engine) {
+  constexpr uint64_t least_memory = 256 << 20;
+  if (const Element* most = root.find("max_concurrent_queries")) engine.max_statements = most->number(0, UINT32_MAX);
+  if (const Element* bytes = root.find("max_server_memory_usage"); bytes != nullptr && bytes->value() != "0") {
+    engine.memory_bytes = bytes->number(least_memory, INT64_MAX);
+  }
+  if (const Element* ratio = root.find("max_server_memory_usage_to_ram_ratio")) {
+    const bool is_number = RE2::FullMatch(ratio->value(), R"(([\d.]+))", &engine.memory_share);
+    if (!is_number || engine.memory_share <= 0 || engine.memory_share > 100)
+      throw ratio->invalid("must be a number such as 0.9");
+  }
+}
+
+fs::path backups_folder(const Element& root, const fs::path& data_folder) {
+  if (const Element* backups = root.find("backups")) {
+    backups->allow_only(
+        "allowed_path allowed_disk allow_concurrent_backups allow_concurrent_restores "
+        "remove_backup_files_after_failure");
+    if (std::ranges::distance(backups->all("allowed_path")) > 1)
+      throw backups->unsupported("may have one <allowed_path>");
+  }
+  return data_folder / root.value_of("backups.allowed_path", "backups");
+}
+
 }  // namespace
 
 Element configuration_of(const ServerCommand& command) {
@@ -203,6 +227,8 @@ ServerConfig ServerConfig::of(const Element& root, const fs::path& file) {
   const std::string user_files = root.value_of("user_files_path");
   config.engine.data_folder = folder;
   config.engine.user_files_folder = user_files.empty() ? folder / "user_files" : fs::absolute(user_files);
+  config.engine.backups_folder = backups_folder(root, folder);
+  read_limits(root, config.engine);
   config.engine.query_log = query_log_limits(root);
   config.engine.configured_access = access_of(root, whole_path, config.warnings);
 

@@ -27,6 +27,10 @@ int order(const Value::List& a, const Value::List& b) {
 
 }  // namespace
 
+Value::Value(const Value& other) {
+  std::visit([this](const auto& data) { data_ = auto(data); }, other.data_);
+}
+
 Value Value::default_of(const Type& type) {
   if (type.nullable()) return {};
   if (type.is_enum()) return type.enum_entries().front().value;

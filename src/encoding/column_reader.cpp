@@ -9,6 +9,7 @@
 #include "encoding/number_scheme.h"
 #include "encoding/stored_dictionary.h"
 #include "encoding/text_codec.h"
+#include "stoa/columns/order_key.h"
 
 namespace stoa {
 namespace {
@@ -130,7 +131,7 @@ class CodedStringReader final : public ColumnReader {
         codes_(Physical::u32, column.bytes, column.rows, column.owner) {}
 
   [[nodiscard]] Vector read(size_t begin, size_t count, const Selection* selection) const override {
-    return Vector::coded(codes_.read(begin, count, selection).flatten(), dictionary_);
+    return checked_codes(codes_.read(begin, count, selection).flatten(), dictionary_);
   }
 
   [[nodiscard]] std::shared_ptr<const Dictionary> dictionary() const override { return dictionary_; }
@@ -169,6 +170,9 @@ class ArrayReader final : public ColumnReader {
   [[nodiscard]] Vector read(size_t begin, size_t count, const Selection* selection) const override {
     const Vector stored = offsets_.read(begin, count + 1, nullptr).flatten();
     Buffer<uint32_t> offsets(stored.values<uint32_t>());
+    if (!std::ranges::is_sorted(offsets) || offsets.back() > element_count_) {
+      throw Error(ErrorCode::corrupted_data, "The offsets of arrays are malformed");
+    }
     const uint32_t first = offsets[0];
     for (uint32_t& offset : offsets) offset -= first;
     Vector elements = elements_->read(first, offsets.back(), nullptr);
@@ -203,6 +207,14 @@ class TupleReader final : public ColumnReader {
 };
 
 }  // namespace
+
+Vector checked_codes(const Vector& codes, std::shared_ptr<const Dictionary> dictionary) {
+  const std::span<const uint32_t> values = codes.values<uint32_t>();
+  if (!values.empty() && extremes_of(values.data(), values.size()).max >= dictionary->size()) {
+    throw Error(ErrorCode::corrupted_data, "A code lies outside its dictionary");
+  }
+  return Vector::coded(codes, std::move(dictionary));
+}
 
 std::unique_ptr<ColumnReader> ColumnReader::open(const Type& type, EncodedColumn column) {
   if (type.nullable()) {

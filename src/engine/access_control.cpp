@@ -63,7 +63,7 @@ UserAccessPtr AccessControl::access_of_definer(const std::string& name) const {
   return access_of(entities()->get({sql::EntityKind::user, name}).id);
 }
 
-void AccessControl::change(const std::function<void(Entities&)>& edit) {
+bool AccessControl::change(const std::function<void(Entities&)>& edit, Catalog::Additions more) {
   const std::scoped_lock lock(change_mutex_);
   auto changed = std::make_shared<Entities>(*entities());
   edit(*changed);
@@ -71,8 +71,10 @@ void AccessControl::change(const std::function<void(Entities&)>& edit) {
   if (Entities(std::nullopt, script).stored() != script) {
     throw Error(ErrorCode::logical_error, "The change is not made, as a restart would find other rights");
   }
-  catalog_.save_access(script);
+  more.access = script;
+  if (!catalog_.add(std::move(more))) return false;
   publish(std::move(changed));
+  return true;
 }
 
 }  // namespace stoa

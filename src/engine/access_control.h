@@ -26,8 +26,9 @@ class AccessControl {
 
   [[nodiscard]] std::shared_ptr<const Entities> entities() const;
 
-  /// Keeps what `edit` makes of the entities, unless it throws. Durable on return. Changes take turns.
-  void change(const std::function<void(Entities&)>& edit);
+  /// Keeps what `edit` makes of the entities, unless it throws, in one commit with `more`. Durable on return. Changes
+  /// take turns. Returns false if the commit was called off.
+  bool change(const std::function<void(Entities&)>& edit, Catalog::Additions more = {});
 
  private:
   void publish(std::shared_ptr<const Entities> entities);

@@ -10,14 +10,22 @@ namespace stoa {
 
 void Activity::run(Process process, const std::function<void()>& work) {
   if (process.id.empty()) process.id = fmt::format("unnamed-{}", ++last_unnamed_);
-  if (const std::scoped_lock lock(mutex_); !running_.emplace(process.id, &process).second) {
+  std::unique_lock listing(mutex_);
+  if (most_ > 0 && !process.is_urgent && limited_ >= most_) {
+    throw Error(ErrorCode::too_many_simultaneous_queries, "Too many simultaneous queries. Maximum: {}", most_)
+        .with_hint("Try again later, or raise max_concurrent_queries.");
+  }
+  if (!running_.emplace(process.id, &process).second) {
     throw Error(ErrorCode::query_with_same_id_is_already_running, "A query with the id {} is already running",
                 quoted(process.id));
   }
+  limited_ += process.is_urgent ? 0 : 1;
+  listing.unlock();
   const ScopeExit unlist([&] {
     count_ended(process);
     const std::scoped_lock lock(mutex_);
     running_.erase(process.id);
+    limited_ -= process.is_urgent ? 0 : 1;
   });
   try {
     work();

@@ -36,15 +36,20 @@ struct Process {
   /// Without the data of an INSERT.
   std::string_view text;
   std::string database;
-  uint64_t memory_limit = 0;
   QueryControl* control = nullptr;
+
+  /// Whether it may run however many others do.
+  bool is_urgent = false;
   bool is_killed = false;
 };
 
 /// The statements that run now, and the counts of those that ran. Thread-safe.
 class Activity {
  public:
-  /// Lists `process` while `work` runs, and then counts it. Throws if one with its id is running.
+  /// `most` 0 is no limit.
+  explicit Activity(size_t most) : most_(most) {}
+
+  /// Lists `process` while `work` runs, and then counts it. Throws if one with its id is running, or too many are.
   void run(Process process, const std::function<void()>& work);
 
   /// `visit` must be quick: no statement starts or ends meanwhile.
@@ -62,8 +67,10 @@ class Activity {
   void add(Event event, uint64_t amount) { counts_[static_cast<size_t>(event)] += amount; }
   void count_ended(const Process& process);
 
+  const size_t most_;
   mutable std::mutex mutex_;
   std::map<std::string_view, Process*> running_;
+  size_t limited_ = 0;  ///< Those of them that are not urgent.
   std::atomic<uint64_t> last_unnamed_ = 0;
   std::array<std::atomic<uint64_t>, static_cast<size_t>(Event::inserted_bytes) + 1> counts_{};
 };

@@ -133,13 +133,6 @@ bool may_read_any_column(const sql::ExprPtr& expr) {
          std::ranges::any_of(sql::children(*expr), may_read_any_column);
 }
 
-void require_all_rows(const EntryKey& table, const UserAccess& access) {
-  if (!access.row_filter(table.database, table.name)) return;
-  throw Error(ErrorCode::access_denied,
-              "{}: A row policy limits this user on {}, and the statement needs all of its rows", access.name(),
-              full_name(table));
-}
-
 /// A view with TO reads and writes its target for others.
 void require_target(const EntryKey& target, bool replaces_rows, const UserAccess& access) {
   require_whole(target, access);
@@ -159,6 +152,11 @@ class Authorizer {
   // These see to it themselves.
   void operator()(const sql::Kill& /*kill*/) const {}
   void operator()(const sql::Access& /*access*/) const {}
+  void operator()(const sql::Backup& /*backup*/) const {}
+
+  void operator()(const sql::Check& check) const {
+    check.name ? require_on_rows("CHECK", *check.name) : access_.require("CHECK");
+  }
 
   void operator()(const sql::Insert& insert) const {
     const auto* name = std::get_if<sql::TableName>(&insert.target);
@@ -371,6 +369,13 @@ void require_database(const std::string& name, const UserAccess& access) {
   // Clients name `default` unasked.
   if (!is_built_in(name) && name != default_database && !access.sees({name}))
     throw access.refusal("SHOW DATABASES", {name});
+}
+
+void require_all_rows(const EntryKey& table, const UserAccess& access) {
+  if (!access.row_filter(table.database, table.name)) return;
+  throw Error(ErrorCode::access_denied,
+              "{}: A row policy limits this user on {}, and the statement needs all of its rows", access.name(),
+              full_name(table));
 }
 
 void require_whole(const EntryKey& table, const UserAccess& access) {

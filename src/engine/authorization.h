@@ -10,6 +10,9 @@ void authorize(const sql::Statement& statement, StatementContext& context);
 /// Throws unless the user may know of the database.
 void require_database(const std::string& name, const UserAccess& access);
 
+/// Throws if a row policy limits the user on the table.
+void require_all_rows(const EntryKey& table, const UserAccess& access);
+
 /// Throws unless the user may read every column and every row of the table.
 void require_whole(const EntryKey& table, const UserAccess& access);
 

@@ -1,21 +1,22 @@
-#include <unistd.h>
-
-#include <fstream>
-
 #include "engine/state.h"
 #include "stoa/access/login.h"
+#include "stoa/base/server_memory.h"
 #include "stoa/planner/planner.h"
 
 namespace stoa {
 namespace {
 
-/// The memory of the machine, or of the container if that has less.
-uint64_t available_memory() {
-  auto bytes = static_cast<uint64_t>(::sysconf(_SC_PHYS_PAGES)) * static_cast<uint64_t>(::sysconf(_SC_PAGESIZE));
-  for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (uint64_t limit = 0; std::ifstream(path) >> limit) bytes = std::min(bytes, limit);
-  }
+uint64_t limit_memory(const EngineOptions& options) {
+  const auto share = static_cast<uint64_t>(static_cast<double>(available_memory()) * options.memory_share);
+  const uint64_t bytes = options.memory_bytes == 0 ? share : std::min(options.memory_bytes, share);
+  set_server_memory_limit(bytes);
   return bytes;
+}
+
+StoreOptions store_options(const EngineOptions& options) {
+  StoreOptions store{.folder = options.data_folder, .files = options.files};
+  store.checkpoint_bytes = options.checkpoint_bytes.value_or(store.checkpoint_bytes);
+  return store;
 }
 
 }  // namespace
@@ -27,17 +28,18 @@ ExpressionPtr bind_definition(const sql::Expr& expr, const Schema& columns, cons
 EngineState::EngineState(const EngineOptions& options)
     : user_files(options.user_files_folder),
       spill_folder(options.data_folder ? *options.data_folder : std::filesystem::temp_directory_path()),
-      default_memory_limit(available_memory() / 5 * 4),
+      memory_limit(limit_memory(options)),
+      admission(memory_limit),
+      backups(*options.files, options.backups_folder),
       pool(TaskPool::available_cores()),
-      catalog(options.data_folder.transform([](const std::filesystem::path& path) { return path.string(); }),
-              bind_definition),
+      catalog(store_options(options), bind_definition),
       access(catalog, options.configured_access),
       merges(catalog.store(), std::max<size_t>(1, TaskPool::available_cores() / 2)),
-      query_log(options.data_folder.transform([](const std::filesystem::path& path) { return path / "query_log"; }),
-                options.query_log) {}
+      activity(options.max_statements),
+      query_log(options) {}
 
 Catalog& SessionState::temporary_catalog() {
-  if (!temporary) temporary = std::make_unique<Catalog>(std::nullopt, bind_definition);
+  if (!temporary) temporary = std::make_unique<Catalog>(StoreOptions(), bind_definition);
   return *temporary;
 }
 

@@ -245,7 +245,7 @@ void Insertion::catch_up(const SnapshotPtr& state) {
 void Insertion::commit() {
   const auto commit = [&](Edit edit) {
     if (!table().temporary) {
-      for (const NewPart& part : edit.inserted) context_.merges().help_if_behind({part.table, part.partition.id});
+      for (const NewPart& part : edit.inserted) context_.merges().help_if_behind(part);
     }
     return context_.store_of(table()).commit(std::move(edit));
   };

@@ -36,7 +36,7 @@ class BlockWriter {
     const Settings& settings = context.settings();
     // Sorting and encoding a block takes a few times its size.
     const uint64_t memory = settings.max_memory_usage;
-    byte_limit_ = std::min(max_block_bytes, (memory == 0 ? context.session().engine.default_memory_limit : memory) / 4);
+    byte_limit_ = std::min(max_block_bytes, (memory == 0 ? context.session().engine.memory_limit / 4 : memory) / 4);
     row_limit_ = std::clamp(settings.max_insert_block_size, min_block_rows, max_block_rows);
   }
 

@@ -20,34 +20,6 @@ std::string name_in(const sql::PartitionRef& partition, StatementContext& contex
   return evaluate_once(name).text();
 }
 
-std::string id_of_value(const sql::ExprPtr& expr, const Table& table, StatementContext& context) {
-  const Partitioner partitioner(table, context.settings());
-  const std::span<const Type> types = partitioner.key_type().children();
-  // The text of a time means what it does in system.parts, whatever the session's zone.
-  const BindContext bind{context.settings(), *table.zone, context.bind().database, context.bind().now_ns};
-
-  std::vector<ExpressionPtr> members;
-  for (const sql::ExprPtr& member : key_members(expr)) members.push_back(bind_expression(*member, {}, bind, &context));
-  if (members.size() == 1 && types.size() > 1 && members[0]->type.id() == TypeId::tuple) {
-    const Type tuple = members[0]->type;
-    const Value values = evaluate_once(members[0]);
-    members.clear();
-    for (const Type& type : tuple.children()) members.push_back(make_constant(values.list()[members.size()], type));
-  }
-  if (members.size() != types.size()) {
-    throw Error(ErrorCode::invalid_partition_value, "The partition is given by {} values, but the table's key has {}",
-                members.size(), types.size());
-  }
-  Value::List key;
-  for (size_t i = 0; i < types.size(); ++i) {
-    if (evaluate_once(members[i]).is_null() && !types[i].nullable()) {
-      throw Error(ErrorCode::invalid_partition_value, "The partition key cannot be NULL");
-    }
-    key.push_back(evaluate_once(make_conversion(members[i], types[i], Conversion::store, bind)));
-  }
-  return partitioner.id_of(key);
-}
-
 void check_same_structure(const Table& from, const Table& to) {
   const auto is_same = [](const StoredColumn& a, const StoredColumn& b) {
     return a.name == b.name && a.type == b.type;
@@ -142,6 +114,34 @@ void check_replacement(const sql::PartitionRef& partition, bool is_empty, const 
 
 }  // namespace
 
+std::string partition_id_of(const sql::ExprPtr& expr, const Table& table, StatementContext& context) {
+  const Partitioner partitioner(table, context.settings());
+  const std::span<const Type> types = partitioner.key_type().children();
+  // The text of a time means what it does in system.parts, whatever the session's zone.
+  const BindContext bind{context.settings(), *table.zone, context.bind().database, context.bind().now_ns};
+
+  std::vector<ExpressionPtr> members;
+  for (const sql::ExprPtr& member : key_members(expr)) members.push_back(bind_expression(*member, {}, bind, &context));
+  if (members.size() == 1 && types.size() > 1 && members[0]->type.id() == TypeId::tuple) {
+    const Type tuple = members[0]->type;
+    const Value values = evaluate_once(members[0]);
+    members.clear();
+    for (const Type& type : tuple.children()) members.push_back(make_constant(values.list()[members.size()], type));
+  }
+  if (members.size() != types.size()) {
+    throw Error(ErrorCode::invalid_partition_value, "The partition is given by {} values, but the table's key has {}",
+                members.size(), types.size());
+  }
+  Value::List key;
+  for (size_t i = 0; i < types.size(); ++i) {
+    if (evaluate_once(members[i]).is_null() && !types[i].nullable()) {
+      throw Error(ErrorCode::invalid_partition_value, "The partition key cannot be NULL");
+    }
+    key.push_back(evaluate_once(make_conversion(members[i], types[i], Conversion::store, bind)));
+  }
+  return partitioner.id_of(key);
+}
+
 PartFilter part_filter(const std::optional<sql::PartitionRef>& partition, const Table& table,
                        StatementContext& context) {
   if (!partition || partition->kind == PartitionKind::all) return {};
@@ -149,7 +149,7 @@ PartFilter part_filter(const std::optional<sql::PartitionRef>& partition, const 
     return [name = name_in(*partition, context)](const StoredPart& part) { return part.part->name() == name; };
   }
   const std::string id = partition->kind == PartitionKind::id ? name_in(*partition, context)
-                                                              : id_of_value(partition->expr, table, context);
+                                                              : partition_id_of(partition->expr, table, context);
   return [id](const StoredPart& part) { return part.partition.id == id; };
 }
 

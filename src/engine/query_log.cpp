@@ -43,9 +43,9 @@ std::chrono::milliseconds age_of(const PartitionParts& parts) {
 /// The open store. The table has no partition key: its partitions are numbered in the order of their making.
 class QueryLog::Files {
  public:
-  Files(const std::filesystem::path& folder, const QueryLogLimits& limits)
+  Files(FileSystem& disk, const std::filesystem::path& folder, const QueryLogLimits& limits)
       : limits_(limits),
-        catalog_(folder.string(), bind_definition),
+        catalog_({.folder = folder, .files = &disk}, bind_definition),
         table_(open_table()),
         merges_(catalog_.store(), 1) {
     drop_old();
@@ -114,8 +114,11 @@ class QueryLog::Files {
   MergeScheduler merges_;
 };
 
-QueryLog::QueryLog(std::optional<std::filesystem::path> folder, const QueryLogLimits& limits)
-    : folder_(limits.bytes == 0 ? std::nullopt : std::move(folder)), limits_(limits) {
+QueryLog::QueryLog(const EngineOptions& options)
+    : folder_(options.data_folder && options.query_log.bytes > 0 ? std::optional(*options.data_folder / "query_log")
+                                                                 : std::nullopt),
+      limits_(options.query_log),
+      disk_(*options.files) {
   if (is_kept()) thread_ = std::thread([this] { work(); });
 }
 
@@ -176,7 +179,7 @@ QueryLog::Files& QueryLog::files() {
   const MemoryScope memory(nullptr);
   const std::scoped_lock lock(files_mutex_);
   try {
-    if (!files_) files_ = std::make_unique<Files>(folder_.value(), limits_);
+    if (!files_) files_ = std::make_unique<Files>(disk_, folder_.value(), limits_);
   } catch (const Error& error) {
     throw error.at("The query log").with_hint(fmt::format("Without {} it starts anew.", folder_.value().string()));
   }
@@ -184,7 +187,7 @@ QueryLog::Files& QueryLog::files() {
 }
 
 StoredTable QueryLog::read() {
-  if (std::error_code ignored; folder_ && std::filesystem::exists(*folder_, ignored)) return files().read();
+  if (folder_ && disk_.exists(*folder_)) return files().read();
   return {.name = full_name(query_log_name), .definition = query_log_table()};
 }
 

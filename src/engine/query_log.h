@@ -18,8 +18,8 @@ inline const EntryKey query_log_name{"system", "query_log"};
 /// and the store is not opened before it is needed. What cannot be written is lost, with a warning. Thread-safe.
 class QueryLog {
  public:
-  /// Without a folder nothing is kept.
-  QueryLog(std::optional<std::filesystem::path> folder, const QueryLogLimits& limits);
+  /// Without a data folder nothing is kept.
+  explicit QueryLog(const EngineOptions& options);
 
   /// Writes what is waiting.
   ~QueryLog();
@@ -45,6 +45,7 @@ class QueryLog {
 
   const std::optional<std::filesystem::path> folder_;
   const QueryLogLimits limits_;
+  FileSystem& disk_;
 
   std::mutex flush_mutex_;  ///< Flushes take turns, so that one that finds the queue empty waits for the one before.
   std::mutex files_mutex_;  ///< Guards the next.

@@ -20,8 +20,13 @@ bool only_reads(const sql::Statement& statement) {
     const auto* set = std::get_if<sql::SetRole>(&access->statement->node);
     return set != nullptr ? set->users.empty() : std::holds_alternative<sql::ShowAccess>(access->statement->node);
   }
-  return is_any<sql::QueryPtr, sql::Explain, sql::Show, sql::ShowCreate, sql::Describe, sql::Exists, sql::Use,
-                sql::Set>(statement);
+  return is_any<sql::QueryPtr, sql::Explain, sql::Show, sql::ShowCreate, sql::Describe, sql::Exists, sql::Use, sql::Set,
+                sql::Check>(statement);
+}
+
+bool makes_backup(const sql::Statement& statement) {
+  const auto* backup = statement.as<sql::Backup>();
+  return backup != nullptr && !backup->restores;
 }
 
 Process::Kind kind_of(const sql::Statement& statement) {
@@ -32,6 +37,14 @@ Process::Kind kind_of(const sql::Statement& statement) {
 const sql::Insert* insert_with_data(const sql::Statement& statement) {
   const auto* insert = statement.as<sql::Insert>();
   return insert != nullptr && !insert->format.empty() ? insert : nullptr;
+}
+
+std::chrono::milliseconds queue_patience(const Settings& settings) {
+  using std::chrono::milliseconds;
+  constexpr milliseconds usual = std::chrono::minutes(1);
+  constexpr milliseconds longest = std::chrono::days(1);
+  const uint64_t wanted = settings.number("queue_max_wait_ms");
+  return wanted == 0 ? usual : milliseconds(std::min<uint64_t>(wanted, longest.count()));
 }
 
 /// Appends from `body` until `text` is longer than `limit`. Returns whether the body has ended.
@@ -148,9 +161,10 @@ class StatementRun {
                     .kind = kind_of(statement),
                     .text = text,
                     .database = database(),
-                    .memory_limit = control.memory.room(),
-                    .control = &control};
+                    .control = &control,
+                    .is_urgent = is_any<sql::Kill, sql::Show>(statement)};
     session_.engine.activity.run(std::move(process), [&] {
+      const Admission::Turn turn(session_.engine.admission, control, queue_patience(settings_));
       const MemoryScope memory(&control.memory);
       StatementContext context(session_, access_, settings_, request_.database, parse_options_, control, io);
       if (!request_.is_internal) authorize(statement, context);
@@ -163,7 +177,7 @@ class StatementRun {
   void check_allowed(const sql::Statement& statement) const {
     if (!statement.cluster.empty()) throw Error(ErrorCode::not_implemented, "ON CLUSTER is not supported");
     if (only_reads(statement) || request_.is_internal) return;
-    const bool is_ddl = !is_any<sql::Insert, sql::Kill, sql::System>(statement);
+    const bool is_ddl = !is_any<sql::Insert, sql::Kill, sql::System>(statement) && !makes_backup(statement);
     if (is_ddl && !settings_.flag("allow_ddl"))
       throw Error(ErrorCode::query_is_prohibited, "DDL is prohibited for the user, by allow_ddl");
     // Users can always stop their own statements.
@@ -185,7 +199,7 @@ class StatementRun {
 void set_limits(const Settings& settings, const EngineState& engine, QueryControl& control) {
   control.set_time_limit(settings.max_execution_time);
   control.set_read_limit(settings.max_rows_to_read);
-  control.memory.set_limit(settings.max_memory_usage == 0 ? engine.default_memory_limit : settings.max_memory_usage);
+  control.memory.set_limit(settings.max_memory_usage == 0 ? engine.memory_limit : settings.max_memory_usage);
 }
 
 Session::Session(EngineState& engine, std::optional<UserId> user)

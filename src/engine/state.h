@@ -2,6 +2,8 @@
 
 #include "engine/access_control.h"
 #include "engine/activity.h"
+#include "engine/admission.h"
+#include "engine/backup_place.h"
 #include "engine/dictionaries.h"
 #include "engine/expirer.h"
 #include "engine/mutation_log.h"
@@ -27,8 +29,10 @@ struct EngineState {
   /// Where queries put what outgrows their memory.
   const std::string spill_folder;
 
-  /// For a statement whose max_memory_usage is 0.
-  const uint64_t default_memory_limit;
+  /// Of the whole process.
+  const uint64_t memory_limit;
+  Admission admission;
+  BackupFolder backups;
   TaskPool pool;
   Catalog catalog;
   AccessControl access;
@@ -59,6 +63,8 @@ struct SessionState {
 
   /// Holds the temporary tables, in its default database. Null until the first is made.
   std::unique_ptr<Catalog> temporary;
+
+  MemoryBackups backups;
 
   [[nodiscard]] Catalog& temporary_catalog();
 };

@@ -60,6 +60,12 @@ void run(const sql::Alter& alter, StatementContext& context);
 // optimize_statement.cpp
 void run(const sql::Optimize& optimize, StatementContext& context);
 
+// check_statement.cpp
+void run(const sql::Check& check, StatementContext& context);
+
+// backup_statement.cpp
+void run(const sql::Backup& backup, StatementContext& context);
+
 // show_statements.cpp
 void run(const sql::Show& show, StatementContext& context);
 void run(const sql::ShowCreate& show, StatementContext& context);

@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "engine/system_tables.h"
+#include "stoa/base/server_memory.h"
 #include "stoa/planner/input.h"
 #include "stoa/sql/secrets.h"
 
@@ -21,8 +22,7 @@ SystemRows process_rows(const StatementContext& context) {
     const QueryControl& control = *process.control;
     rows.push_back({1, process.user, process.id, static_cast<double>(control.elapsed_ns()) / 1e9, process.is_killed,
                     control.read_rows.load(), control.read_bytes.load(), control.total_rows_to_read.load(),
-                    control.written_rows.load(), control.written_bytes.load(),
-                    process.memory_limit - std::min<uint64_t>(control.memory.room(), process.memory_limit),
+                    control.written_rows.load(), control.written_bytes.load(), control.memory.used(),
                     control.peak_memory(), sql::hide_secrets(process.text), kinds[static_cast<size_t>(process.kind)],
                     process.database});
   });
@@ -64,9 +64,11 @@ SystemRows metric_rows(const StatementContext& context) {
     rows.push_back({name, value, description, name});
   };
   add("Query", queries, "Statements that are running.");
+  add("QueryPreempted", context.session().engine.admission.queued(), "Those of them that wait for memory.");
   add("Merge", context.merges().running().size(), "Merges that are running.");
   add("PartsActive", parts, "The parts of all tables.");
-  add("MemoryTracking", resident_bytes(), "The resident bytes of the process, mapped parts included.");
+  add("MemoryTracking", server_memory_used(), "The bytes that count against the server's limit.");
+  add("MemoryResident", resident_bytes(), "The resident bytes of the process, mapped parts included.");
   return rows;
 }
 

@@ -110,7 +110,8 @@ Source sort(Source input, const step::Sort& step, SortBound* bound, const Resour
   auto runs = std::make_unique<SortedRuns>(step.keys, resources, worker_bytes);
   drain(*input, resources, [&](Batch batch, size_t worker) {
     workers[worker].add(std::move(batch));
-    if (workers[worker].bytes() > worker_bytes) runs->add(workers[worker].take(), wanted);
+    const size_t bytes = workers[worker].bytes();
+    if (bytes > worker_bytes || is_crowded_out(bytes * workers.size())) runs->add(workers[worker].take(), wanted);
   });
   input.reset();
   if (!runs->empty()) {

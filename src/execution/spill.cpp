@@ -169,6 +169,7 @@ HeldRows hold_or_spill(Source input, size_t most_bytes, size_t row_bytes, const 
   while (std::optional<Batch> batch = reader.next()) {
     bytes += batch->byte_size() + (batch->rows * row_bytes);
     held.batches.push_back(std::move(*batch));
+    if (most_bytes != SIZE_MAX && is_crowded_out(bytes)) most_bytes = 0;
     if (bytes > most_bytes && held.batches.size() >= 4 * resources.workers.count()) spill();
   }
   if (bytes <= most_bytes) return held;

@@ -7,9 +7,16 @@
 
 #include "execution/waves.h"
 #include "stoa/base/scratch_file.h"
+#include "stoa/base/server_memory.h"
 
 // Rows that wait on disk because they outgrow the memory limit.
 namespace stoa {
+
+/// Whether an operator that holds `bytes` is to spill before its budget is spent, as other statements have since taken
+/// the server's memory. It needs about as much again to finish in memory.
+[[nodiscard]] inline bool is_crowded_out(size_t bytes) {
+  return bytes > 2 * light_statement_bytes && 3 * bytes / 2 > server_memory_room();
+}
 
 /// An operator's share of the memory that its query has left when the operator starts.
 class MemoryBudget {
@@ -22,7 +29,7 @@ class MemoryBudget {
   [[nodiscard]] size_t bytes() const { return bytes_; }
 
   /// Whether the query has since grown by that much.
-  [[nodiscard]] bool is_spent() const { return account_.room() < floor_; }
+  [[nodiscard]] bool is_spent() const { return account_.room() < floor_ || is_crowded_out(account_.used()); }
 
  private:
   const MemoryAccount& account_;

@@ -49,6 +49,7 @@ QueryPtr parse_set_operations(TokenStream& in, QueryPtr first);
 /// What follows WITH.
 void parse_with(TokenStream& in, Select& select);
 OrderItem parse_order_item(TokenStream& in);
+Setting parse_setting(TokenStream& in);
 SettingList parse_settings(TokenStream& in);
 
 // parse_tables.cpp
@@ -90,6 +91,10 @@ void parse_drop_index(TokenStream& in, Statement& statement);
 // parse_access.cpp
 /// Takes a statement about users or their rights, if one is next.
 bool accept_access_statement(TokenStream& in, Statement& statement);
+
+// parse_backup.cpp
+/// What follows BACKUP or RESTORE.
+void parse_backup(TokenStream& in, Statement& statement, bool restores);
 
 // parse_dictionary.cpp
 /// From the dictionary's name on.

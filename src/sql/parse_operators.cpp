@@ -169,7 +169,15 @@ ExprPtr parse_binary(TokenStream& in, const BinaryOperator& op, ExprPtr left, si
   return in.make_operator("lambda", {in.make_call("tuple", std::move(names), start), parse_expr(in)}, start);
 }
 
+/// That of UPDATE follows an expression, where IN might also have a table or an array named `partition`.
+bool at_partition_clause(const TokenStream& in) {
+  if (!in.at("IN PARTITION")) return false;
+  const Token next = in.peek(2);
+  return starts_operand(in, next) && (!next.is_name() || next.is_any({"ID", "ALL"}) || in.after(next).is("("));
+}
+
 const BinaryOperator* find_binary_operator(const TokenStream& in) {
+  if (at_partition_clause(in)) return nullptr;
   const auto* found = std::ranges::find_if(binary_operators, [&](const BinaryOperator& op) { return in.at(op.text); });
   return found == binary_operators.end() ? nullptr : found;
 }

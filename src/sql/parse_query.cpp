@@ -261,6 +261,8 @@ Literal parse_setting_value(TokenStream& in) {
   return {Literal::Kind::string, parse_bracketed_text(in)};
 }
 
+}  // namespace
+
 Setting parse_setting(TokenStream& in) {
   Setting setting{.offset = in.offset()};
   setting.name = in.take_name("the name of a setting");
@@ -272,8 +274,6 @@ Setting parse_setting(TokenStream& in) {
   }
   return setting;
 }
-
-}  // namespace
 
 void parse_with(TokenStream& in, Select& select) {
   select.recursive = in.at("RECURSIVE") && !in.peek().is("AS") && in.skip("RECURSIVE");

@@ -187,6 +187,16 @@ void parse_optimize(TokenStream& in, Statement& statement) {
   statement.node = std::move(optimize);
 }
 
+void parse_check(TokenStream& in, Statement& statement) {
+  refuse_any(in, "CHECK", {"GRANT", "DATABASE"});
+  Check check;
+  if (!in.accept("ALL TABLES")) {
+    in.expect("TABLE");
+    check = {.name = parse_table_name(in), .partition = accept_partition(in)};
+  }
+  statement.node = std::move(check);
+}
+
 /// The next two words, to name a command in an error.
 std::string command_name(const TokenStream& in) {
   const Token next = in.peek();
@@ -353,6 +363,9 @@ constexpr auto statement_openings = std::to_array<Keyword<ParseRest>>({
     {"USE", parse_use},
     {"SET", parse_set},
     {"OPTIMIZE", parse_optimize},
+    {"CHECK", parse_check},
+    {"BACKUP", [](TokenStream& in, Statement& statement) { parse_backup(in, statement, false); }},
+    {"RESTORE", [](TokenStream& in, Statement& statement) { parse_backup(in, statement, true); }},
     {"SYSTEM", parse_system},
     {"ALTER", parse_alter},
     {"DELETE", parse_delete},
@@ -410,8 +423,7 @@ Statement parse_one_statement(TokenStream& in) {
     (*parse_rest)(in, statement);
   } else {
     refuse_any(in, "The statement",
-               {"UNDROP", "CHECK", "BACKUP", "RESTORE", "WATCH", "MOVE", "BEGIN", "START TRANSACTION", "COMMIT",
-                "ROLLBACK", "EXECUTE AS"});
+               {"UNDROP", "WATCH", "MOVE", "BEGIN", "START TRANSACTION", "COMMIT", "ROLLBACK", "EXECUTE AS"});
     // These were looked for above; they are offered so that a misspelling finds them.
     for (const std::string_view keyword : {"SELECT", "WITH", "CREATE"}) in.accept(keyword);
     in.fail();

@@ -1,6 +1,7 @@
 #include "sql/writer.h"
 #include "stoa/base/text.h"
 #include "stoa/sql/access.h"
+#include "stoa/sql/printer.h"
 
 namespace stoa::sql {
 namespace {
@@ -88,6 +89,30 @@ void write_statement(Writer& out, const Optimize& optimize, const std::string& c
   out << when(optimize.final, " FINAL") << when(optimize.cleanup, " CLEANUP")
       << when(optimize.deduplicate, " DEDUPLICATE");
   (out << when(!optimize.deduplicate_by.empty(), " BY ")).list(optimize.deduplicate_by, write_expr);
+}
+
+void write_statement(Writer& out, const Check& check) {
+  out << (check.name ? "CHECK TABLE " : "CHECK ALL TABLES");
+  if (check.name) write_source(out, *check.name);
+  if (check.partition) write_partition(out << " ", *check.partition);
+}
+
+void write_item(Writer& out, const Backup::Item& item) {
+  using enum Backup::Item::Kind;
+  out << (item.kind == all ? "ALL" : item.kind == database ? "DATABASE " : "TABLE ");
+  if (item.kind != all) write_source(out, item.name);
+  if (item.new_name) write_source(out << " AS ", *item.new_name);
+  (out << when(!item.partitions.empty(), " PARTITIONS ")).list(item.partitions, write_expr);
+  for (const TableName& name : item.except)
+    write_source(out << " EXCEPT " << (name.table.empty() ? "DATABASE " : "TABLE "), name);
+}
+
+void write_statement(Writer& out, const Backup& backup, const std::string& cluster) {
+  (out << (backup.restores ? "RESTORE " : "BACKUP ")).list(backup.items, write_item);
+  write_cluster(out, cluster);
+  out << (backup.restores ? " FROM " : " TO ") << to_sql(std::vector{backup.place});
+  if (backup.base) out << " SETTINGS base_backup = " << to_sql(std::vector{*backup.base});
+  if (!backup.options.empty()) write_settings(out << (backup.base ? ", " : " SETTINGS "), backup.options);
 }
 
 void write_statement(Writer& out, const System& system, const std::string& cluster) {

@@ -87,7 +87,7 @@ struct MergeScheduler::Job {
   bool cancelled = false;
   bool committing = false;
 
-  /// Whether its commit may wait for a change to the table to end.
+  /// Whether nobody waits for it, so that it may yield to other work, and its commit to a change to the table.
   bool may_wait = true;
   Buffer<uint8_t> sources;
 
@@ -196,7 +196,7 @@ void MergeScheduler::work(MergeLane lane) {
     } else {
       const PartitionKey key = agenda.queue.extract(agenda.queue.begin()).value().second;
       agenda.due.erase(key);
-      if (const auto job = claim(key, lane)) run_in_background(*job, lane, lock);
+      if (const auto job = claim(key, lane)) run_in_background(*job, lock);
     }
   }
 }
@@ -241,7 +241,7 @@ std::optional<MergeScheduler::JobHandle> MergeScheduler::claim(const PartitionKe
   return job;
 }
 
-void MergeScheduler::run_in_background(JobHandle job, MergeLane lane, std::unique_lock<std::mutex>& lock) {
+void MergeScheduler::run_in_background(JobHandle job, std::unique_lock<std::mutex>& lock) {
   lock.unlock();
   std::optional<Error> failure;
   try {
@@ -249,7 +249,7 @@ void MergeScheduler::run_in_background(JobHandle job, MergeLane lane, std::uniqu
       const MemoryScope scope(&job->own_control.memory);
       return write_merged(*job, Workers());
     };
-    commit(*job, lane == MergeLane::large ? at_lowest_priority(write) : write());
+    commit(*job, job->may_wait ? at_lowest_priority(write) : write());
   } catch (...) {
     failure = current_error();
   }
@@ -328,12 +328,24 @@ void MergeScheduler::commit(Job& job, const WrittenPart& merged) {
   }
 }
 
-void MergeScheduler::help_if_behind(const PartitionKey& key) {
-  const SnapshotPtr snapshot = store_.snapshot();
-  const PartitionParts* partition = snapshot->find_partition(key.table, key.partition);
-  if (partition == nullptr || partition->size() <= overload_parts) return;
-  std::unique_lock lock(mutex_);
-  if (const auto job = claim(key, MergeLane::small)) run_in_background(*job, MergeLane::small, lock);
+void MergeScheduler::help_if_behind(const NewPart& part) {
+  const PartitionKey key{part.table, part.partition.id};
+  const auto is_behind = [&] {
+    const SnapshotPtr snapshot = store_.snapshot();
+    const PartitionParts* partition = snapshot->find_partition(key.table, key.partition);
+    return partition != nullptr && partition->size() > overload_parts;
+  };
+  const auto help = [&](MergeLane lane) {
+    std::unique_lock lock(mutex_);
+    const auto job = claim(key, lane);
+    if (!job) return;
+    (*job)->may_wait = false;
+    run_in_background(*job, lock);
+  };
+  if (is_behind()) help(MergeLane::small);
+  if (part.written.in_memory() || !is_behind()) return;
+  const std::scoped_lock turn(large_help_mutex_);
+  if (is_behind()) help(MergeLane::large);
 }
 
 void MergeScheduler::optimize(const PartitionKey& key, const Workers& workers, QueryControl& control) {

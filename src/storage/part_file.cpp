@@ -179,6 +179,8 @@ const ColumnChunk* PartFile::find_chunk(const RowGroup& group, uint32_t id) cons
   return column == nullptr ? nullptr : &group.columns[column - footer_.columns.data()];
 }
 
+void PartFile::verify() const { std::ignore = Region(bytes_).view(); }
+
 std::string_view PartFile::bytes(Extent extent) const { return Region(bytes_).sub(extent.offset, extent.size).view(); }
 
 PartPtr PartFile::inner_part(Extent extent, const std::string& name) const {
@@ -227,8 +229,20 @@ PartPtr Part::with_deleted(RowMask deleted) const {
 
 std::shared_ptr<const PartFile> Part::file() const {
   const std::lock_guard lock(source_->mutex);
-  if (!source_->file) source_->file = std::make_shared<PartFile>(source_->load(), source_->name);
-  return source_->file;
+  if (source_->file) return source_->file;
+  PartBytes bytes;
+  try {
+    bytes = source_->load();
+  } catch (const Error& error) {
+    throw error.at("Part " + name());
+  }
+  auto file = std::make_shared<PartFile>(std::move(bytes), name());
+  const std::vector<RowGroup>& groups = file->footer().groups;
+  if (const uint64_t rows = groups.empty() ? 0 : groups.back().first_row + groups.back().rows; rows != size().rows) {
+    throw Error(ErrorCode::corrupted_data, "Part {} is damaged: its file has {} rows instead of {}", name(), rows,
+                size().rows);
+  }
+  return source_->file = std::move(file);
 }
 
 }  // namespace stoa

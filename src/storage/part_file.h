@@ -91,6 +91,9 @@ class PartFile : public std::enable_shared_from_this<PartFile> {
 
   [[nodiscard]] const PartFooter& footer() const { return footer_; }
 
+  /// Throws unless every page matches its checksum.
+  void verify() const;
+
   /// Null if the part has no such column.
   [[nodiscard]] const ColumnChunk* find_chunk(const RowGroup& group, uint32_t id) const;
   [[nodiscard]] std::string_view bytes(Extent extent) const;

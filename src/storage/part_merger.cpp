@@ -1,3 +1,4 @@
+#include "stoa/base/server_memory.h"
 #include "stoa/columns/sort.h"
 #include "storage/group_reader.h"
 #include "storage/row_group_writer.h"
@@ -55,6 +56,13 @@ std::vector<Granule> granules_in_key_order(std::span<const Input> inputs, const 
   return sorted;
 }
 
+/// A merge cannot spill and is not refused, so its groups keep it to about a quarter of the server's memory.
+RowGroupLimit affordable(const RowGroupLimit& limit) {
+  const uint64_t memory = server_memory_limit();
+  if (memory == 0) return limit;
+  return {.rows = std::min(limit.rows, memory / 256), .column_bytes = std::min(limit.column_bytes, memory / 12)};
+}
+
 /// Writes the offered rows that sort before all others. The first of those others is the next row of `stop_input`.
 void write_group(std::span<Input> inputs, std::optional<size_t> stop_input, const PartLayout& layout,
                  RowGroupWriter& writer, Buffer<uint8_t>* sources) {
@@ -104,11 +112,12 @@ PartSize merge_parts(std::span<const PartPtr> parts, const PartTarget& target, B
   RowGroupWriter writer(target);
   // The values that folding computes, or that a projection reads, are all in memory at once.
   const bool holds_rows = target.layout.folding.computes() || !target.layout.projections.empty();
-  const uint64_t most_rows = std::min<uint64_t>(target.group_limit.rows, holds_rows ? 1 << 20 : UINT64_MAX);
+  const RowGroupLimit limit = affordable(target.group_limit);
+  const uint64_t most_rows = std::min<uint64_t>(limit.rows, holds_rows ? 1 << 20 : UINT64_MAX);
   uint64_t rows = 0;
   uint64_t bytes = 0;
   for (const Granule& granule : granules_in_key_order(inputs, target.layout)) {
-    if (rows >= most_rows || bytes >= target.group_limit.column_bytes) {
+    if (rows >= most_rows || bytes >= limit.column_bytes) {
       write_group(inputs, granule.input, target.layout, writer, sources);
       rows = bytes = 0;
     }

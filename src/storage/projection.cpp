@@ -1,5 +1,6 @@
 #include "storage/projection.h"
 
+#include "stoa/columns/hash.h"
 #include "stoa/columns/runs.h"
 #include "stoa/columns/sort.h"
 #include "stoa/functions/evaluator.h"
@@ -9,8 +10,15 @@
 namespace stoa {
 namespace {
 
+bool has_floats(const Type& type) { return type.is_float() || std::ranges::any_of(type.children(), has_floats); }
+
 Batch aggregated(const Projection& projection, const Batch& rows, const Workers& workers) {
-  const Batch keys = Evaluator(projection.keys).evaluate(rows);
+  Batch keys = Evaluator(projection.keys).evaluate(rows);
+  // GROUP BY tells floats apart by their bits, where a sort takes -0 for 0.
+  for (size_t i = 0; i < projection.keys.size(); ++i) {
+    const Type& type = projection.keys[i]->type;
+    if (has_floats(type)) keys.columns.push_back(serialize_rows(type, keys.columns[i]));
+  }
   std::vector<SortColumn> by_keys;
   by_keys.reserve(keys.columns.size());
   for (const Vector& column : keys.columns) by_keys.push_back({.values = column});
@@ -18,10 +26,10 @@ Batch aggregated(const Projection& projection, const Batch& rows, const Workers&
   const Batch sorted = keys.take(order);
   const Buffer<uint8_t> starts = mark_changes(sorted.columns, sorted.rows);
   Batch groups = sorted.filter(Selection(starts));
-  groups.columns.resize(keys.columns.size() + projection.functions.size());
+  groups.columns.resize(projection.keys.size() + projection.functions.size());
   workers.run(projection.functions.size(), [&](size_t i, size_t) {
     const AggregateCall& call = projection.functions[i].state;
-    groups.columns[keys.columns.size() + i] =
+    groups.columns[projection.keys.size() + i] =
         aggregate_runs(*call.function, Evaluator(call.arguments).evaluate(rows).take(order).columns, starts);
   });
   return groups;

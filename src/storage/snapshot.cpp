@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "storage/part_file.h"
 #include "storage/part_folder.h"
 
 namespace stoa {
@@ -16,6 +17,13 @@ std::string part_name(const PartitionName& partition, uint64_t first, uint64_t l
 
 PartPtr WrittenPart::open() const {
   return Part("new", size, [bytes = data] { return bytes->load(); }).with_deleted(deleted);
+}
+
+PartBytes WrittenPart::bytes() const { return data->load(); }
+
+void WrittenPart::verify(const std::string& name) const {
+  const std::shared_ptr<const PartFile> file = Part(name, size, [this] { return bytes(); }).file();
+  file->verify();
 }
 
 StoredPartPtr place_part(StoredPart part) {

@@ -78,7 +78,7 @@ Zones read_zones(Physical physical, const std::shared_ptr<const Dictionary>& dic
   const Type type = stored_type(dictionary ? Physical::u32 : physical);
   const Vector zones = ColumnReader::open(type, std::move(stored))->read(0, granules, nullptr).flatten_deep();
   const auto bound = [&](size_t member) {
-    return dictionary ? Vector::coded(zones.children()[member], dictionary) : zones.children()[member];
+    return dictionary ? checked_codes(zones.children()[member], dictionary) : zones.children()[member];
   };
   return {.min = bound(0), .max = bound(1), .contents = zones.children()[2]};
 }

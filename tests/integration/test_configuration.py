@@ -100,7 +100,7 @@ class FileTest(ConfigurationTest):
         self.assertEqual(self.ask("SELECT currentUser()"), "default\n")
         self.assertIn("(ACCESS_DENIED)", self.ask("SELECT 1", "-H", "Origin: https://other.example"))
         warned = re.findall(r"warning .*config\.xml, line \d+: <(\w+)>", self.server.log.read_text())
-        self.assertEqual(warned, ["postgresql_port", "max_concurrent_queries", "remote_servers", "header"])
+        self.assertEqual(warned, ["postgresql_port", "remote_servers", "header"])
 
     def test_files_merge_in_name_order_and_flags_win(self):
         self.write("config.xml", "<logger><level>a</level><log>b</log></logger><path>c</path><timezone>d</timezone>")

@@ -126,6 +126,13 @@ class ParquetTest(FolderTest):
         self.assertEqual(self.output("SELECT max(m) FROM file('t.parquet')"), b"2000\n")
         self.assertEqual(self.output("SELECT min(n) FROM file('t.parquet') WHERE m > 1000"), b"1000\n")
 
+    def test_each_codec_can_be_written(self):
+        query, sizes = "SELECT number, toString(number) FROM numbers(30000)", set()
+        for codec in ["none", "snappy", "gzip", "brotli", "zstd", "LZ4"]:
+            sizes.add(len(self.write(f"{query} SETTINGS output_format_parquet_compression_method = '{codec}'")))
+            self.assertTrue(self.output("SELECT * FROM file('t.parquet')") == self.output(query), codec)
+        self.assertEqual(len(sizes), 6)
+
     def test_rows_cannot_be_added_to_a_file(self):
         data = self.write("SELECT 1 AS a")
         self.assertIn(

@@ -43,6 +43,6 @@ for sql_file in SQL_FOLDER.rglob("*.test"):
     name = re.sub(r"\W", "_", str(sql_file.relative_to(SQL_FOLDER).with_suffix("")))
     setattr(SqlTest, f"test_{name}", functools.partialmethod(SqlTest.run_file, sql_file))
 
-for page in ["changing-data", "rollups", "table-design", "users"]:
+for page in ["backups", "changing-data", "rollups", "table-design", "users"]:
     test = functools.partialmethod(SqlTest.run_file, ROOT / "docs" / f"{page}.md")
     setattr(SqlTest, f"test_docs_{page.replace('-', '_')}", test)

@@ -95,6 +95,9 @@ class Entities {
   void apply(const sql::Grant& grant, const Author& author);
   void apply(const sql::SetRole& set, const Author& author);
 
+  /// Adds those of the script `stored` whose names are free.
+  void add_missing(std::string_view stored);
+
  private:
   void run_script(std::string_view script);
   void define_one(EntityKey key, const sql::DefineEntities& define, const Author& author);

@@ -15,7 +15,7 @@ namespace stoa {
 /// For one thread at a time, except that allocate() may run beside write_at() and sync().
 class WritableFile : public ByteSink {
  public:
-  /// Writes at a cursor that starts at the end of the file and that only append() and truncate() move.
+  /// Writes at a cursor that starts at the end of the file and that only append() moves.
   virtual void append(std::string_view bytes) = 0;
   virtual void write_at(uint64_t offset, std::string_view bytes) = 0;
 
@@ -25,7 +25,6 @@ class WritableFile : public ByteSink {
 
   /// Grows the file with zeros to at least `size` bytes, and sets disk space aside for all of them.
   virtual void allocate(uint64_t size) = 0;
-  virtual void truncate(uint64_t size) = 0;
 
   void write(std::string_view bytes) final { append(bytes); }
 };

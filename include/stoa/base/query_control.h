@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <thread>
 
 #include "stoa/base/memory.h"
 
@@ -23,6 +24,12 @@ class QueryControl {
 
   /// 0 means no limit.
   void set_read_limit(uint64_t rows) { read_limit_rows_ = rows; }
+
+  /// check() on this thread calls `gate` once, when the statement has ceased to be light. It may block, and throw.
+  void set_gate(std::function<void()> gate);
+
+  /// The time since this thread last called check(). Requires: set_gate().
+  [[nodiscard]] uint64_t idle_ns() const;
 
   /// Throws if the statement was cancelled or has passed a limit. Cheap enough to call for each batch.
   void check();
@@ -46,6 +53,9 @@ class QueryControl {
   std::atomic<bool> cancelled_ = false;
   std::atomic<uint64_t> next_probe_ns_ = probe_period_ns;
   std::function<bool()> disconnect_probe_;
+  std::function<void()> gate_;
+  std::thread::id own_thread_;
+  std::atomic<uint64_t> last_check_ns_ = 0;
   double time_limit_seconds_ = 0;
   uint64_t read_limit_rows_ = 0;
 };

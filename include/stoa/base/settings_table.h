@@ -6,7 +6,7 @@
 #define STOA_SETTINGS(X) \
   /* Limits */ \
   X(uint64_t, max_threads, 0, "The most threads that one statement uses; 0 is one for each core.") \
-  X(uint64_t, max_memory_usage, 0, "The most bytes of memory that one statement may hold; 0 is 80% of all there is.") \
+  X(uint64_t, max_memory_usage, 0, "The most bytes of memory that one statement may hold; 0 leaves it to the server's limit.") \
   X(double, max_execution_time, 0, "The most seconds that one statement may run; 0 is no limit.") \
   X(uint64_t, max_query_size, 262144, "The most bytes of SQL in one statement, not counting the data of an INSERT.") \
   X(uint64_t, max_parser_depth, 1000, "The deepest nesting of a statement.") \

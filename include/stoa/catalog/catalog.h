@@ -61,7 +61,7 @@ class CatalogView {
   /// The materialized views that inserts into `name` feed. Does not search the catalog.
   [[nodiscard]] std::vector<NamedTable> followers(const EntryKey& name) const;
 
-  /// The users and their rights, as the text that Catalog::save_access() was last given.
+  /// The users and their rights, as the text that Catalog::add() was last given.
   [[nodiscard]] std::string_view access() const;
 
   /// Requires: the table is one of this view's, and has a layout.
@@ -75,8 +75,8 @@ class CatalogView {
 /// turns. Thread-safe.
 class Catalog {
  public:
-  /// Opens the store in `folder`; see StoreOptions.
-  Catalog(const std::optional<std::string>& folder, ExpressionBinder bind);
+  /// Opens its store with these options, and its own `decode_entry`.
+  Catalog(StoreOptions options, ExpressionBinder bind);
 
   [[nodiscard]] Store& store() { return store_; }
   [[nodiscard]] CatalogView view() const { return CatalogView(store_.snapshot()); }
@@ -94,6 +94,10 @@ class Catalog {
   /// `table` as a restart would find it, so that no definition is kept that cannot be read back.
   [[nodiscard]] TablePtr as_saved(Table table) const;
 
+  /// The bytes that the store keeps for `table`, and the table that such bytes stand for, with the id that it had.
+  [[nodiscard]] static std::string saved_bytes(const TablePtr& table);
+  [[nodiscard]] TablePtr from_saved(std::string_view bytes) const;
+
   /// Whether a CREATE has anything to do. Throws if it cannot be done.
   [[nodiscard]] static bool should_create(const CatalogView& view, const EntryKey& name, sql::CreateMode mode);
 
@@ -101,7 +105,17 @@ class Catalog {
   bool create_table(const EntryKey& name, const TablePtr& table, sql::CreateMode mode, Edit edit = {});
   void create_database(const Database& database, bool if_not_exists);
 
-  void save_access(std::string_view script);
+  /// What comes into being in one commit.
+  struct Additions {
+    /// Those that are there stay as they are.
+    std::vector<Database> databases;
+    std::vector<NamedTable> tables;
+    std::optional<std::string> access;
+    Edit edit;
+  };
+
+  /// Returns false if the edit was called off.
+  bool add(Additions additions);
 
   struct DropConditions {
     bool if_exists = false;

@@ -18,6 +18,13 @@ class Value {
   using List = std::vector<Value>;
 
   Value() = default;
+  ~Value() = default;
+  Value(Value&&) = default;
+  Value& operator=(Value&&) = default;
+
+  // libstdc++'s own copy of this variant crashes if an allocation in it fails.
+  Value(const Value& other);
+  Value& operator=(const Value& other) { return *this = Value(other); }
 
   // NOLINTBEGIN(google-explicit-constructor)
   template <std::integral T>

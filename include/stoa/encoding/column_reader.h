@@ -45,4 +45,7 @@ class ColumnReader {
   [[nodiscard]] virtual std::shared_ptr<const Dictionary> dictionary() const { return nullptr; }
 };
 
+/// Stored `codes`, which are flat, as a vector of `dictionary`. Throws if one lies outside it.
+[[nodiscard]] Vector checked_codes(const Vector& codes, std::shared_ptr<const Dictionary> dictionary);
+
 }  // namespace stoa

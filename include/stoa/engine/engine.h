@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "stoa/base/file_system.h"
 #include "stoa/base/query_control.h"
 #include "stoa/base/settings.h"
 #include "stoa/base/stream.h"
@@ -33,11 +34,22 @@ struct EngineOptions {
   std::optional<std::filesystem::path> data_folder;
   /// The folder that file() reads from and cannot leave. Without it, file() reads any path.
   std::optional<std::filesystem::path> user_files_folder;
+  /// The folder that BACKUP and RESTORE cannot leave. Without it, they take any path.
+  std::optional<std::filesystem::path> backups_folder;
   /// The statements that make the users, roles, profiles and policies of the configuration files, which SQL cannot
   /// change. Without them there is the user `default`, who may do everything.
   std::optional<std::string> configured_access;
   /// It is kept in the data folder, of the statements of users: not of those of the program's own sessions.
   QueryLogLimits query_log;
+  /// The most memory for all that the process does. 0 is `memory_share` of the machine's or the container's.
+  uint64_t memory_bytes = 0;
+  double memory_share = 0.9;
+  /// A statement that finds so many running is refused. 0 is no limit.
+  uint64_t max_statements = 0;
+  /// The disk under the data folder and the backups.
+  FileSystem* files = &posix_file_system();
+  /// If set, the size of the commit log at which a checkpoint replaces it.
+  std::optional<uint64_t> checkpoint_bytes;
 };
 
 /// What a client offers to get in.

@@ -379,6 +379,31 @@ struct Alter {
   std::vector<AlterCommand> commands;
 };
 
+/// CHECK TABLE, or without a name CHECK ALL TABLES.
+struct Check {
+  std::optional<TableName> name;
+  std::optional<PartitionRef> partition;
+};
+
+/// BACKUP or RESTORE.
+struct Backup {
+  struct Item {
+    enum class Kind : uint8_t { table, database, all };
+    Kind kind = Kind::table;
+
+    /// Before and after AS. A database's has no `table`.
+    TableName name;
+    std::optional<TableName> new_name;
+    ExprList partitions;
+    std::vector<TableName> except;
+  };
+  bool restores = false;
+  std::vector<Item> items;
+  NamedCall place;
+  std::optional<NamedCall> base;
+  SettingList options;
+};
+
 struct AccessStatement;
 
 /// A statement about users, roles, profiles, policies or grants. access.h defines it.
@@ -407,7 +432,7 @@ struct Insert {
 struct Statement {
   using Node = std::variant<QueryPtr, Insert, CreateTable, CreateView, CreateDictionary, CreateDatabase, Drop, Attach,
                             Truncate, Rename, Show, ShowCreate, Describe, Exists, Use, Set, Optimize, System, Kill,
-                            Alter, Explain, Access>;
+                            Alter, Explain, Access, Check, Backup>;
   Node node;
   std::string cluster;  ///< ON CLUSTER
   std::string format;   ///< The format of the result.

@@ -49,8 +49,10 @@ class MergeScheduler {
   /// Throws aborted if the table's merges are stopped.
   void optimize(const PartitionKey& key, const Workers& workers, QueryControl& control);
 
-  /// For an insert to call: if merging has fallen behind in the partition, does a small merge on this thread.
-  void help_if_behind(const PartitionKey& key);
+  /// For an insert to call before its commit: if merging has fallen behind in the partition of `part`, does a small
+  /// merge on this thread. For a part with a file it may do a large one instead, so bulk loads slow to the pace of
+  /// merges.
+  void help_if_behind(const NewPart& part);
 
   [[nodiscard]] std::vector<RunningMerge> running() const;
 
@@ -73,7 +75,7 @@ class MergeScheduler {
 
   void on_commit(const PartitionKey& key, bool lost);
   void work(MergeLane lane);
-  void run_in_background(JobHandle job, MergeLane lane, std::unique_lock<std::mutex>& lock);
+  void run_in_background(JobHandle job, std::unique_lock<std::mutex>& lock);
   [[nodiscard]] WrittenPart write_merged(Job& job, const Workers& workers);
   void commit(Job& job, const WrittenPart& merged);
   void merge_down(const PartitionKey& key, const Workers& workers, QueryControl& control);
@@ -86,6 +88,7 @@ class MergeScheduler {
   void cancel_if(const std::function<bool(const Job&)>& is_unwanted);
 
   Store& store_;
+  std::mutex large_help_mutex_;  ///< Large merges take much memory, so inserts do one at a time.
   mutable std::mutex mutex_;
   std::condition_variable job_ended_;
   std::array<Agenda, 2> agendas_;

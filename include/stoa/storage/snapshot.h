@@ -42,6 +42,12 @@ struct WrittenPart {
 
   /// For reading it before it has its place.
   [[nodiscard]] PartPtr open() const;
+
+  /// As they are now, unverified.
+  [[nodiscard]] PartBytes bytes() const;
+
+  /// Reads all of it anew, and throws an error that calls it `name` if it is missing or damaged.
+  void verify(const std::string& name) const;
 };
 
 /// A part in its place. Each part that is inserted into a table takes the table's next number, and a merge gives

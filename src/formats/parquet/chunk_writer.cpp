@@ -27,10 +27,12 @@ void append_levels(std::span<const uint8_t> levels, uint8_t highest, Buffer<char
 
 }  // namespace
 
-ChunkWriter::ChunkWriter(Element leaf, Type type, Levels levels)
+ChunkWriter::ChunkWriter(Element leaf, Type type, Levels levels, PageOptions pages)
     : leaf_(std::move(leaf)),
       type_(std::move(type)),
       levels_(levels),
+      chunk_{.codec = pages.codec, .statistics = {.nulls = 0}},
+      has_checksums_(pages.has_checksums),
       // The format would order other values of 16 bytes by those bytes.
       has_bounds_(type_.id() != TypeId::json &&
                   (leaf_.storage != Storage::fixed_bytes || type_.is_string() || type_.is_decimal())),
@@ -121,14 +123,14 @@ void ChunkWriter::end_page() {
 }
 
 void ChunkWriter::append_page(PageHeader header, std::span<const char> body, Buffer<char>& out) {
-  const Buffer<char> stored = compress_zstd(body);
+  const Buffer<char> stored = compress(chunk_.codec, body);
   if (std::max(body.size(), stored.size()) > max_page_bytes || header.values > max_page_values) {
     throw Error(ErrorCode::too_large_string_size, "{} values in {} bytes are too many for a page of Parquet",
                 header.values, body.size());
   }
   header.plain_bytes = body.size();
   header.stored_bytes = stored.size();
-  header.checksum = page_checksum(stored);
+  if (has_checksums_) header.checksum = page_checksum(stored);
   const std::string head = page_header_bytes(header);
   out.append(head);
   out.append(stored);

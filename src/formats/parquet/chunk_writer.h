@@ -7,11 +7,16 @@
 
 namespace stoa::parquet {
 
-/// Encodes one column chunk in memory: pages of codes while its dictionary pays, then plain pages, all under Zstandard.
+struct PageOptions {
+  Codec codec = Codec::zstd;
+  bool has_checksums = true;
+};
+
+/// Encodes one column chunk in memory: pages of codes while its dictionary pays, then plain pages.
 class ChunkWriter {
  public:
   /// `leaf` is leaf_for(type).
-  ChunkWriter(Element leaf, Type type, Levels levels);
+  ChunkWriter(Element leaf, Type type, Levels levels, PageOptions pages);
 
   /// Adds whole rows. `values` is as encode_plain takes them, one for each definition level that is the highest.
   void add(const Vector& values, std::span<const uint8_t> definitions, std::span<const uint8_t> repetitions);
@@ -34,7 +39,8 @@ class ChunkWriter {
   Element leaf_;
   Type type_;
   Levels levels_;
-  ColumnChunk chunk_{.codec = Codec::zstd, .statistics = {.nulls = 0}};
+  ColumnChunk chunk_;
+  bool has_checksums_;
   Buffer<char> pages_;
 
   bool has_bounds_;

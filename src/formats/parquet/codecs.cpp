@@ -71,6 +71,40 @@ bool from_codec(Codec codec, std::string_view stored, std::span<char> plain) {
   }
 }
 
+Buffer<char> to_zstd(std::span<const char> plain) {
+  constexpr int level = 1;
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  if (!context) throw std::bad_alloc();
+  Buffer<char> stored(ZSTD_compressBound(plain.size()));
+  const size_t size = ZSTD_compressCCtx(context.get(), stored.data(), stored.size(), plain.data(), plain.size(), level);
+  STOA_ASSERT(ZSTD_isError(size) == 0);
+  stored.resize(size);
+  return stored;
+}
+
+Buffer<char> to_snappy(std::span<const char> plain) {
+  size_t size = snappy_max_compressed_length(plain.size());
+  Buffer<char> stored(size);
+  STOA_ASSERT(snappy_compress(plain.data(), plain.size(), stored.data(), &size) == SNAPPY_OK);
+  stored.resize(size);
+  return stored;
+}
+
+Buffer<char> to_lz4(std::span<const char> plain) {
+  const auto size = static_cast<int>(plain.size());
+  Buffer<char> stored(LZ4_compressBound(size));
+  stored.resize(LZ4_compress_default(plain.data(), stored.data(), size, static_cast<int>(stored.size())));
+  return stored;
+}
+
+Buffer<char> to_stream(Compression method, std::span<const char> plain) {
+  StringSink out;
+  const std::unique_ptr<CompressingSink> sink = compressing(method, out);
+  sink->write(std::string_view(plain));
+  sink->finish();
+  return Buffer<char>(std::span<const char>(out.text()));
+}
+
 }  // namespace
 
 SharedBytes decompress(Codec codec, const SharedBytes& stored, size_t plain_bytes) {
@@ -83,15 +117,12 @@ SharedBytes decompress(Codec codec, const SharedBytes& stored, size_t plain_byte
   return SharedBytes::of(std::move(plain));
 }
 
-Buffer<char> compress_zstd(std::span<const char> plain) {
-  constexpr int level = 1;
-  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
-  if (!context) throw std::bad_alloc();
-  Buffer<char> stored(ZSTD_compressBound(plain.size()));
-  const size_t size = ZSTD_compressCCtx(context.get(), stored.data(), stored.size(), plain.data(), plain.size(), level);
-  STOA_ASSERT(ZSTD_isError(size) == 0);
-  stored.resize(size);
-  return stored;
+Buffer<char> compress(Codec codec, std::span<const char> plain) {
+  if (codec == Codec::zstd) return to_zstd(plain);
+  if (codec == Codec::snappy) return to_snappy(plain);
+  if (codec == Codec::lz4) return to_lz4(plain);
+  if (codec == Codec::none) return Buffer<char>(plain);
+  return to_stream(codec == Codec::gzip ? Compression::gzip : Compression::brotli, plain);
 }
 
 uint32_t page_checksum(std::span<const char> stored) {

@@ -7,7 +7,8 @@ namespace stoa::parquet {
 /// Throws unless `stored` holds exactly `plain_bytes`.
 [[nodiscard]] SharedBytes decompress(Codec codec, const SharedBytes& stored, size_t plain_bytes);
 
-[[nodiscard]] Buffer<char> compress_zstd(std::span<const char> plain);
+/// Requires: `codec` is neither LZO nor Hadoop's LZ4.
+[[nodiscard]] Buffer<char> compress(Codec codec, std::span<const char> plain);
 
 [[nodiscard]] uint32_t page_checksum(std::span<const char> stored);
 

@@ -1,4 +1,5 @@
 #include <charconv>
+#include <map>
 
 #include "formats/parquet/chunk_writer.h"
 #include "formats/writer.h"
@@ -34,6 +35,18 @@ Entries entries_in(const Vector& lists, const Entries& outer, Levels levels) {
   return entries;
 }
 
+PageOptions page_options_of(const Settings& settings) {
+  using enum Codec;
+  static const std::map<std::string, Codec> codecs{{"none", none},     {"snappy", snappy}, {"gzip", gzip},
+                                                   {"brotli", brotli}, {"zstd", zstd},     {"lz4", lz4}};
+  const std::string name = to_lower(settings.text("output_format_parquet_compression_method"));
+  if (!codecs.contains(name)) {
+    throw Error(ErrorCode::bad_arguments, "Parquet cannot be compressed with {}", stoa::quoted(name))
+        .with_hint("Use zstd, snappy, lz4, gzip, brotli or none.");
+  }
+  return {codecs.at(name), settings.flag("output_format_parquet_write_checksums")};
+}
+
 uint64_t group_rows_of(const Settings& settings) {
   const uint64_t rows = settings.number("output_format_parquet_row_group_size");
   if (rows == 0) throw Error(ErrorCode::bad_arguments, "output_format_parquet_row_group_size cannot be 0");
@@ -43,7 +56,7 @@ uint64_t group_rows_of(const Settings& settings) {
 class FileWriter final : public FormatWriter {
  public:
   FileWriter(Output output, const Settings& settings)
-      : output_(std::move(output)), group_rows_(group_rows_of(settings)) {
+      : output_(std::move(output)), group_rows_(group_rows_of(settings)), pages_(page_options_of(settings)) {
     footer_.elements.push_back({.name = "schema", .children = static_cast<uint32_t>(output_.schema.size())});
     for (const Field& field : output_.schema) {
       try {
@@ -111,7 +124,7 @@ class FileWriter final : public FormatWriter {
 
   void add(const Batch& batch) {
     for (const Leaf& leaf : std::span(leaves_).subspan(chunks_.size())) {
-      chunks_.emplace_back(leaf.element, leaf.type, leaf.levels);
+      chunks_.emplace_back(leaf.element, leaf.type, leaf.levels, pages_);
     }
     const Entries rows{Buffer<uint8_t>(batch.rows, 0), Buffer<uint8_t>(batch.rows, 0)};
     size_t leaf = 0;
@@ -160,6 +173,7 @@ class FileWriter final : public FormatWriter {
 
   Output output_;
   uint64_t group_rows_;
+  PageOptions pages_;
   Footer footer_;
   std::vector<Leaf> leaves_;
   uint64_t offset_ = 0;

@@ -1,5 +1,6 @@
 #include "stoa/functions/membership.h"
 
+#include <cmath>
 #include <numeric>
 
 #include "functions/lift.h"
@@ -68,7 +69,7 @@ class MemberReader {
   }
 
   std::optional<Value> read_scalar(const Value& value, const Type& from, const Type& to) {
-    if (from == to) return value;
+    if (from == to || (from.is_float() && to.is_float() && std::isnan(value.as<double>()))) return value;
     if (std::optional<Placement> place = place_constant(value, from, to, call_)) {
       return place->side == 0 ? std::optional(std::move(place->neighbour)) : std::nullopt;
     }

@@ -13,7 +13,7 @@ class PosixFiles : public testing::Test {
   std::string path = folder / "file";
 };
 
-TEST_F(PosixFiles, WritesAllocatesAndTruncates) {
+TEST_F(PosixFiles, WritesAndAllocates) {
   files.create_file(path)->append("abc");
   const auto file = files.open_file(path);
   file->append("def");
@@ -21,10 +21,9 @@ TEST_F(PosixFiles, WritesAllocatesAndTruncates) {
   file->allocate(8);
   file->sync();
   EXPECT_EQ(files.read_file(path), std::string("aXcdef\0\0", 8));
-  file->truncate(2);
   const std::string large(5 << 20, 'z');
   file->append(large);
-  EXPECT_TRUE(files.read_file(path) == "aX" + large);
+  EXPECT_TRUE(files.read_file(path) == "aXcdef" + large);
 }
 
 TEST_F(PosixFiles, MappingIsPaddedAndOutlivesRemoval) {

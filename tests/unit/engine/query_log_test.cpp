@@ -34,7 +34,7 @@ PartSize size_of(QueryLog& log) {
 TEST(QueryLog, LosesItsOldestRowsAtItsSize) {
   constexpr uint64_t limit = 1 << 20;
   const TemporaryFolder folder;
-  QueryLog log(folder.path(), {.bytes = limit});
+  QueryLog log({.data_folder = folder.path(), .query_log = {.bytes = limit}});
   for (int i = 0; i < 100; ++i) {
     log.add(statement_of(30'000));
     log.flush();
@@ -46,9 +46,9 @@ TEST(QueryLog, LosesItsOldestRowsAtItsSize) {
 
 TEST(QueryLog, LosesRowsAtTheirAgeWhenItIsWrittenOrOpened) {
   const TemporaryFolder folder;
-  const QueryLogLimits limits{.age = 1s};
+  const EngineOptions options{.data_folder = folder.path(), .query_log = {.age = 1s}};
   {
-    QueryLog log(folder.path(), limits);
+    QueryLog log(options);
     for (int round = 0; round < 2; ++round) {
       log.add(statement_of(10));
       log.flush();
@@ -56,7 +56,7 @@ TEST(QueryLog, LosesRowsAtTheirAgeWhenItIsWrittenOrOpened) {
       std::this_thread::sleep_for(1100ms);
     }
   }
-  QueryLog log(folder.path(), limits);
+  QueryLog log(options);
   EXPECT_EQ(size_of(log).rows, 0);
 }
 

@@ -59,10 +59,6 @@ class FaultyFileSystem final : public FileSystem {
       owner_.before("allocate");
       real_->allocate(size);
     }
-    void truncate(uint64_t size) override {
-      owner_.before("truncate");
-      real_->truncate(size);
-    }
 
    private:
     FaultyFileSystem& owner_;

@@ -117,8 +117,8 @@ TEST(Scan, PruningNeverChangesAnAnswer) {
     Batch all = table.scan({});
     for (Vector& column : all.columns) column = column.flatten();
     for (int i = 0; i < 25; ++i) {
-      std::vector conditions = {table.condition()};
-      if (i % 3 == 0) conditions.push_back(table.condition());
+      std::vector<ExpressionPtr> conditions(i % 3 == 0 ? 2 : 1);
+      for (ExpressionPtr& condition : conditions) condition = table.condition();
       Batch expected = all;
       for (const ExpressionPtr& condition : conditions) {
         expected = expected.filter(Selection::where(Evaluator({condition}).evaluate(expected).columns[0]));

@@ -1,0 +1,128 @@
+#include <set>
+
+#include "engine/backups.h"
+#include "stoa/base/text.h"
+#include "stoa/catalog/materialized_view.h"
+#include "stoa/sql/lexer.h"
+#include "stoa/sql/printer.h"
+
+namespace stoa {
+namespace {
+
+using Kind = sql::Backup::Item::Kind;
+
+/// These stand for all users, roles, profiles and policies together, as they name each other.
+bool is_access_table(const EntryKey& name) {
+  constexpr std::array<std::string_view, 5> tables{"users", "roles", "settings_profiles", "row_policies", "quotas"};
+  return name.database == system_database && std::ranges::contains(tables, name.name);
+}
+
+bool is_excepted(const sql::Backup::Item& item, const EntryKey& name, const StatementContext& context) {
+  return std::ranges::any_of(item.except, [&](const sql::TableName& except) {
+    if (except.table.empty()) return except.database == name.database;
+    const bool is_in_item = item.kind == Kind::database && except.database.empty();
+    return name == (is_in_item ? EntryKey{item.name.database, except.table} : context.qualify(except));
+  });
+}
+
+/// `text` with each `database.table` replaced by what `rename` makes of it.
+std::string with_names_replaced(std::string_view text, const std::function<EntryKey(const EntryKey&)>& rename) {
+  std::string result;
+  size_t copied = 0;
+  for (sql::Token token = sql::next_token(text, {}); token.kind != sql::Token::Kind::end;
+       token = sql::next_token(text, token)) {
+    const sql::Token dot = sql::next_token(text, token);
+    const sql::Token table = sql::next_token(text, dot);
+    if (!token.is_name() || !dot.is(".") || !table.is_name()) continue;
+    const EntryKey name{sql::token_value(token), sql::token_value(table)};
+    result.append(text.substr(copied, token.offset - copied)).append(full_name(rename(name)));
+    copied = table.end();
+    token = table;
+  }
+  return result.append(text.substr(copied));
+}
+
+}  // namespace
+
+BackupSelection::BackupSelection(std::span<const sql::Backup::Item> items, std::span<const Database> all_databases,
+                                 std::span<const EntryKey> all_tables,
+                                 const std::function<Error(const EntryKey&)>& missing,
+                                 const StatementContext& context) {
+  std::map<EntryKey, EntryKey> taken;
+  const auto choose = [&](Chosen chosen) {
+    const auto [other, is_new] = taken.emplace(chosen.new_name, chosen.name);
+    if (is_new) return tables.push_back(std::move(chosen));
+    if (other->second == chosen.name && chosen.partitions.empty()) return;
+    throw Error(ErrorCode::bad_arguments, "The statement gives the name {} twice", full_name(chosen.new_name));
+  };
+  const auto choose_database = [&](const Database& database, const std::string& name, const sql::Backup::Item& item) {
+    if (is_built_in(database.name) || is_excepted(item, {.database = database.name}, context)) return;
+    databases[database.name] = {name, database.comment};
+    for (const EntryKey& table : all_tables) {
+      if (table.database == database.name && !is_excepted(item, table, context)) choose({table, {name, table.name}});
+    }
+  };
+  for (const sql::Backup::Item& item : items) {
+    if (item.kind == Kind::all || (item.kind == Kind::database && item.name.database == system_database)) {
+      has_access |= !is_excepted(item, {std::string(system_database), "users"}, context);
+    }
+    if (item.kind == Kind::all) {
+      for (const Database& database : all_databases) choose_database(database, database.name, item);
+    } else if (item.kind == Kind::database) {
+      const auto found = std::ranges::find(all_databases, item.name.database, &Database::name);
+      if (is_built_in(item.name.database)) continue;
+      if (found == all_databases.end()) throw missing({.database = item.name.database});
+      choose_database(*found, item.new_name.value_or(item.name).database, item);
+    } else if (const EntryKey name = context.qualify(item.name); is_access_table(name)) {
+      has_access = true;
+    } else if (std::ranges::contains(all_tables, name)) {
+      choose({name, context.qualify(item.new_name.value_or(item.name)), item.partitions});
+    } else {
+      throw missing(name);
+    }
+  }
+}
+
+std::function<bool(const std::string&)> BackupSelection::Chosen::filter(const Table& table,
+                                                                        StatementContext& context) const {
+  if (!partitions.empty() && !table.layout) {
+    throw Error(ErrorCode::bad_arguments, "{} holds no rows, so it has no partitions", full_name(name));
+  }
+  std::set<std::string> ids;
+  for (const sql::ExprPtr& partition : partitions) ids.insert(partition_id_of(partition, table, context));
+  return [ids](const std::string& id) { return ids.empty() || ids.contains(id); };
+}
+
+EntryKey BackupSelection::new_name_of(const EntryKey& name) const {
+  const auto found = std::ranges::find(tables, name, &Chosen::name);
+  return found == tables.end() ? name : found->new_name;
+}
+
+TablePtr BackupSelection::renamed(const TablePtr& table, const Catalog& catalog) const {
+  const auto keeps_name = [](const Chosen& chosen) { return chosen.name == chosen.new_name; };
+  if (table->kind() == sql::ObjectKind::table || std::ranges::all_of(tables, keeps_name)) return table;
+
+  // This gives every table of a query its database.
+  const std::string text =
+      sql::to_sql(table->create_statement({.table = "_"}), sql::Layout::one_line, table->home_database);
+  sql::Statement statement = sql::parse_statement(
+      with_names_replaced(text, [&](const EntryKey& name) { return new_name_of(name); }), {.max_parser_depth = 0});
+  const auto home = databases.find(table->home_database);
+  const std::string& home_database = home == databases.end() ? table->home_database : home->second.name;
+
+  if (auto* dictionary = std::get_if<sql::CreateDictionary>(&statement.node)) {
+    if (const std::optional<sql::TableName>& source = table->dictionary->source_table) {
+      const EntryKey name = new_name_of({source->database, source->table});
+      std::vector<sql::Assignment>& options = dictionary->source.options;
+      std::erase_if(options, [](const sql::Assignment& one) { return one.column == "DB" || one.column == "TABLE"; });
+      options.push_back({"DB", sql::make_literal(sql::Literal::Kind::string, name.database)});
+      options.push_back({"TABLE", sql::make_literal(sql::Literal::Kind::string, name.name)});
+    }
+    return catalog.as_saved(define_dictionary(*dictionary, home_database));
+  }
+  const auto& view = std::get<sql::CreateView>(statement.node);
+  if (!table->materialized) return catalog.as_saved(define_view(view, home_database));
+  return catalog.as_saved(define_materialized_view(*table, view, home_database, table->materialized->id));
+}
+
+}  // namespace stoa

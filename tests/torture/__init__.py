@@ -1,0 +1,1 @@
+"""Tests that take long or need ClickHouse: `make torture` runs them."""
