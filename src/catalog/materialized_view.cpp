@@ -13,8 +13,8 @@ EntryKey key_of(const sql::TableName& name, const std::string& home_database) {
 
 /// Collects the tables and the names of a query, with those of its subqueries.
 struct NameFinder {
-  MaterializedView& view;
-  const std::string& home_database;
+  std::vector<sql::TableName>& tables;
+  std::set<std::string>& names;
 
   void operator()(const sql::ExprPtr& expr) const {
     if (!expr) return;
@@ -24,7 +24,7 @@ struct NameFinder {
       const std::vector<std::string>& parts = identifier->parts;
       for (auto first = parts.begin(); first != parts.end() && first - parts.begin() <= 2; ++first) {
         for (auto last = first; last != parts.end(); ++last)
-          view.names.insert(sql::Identifier{{first, last + 1}}.full_name());
+          names.insert(sql::Identifier{{first, last + 1}}.full_name());
       }
     }
     each(sql::children(*expr));
@@ -33,7 +33,7 @@ struct NameFinder {
   void operator()(const sql::QueryPtr& query) const { std::visit(*this, query->node); }
   void operator()(const sql::Subquery& subquery) const { (*this)(subquery.query); }
   void operator()(const sql::SetOperation& operation) const { each(operation.operands); }
-  void operator()(const sql::TableName& name) const { view.tables.insert(key_of(name, home_database)); }
+  void operator()(const sql::TableName& name) const { tables.push_back(name); }
   void operator()(const sql::TableFunction& function) const { each(function.arguments); }
   void operator()(const sql::OrderItem& item) const { (*this)(item.expr); }
   void operator()(const sql::ArrayJoin& join) const { each(join.arrays); }
@@ -128,13 +128,22 @@ Table define_materialized_view(Table table, const sql::CreateView& create, const
   } else {
     view.source = source_of(*create.query, home_database);
   }
-  NameFinder{view, home_database}(create.query);
+  std::vector<sql::TableName> tables;
+  NameFinder{tables, view.names}(create.query);
+  for (const sql::TableName& name : tables) view.tables.insert(key_of(name, home_database));
   table.view = nullptr;
   table.comment = create.comment;
   table.home_database = home_database;
   table.definer = create.definer.value_or("");
   table.materialized = std::make_shared<const MaterializedView>(std::move(view));
   return table;
+}
+
+std::vector<sql::TableName> named_tables(const sql::QueryPtr& query) {
+  std::vector<sql::TableName> tables;
+  std::set<std::string> names;
+  NameFinder{tables, names}(query);
+  return tables;
 }
 
 sql::CreateView materialized_definition(const Table& view) {

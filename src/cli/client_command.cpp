@@ -40,6 +40,8 @@ void run_client(const ClientCommand& command) {
                       });
   if (is_interactive(command)) return run_shell(runner, command);
 
+  runner.echoes = command.echo;
+  runner.ignores_errors = command.ignore_error;
   Console console(
       {.report = command.time ? Console::Report::seconds : Console::Report::none, .progress = command.progress});
   std::unique_ptr<ByteSource> data = piped_data(command);

@@ -49,6 +49,8 @@ struct LocalCommand : ScriptCommand {
 
 struct ClientCommand : ScriptCommand {
   ServerAddress server;  ///< A port of 0 is the usual one.
+  bool echo = false;
+  bool ignore_error = false;
   bool secure = false;
   TlsClientOptions tls;
   bool ask_password = false;

@@ -44,6 +44,7 @@ void add_script_options(CLI::App& app, ScriptCommand& command) {
   app.add_option("-f,--format", command.format, "The format (TabSeparated, and in the shell PrettyCompact)");
   app.add_flag_callback("-E,--vertical", [&command] { command.format = "Vertical"; }, "As --format Vertical");
   app.add_flag("-n,--multiquery")->description("Has no effect: several statements are always allowed");
+  app.add_flag("--stacktrace,--no-warnings")->description("Have no effect: there are neither");
   app.add_flag("-m,--multiline", command.multiline, "In the shell, only a semicolon ends a statement");
   app.add_option("--history-file,--history_file", command.history_file, "The shell's history (~/.stoa_history)");
   app.set_version_flag("-V,--version", "Stoa " STOA_VERSION);
@@ -86,7 +87,11 @@ void add_client_command(CLI::App& app, ClientCommand& command) {
   client.add_option("--query_id", command.query_id, "The id of the statements");
   client.add_option("--compression", command.compression, "Whether to compress results (unless on this machine)");
   client.add_flag("-t,--time", command.time, "Print the seconds that each statement took to standard error");
-  client.add_flag("--progress", command.progress, "Show progress on standard error, as the shell does");
+  client.add_flag("--progress", command.progress, "Show progress on standard error, as the shell does")
+      ->transform([](const std::string& place) { return place == "err" || place == "tty" ? "on" : place; });
+  client.add_option("--output-format", command.format, "The same as --format");
+  client.add_flag("--echo", command.echo, "Print each statement before it runs");
+  client.add_flag("--ignore-error", command.ignore_error, "Report a statement that fails, and go on");
   client.callback([&command, &client] {
     command.other_arguments = client.remaining();
     run_client(command);

@@ -1,9 +1,12 @@
 #include "cli/script_runner.h"
 
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "stoa/base/file_system.h"
 #include "stoa/base/text.h"
+#include "stoa/server/error_text.h"
+#include "stoa/sql/lexer.h"
 
 namespace stoa {
 namespace {
@@ -18,6 +21,23 @@ std::string read_all(ByteSource& source) {
 bool names_scripts(const ScriptCommand& command) { return !command.queries.empty() || !command.query_files.empty(); }
 
 std::unique_ptr<ByteSource> standard_input() { return descriptor_source(STDIN_FILENO, "standard input"); }
+
+bool is_blank(std::string_view text) { return text.find_first_not_of(" \t\r\n;") == std::string_view::npos; }
+
+/// Throws if `script` is one INSERT that has its rows, while more wait on standard input.
+void check_no_rows_are_left(std::string_view script, const Request& request) {
+  if (int waiting = 0; isatty(STDIN_FILENO) != 0 || ::ioctl(STDIN_FILENO, FIONREAD, &waiting) != 0 || waiting == 0)
+    return;
+  if (!sql::next_token(script, {}).is("INSERT")) return;
+  const auto parsed = sql::parse_next_statement(script, 0, {.parameters = &request.parameters});
+  const std::string& format = parsed->value.as<sql::Insert>()->format;
+  if (format.empty()) return;
+  const std::string_view rest = script.substr(parsed->end);
+  const std::string_view own = data_in_script(rest, Format::named(format));
+  if (is_blank(own) || !is_blank(rest.substr(own.size()))) return;
+  throw Error(ErrorCode::bad_arguments, "The INSERT has rows of its own, and there are more on standard input")
+      .with_hint("Give the rows in one place. If the input is not meant for it, add < /dev/null.");
+}
 
 }  // namespace
 
@@ -37,6 +57,9 @@ Request request_of(const ScriptCommand& command) {
     }
     std::string name = argument.substr(0, equals).substr(dashes.size());
     std::string value = equals == std::string::npos ? arguments[++i] : argument.substr(equals + 1);
+    if (name == "config-file" || name == "config" || name == "external" || name == "file") {
+      throw Error(ErrorCode::not_implemented, "The flag --{} is not supported", name);
+    }
     if (name.starts_with(parameter_prefix)) {
       request.parameters[name.substr(parameter_prefix.size())] = std::move(value);
     } else {
@@ -53,6 +76,7 @@ std::vector<std::string> read_scripts(const ScriptCommand& command) {
   if (!names_scripts(command)) return {read_all(*standard_input())};
   std::vector<std::string> scripts = command.queries;
   for (const std::string& path : command.query_files) scripts.push_back(read_all(*file_source(path)));
+  if (scripts.size() == 1) check_no_rows_are_left(scripts[0], request_of(command));
   return scripts;
 }
 
@@ -78,8 +102,7 @@ void ScriptRunner::run(std::string_view script, std::unique_ptr<ByteSource>& inp
     if (const auto* insert = statement.as<sql::Insert>(); insert != nullptr && !insert->format.empty()) {
       const std::string_view own = data_in_script(script.substr(offset), Format::named(insert->format));
       offset += own.size();
-      const bool is_blank = own.find_first_not_of(" \t\r\n") == std::string_view::npos;
-      data = is_blank ? std::move(input) : std::make_unique<MemorySource>(own);
+      data = is_blank(own) ? std::move(input) : std::make_unique<MemorySource>(own);
       if (!data) throw Error(ErrorCode::bad_arguments, "There is no data to insert, and no input to read");
       if (!text.ends_with('\n')) text += '\n';
     }
@@ -91,8 +114,14 @@ void ScriptRunner::run(std::string_view script, std::unique_ptr<ByteSource>& inp
     Settings settings = settings_;
     apply_settings(sql::statement_settings(statement), settings);
     const auto control = std::make_shared<QueryControl>();
-    console.watch(*control, [&] { execute_(request, settings, console, control); });
-    follow(statement);
+    if (echoes) console.write(text + (text.ends_with('\n') ? "" : "\n"));
+    try {
+      console.watch(*control, [&] { execute_(request, settings, console, control); });
+      follow(statement);
+    } catch (const Error& error) {
+      if (!ignores_errors) throw;
+      fmt::print(stderr, "{}\n", error_text(error));
+    }
   }
 }
 

@@ -37,6 +37,12 @@ class ScriptRunner {
   /// Returns the one before.
   std::string set_format(std::string format) { return std::exchange(request_.default_format, std::move(format)); }
 
+  /// Whether each statement is printed before it runs.
+  bool echoes = false;
+
+  /// Whether one that fails is only reported. A script that cannot be parsed still ends there.
+  bool ignores_errors = false;
+
  private:
   void follow(const sql::Statement& statement);
 

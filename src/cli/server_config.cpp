@@ -163,13 +163,22 @@ void read_other_arguments(const std::vector<std::string>& arguments, ServerComma
 /// As in ClickHouse, there is no log without the element. Its other children only tune how it is written.
 QueryLogLimits query_log_limits(const Element& root) {
   if (root.find("query_log") == nullptr) return {.bytes = 0};
+  for (const auto& [path, only] : {std::pair{"query_log.database", "system"}, {"query_log.table", "query_log"}}) {
+    if (root.value_of(path, only) != only)
+      throw root.find(path)->unsupported(fmt::format("is supported only as {}", only));
+  }
   const Element* ttl = root.find("query_log.ttl");
+  if (ttl == nullptr && to_upper(root.value_of("query_log.engine")).contains("TTL"))
+    ttl = root.find("query_log.engine");
   if (ttl == nullptr) return {};
-  int days = 0;
-  if (!RE2::FullMatch(ttl->value(), R"((?i)event_\w+\s*\+\s*INTERVAL\s+(\d{1,5})\s+DAY(?:\s+DELETE)?)", &days)) {
+  static const RE2 form(R"((?s)(?:.*ttl\s+)?event_\w+\s*\+\s*interval\s+(\d{1,4})\s+(day|week|month))"
+                        R"((?:\s+delete)?(?:\s+settings.*)?)");
+  int count = 0;
+  std::string unit;
+  if (!RE2::FullMatch(to_lower(ttl->value()), form, &count, &unit)) {
     throw ttl->unsupported("must have the form: event_date + INTERVAL 7 DAY");
   }
-  return {.age = std::chrono::days(days)};
+  return {.age = std::chrono::days(count * (unit == "day" ? 1 : unit == "week" ? 7 : 31))};
 }
 
 void read_limits(const Element& root, EngineOptions& engine) {

@@ -27,7 +27,8 @@ TextOptions TextOptions::of(const Settings& settings, const TimeZone& session_zo
                                       {"basic", "best_effort", "best_effort_us"}),
       .time_output = choice<TimeOutput>("date_time_output_format", settings.date_time_output_format,
                                         {"simple", "iso", "unix_timestamp"}),
-      .refuse_ambiguous_dates = true,
+      .refuse_ambiguous_dates =
+          !std::ranges::contains(settings.changes(), "date_time_input_format", &SettingChange::name),
       .null_as_default = settings.input_format_null_as_default,
       .decimal_trailing_zeros = settings.output_format_decimal_trailing_zeros,
       .json_quote_64bit_integers = settings.output_format_json_quote_64bit_integers,

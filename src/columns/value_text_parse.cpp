@@ -453,7 +453,9 @@ Error TextParser::error(ParseStatus status, std::string_view text) const {
   const Type type = type_.bare();
   if (status == ambiguous) {
     return Error(code, "In {} the day and the month could be either way round", excerpt(text))
-        .with_hint("Write dates as YYYY-MM-DD, or set date_time_input_format = 'best_effort_us' for month first.");
+        .with_hint(
+            "Write dates as YYYY-MM-DD, or set date_time_input_format to 'best_effort' for the day first or to "
+            "'best_effort_us' for the month.");
   }
   if (status == malformed) {
     const Error error(code, "Cannot parse {} as {}", excerpt(text), type.name());

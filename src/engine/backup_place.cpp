@@ -40,6 +40,10 @@ class FolderPlace final : public BackupPlace {
   }
 
   void begin() override {
+    if (const std::filesystem::path outer = std::filesystem::path(folder_).parent_path();
+        files_.exists(outer / manifest_name)) {
+      throw Error(ErrorCode::backup_already_exists, "{} is a backup, and cannot hold another", outer.string());
+    }
     files_.make_folder(folder_);
     lock_ = files_.lock_folder(folder_);
     if (!files_.list(folder_).empty()) {

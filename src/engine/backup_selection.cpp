@@ -25,22 +25,17 @@ bool is_excepted(const sql::Backup::Item& item, const EntryKey& name, const Stat
   });
 }
 
-/// `text` with each `database.table` replaced by what `rename` makes of it.
-std::string with_names_replaced(std::string_view text, const std::function<EntryKey(const EntryKey&)>& rename) {
-  std::string result;
-  size_t copied = 0;
-  for (sql::Token token = sql::next_token(text, {}); token.kind != sql::Token::Kind::end;
-       token = sql::next_token(text, token)) {
-    const sql::Token dot = sql::next_token(text, token);
-    const sql::Token table = sql::next_token(text, dot);
-    if (!token.is_name() || !dot.is(".") || !table.is_name()) continue;
-    const EntryKey name{sql::token_value(token), sql::token_value(table)};
-    result.append(text.substr(copied, token.offset - copied)).append(full_name(rename(name)));
-    copied = table.end();
-    token = table;
-  }
-  return result.append(text.substr(copied));
+/// Where the text that `statement` was parsed from names tables.
+std::set<size_t> offsets_of_tables(const sql::Statement& statement) {
+  const auto* view = statement.as<sql::CreateView>();
+  if (view == nullptr) return {};
+  std::vector<sql::TableName> names = named_tables(view->query);
+  if (view->materialized && view->materialized->to) names.push_back(*view->materialized->to);
+  if (view->materialized && view->materialized->refresh) names.append_range(view->materialized->refresh->depends_on);
+  return names | std::views::transform(&sql::TableName::offset) | std::ranges::to<std::set>();
 }
+
+sql::Statement parse_definition(std::string_view text) { return sql::parse_statement(text, {.max_parser_depth = 0}); }
 
 }  // namespace
 
@@ -48,11 +43,12 @@ BackupSelection::BackupSelection(std::span<const sql::Backup::Item> items, std::
                                  std::span<const EntryKey> all_tables,
                                  const std::function<Error(const EntryKey&)>& missing,
                                  const StatementContext& context) {
-  std::map<EntryKey, EntryKey> taken;
+  std::map<EntryKey, size_t> taken;
   const auto choose = [&](Chosen chosen) {
-    const auto [other, is_new] = taken.emplace(chosen.new_name, chosen.name);
+    const auto [other, is_new] = taken.emplace(chosen.new_name, tables.size());
     if (is_new) return tables.push_back(std::move(chosen));
-    if (other->second == chosen.name && chosen.partitions.empty()) return;
+    const Chosen& earlier = tables[other->second];
+    if (earlier.name == chosen.name && earlier.partitions.empty() && chosen.partitions.empty()) return;
     throw Error(ErrorCode::bad_arguments, "The statement gives the name {} twice", full_name(chosen.new_name));
   };
   const auto choose_database = [&](const Database& database, const std::string& name, const sql::Backup::Item& item) {
@@ -74,7 +70,7 @@ BackupSelection::BackupSelection(std::span<const sql::Backup::Item> items, std::
       if (found == all_databases.end()) throw missing({.database = item.name.database});
       choose_database(*found, item.new_name.value_or(item.name).database, item);
     } else if (const EntryKey name = context.qualify(item.name); is_access_table(name)) {
-      has_access = true;
+      has_access = names_access = true;
     } else if (std::ranges::contains(all_tables, name)) {
       choose({name, context.qualify(item.new_name.value_or(item.name)), item.partitions});
     } else {
@@ -98,6 +94,32 @@ EntryKey BackupSelection::new_name_of(const EntryKey& name) const {
   return found == tables.end() ? name : found->new_name;
 }
 
+std::string BackupSelection::with_new_names(std::string_view text) const {
+  const std::set<size_t> table_offsets = offsets_of_tables(parse_definition(text));
+  std::string result;
+  size_t copied = 0;
+  const auto next = [&](const sql::Token& token) { return sql::next_token(text, token); };
+  const auto replace = [&](const sql::Token& first, const sql::Token& last, const std::string& with) {
+    result.append(text.substr(copied, first.offset - copied)).append(with);
+    copied = last.end();
+  };
+  for (sql::Token before, token = next({}); token.kind != sql::Token::Kind::end;
+       before = std::exchange(token, next(token))) {
+    if (token.offset < copied) continue;
+    const sql::Token third = next(next(token));
+    if (token.is("MERGE") && next(token).is("(") && next(third).is(",")) {
+      const auto database = databases.find(sql::token_value(third));
+      if (database != databases.end()) replace(third, third, stoa::quoted(database->second.name));
+    }
+    // Elsewhere two names are a table's alias and its column.
+    const bool is_table = table_offsets.contains(token.offset) || before.is("IN") || next(third).is(".");
+    if (is_table && token.is_name() && next(token).is(".") && third.is_name()) {
+      replace(token, third, full_name(new_name_of({sql::token_value(token), sql::token_value(third)})));
+    }
+  }
+  return result.append(text.substr(copied));
+}
+
 TablePtr BackupSelection::renamed(const TablePtr& table, const Catalog& catalog) const {
   const auto keeps_name = [](const Chosen& chosen) { return chosen.name == chosen.new_name; };
   if (table->kind() == sql::ObjectKind::table || std::ranges::all_of(tables, keeps_name)) return table;
@@ -105,8 +127,7 @@ TablePtr BackupSelection::renamed(const TablePtr& table, const Catalog& catalog)
   // This gives every table of a query its database.
   const std::string text =
       sql::to_sql(table->create_statement({.table = "_"}), sql::Layout::one_line, table->home_database);
-  sql::Statement statement = sql::parse_statement(
-      with_names_replaced(text, [&](const EntryKey& name) { return new_name_of(name); }), {.max_parser_depth = 0});
+  sql::Statement statement = parse_definition(with_new_names(text));
   const auto home = databases.find(table->home_database);
   const std::string& home_database = home == databases.end() ? table->home_database : home->second.name;
 

@@ -23,23 +23,28 @@ std::vector<std::string> arguments_of(const sql::NamedCall& place, StatementCont
   return texts;
 }
 
+bool flag_of(const sql::Setting& option) {
+  const std::string text = to_lower(option.value->text);
+  if (text != "0" && text != "1" && text != "false" && text != "true") {
+    throw Error(ErrorCode::cannot_parse_bool, "The setting {} is 0 or 1, not {}", option.name, stoa::quoted(text));
+  }
+  return text == "1" || text == "true";
+}
+
 BackupOptions options_of(const sql::Backup& backup) {
-  // These tune how ClickHouse does the work.
-  constexpr std::array<std::string_view, 6> inert{"allow_s3_native_copy", "compression_level",    "compression_method",
-                                                  "deduplicate_files",    "max_backup_bandwidth", "max_threads"};
   BackupOptions options{.id = random_id()};
   for (const sql::Setting& option : backup.options) {
     if (!option.value) continue;
-    const bool is_on = option.value->text != "0" && option.value->text != "false";
     if (option.name == "id") {
       options.id = option.value->text;
     } else if (option.name == "structure_only") {
-      options.structure_only = is_on;
+      options.structure_only = flag_of(option);
     } else if (option.name == "allow_non_empty_tables" && backup.restores) {
-      options.allow_non_empty_tables = is_on;
-    } else if (!std::ranges::contains(inert, option.name)) {
+      options.allow_non_empty_tables = flag_of(option);
+    } else {
       throw Error(ErrorCode::not_implemented, "{} does not support the setting {}",
-                  backup.restores ? "RESTORE" : "BACKUP", option.name);
+                  backup.restores ? "RESTORE" : "BACKUP", option.name)
+          .with_hint("Give a setting of queries with SET, or in a second SETTINGS clause.");
     }
   }
   return options;
@@ -99,7 +104,10 @@ std::unique_ptr<BackupPlace> open_place(const sql::NamedCall& place, StatementCo
 OpenBackup::OpenBackup(const sql::NamedCall& place, StatementContext& context)
     : name("Backup " + place_text(place, context)), files(open_place(place, context)) {
   const std::optional<std::string> bytes = files->manifest();
-  if (!bytes) throw Error(ErrorCode::backup_not_found, "{} is not there, or was never finished", name);
+  if (!bytes) {
+    throw Error(ErrorCode::backup_not_found, "{} is not there, or was never finished", name)
+        .with_hint(place.name == "Memory" ? "It lasts as long as the session that made it." : "");
+  }
   try {
     manifest = BackupManifest::decode(*bytes);
   } catch (const Error& error) {

@@ -55,11 +55,17 @@ struct BackupSelection {
   /// Whether the users, roles, profiles and policies are meant too.
   bool has_access = false;
 
+  /// Whether they are asked for by name.
+  bool names_access = false;
+
   /// `table` with the chosen databases and tables that it names under their new names.
   [[nodiscard]] TablePtr renamed(const TablePtr& table, const Catalog& catalog) const;
 
  private:
   [[nodiscard]] EntryKey new_name_of(const EntryKey& name) const;
+
+  /// `text` is a CREATE in which every table has its database.
+  [[nodiscard]] std::string with_new_names(std::string_view text) const;
 };
 
 // backup_statement.cpp and restore_statement.cpp

@@ -118,8 +118,9 @@ class Restoration {
     };
     const BackupSelection selection(items, manifest.databases, names, missing, context_);
     const bool has_access = selection.has_access && manifest.access && !options_.structure_only;
-    // Whoever can make users can give them any right.
-    if (has_access) context_.access().require("ALL");
+    if (selection.names_access && !manifest.access) throw missing({std::string(system_database), "users"});
+    // The users may have any right.
+    if (has_access) context_.access().require_grantable(privileges_named("ALL"), {});
 
     for (const Database& database : selection.databases | std::views::values) add_database(database);
     std::vector<std::function<void()>> copies;
@@ -136,6 +137,7 @@ class Restoration {
       }
       copies.emplace_back([&, saved, table] { copy_parts(object, chosen, *saved, *table); });
     }
+    check_targets();
     for (const auto& copy : copies) copy();
     commit(has_access ? manifest.access : std::nullopt);
   }
@@ -152,6 +154,12 @@ class Restoration {
     add_database({.name = name.database});
     authorize({saved->create_statement({name.database, name.name})}, context_);
     if (TablePtr existing = context_.view().find_table(name)) {
+      if (saved->layout && existing->zone != saved->zone) {
+        throw Error(ErrorCode::cannot_restore_table,
+                    "The keys of {} are in the time zone {}, and those in the backup in {}", full_name(name),
+                    existing->zone->name(), saved->zone->name())
+            .with_hint("Drop it, or restore it AS another table.");
+      }
       if (definition_text(*existing) == definition_text(*saved)) return existing;
       throw Error(ErrorCode::cannot_restore_table, "{} exists, with another definition than in the backup",
                   full_name(name))
@@ -162,6 +170,18 @@ class Restoration {
     if (saved->definer.empty() && (saved->materialized || saved->dictionary)) context_.access().require("ALL");
     additions_.tables.push_back({name, with_new_ids(*saved, catalog_)});
     return additions_.tables.back().table;
+  }
+
+  /// A view without its target would fail every insert into its source.
+  void check_targets() const {
+    for (const auto& [name, table] : additions_.tables) {
+      if (!table->materialized || !table->materialized->to) continue;
+      const EntryKey& to = *table->materialized->to;
+      if (context_.view().find_table(to) || std::ranges::contains(additions_.tables, to, &NamedTable::name)) continue;
+      throw Error(ErrorCode::cannot_restore_table, "Cannot restore {} without its target {}", full_name(name),
+                  full_name(to))
+          .with_hint("Restore that too, or leave the view out with EXCEPT TABLES.");
+    }
   }
 
   void copy_parts(const BackupManifest::Object& object, const BackupSelection::Chosen& chosen, const Table& saved,

@@ -28,8 +28,12 @@ size_t end_of_values(std::string_view text) {
 std::string_view data_in_script(std::string_view rest, const Format& format) {
   if (format.syntax == Syntax::values) return rest.substr(0, end_of_values(rest));
   if (rest.starts_with(';')) return {};
-  const size_t empty_line = rest.find("\n\n");
-  return empty_line == std::string_view::npos ? rest : rest.substr(0, empty_line + 1);
+  for (size_t end = 0; (end = rest.find('\n', end)) != std::string_view::npos;) {
+    if (const std::string_view next = rest.substr(++end); next.starts_with('\n') || next.starts_with("\r\n")) {
+      return rest.substr(0, end);
+    }
+  }
+  return rest;
 }
 
 ByteSource& ScriptInputReader::take() {

@@ -183,7 +183,9 @@ class StatementRun {
     // Users can always stop their own statements.
     if (!request_.read_only && (settings_.readonly == 0 || is_any<sql::Kill>(statement))) return;
     throw Error(ErrorCode::readonly, "Cannot execute query in readonly mode")
-        .with_hint(request_.read_only ? "Over HTTP, send a statement that writes with POST." : "");
+        .with_hint(request_.read_only && request_.client.interface == ClientInfo::Interface::http
+                       ? "Over HTTP, send a statement that writes with POST."
+                       : "");
   }
 
   SessionState& session_;

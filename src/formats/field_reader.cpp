@@ -98,6 +98,18 @@ void FieldReader::put_whole(const DelimitedField& field, size_t column, RowAssem
   if (!rest.empty()) throw unexpected_text("the end of the field", rest);
 }
 
+void FieldReader::check_one_decimal_mark(std::string_view number, bool had_comma) const {
+  if (number.starts_with('-')) number.remove_prefix(1);
+  const bool may_part_thousands =
+      number.size() > 4 && number.size() < 8 && number[number.size() - 4] == '.' && number[0] != '0';
+  if (!had_comma && !may_part_thousands) return;
+  if (std::atomic<bool>& seen = had_comma ? saw_decimal_comma_ : saw_thousands_point_; !seen) seen = true;
+  if (!saw_decimal_comma_ || !saw_thousands_point_) return;
+  throw Error(ErrorCode::cannot_parse_number,
+              "The input has decimal commas, and points that may part thousands, as in 2.500")
+      .with_hint("Save the file without thousands separators.");
+}
+
 void FieldReader::put_with_care(const DelimitedField& field, size_t column, RowAssembler& rows) const {
   const Type& type = target_->schema[column].type;
   if (field.null) return rows.put_null();
@@ -112,9 +124,10 @@ void FieldReader::put_with_care(const DelimitedField& field, size_t column, RowA
   }
   std::string_view text = is_scalar(type.physical()) ? field.text : literal_of(field);
   Buffer<char> number;
-  if ((type.is_float() || type.is_decimal()) && delimiter_ != ',' && find_any(text, 0, ',') < text.size() &&
-      with_decimal_point(text, delimiter_, number)) {
-    text = {number.data(), number.size()};
+  if ((type.is_float() || type.is_decimal()) && delimiter_ != ',') {
+    const bool has_comma = find_any(text, 0, ',') < text.size() && with_decimal_point(text, delimiter_, number);
+    check_one_decimal_mark(text, has_comma);
+    if (has_comma) text = {number.data(), number.size()};
   }
   if (bad_as_default_ && target_->parsers[column].check(text) != ParseStatus::ok) return rows.put_omitted();
   rows.put_text(type.is_enum() && enums_as_numbers_ ? label_of(type, text) : text);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "formats/delimited_fields.h"
 #include "formats/json_values.h"
 #include "formats/spelling.h"
@@ -32,6 +34,7 @@ class FieldReader {
 
  private:
   void put_with_care(const DelimitedField& field, size_t column, RowAssembler& rows) const;
+  void check_one_decimal_mark(std::string_view number, bool had_comma) const;
   void put_whole(const DelimitedField& field, size_t column, RowAssembler& rows) const;
 
   Spelling spelling_;
@@ -42,6 +45,8 @@ class FieldReader {
   bool enums_as_numbers_;
   bool bad_as_default_;
   char delimiter_ = ',';
+  mutable std::atomic<bool> saw_decimal_comma_ = false;
+  mutable std::atomic<bool> saw_thousands_point_ = false;
   std::vector<uint8_t> takes_text_;  ///< For each column: whether a field's text is all there is to it.
 };
 

@@ -52,7 +52,7 @@ void JsonValueReader::read(std::string_view& rest, VectorBuilder& out, Buffer<ch
 
 void JsonValueReader::put(std::string_view text, VectorBuilder& out) const {
   const ParseStatus status = parser_.parse(text, out);
-  if (status != ParseStatus::ok) put_spelled_date(parser_, status, text, options_.time_input, out);
+  if (status != ParseStatus::ok) put_spelled_date(parser_, status, text, options_, out);
 }
 
 void JsonValueReader::read_tagged(std::string_view& rest, VectorBuilder& out, Buffer<char>& scratch) const {

@@ -111,6 +111,16 @@ void InputBuffer::trim_end(std::string trailer, bool drops_line_ends) {
 void InputBuffer::start_text() {
   fill(utf16_sample_bytes);
   if (text().starts_with("\xEF\xBB\xBF")) return drop(3);
+  using namespace std::string_view_literals;
+  for (const auto& [magic, name] : {std::pair{"\x1f\x8b\x08"sv, "gzip"},
+                                    {"\x28\xb5\x2f\xfd"sv, "zstd"},
+                                    {"\xfd\x37zXZ\0"sv, "xz"},
+                                    {"\x04\x22\x4d\x18"sv, "lz4"},
+                                    {"PK\x03\x04"sv, "zip, as an .xlsx file is"}}) {
+    if (!text().starts_with(magic)) continue;
+    throw Error(ErrorCode::incorrect_data, "The input is not text, but is compressed with {}", name)
+        .with_hint("Decompress it first, or name the method in Content-Encoding or in file().");
+  }
   if (is_utf16(text())) {
     throw Error(ErrorCode::incorrect_data, "The input is in UTF-16")
         .with_hint("Save it as UTF-8, or convert it with iconv -f UTF-16 -t UTF-8.");
@@ -184,7 +194,7 @@ void RowAssembler::put_padded_text(std::string_view text) {
   const std::string_view bare = parser.type().is_string() ? text : trimmed(text);
   if (parser.type().nullable() && !parser.type().is_string() && equals_ignoring_case(bare, "null")) return put_null();
   const ParseStatus status = parser.parse(bare, builders_[column_]);
-  if (status != ParseStatus::ok) put_spelled_date(parser, status, bare, target_->text.time_input, builders_[column_]);
+  if (status != ParseStatus::ok) put_spelled_date(parser, status, bare, target_->text, builders_[column_]);
 }
 
 void RowAssembler::put_literal(std::string_view literal) {

@@ -12,19 +12,15 @@ bool has_just_day_month_and_year(std::string_view text) {
   return RE2::FullMatch({text.data(), text.size()}, date);
 }
 
-TextParser time_parser(TimeInput time_input) {
-  return {Type::datetime64(0, nullptr), {.time_input = time_input, .refuse_ambiguous_dates = true}};
-}
-
 }  // namespace
 
-void put_spelled_date(const TextParser& parser, ParseStatus status, std::string_view text, TimeInput time_input,
+void put_spelled_date(const TextParser& parser, ParseStatus status, std::string_view text, const TextOptions& options,
                       VectorBuilder& out) {
-  if (parser.type().is_date() && time_input != TimeInput::basic && has_just_day_month_and_year(text)) {
-    static const TextParser day_first = time_parser(TimeInput::best_effort);
-    static const TextParser month_first = time_parser(TimeInput::best_effort_us);
-    VectorBuilder time(day_first.type());
-    status = (time_input == TimeInput::best_effort ? day_first : month_first).parse(text, time);
+  if (parser.type().is_date() && options.time_input != TimeInput::basic && has_just_day_month_and_year(text)) {
+    const TextParser times(Type::datetime64(0, nullptr), {.time_input = options.time_input,
+                                                          .refuse_ambiguous_dates = options.refuse_ambiguous_dates});
+    VectorBuilder time(times.type());
+    status = times.parse(text, time);
     if (status == ParseStatus::ok) {
       status = parser.parse(value_to_text(time.type(), time.finish().value(0), TextStyle::plain), out);
     }

@@ -73,6 +73,45 @@ class RowsIfAny final : public BatchSource {
   std::unique_ptr<BatchSource> rows_;
 };
 
+/// Rows whose errors say which file they are about.
+class RowsOfFile final : public BatchSource {
+ public:
+  RowsOfFile(std::string name, std::unique_ptr<BatchSource> rows) : name_(std::move(name)), rows_(std::move(rows)) {}
+
+  Morsel next() override {
+    Morsel morsel;
+    try {
+      morsel = rows_->next();
+    } catch (const Error& error) {
+      throw error.at(name_);
+    }
+    if (!morsel) return {};
+    return [this, inner = std::move(morsel)](const BatchConsumer& consume) mutable {
+      bool is_consuming = false;
+      try {
+        inner([&](Batch batch) {
+          is_consuming = true;
+          consume(std::move(batch));
+          is_consuming = false;
+        });
+      } catch (const Error& error) {
+        throw is_consuming ? error : error.at(name_);
+      }
+    };
+  }
+
+ private:
+  std::string name_;
+  std::unique_ptr<BatchSource> rows_;
+};
+
+ReadTable naming_file(ReadTable table, const std::string& path) {
+  table.read.open = [path, open = table.read.open](QueryControl& control) {
+    return std::make_unique<RowsOfFile>(path.substr(path.rfind('/') + 1), open(control));
+  };
+  return table;
+}
+
 /// The tables of the files that a pattern matches. If the structure is to be inferred, the first gives it.
 class FileUnion {
  public:
@@ -177,9 +216,10 @@ Plan open_file(const sql::TableFunction& function, const Scope& scope) {
     });
     if (files.empty()) bytes->open();
     const std::optional<std::string> parquet = seekable_parquet(path, encoding, scope);
-    files.add(parquet ? parquet_table(
-                            "file", [file = *parquet] { return seekable_file(file); }, files.structure(), scope.bind)
-                      : formatted_table("file", bytes, encoding.format, files.structure(), scope.bind),
+    files.add(parquet
+                  ? parquet_table(
+                        "file", [file = *parquet] { return seekable_file(file); }, files.structure(), scope.bind)
+                  : naming_file(formatted_table("file", bytes, encoding.format, files.structure(), scope.bind), path),
               path);
   }
   return files.finish(stoa::quoted(pattern));

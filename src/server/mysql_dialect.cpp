@@ -98,7 +98,7 @@ std::string translate_assignment(std::string_view item) {
     return "";
   }
   if (name.is_any({"AUTOCOMMIT", "COLLATION_CONNECTION", "FOREIGN_KEY_CHECKS", "NET_READ_TIMEOUT", "NET_WRITE_TIMEOUT",
-                   "SESSION_TRACK_SCHEMA", "SESSION_TRACK_SYSTEM_VARIABLES", "SQL_MODE", "TRANSACTION", "UNIQUE_CHECKS",
+                   "SESSION_TRACK_SCHEMA", "SESSION_TRACK_SYSTEM_VARIABLES", "SQL_MODE", "UNIQUE_CHECKS",
                    "WAIT_TIMEOUT"})) {
     return "";
   }
@@ -111,7 +111,13 @@ std::string translate_assignment(std::string_view item) {
   return std::string(item.substr(name.offset));
 }
 
+bool sets_transaction(Cursor in) {
+  in.skip({"SESSION"});
+  return in.token().is("TRANSACTION");
+}
+
 std::optional<std::string> translate_set(Cursor in) {
+  if (sets_transaction(in)) return std::nullopt;
   std::string items;
   while (!in.at_end()) {
     const std::string item = translate_assignment(in.take_item());
@@ -177,11 +183,33 @@ std::string with_variable_values(std::string_view text) {
   return sql.append(text, copied);
 }
 
+/// MySQL's clients write the byte 0x1A as \Z, which ClickHouse's strings do not have.
+std::string without_z_escapes(std::string_view text) {
+  std::string sql;
+  size_t copied = 0;
+  for (size_t at = text.find('\\'); at < text.size() - 1; at = text.find('\\', at + 2)) {
+    if (text[at + 1] != 'Z') continue;
+    sql.append(text, copied, at - copied).append("\\x1A");
+    copied = at + 2;
+  }
+  return sql.append(text, copied);
+}
+
 }  // namespace
+
+std::optional<bool> asks_for_read_only(std::string_view sql) {
+  Cursor in(sql);
+  if (!in.skip({"SET"}) || !sets_transaction(in)) return std::nullopt;
+  while (!in.at_end()) {
+    if (in.take().is("READ") && in.token().is_any({"ONLY", "WRITE"})) return in.token().is("ONLY");
+  }
+  return std::nullopt;
+}
 
 std::string query_id_of(std::string_view connection) { return fmt::format("mysql:{}", connection); }
 
 std::optional<std::string> translate(std::string sql) {
+  if (sql.contains("\\Z")) sql = without_z_escapes(sql);
   Cursor in(sql);
   const Token verb = in.take();
   if (verb.is("SET") && !in.at_end()) return translate_set(in);

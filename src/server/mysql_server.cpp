@@ -131,18 +131,22 @@ class Dialogue {
   void reset() {
     statements_.clear();
     prepared_bytes_ = 0;
+    is_read_only_ = false;
     session_ = engine_.open_session(user_);
     if (!database_.empty()) session_->use_database(database_);
   }
 
   void run(std::string text, RowForm form) {
+    is_read_only_ = asks_for_read_only(text).value_or(is_read_only_);
     const std::optional<std::string> sql = translate(std::move(text));
     if (!sql) return channel_.send_ok();
     Answer result(&channel_, form);
     const std::shared_ptr<QueryControl> control = connection_.start_query();
-    session_->execute(
-        {.sql = *sql, .query_id = query_id_, .client = {ClientInfo::Interface::mysql, connection_.peer_address()}},
-        result, control);
+    session_->execute({.sql = *sql,
+                       .query_id = query_id_,
+                       .read_only = is_read_only_,
+                       .client = {ClientInfo::Interface::mysql, connection_.peer_address()}},
+                      result, control);
     result.columns.empty() ? channel_.send_ok(control->written_rows) : channel_.send_end_of_rows();
   }
 
@@ -217,6 +221,7 @@ class Dialogue {
   UserId user_;
   std::string database_;
   std::unique_ptr<Session> session_;
+  bool is_read_only_ = false;
   std::map<uint32_t, PreparedStatement> statements_;
   uint32_t last_statement_ = 0;
   size_t prepared_bytes_ = 0;

@@ -265,6 +265,11 @@ void parse_data_format(TokenStream& in, Insert& insert) {
     insert.format = token_value(in.token());
   }
   insert.data_offset = data_offset(in);
+  // On the same line, they would pass for the first row.
+  if (in.text()[insert.data_offset - 1] != '\n' && in.peek().is("SETTINGS") && in.peek(2).is_name() &&
+      in.peek(3).is("=")) {
+    in.fail_at(in.peek().offset, "the SETTINGS of an INSERT come before its FORMAT, as all that follows that is data");
+  }
 }
 
 bool at_parenthesized_query(const TokenStream& in) { return in.at("(") && in.peek().is_any({"SELECT", "WITH", "("}); }

@@ -75,6 +75,19 @@ class BackupTest(ServerTest):
         self.assertEqual(self.run_all("EXISTS copy"), "0\n")
         self.assertEqual(sorted((self.server.data / "parts").iterdir()), parts)
 
+    def test_keys_of_another_time_zone_go_only_into_a_new_table(self):
+        create = "CREATE TABLE z (at DateTime) PARTITION BY toDate(at) ORDER BY at"
+        self.run_all(create, "INSERT INTO z VALUES ('2026-01-01 20:00:00')", "BACKUP TABLE z TO File('b')")
+        other = Server(
+            self.folder / "other", f"--backups.allowed_path={self.backups}", environment={"TZ": "Asia/Tokyo"}
+        )
+        self.addCleanup(other.stop)
+        other.execute(create)
+        with self.assertRaisesRegex(QueryError, "608.*Asia/Tokyo"):
+            other.execute("RESTORE TABLE z FROM File('b')")
+        other.execute("RESTORE TABLE z AS y FROM File('b')")
+        self.assertEqual(other.execute("SELECT count() FROM y WHERE toDate(at) = '2026-01-02'"), "1\n")
+
     def test_a_damaged_table_gives_no_backup(self):
         flip_byte(next((self.server.data / "parts").iterdir()))
         self.assert_refused("BACKUP TABLE t TO File('b')", 40, "0_1_1_0 of default.t")
@@ -83,6 +96,7 @@ class BackupTest(ServerTest):
     def test_a_backup_stays_in_its_own_folder(self):
         self.run_all("BACKUP TABLE t TO File('b')")
         self.assert_refused("BACKUP TABLE t TO File('b')", 598)
+        self.assert_refused("BACKUP TABLE t TO File('b/inner')", 598)
         (self.backups / "link").symlink_to(self.folder)
         for path in ("../parts/b", self.folder / "b", "link/b"):
             self.assert_refused(f"BACKUP TABLE t TO File('{path}')", 291)

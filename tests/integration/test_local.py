@@ -39,6 +39,23 @@ class LocalTest(FolderTest):
         self.assertEqual(self.output(f"{CREATE}; INSERT INTO t FORMAT CSV", "--path", "db", stdin="4\n5\n"), "")
         self.assertEqual(self.output("SELECT sum(x) FROM t", "--path", "db"), "9\n")
 
+    def test_no_text_is_taken_for_rows_and_no_rows_are_dropped(self):
+        create = "CREATE TABLE t (s String) ORDER BY s"
+        self.assertEqual(self.output(f"{create}; INSERT INTO t FORMAT CSV\r\na\r\n\r\nSELECT * FROM t;\r\n"), "a\n")
+        late = self.run_local(f"{create}; INSERT INTO t FORMAT CSV SETTINGS max_threads = 1", stdin="a\n")
+        self.assertIn("before its FORMAT", late.stderr)
+        (self.folder / "rows").write_text("('a')")
+        with (self.folder / "rows").open() as rows:
+            both = subprocess.run(
+                [BINARY, "local", "-q", "INSERT INTO t VALUES ('b')"], stdin=rows, capture_output=True
+            )
+        self.assertIn(b"more on standard input", both.stderr)
+
+    def test_an_error_names_the_file_of_a_pattern(self):
+        for name, text in [("1.csv", "1\n"), ("2.csv", "x\n")]:
+            (self.folder / name).write_text(text)
+        self.assertIn("2.csv: Row 1", self.run_local("SELECT * FROM file('?.csv', CSV, 'n UInt8')").stderr)
+
     def test_file_reads_plain_and_compressed_files(self):
         (self.folder / "rows.csv").write_text("1\n2\n")
         (self.folder / "rows.csv.gz").write_bytes(gzip.compress(b"1\n2\n"))

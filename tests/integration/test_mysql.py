@@ -176,6 +176,13 @@ class CommandLineTest(ServerTest):
             self.output("KILL QUERY 1")
             self.assertIn("ERROR 394", endless.result().stderr)
 
+    def test_a_read_only_connection_writes_nothing(self):
+        self.output("CREATE TABLE t (s String) ORDER BY s")
+        read_only = "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY"
+        self.assertIn("ERROR 164", self.run_client(f"{read_only}; INSERT INTO t VALUES ('a')").stderr)
+        self.output(rf"{read_only}; SET TRANSACTION READ WRITE; INSERT INTO t VALUES ('\Z\\Z')")
+        self.assertEqual(self.server.execute("SELECT hex(s) FROM t"), "1A5C5A\n")
+
     def test_table_status(self):
         script = "CREATE TABLE t (x UInt8) ORDER BY x; INSERT INTO t VALUES (1), (2); SHOW TABLE STATUS LIKE 't'"
         self.assertRegex(self.output(script, "-N"), r"^t\tMergeTree\t2\t")

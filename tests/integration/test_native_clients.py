@@ -125,6 +125,11 @@ class StoaClientTest(CommandTest):
         self.assertEqual(self.output("SELECT currentDatabase()", "--database", "d"), "d\n")
         self.assertRegex(self.run_client("--time", "-q", "SELECT 1").stderr, r"^\d+\.\d{3}\n$")
 
+    def test_a_script_can_be_echoed_and_go_on_after_an_error(self):
+        done = self.run_client("--echo", "--ignore-error", "--stacktrace", "--progress=err", "-q", "SELECT x; SELECT 2")
+        self.assertRegex(done.stdout, r"^SELECT x;?\nSELECT 2\n2\n$")
+        self.assertIn("Code: 47", done.stderr)
+
     def test_exit_codes(self):
         result = self.run_client("-q", "SELECT 1; SELECT * FROM missing; SELECT 2")
         self.assertEqual((result.returncode, result.stdout), (60, "1\n"))

@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+import gzip
 import io
 import json
 import random
@@ -66,6 +67,11 @@ class SavedFilesTest(ServerTest):
             with self.subTest(seed=seed, kind=kind, data=data[:200]):
                 self.assertEqual(self.read(kind, data).splitlines(), expected)
 
+    def test_a_setting_says_whether_the_day_comes_first(self):
+        for form, day in [("best_effort", "2024-02-01"), ("best_effort_us", "2024-01-02")]:
+            sql = f"SELECT * FROM format(CSV, 'd Date', '01.02.2024') SETTINGS date_time_input_format = '{form}'"
+            self.assertEqual(self.server.execute(sql), f"{day}\n")
+
     def test_what_cannot_be_read_names_its_cause(self):
         table = "id,name,price,day\n1,Ann,1.5,2024-02-01\n"
         for kind, data, cause in (
@@ -73,6 +79,8 @@ class SavedFilesTest(ServerTest):
             ("CSVWithNames", table.encode("utf-16-le"), "UTF-16"),
             ("JSONEachRow", '{"id":1}'.encode("utf-16-be"), "UTF-16"),
             ("CSVWithNames", table.replace("2024-02-01", "01/02/2024").encode(), "either way round"),
+            ("CSVWithNames", gzip.compress(table.encode()), "compressed with gzip"),
+            ("CSV", b"1;Ann;2.500;2024-02-01\n2;Bo;12,5;2024-02-01\n", "may part thousands"),
             ("CSVWithNames", table.replace("id,name,price,day", "a,b,c,d").encode(), "No name in the header"),
         ):
             with self.subTest(data=data), self.assertRaisesRegex(QueryError, cause):

@@ -33,6 +33,9 @@ struct MaterializedView {
 [[nodiscard]] Table define_materialized_view(Table table, const sql::CreateView& create,
                                              const std::string& home_database, uint64_t id);
 
+/// Each mention of a table in `query` and its subqueries.
+[[nodiscard]] std::vector<sql::TableName> named_tables(const sql::QueryPtr& query);
+
 /// What defines `view`, but for its name.
 [[nodiscard]] sql::CreateView materialized_definition(const Table& view);
 

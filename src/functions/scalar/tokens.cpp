@@ -28,8 +28,9 @@ class Tokenizer {
       length_ = static_cast<size_t>(length);
     } else if (name == "splitByString") {
       kind_ = Kind::separated;
-      const ExpressionPtr list = parameter ? call.cast(parameter, Type::array(TypeId::string)) : nullptr;
-      for (const Value& separator : list ? list->value.list() : Value::List(1, Value(" "))) {
+      const Type strings = Type::array(TypeId::string);
+      const ExpressionPtr list = parameter ? call.cast(parameter, strings) : make_constant(Value::List{" "}, strings);
+      for (const Value& separator : list->value.list()) {
         if (separator.text().empty()) throw Error(ErrorCode::bad_arguments, "A separator of tokens cannot be empty");
         separators_.push_back(separator.text());
       }

@@ -21,7 +21,7 @@ TEST(Errors, SyntaxErrorsNameThePlaceAndTheNearKeyword) {
 }
 
 TEST(Errors, KnownStatementsAreUnsupportedRatherThanMalformed) {
-  for (const std::string_view text : {"GRANT ALL ON *.* TO u", "CREATE USER u", "ALTER TABLE t FREEZE"}) {
+  for (const std::string_view text : {"UNDROP TABLE t", "CREATE QUOTA q", "ALTER TABLE t FREEZE"}) {
     EXPECT_EQ(error_of(text).code(), ErrorCode::not_implemented) << text;
   }
 }

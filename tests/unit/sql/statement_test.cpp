@@ -18,6 +18,9 @@ TEST(Statement, CanonicalTextPrintsAsItself) {
            "EXCHANGE TABLES a AND b",
            "SHOW TABLES FROM d NOT LIKE 'a%' LIMIT 1",
            "OPTIMIZE TABLE t PARTITION ID '1' FINAL",
+           "CHECK TABLE t PART 'a'",
+           "BACKUP TABLE t AS u PARTITIONS 1, 2, ALL EXCEPT DATABASE d TO File('f') SETTINGS base_backup = File('e'), "
+           "id = 'x'",
            "SYSTEM STOP MERGES d.t",
            "DETACH VIEW IF EXISTS d.v",
            ("CREATE DICTIONARY d (`k` UInt64, `p` UInt64 DEFAULT 1 HIERARCHICAL) PRIMARY KEY k "
