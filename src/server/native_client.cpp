@@ -3,8 +3,11 @@
 #include <boost/asio/connect.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <deque>
+#include <future>
 
 #include "server/native_channel.h"
+#include "stoa/base/task_pool.h"
 
 namespace stoa {
 
@@ -93,8 +96,11 @@ class NativeClient::Exchange {
         receive();
       } else if (sends_data_) {
         send_data();
+      } else {
+        write_encoded(0);
       }
     }
+    write_encoded(0);
     if (error_ || !writer_) return error_;
     if (cancelled_) return Error(ErrorCode::query_was_cancelled, "Query was cancelled");
     statistics_.elapsed_seconds = static_cast<double>(control_.elapsed_ns()) / 1e9;
@@ -171,7 +177,17 @@ class NativeClient::Exchange {
       throw Error(ErrorCode::incorrect_data, "The server sent a block with other columns than it announced");
     }
     control_.result_rows += block.rows;
-    writer_->write(writer_->encode(block.decode(text_)));
+    if (format_.syntax == Syntax::native) return result_.write(view_of(block.bytes));
+    // Other threads turn large blocks into text, while this one receives the next.
+    constexpr size_t large_bytes = 64 << 10;
+    const auto policy = block.bytes.size() >= large_bytes ? std::launch::async : std::launch::deferred;
+    encoding_.push_back(
+        std::async(policy, [this, own = std::move(block)] mutable { return writer_->encode(own.decode(text_)); }));
+    write_encoded(most_encoding_);
+  }
+
+  void write_encoded(size_t keep) {
+    for (; encoding_.size() > keep; encoding_.pop_front()) writer_->write(encoding_.front().get());
   }
 
   Link& link_;
@@ -185,6 +201,8 @@ class NativeClient::Exchange {
 
   Schema schema_;
   std::unique_ptr<FormatWriter> writer_;
+  std::deque<std::future<EncodedChunk>> encoding_;
+  const size_t most_encoding_ = std::min<size_t>(TaskPool::available_cores(), 8);
   OutputStatistics statistics_;
   Buffer<char> piece_;
   std::optional<Error> error_;
