@@ -21,19 +21,25 @@ namespace {
   stoa::set_memory_releaser([] { mallctl("arena.4096.purge", nullptr, nullptr, nullptr, 0); });
 }
 
-void* counted(void* memory) {
-  if (memory == nullptr) throw std::bad_alloc();
-  stoa::count_memory(static_cast<int64_t>(malloc_usable_size(memory)));
-  return memory;
-}
-
 }  // namespace
 
 // Containers and strings count against the query too. Its limit is checked between batches, as these are called where
 // no error can be handled.
 
-void* operator new(size_t size) { return counted(malloc(size)); }
+void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
+  void* memory = malloc(size);
+  if (memory != nullptr) stoa::count_memory(static_cast<int64_t>(malloc_usable_size(memory)));
+  return memory;
+}
+
+void* operator new(size_t size) {
+  void* memory = operator new(size, std::nothrow);
+  if (memory == nullptr) throw std::bad_alloc();
+  return memory;
+}
+
 void* operator new[](size_t size) { return operator new(size); }
+void* operator new[](size_t size, const std::nothrow_t& tag) noexcept { return operator new(size, tag); }
 
 void operator delete(void* memory) noexcept {
   if (memory != nullptr) stoa::count_memory(-static_cast<int64_t>(malloc_usable_size(memory)));

@@ -184,6 +184,8 @@ class StoredDictionary final : public Dictionary {
         const size_t shared = current.shared[entry];
         end -= current.suffix_sizes[entry];
         if (shared >= missing) continue;
+        if (missing - shared > current.suffix_sizes[entry])
+          throw Error(ErrorCode::corrupted_data, "A dictionary is malformed");
         std::memcpy(out + shared, &suffixes[end], missing - shared);
         missing = shared;
       }

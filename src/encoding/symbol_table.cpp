@@ -107,6 +107,12 @@ void SymbolEncoder::encode(std::string_view text, std::string& out) const {
   out.resize(start + ((count + 1) / 2 * 3));
 }
 
+bool is_sound_symbol_table(std::string_view table) {
+  uint8_t longest = 0;
+  for (const char length : table.substr(symbol_count * longest_symbol)) longest = std::max<uint8_t>(longest, length);
+  return longest <= longest_symbol;
+}
+
 void decode_symbols(const char* table, std::string_view codes, size_t size, char* out) {
   const auto* lengths = reinterpret_cast<const uint8_t*>(table + (symbol_count * longest_symbol));
   const char* const end = out + size;

@@ -50,6 +50,8 @@ class SymbolEncoder {
   std::vector<uint16_t> slots_;
 };
 
+[[nodiscard]] bool is_sound_symbol_table(std::string_view table);
+
 /// Writes the first `size` bytes that `codes` stand for, and up to 32 more.
 void decode_symbols(const char* table, std::string_view codes, size_t size, char* out);
 

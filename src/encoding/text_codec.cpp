@@ -143,7 +143,10 @@ void TextEncoder::encode(std::string_view piece, std::string& out) const {
 
 TextDecoder::TextDecoder(Region& bytes) : method_(static_cast<TextMethod>(bytes.take(1).view()[0])) {
   require(method_ <= TextMethod::zstd);
-  if (method_ == TextMethod::symbols) symbol_table_ = bytes.take(symbol_table_bytes).view().data();
+  if (method_ != TextMethod::symbols) return;
+  const std::string_view table = bytes.take(symbol_table_bytes).view();
+  require(is_sound_symbol_table(table));
+  symbol_table_ = table.data();
 }
 
 void TextDecoder::decode(std::string_view encoded, size_t size, char* out) const {

@@ -167,6 +167,12 @@ void Connection::linger() const {
   }
 }
 
+void Connection::check_welcome() const {
+  if (passed_limit_ == 0) return;
+  throw Error(ErrorCode::too_many_simultaneous_queries, "Too many connections. Maximum: {}", passed_limit_)
+      .with_hint("Close idle connections, or raise max_connections.");
+}
+
 bool Connection::peer_closed() const { return await_event(socket_, POLLRDHUP, {}); }
 
 std::shared_ptr<QueryControl> Connection::start_query() {

@@ -59,6 +59,12 @@ class Connection {
   /// The peer's IP address. Empty if it is not known.
   [[nodiscard]] const std::string& peer_address() const { return peer_address_; }
 
+  /// Has check_welcome() throw, as the port has `limit` connections already.
+  void turn_away(size_t limit) { passed_limit_ = limit; }
+
+  /// For a protocol to call where it can answer with an error.
+  void check_welcome() const;
+
   /// The control of the connection's next statement, which is cancelled when the peer leaves or the server stops.
   [[nodiscard]] std::shared_ptr<QueryControl> start_query();
 
@@ -89,6 +95,7 @@ class Connection {
   std::mutex mutex_;
   std::weak_ptr<QueryControl> query_;
   bool stopped_ = false;
+  size_t passed_limit_ = 0;
 };
 
 /// What the server calls itself to clients.

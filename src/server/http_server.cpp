@@ -50,6 +50,7 @@ class Router {
     HttpResponse response(connection);
     try {
       if (!request.next()) return false;
+      connection.check_welcome();
       allow_origin(request, response, check_browser_access(request, connection, options_.browsers));
     } catch (const Error& error) {
       answer_error(response, error);

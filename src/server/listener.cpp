@@ -41,6 +41,9 @@ class Listener::State {
   static constexpr std::chrono::seconds grace_period{1};
   static constexpr std::chrono::milliseconds retry_period{50};
 
+  /// So many connections past the limit are told of it at a time. Others wait in the kernel's queue for that.
+  static constexpr size_t most_turned_away = 64;
+
   struct Port {
     tcp::acceptor acceptor;
     asio::steady_timer retry;
@@ -63,6 +66,7 @@ class Listener::State {
     Connection connection;
     asio::executor_work_guard<asio::io_context::executor_type> work;
     pthread_t thread{};
+    bool is_welcome = false;
     std::list<Worker>::iterator place;
   };
 
@@ -111,7 +115,7 @@ class Listener::State {
 
   void accept(Port& port) {
     if (stopping_) return;
-    if (workers_.size() >= endpoint_.max_connections) return accept_later(port);
+    if (workers_.size() >= endpoint_.max_connections + most_turned_away) return accept_later(port);
     port.acceptor.async_accept([this, &port](error_code error, tcp::socket socket) {
       if (stopping_) return;
       // Being out of descriptors or threads passes when other connections end.
@@ -128,6 +132,8 @@ class Listener::State {
   bool start_worker(int socket) {
     Worker& worker = workers_.emplace_front(*this, socket);
     worker.place = workers_.begin();
+    worker.is_welcome = welcome_ < endpoint_.max_connections;
+    if (!worker.is_welcome) worker.connection.turn_away(endpoint_.max_connections);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, stack_bytes);
@@ -140,12 +146,15 @@ class Listener::State {
     if (!started) {
       spdlog::warn("Dropped a connection: cannot start a thread for it");
       workers_.pop_front();
+    } else if (worker.is_welcome) {
+      ++welcome_;
     }
     return started;
   }
 
   void retire(Worker& worker) {
     pthread_join(worker.thread, nullptr);
+    if (worker.is_welcome) --welcome_;
     workers_.erase(worker.place);
     if (workers_.empty()) grace_.cancel();
   }
@@ -167,6 +176,7 @@ class Listener::State {
   asio::steady_timer grace_{context_};
   std::list<Port> ports_;
   std::list<Worker> workers_;
+  size_t welcome_ = 0;
   bool stopping_ = false;
   std::jthread thread_;
 };

@@ -140,6 +140,8 @@ std::optional<Login> log_in(Connection& connection, Channel& channel, const Engi
     throw Error(ErrorCode::authentication_failed, "The server requires TLS");
   }
 
+  connection.check_welcome();
+
   ByteReader in(answer);
   const auto capabilities = in.get<uint32_t>();
   if ((capabilities & protocol_41) == 0) throw Error(ErrorCode::not_implemented, "The client is older than MySQL 4.1");

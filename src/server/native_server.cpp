@@ -20,6 +20,7 @@ std::unique_ptr<Session> greet(Channel& channel, Engine& engine) {
     return nullptr;
   }
   if (type != ClientPacket::hello) throw unexpected(type);
+  channel.connection.check_welcome();
   const ClientHello hello = ClientHello::read(channel.input);
   if (hello.revision < oldest_revision) {
     throw Error(ErrorCode::not_implemented, "The client speaks revision {}, but the oldest supported is {}",

@@ -52,6 +52,8 @@ KINDS = [
     Kind("IPv4", "other", quoted(["0.0.0.0", "9.0.0.1", "10.0.0.1", "128.0.0.0", "255.255.255.255"])),
     Kind("UUID", "other", [f"'{a}0000000-0000-0000-{b}000-000000000001'" for a in "07f" for b in "0f"]),
     Kind("Array(Int8)", "array", ["[]", "[0]", "[1]", "[1, 2]", "[-128, 127]", "[2, 1, 1]"]),
+    Kind("Tuple(a Int8, b String)", "tuple", ["(0, '')", "(1, 'a')", "(1, 'b')", "(-128, 'ab')", "(127, 'a')"]),
+    Kind("Map(String, Int8)", "map", ["map()", "map('a', 0)", "map('a', 1, 'b', 2)", "map('b', -1)"]),
 ]
 
 # For each family, expressions of one of its values and the family of their result. Most claim to be monotonic.
@@ -70,10 +72,21 @@ CALENDAR += [
     (f"to{name}({{}})", "integer") for name in ("Year", "Month", "DayOfWeek", "DayOfMonth", "YYYYMM", "YYYYMMDD")
 ]
 CALENDAR += [("{} + INTERVAL 1 MONTH", None), ("{} - INTERVAL 1 DAY", None), ("toString({})", "string")]
+CALENDAR += [(f"to{name}({{}})", "integer") for name in ("ISOYear", "ISOWeek", "YearWeek", "Quarter", "DayOfYear")]
+CALENDAR += [(f"toRelative{name}Num({{}})", "integer") for name in ("Day", "Week", "Month", "Hour")]
+CALENDAR += [(f"to{name}({{}})", "day") for name in ("LastDayOfMonth", "StartOfWeek", "StartOfQuarter")]
+CALENDAR += [("toDateTime64({}, 1, 'Europe/Berlin')", "time"), ("toUInt16({})", "integer"), ("{} + 1", None)]
 CLOCK = [(f"toStartOf{name}({{}})", None) for name in ("Day", "Hour", "FifteenMinutes", "Minute")]
 CLOCK += [("toHour({})", "integer"), ("toMinute({})", "integer"), ("toTimeZone({}, 'Asia/Kathmandu')", None)]
 CLOCK += [("toStartOfInterval({}, INTERVAL 2 HOUR)", None), ("{} + INTERVAL 1 HOUR", None), ("toDateTime({})", None)]
+CLOCK += [
+    ("toDate({}, 'America/St_Johns')", "day"),
+    ("toYYYYMMDDhhmmss({})", "integer"),
+    ("toUnixTimestamp({})", "integer"),
+]
 FUNCTIONS = {
+    "tuple": [("{}.a", "integer"), ("{}.2", "string")],
+    "map": [("{}['a']", "integer"), ("length({})", "integer"), ("mapValues({})", "array")],
     "integer": [*NUMERIC[:-1], *CASTS, ("intDiv({}, 3)", None), ("intDiv({}, -3)", None), ("{} % 3", None)],
     "wide": [*NUMERIC[:4], *CASTS],
     "float": [*NUMERIC, ("floor({})", None), ("{} * 0", None), ("1 / {}", None)],
@@ -88,7 +101,9 @@ FUNCTIONS = {
     "time": [*CALENDAR, *CLOCK],
     "array": [("length({})", "integer"), ("{}[1]", "integer")],
 }
-FUNCTIONS["integer"].append(("toString({})", "string"))
+FUNCTIONS["integer"] += [("toString({})", "string"), ("toFloat32({})", "float"), ("ifNull({}, 1)", None)]
+FUNCTIONS["decimal"] += [("toDecimal64({}, 1)", None), ("toInt8({})", "integer")]
+COMPOSITES = ("array", "tuple", "map")
 
 NUMBERS = [*integers(64, True), *integers(64, False), *FLOATS, "2024", "202403", "20241027", "27"]
 TIMES = [f"toDateTime({n}, 'Europe/Berlin')" for n in SECONDS] + [f"toDate('{day}')" for day in DAYS]
@@ -97,6 +112,7 @@ CONSTANTS = {
     "wide": NUMBERS,
     "float": NUMBERS,
     "decimal": ["-2", "0", "1", "255", "toDecimal32(0.5, 1)", "toDecimal64(0.251, 3)", "toDecimal64(2.5, 2)"],
+    "array": ["[]", "[1]"],
     "string": STRINGS + quoted(DAYS),
     "day": quoted(DAYS) + TIMES,
     "time": [*TIMES, *(f"toDateTime64({n}.25, 2, 'UTC')" for n in SECONDS[:6]), "'2024-03-31 03:00:00'"],
@@ -121,7 +137,7 @@ class RandomTable:
         for i, kind in enumerate(self.random.choices(KINDS, k=5)):
             values = [*kind.values, *(() if tame else kind.range_ends)]
             values = self.random.sample(values, self.random.randint(2, len(values)))
-            is_nullable = kind.family != "array" and "Low" not in kind.type and self.chance(0.3)
+            is_nullable = kind.family not in COMPOSITES and "Low" not in kind.type and self.chance(0.3)
             self.types[f"c{i}"] = f"Nullable({kind.type})" if is_nullable else kind.type
             self.values[f"c{i}"] = values + ["NULL"] * is_nullable
             own = [f"CAST({value} AS {kind.type})" for value in values] if kind.family == "time" else values
@@ -152,18 +168,18 @@ class RandomTable:
         elements = ["id UInt32", *(f"{name} {type_}" for name, type_ in self.types.items())]
         for i in range(self.random.randint(0, 3)):
             term = self.term()
-            types = ["minmax", "set(3)"] * (term.family != "array") + ["bloom_filter"] * (
-                term.family in ("integer", "array")
-            )
+            types = ["minmax", "set(3)"] * (term.family not in COMPOSITES)
+            types += ["bloom_filter"] * (term.family in ("integer", "array"))
             types += ["bloom_filter", "tokenbf_v1(64, 2, 0)", "ngrambf_v1(2, 64, 2, 0)"] * (term.family == "string")
-            elements.append(f"INDEX i{i} {term.sql} TYPE {pick(types)} GRANULARITY {pick([1, 2])}")
+            if types:
+                elements.append(f"INDEX i{i} {term.sql} TYPE {pick(types)} GRANULARITY {pick([1, 2])}")
         if self.chance(0.2):
             elements.append(f"PROJECTION sorted (SELECT * ORDER BY {pick(self.columns).sql})")
         if self.chance(0.2):
             elements.append(f"PROJECTION sums (SELECT {self.favourites[0].sql} AS k, count(), sum(id) GROUP BY k)")
         key = ", ".join(dict.fromkeys(term.sql for term in self.favourites[: self.random.randint(0, 3)]))
         last = self.favourites[-1]
-        partition = f"PARTITION BY {last.sql}" if last.family not in ("float", "array") and self.chance(0.3) else ""
+        partition = f"PARTITION BY {last.sql}" if last.family not in ("float", *COMPOSITES) and self.chance(0.3) else ""
         settings = f"index_granularity = {pick([1, 3, 8, 64, 8192])}, allow_nullable_key = 1"
         return f"CREATE TABLE {self.name} ({', '.join(elements)}) {partition} ORDER BY ({key}) SETTINGS {settings}"
 
@@ -190,7 +206,7 @@ class RandomTable:
         forms += [f"{x} IS {pick(['', 'NOT '])}NULL", f"id {pick(COMPARISONS)} {self.random.randint(0, self.rows)}"]
         if listed := term.own_values or (term.family in ("integer", "string") and term.constants):
             members = ", ".join(self.random.choices([*listed, "NULL"], k=self.random.randint(2, 4)))
-            forms += [f"{x} IN ({members})", f"{x} NOT IN ({members})"] * (term.family != "array")
+            forms += [f"{x} IN ({members})", f"{x} NOT IN ({members})"] * (term.family not in COMPOSITES)
         forms.append(
             f"{x} {pick(['IN', 'NOT IN'])} (SELECT {x} FROM {self.name} WHERE id % 97 = {self.random.randrange(9)})"
         )
@@ -206,6 +222,7 @@ class RandomTable:
                 f"hasAll({x}, {pick(['[1, 2]', '[]'])})",
             ]
         if term.family == "integer":
+            forms.append(f"{x} != 0 AND intDiv(100, {x}) < 50")
             forms += [
                 f"({x}, id) {pick(COMPARISONS)} ({a}, {self.rows // 2})",
                 f"ifNull({x}, 0) {pick(COMPARISONS)} {a}",
@@ -233,6 +250,19 @@ class RandomTable:
         join = f"{kind} JOIN {small} AS r ON l.{key} = r.{key}"
         matches = "0" if "SEMI" in join else "sum(r.id)"
         counted = f"(SELECT {key}, count() AS n FROM {t} GROUP BY {key})"
+        pairs = f"{t} AS l {kind} JOIN (SELECT id AS n, {key} AS k FROM {small}) AS r"
+        on = pick(
+            [
+                f"l.{key} = r.k",
+                "l.id % 9 = toInt8(r.n % 300)",
+                f"l.{key} = r.k AND ({self.condition(0)})",
+                "l.id % 7 = r.n % 7 AND l.id < r.n",
+            ]
+        )
+        on_right = pick(
+            ["r.n > 100", "r.n = 0", "r.n IS NULL", "r.k IS NOT NULL", "r.n < l.id"] if "SEMI" not in kind else ["1"]
+        )
+        group = "id % 3" if "SEMI" in kind else "r.n % 3"
         nulls = f"SETTINGS join_use_nulls = {pick([0, 1])}"
         return pick(
             [
@@ -246,6 +276,10 @@ class RandomTable:
                 f"SELECT count(), sum(l.id), {matches} FROM {t} AS l {join} {where} {nulls}",
                 f"SELECT count(), sum(n) FROM (SELECT *, count() OVER (PARTITION BY {key}) AS n FROM {t}) {where}",
                 f"SELECT count(), sum(id) FROM (SELECT * FROM {t} ORDER BY id LIMIT 3 BY {key} LIMIT 20) {where}",
+                f"SELECT count(), sum(l.id) FROM {pairs} ON {on} WHERE {on_right} {pick(['AND', 'OR'])} ({self.condition(1)}) {nulls}",
+                f"SELECT count(), sum(id), {aggregate} FROM {pairs} ON {on} {where} GROUP BY {group} ORDER BY 1, 2, 3 {nulls}",
+                f"SELECT count(), sum(l.id) FROM {pairs} ON {on} JOIN numbers(50) AS m ON m.number = l.id % 60 {where} {nulls}",
+                f"SELECT count(), sum(n) FROM (SELECT c0, c1, c2, c3, c4, id % 5 AS id, count() AS n FROM {t} GROUP BY ALL) {where}",
                 f"SELECT count(), sum(id) FROM (SELECT * FROM {t} UNION ALL SELECT * FROM {small}) {where}",
             ]
         )

@@ -4,9 +4,8 @@ import hashlib
 import os
 import re
 import shutil
-import socket
 
-from tests.integration.fixtures import FolderTest, eventually
+from tests.integration.fixtures import FolderTest
 from tests.integration.programs import curl, make_certificate, run, said
 from tools import ROOT
 from tools.harness import BINARY, HOST, Server, free_ports
@@ -167,13 +166,6 @@ class FileTest(ConfigurationTest):
         self.assertIn("Listening", (self.folder / "logs/all").read_text())
         self.assertRegex((self.folder / "logs/errors").read_text(), r"\A.*<postgresql_port> is not opened.*\n\Z")
         self.assertEqual(self.server.log.read_text(), "")
-
-    def test_max_connections(self):
-        self.start("--max_connections=1", "--listen-host", HOST)
-        self.assertEqual(self.ask("SELECT 1"), "1\n")
-        with socket.create_connection((HOST, self.server.port)):
-            self.assertIn("timed out", self.ask("SELECT 1", "--max-time", "0.5"))
-        self.assertTrue(eventually(lambda: self.ask("SELECT 1") == "1\n"))
 
     def test_listen_try_skips_a_missing_address_but_not_a_taken_port(self):
         hosts = ["--listen-host", HOST, "--listen-host", "::ffff:127.0.0.1"]  # which cannot be bound

@@ -5,13 +5,14 @@ import contextlib
 import random
 import re
 import socket
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.integration.fixtures import ENDLESS_QUERY, SCALE, FolderTest, eventually
-from tools.harness import HOST, Client, QueryError, Server
+from tools.harness import BINARY, HOST, Client, QueryError, Server
 
 REFUSALS = {202, 241}
 BULK_ROWS = 300_000
@@ -44,6 +45,16 @@ class AdmissionTest(LimitedTest):
             answers = list(pool.map(self.server.execute, [grouping, sort, join] * 4))
         self.assertEqual(answers, ["3000000\n", "1\n", "3000000\n"] * 4)
 
+    def test_the_count_of_memory_does_not_drift(self):
+        self.start()
+        before = self.metric("MemoryTracking")
+        for _ in range(100):
+            self.server.execute(
+                "SELECT JSONLength(toString(range(number + 99999))) FROM numbers(1) SETTINGS log_queries = 0"
+            )
+        self.assertGreaterEqual(self.metric("MemoryTracking"), before // 2)
+        self.assertLess(self.metric("MemoryTracking"), before + 10_000_000)
+
     def test_one_that_cannot_spill_is_refused(self):
         self.start("--max_server_memory_usage=300000000")
         with self.assertRaisesRegex(QueryError, "241.*Server memory limit"):
@@ -72,6 +83,33 @@ class AdmissionTest(LimitedTest):
                 self.server.execute("SELECT 1")
             self.server.execute("KILL QUERY WHERE 1 SYNC")
         self.assertEqual(self.server.execute("SELECT 1"), "1\n")
+
+    def test_past_max_connections_each_protocol_says_so(self):
+        self.start("--max_connections=1")
+        clients = {
+            self.server.port: ["curl", "-sS", f"{HOST}:{self.server.port}", "-d", "SELECT 1"],
+            self.server.tcp_port: [BINARY, "client", f"--port={self.server.tcp_port}", "-q", "SELECT 1"],
+            self.server.mysql_port: [
+                "mariadb",
+                "--no-defaults",
+                f"-h{HOST}",
+                f"-P{self.server.mysql_port}",
+                "-udefault",
+                "-NBe",
+                "SELECT 1",
+            ],
+        }
+
+        def answer(port: int) -> str:
+            return subprocess.run(clients[port], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
+
+        def is_refused_beside_another(port: int) -> bool:
+            with socket.create_connection((HOST, port)):
+                return "Too many connections. Maximum: 1" in answer(port)
+
+        for port in clients:
+            self.assertTrue(eventually(lambda port=port: is_refused_beside_another(port)))
+            self.assertTrue(eventually(lambda port=port: answer(port) == "1\n"))
 
     def test_clients_that_stall_hold_up_no_other(self):
         self.start("--max_server_memory_usage=1000000000")

@@ -15,7 +15,7 @@ struct Endpoint {
   uint16_t port = 0;
   /// Whether it is enough that this machine has one of the hosts.
   bool skips_missing_hosts = false;
-  /// Further clients wait in the kernel's queue until a connection ends.
+  /// Further clients are refused.
   size_t max_connections = 4096;
   /// If set, every connection begins with a handshake.
   TlsContextPtr tls;
