@@ -235,51 +235,54 @@ class RandomTable:
         first, second = self.condition(depth - 1), self.condition(depth - 1)
         return self.random.choice([f"NOT ({first})", f"({first}) AND ({second})", f"({first}) OR ({second})"])
 
+    def where(self) -> str:
+        return f"WHERE {self.condition()}" if self.chance(0.8) else ""
+
+    def aggregate(self) -> str:
+        forms = ["sum(id)", "min({})", "max({})", "count({})", "uniqExact({})", "argMax(toString({}), id)"]
+        return self.random.choice(forms).format(self.term().sql)
+
+    def few_rows(self) -> str:
+        return f"(SELECT * FROM {self.name} WHERE id % 53 < 2 AND id < 999)"
+
+    def join(self) -> str:
+        pick, key, where = self.random.choice, self.random.choice(self.columns).sql, self.where()
+        kind = pick(["INNER", "LEFT", "RIGHT", "FULL", "LEFT SEMI", "LEFT ANTI"])
+        on = [f"l.{key} = r.k", f"l.{key} = r.k AND ({self.condition(0)})"]
+        on += ["l.id % 9 = toInt8(r.n % 300)", "l.id % 7 = r.n % 7 AND l.id < r.n"]
+        pairs = f"{self.name} AS l {kind} JOIN (SELECT id AS n, {key} AS k FROM {self.few_rows()}) AS r ON {pick(on)}"
+        # Which of its matches a semi join shows is not determined.
+        n = "l.id" if "SEMI" in kind else "r.n"
+        mixed = f"{n} {pick(['> 100', '= 0', 'IS NULL', '< l.id'])} {pick(['AND', 'OR'])} ({self.condition(1)})"
+        forms = [
+            f"SELECT count(), sum(l.id), sum({n}) FROM {pairs} {where}",
+            f"SELECT count(), sum(l.id) FROM {pairs} WHERE {mixed}",
+            f"SELECT count(), sum(id), {self.aggregate()} FROM {pairs} {where} GROUP BY {n} % 3 ORDER BY {n} % 3",
+            f"SELECT count(), sum(l.id) FROM {pairs} JOIN numbers(50) AS m ON m.number = l.id % 60 {where}",
+        ]
+        return f"{pick(forms)} SETTINGS join_use_nulls = {pick([0, 1])}"
+
     def query(self) -> str:
         """Its rows and their order are determined."""
-        pick, t = self.random.choice, self.name
+        if self.chance(0.25):
+            return self.join()
+        pick, t, where = self.random.choice, self.name, self.where()
         x, y, key = self.term().sql, self.term().sql, pick(self.columns).sql
-        where = f"WHERE {self.condition()}" if self.chance(0.8) else ""
         order = pick(["", " DESC", " NULLS FIRST", " DESC NULLS FIRST"])
         limit = f"LIMIT {pick([1, 3, 20, 500])} OFFSET {pick([0, 0, 2])}"
-        aggregate = pick(
-            ["sum(id)", f"min({y})", f"max({y})", f"count({y})", f"uniqExact({y})", f"argMax(toString({y}), id)"]
-        )
-        small = f"(SELECT * FROM {t} WHERE id % 53 < 2 AND id < 999)"
-        kind = pick(["INNER", "LEFT", "RIGHT", "FULL", "LEFT SEMI", "LEFT ANTI"])
-        join = f"{kind} JOIN {small} AS r ON l.{key} = r.{key}"
-        matches = "0" if "SEMI" in join else "sum(r.id)"
-        counted = f"(SELECT {key}, count() AS n FROM {t} GROUP BY {key})"
-        pairs = f"{t} AS l {kind} JOIN (SELECT id AS n, {key} AS k FROM {small}) AS r"
-        on = pick(
-            [
-                f"l.{key} = r.k",
-                "l.id % 9 = toInt8(r.n % 300)",
-                f"l.{key} = r.k AND ({self.condition(0)})",
-                "l.id % 7 = r.n % 7 AND l.id < r.n",
-            ]
-        )
-        on_right = pick(
-            ["r.n > 100", "r.n = 0", "r.n IS NULL", "r.k IS NOT NULL", "r.n < l.id"] if "SEMI" not in kind else ["1"]
-        )
-        group = "id % 3" if "SEMI" in kind else "r.n % 3"
-        nulls = f"SETTINGS join_use_nulls = {pick([0, 1])}"
+        groups = f"(SELECT c0, c1, c2, c3, c4, id % 5 AS id, count() AS n FROM {t} GROUP BY ALL)"
         return pick(
             [
                 f"SELECT id, {x} FROM {t} {where} ORDER BY {x}{order}, id {limit}",
                 f"SELECT id FROM {t} {where} ORDER BY {x}{order}, {y}, id DESC {limit}",
-                f"SELECT count(), {aggregate} FROM {t} {where}",
-                f"SELECT {x} AS k, count(), {aggregate} FROM {t} {where} GROUP BY k ORDER BY min(id)",
+                f"SELECT count(), {self.aggregate()} FROM {t} {where}",
+                f"SELECT {x} AS k, count(), {self.aggregate()} FROM {t} {where} GROUP BY k ORDER BY min(id)",
                 f"SELECT count(), sum(id) FROM {t} {where} GROUP BY {x}, {y} ORDER BY ALL {limit}",
                 f"SELECT count() FROM (SELECT DISTINCT {x} AS a, {y} AS b FROM {t} {where})",
-                f"SELECT count(), sum(n) FROM {counted} WHERE {key} IS NOT NULL",
-                f"SELECT count(), sum(l.id), {matches} FROM {t} AS l {join} {where} {nulls}",
+                f"SELECT count() FROM (SELECT {key}, count() FROM {t} GROUP BY {key}) WHERE {key} IS NOT NULL",
+                f"SELECT count(), sum(n) FROM {groups} {where}",
                 f"SELECT count(), sum(n) FROM (SELECT *, count() OVER (PARTITION BY {key}) AS n FROM {t}) {where}",
                 f"SELECT count(), sum(id) FROM (SELECT * FROM {t} ORDER BY id LIMIT 3 BY {key} LIMIT 20) {where}",
-                f"SELECT count(), sum(l.id) FROM {pairs} ON {on} WHERE {on_right} {pick(['AND', 'OR'])} ({self.condition(1)}) {nulls}",
-                f"SELECT count(), sum(id), {aggregate} FROM {pairs} ON {on} {where} GROUP BY {group} ORDER BY 1, 2, 3 {nulls}",
-                f"SELECT count(), sum(l.id) FROM {pairs} ON {on} JOIN numbers(50) AS m ON m.number = l.id % 60 {where} {nulls}",
-                f"SELECT count(), sum(n) FROM (SELECT c0, c1, c2, c3, c4, id % 5 AS id, count() AS n FROM {t} GROUP BY ALL) {where}",
-                f"SELECT count(), sum(id) FROM (SELECT * FROM {t} UNION ALL SELECT * FROM {small}) {where}",
+                f"SELECT count(), sum(id) FROM (SELECT * FROM {t} UNION ALL SELECT * FROM {self.few_rows()}) {where}",
             ]
         )
