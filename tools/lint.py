@@ -20,6 +20,8 @@ from tools.conda import conda_programs
 
 INCLUDE_FOLDERS = [ROOT / "include", ROOT / "src", ROOT / "tests" / "unit"]
 TIDY_PASSES = CACHE / "tidy"
+STANDARD_HEADERS = """algorithm array atomic bit charconv chrono cmath condition_variable filesystem functional map memory
+    mutex numeric optional ranges set span string thread variant vector"""
 RUFF_VERSION = "0.16.9"
 
 
@@ -54,14 +56,30 @@ def with_includes(file: Path) -> set[Path]:
     return found
 
 
-def tidy(file: Path, command: str) -> bool:
+def precompile_standard_headers(command: str) -> Path:
+    """Parsing them anew for each file would take a third of the time. `command` gives the options of the build."""
+    header = ROOT / "build" / "standard_headers.h"
+    header.write_text("".join(f"#include <{name}>\n" for name in STANDARD_HEADERS.split()))
+    options = [word for word in command.split() if re.match(r"-(std|O|m|fno-|ffp-|DNDEBUG)", word)]
+    compiled = header.with_suffix(".pch")
+    subprocess.run(
+        ["clang++-22", *options, "-pthread", "-fpch-instantiate-templates", "-x", "c++-header", header, "-o", compiled],
+        check=True,
+    )
+    return compiled
+
+
+def tidy(file: Path, command: str, headers: Path) -> bool:
     digest = hashlib.sha256(command.replace(str(ROOT), "").encode())
     for source in [ROOT / ".clang-tidy", *sorted(with_includes(file))]:
         digest.update(source.read_bytes())
     passed = TIDY_PASSES / digest.hexdigest()
     if passed.exists():
         return True
-    result = subprocess.run(["clang-tidy-22", "--quiet", "-p", ROOT / "build", file], capture_output=True, text=True)
+    extras = [f"--extra-arg={word}" for word in ("-pthread", "-include-pch", headers)]
+    result = subprocess.run(
+        ["clang-tidy-22", "--quiet", *extras, "-p", ROOT / "build", file], capture_output=True, text=True
+    )
     if result.returncode == 0:
         passed.touch()
     else:
@@ -72,8 +90,9 @@ def tidy(file: Path, command: str) -> bool:
 def tidy_all() -> bool:
     TIDY_PASSES.mkdir(parents=True, exist_ok=True)
     units = json.loads((ROOT / "build" / "compile_commands.json").read_text())
+    headers = precompile_standard_headers(units[0]["command"])
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda unit: tidy(Path(unit["file"]), unit["command"]), units))
+        results = list(pool.map(lambda unit: tidy(Path(unit["file"]), unit["command"], headers), units))
     return all(results)
 
 
