@@ -20,7 +20,7 @@ from tools.conda import conda_programs
 
 INCLUDE_FOLDERS = [ROOT / "include", ROOT / "src", ROOT / "tests" / "unit"]
 TIDY_PASSES = CACHE / "tidy"
-STANDARD_HEADERS = """algorithm array atomic bit charconv chrono cmath condition_variable filesystem functional
+STANDARD_HEADERS = """algorithm array atomic bit charconv chrono cmath condition_variable functional
     map memory mutex numeric optional ranges set span string thread variant vector"""
 RUFF_VERSION = "0.16.9"
 
