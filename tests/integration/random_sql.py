@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 LONG = "shared/by/more/bytes/than/a/zone/keeps/of/its/strings/"
 WORDS = ["", " ", "a", "A", "a b", "ab", "abc", "abd", "b", "error 500", "error_5", "é", "10", "9", "%", "a\\0"]
-STRINGS = [f"'{text}'" for text in [*WORDS, "ab\\xff", "\\xff\\xff", LONG, LONG + "a", LONG + "b error"]]
+STRINGS = [f"'{text}'" for text in [*WORDS, LONG, LONG + "a", LONG + "b error"]]
 PATTERNS = ["a%", "ab%", "ab_", "%b", "%error%", "error 5%", "a\\\\%%", "", "%", LONG + "%", "% b%", "abc"]
 FLOATS = ["nan", "inf", "-inf", "-0.0", "0", "0.1", "0.5", "-1.5", "1", "2.5", "127.5", "255", "16777217", "1e30"]
 # Berlin's clocks go forward at the second and back at the sixth. At the last, St John's went back over midnight.
@@ -40,7 +40,7 @@ KINDS = [
     Kind("Float64", "float", FLOATS),
     Kind("Decimal(9, 2)", "decimal", ["-9999999.75", "-1.5", "0", "0.25", "0.5", "1", "2.5", "255", "9999999.75"]),
     Kind("String", "string", STRINGS),
-    Kind("String", "string", STRINGS),
+    Kind("String", "string", STRINGS, ("'ab\\xff'", "'\\xff\\xff'", "'\\xff error'")),
     Kind("LowCardinality(String)", "string", STRINGS),
     Kind("FixedString(3)", "other", quoted(["", "a", "ab", "abc", "abd", "b"])),
     Kind("Date", "day", quoted(DAYS), ("'1970-01-01'", "'2149-06-06'")),
@@ -102,7 +102,8 @@ FUNCTIONS = {
     "array": [("length({})", "integer"), ("{}[1]", "integer")],
 }
 FUNCTIONS["integer"] += [("toString({})", "string"), ("toFloat32({})", "float"), ("ifNull({}, 1)", None)]
-FUNCTIONS["decimal"] += [("toDecimal64({}, 1)", None), ("toInt8({})", "integer")]
+FUNCTIONS["decimal"] += [("toDecimal64({}, 1)", None), ("toInt32({})", "integer")]
+UNLIKE = ("Date32", "Tuple(a Int8, b String)")  # beside a time, and in an outer join, they are not as in ClickHouse
 COMPOSITES = ("array", "tuple", "map")
 
 NUMBERS = [*integers(64, True), *integers(64, False), *FLOATS, "2024", "202403", "20241027", "27"]
@@ -134,7 +135,9 @@ class RandomTable:
     def __init__(self, name: str, seed: int, tame: bool = False) -> None:
         self.name, self.random, self.tame = name, random.Random(seed), tame
         self.types, self.values, self.columns = {}, {}, []
-        for i, kind in enumerate(self.random.choices(KINDS, k=5)):
+        for i, kind in enumerate(
+            self.random.choices([kind for kind in KINDS if not (tame and kind.type in UNLIKE)], k=5)
+        ):
             values = [*kind.values, *(() if tame else kind.range_ends)]
             values = self.random.sample(values, self.random.randint(2, len(values)))
             is_nullable = kind.family not in COMPOSITES and "Low" not in kind.type and self.chance(0.3)
@@ -153,6 +156,8 @@ class RandomTable:
         while term.family in FUNCTIONS and self.chance(0.4):
             pattern, family = self.random.choice(FUNCTIONS[term.family])
             if self.tame and term.family in ("integer", "wide") and pattern.startswith(("round", "intDiv")):
+                continue
+            if self.tame and pattern.startswith("toDate32"):
                 continue
             family = family or term.family
             constants = CONSTANTS[family] + (term.constants if family == term.family else [])

@@ -36,7 +36,9 @@ class MemberReader {
       add(value, set);
     }
     std::sort(members.begin(), members.end());
-    members.erase(std::ranges::unique(members).begin(), members.end());
+    // As values, 0 and -0 are equal, but a set needs both.
+    if (is_scalar(type.physical()) && !type.is_float())
+      members.erase(std::ranges::unique(members).begin(), members.end());
     return make_vector(type, members);
   }
 

@@ -15,11 +15,15 @@ using Text = std::string_view;
 class Like {
  public:
   Like(Text pattern, bool any_case) : pieces_(1) {
-    std::string regexp = any_case ? "(?i)^" : "^";
+    // Unlike a dot, this takes bytes that are not UTF-8 too.
+    constexpr Text any_bytes = "\\C*";
+    std::string regexp;
     bool is_plain = !any_case;
+    bool ends_open = false;
     for (size_t i = 0; i < pattern.size(); ++i) {
       if (pattern[i] == '%' || pattern[i] == '_') {
-        regexp += pattern[i] == '%' ? ".*" : ".";
+        regexp += pattern[i] == '%' ? any_bytes : ".";
+        ends_open = pattern[i] == '%';
         is_plain = is_plain && pattern[i] == '%';
         pieces_.emplace_back();
         continue;
@@ -31,8 +35,11 @@ class Like {
       if (pattern[i] == '\\' && Text("%_\\").contains(pattern[i + 1])) ++i;
       regexp += quote_regexp(pattern.substr(i, 1));
       pieces_.back() += pattern[i];
+      ends_open = false;
     }
-    if (!is_plain) regexp_.emplace(regexp + "$");
+    regexp = ends_open ? regexp.substr(0, regexp.size() - any_bytes.size()) : regexp + '$';
+    regexp = regexp.starts_with(any_bytes) ? regexp.substr(any_bytes.size()) : '^' + regexp;
+    if (!is_plain) regexp_.emplace((any_case ? "(?i)" : "") + regexp);
     if (any_case) pieces_ = {""};
   }
 

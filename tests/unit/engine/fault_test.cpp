@@ -19,7 +19,8 @@ thread_local uint64_t allocations_left = 0;
 
 // Inlined, they would have the compiler warn of `free` on what `new` gave.
 [[gnu::noinline]] void* operator new(size_t size) {
-  void* memory = allocations_left > 0 && --allocations_left == 0 ? nullptr : std::malloc(size);
+  void* memory =
+      allocations_left > 0 && !stoa::SimulatedDisk::is_at_work && --allocations_left == 0 ? nullptr : std::malloc(size);
   if (memory == nullptr) throw std::bad_alloc();
   return memory;
 }

@@ -111,6 +111,9 @@ class SimulatedDisk final : public FileSystem {
     uint64_t last_inode_ = 0;
   };
 
+  /// Whether this thread is inside a disk, whose own allocations must not fail.
+  static inline thread_local bool is_at_work = false;
+
   SimulatedDisk() = default;
   explicit SimulatedDisk(State state) : state_(std::move(state)) {}
 
@@ -295,7 +298,20 @@ class SimulatedDisk final : public FileSystem {
     return bytes;
   }
 
-  mutable std::mutex mutex_;
+  struct Mutex {
+    void lock() {
+      inner.lock();
+      is_at_work = true;
+    }
+    void unlock() {
+      is_at_work = false;
+      inner.unlock();
+    }
+
+    std::mutex inner;
+  };
+
+  mutable Mutex mutex_;
   State state_;
   Hook hook_;
   uint64_t capacity_ = UINT64_MAX;
