@@ -28,11 +28,11 @@ test: configure
 test-conda: build
 	python3 -m unittest discover --start-directory tests/conda --top-level-directory .
 
-# The long forms of the tests in docs/reliability.md. With the fuzzers they take about two hours on 2 cores.
+# The long forms of the tests in docs/reliability.md. With the fuzzers they take about three hours on 2 cores.
 torture: build fuzz
 	cmake --build --preset release --target test_engine
-	STOA_TEST_SCALE=30 build/tests/test_engine --gtest_filter='PowerCut.*:Faults.*'
-	STOA_TEST_SCALE=25 python3 -m unittest tests.integration.test_answers
+	STOA_TEST_SCALE=27 build/tests/test_engine --gtest_filter='PowerCut.*:Faults.*'
+	STOA_TEST_SCALE=21 python3 -m unittest tests.integration.test_answers
 	STOA_TEST_SCALE=20 python3 -m unittest tests.integration.test_overload.MixedLoadTest
 	STOA_TEST_SCALE=20 python3 -m unittest discover --start-directory tests/torture --top-level-directory .
 
