@@ -30,7 +30,8 @@ test-conda: build
 
 # The long forms of the tests in docs/reliability.md. With the fuzzers they take about three hours on 2 cores.
 torture: build fuzz
-	cmake --build --preset release --target test_engine
+	cmake --build --preset release --target test_engine test_mutations
+	STOA_TEST_SCALE=100 build/tests/test_mutations
 	STOA_TEST_SCALE=27 build/tests/test_engine --gtest_filter='PowerCut.*:Faults.*'
 	STOA_TEST_SCALE=21 python3 -m unittest tests.integration.test_answers
 	STOA_TEST_SCALE=20 python3 -m unittest tests.integration.test_overload.MixedLoadTest

@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include "engine/simulated_server.h"
 #include "fuzz/feed.h"
 #include "stoa/base/text.h"
 
@@ -41,7 +42,7 @@ TEST_P(Mutations, AreTakenOrRefused) {
     EXPECT_FALSE(refusal) << stoa::quoted(seed.substr(0, 100)) << ": " << refusal->what();
   }
   std::mt19937_64 random(1);
-  for (int round = 0; round < 2000; ++round) {
+  for (uint64_t round = 0; round < 2000 * test_scale(); ++round) {
     const std::string input = mutated(target.seeds[round % target.seeds.size()], random);
     ASSERT_NO_THROW(feed(target, input)) << "round " << round;
   }

@@ -98,7 +98,7 @@ class RowHashes {
   }
 
   void mix_in(size_t row, Hash hash) {
-    if constexpr (algorithm.combine == nullptr) {
+    if (algorithm.combine == nullptr) {
       hashes_[row] = of_bytes(bytes_of(std::array{hashes_[row], hash}), row);
     } else {
       hashes_[row] = algorithm.combine(hashes_[row], hash);
