@@ -1,9 +1,12 @@
 #include "cli/line_editor.h"
 
 #include <langinfo.h>
+#include <termios.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <clocale>
+#include <csignal>
 #include <cstdio>
 
 #include "stoa/base/error.h"
@@ -19,6 +22,11 @@ constexpr size_t most_listed = 100;
 void use_utf8() {
   std::setlocale(LC_CTYPE, "");
   if (std::string_view(nl_langinfo(CODESET)) != "UTF-8") std::setlocale(LC_CTYPE, "C.UTF-8");
+}
+
+unsigned char interrupt(EditLine* /*editor*/, int /*key*/) {
+  std::raise(SIGINT);
+  return CC_EOF;
 }
 
 bool is_word_byte(char byte) { return byte == '_' || (byte & 0x80) != 0 || std::isalnum(byte) != 0; }
@@ -57,6 +65,8 @@ LineEditor::LineEditor(std::string history_file, Complete complete)
   el_set(editor, EL_BIND, "^R", "em-inc-search-prev", nullptr);
   el_set(editor, EL_BIND, "^W", "ed-delete-prev-word", nullptr);
   el_set(editor, EL_BIND, "\\e[3~", "ed-delete-next-char", nullptr);
+  el_set(editor, EL_ADDFN, "interrupt", "Drop the line", interrupt);
+  el_set(editor, EL_BIND, "^C", "interrupt", nullptr);
   el_source(editor, nullptr);
 }
 
@@ -70,6 +80,11 @@ std::optional<std::string> LineEditor::read(std::string prompt) {
   prompt_ = std::move(prompt);
   // The prompt would otherwise show before the terminal stops echoing, and fast typing would appear twice.
   el_set(editor_.get(), EL_PREP_TERM, 1);
+  // Until the line ends, Ctrl-C is a key. As a signal it would be lost if it came between two reads.
+  if (termios modes{}; tcgetattr(STDIN_FILENO, &modes) == 0) {
+    modes.c_cc[VINTR] = _POSIX_VDISABLE;
+    tcsetattr(STDIN_FILENO, TCSANOW, &modes);
+  }
   int size = 0;
   const char* const text = el_gets(editor_.get(), &size);
   if (text == nullptr) return std::nullopt;
