@@ -1,5 +1,6 @@
 """Starts a real `stoa server` and talks to it over HTTP."""
 
+import collections
 import contextlib
 import http.client
 import os
@@ -70,9 +71,18 @@ class Client:
         return answer
 
 
+RECENT_PORTS: collections.deque[int] = collections.deque(maxlen=64)
+
+
 def free_ports(count: int) -> list[int]:
-    with contextlib.ExitStack() as probes:
-        ports = [probes.enter_context(socket.create_server((HOST, 0))).getsockname()[1] for _ in range(count)]
+    """None of them was given out lately, as an earlier caller may have yet to listen on its own."""
+    ports: list[int] = []
+    while len(ports) < count:
+        with socket.create_server((HOST, 0)) as probe:
+            port = probe.getsockname()[1]
+        if port not in RECENT_PORTS:
+            RECENT_PORTS.append(port)
+            ports.append(port)
     return ports
 
 
