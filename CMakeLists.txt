@@ -7,6 +7,7 @@ set(STOA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,und
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/batches.cmake)
 
 # A layer is every source file under src/NAME. It links only to layers that come before it.
 function(stoa_layer name)
@@ -15,6 +16,7 @@ function(stoa_layer name)
     add_library(stoa_${name} STATIC ${sources})
     target_include_directories(stoa_${name} PUBLIC include PRIVATE src)
     target_link_libraries(stoa_${name} PUBLIC ${ARGN})
+    stoa_compile_in_batches(stoa_${name})
     target_compile_options(stoa_${name} PRIVATE $<$<BOOL:${STOA_FUZZ}>:-fsanitize-coverage=trace-pc>)
   else()
     add_library(stoa_${name} INTERFACE)
@@ -43,6 +45,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 if(cli_sources)
   add_executable(stoa ${cli_sources})
   target_include_directories(stoa PRIVATE src)
+  stoa_compile_in_batches(stoa)
   target_compile_definitions(stoa PRIVATE STOA_VERSION="${PROJECT_VERSION}")
   target_link_libraries(stoa PRIVATE stoa_server CLI11::CLI11 pugixml::pugixml PkgConfig::libbsd PkgConfig::libedit
                         ${STOA_ALLOCATOR})

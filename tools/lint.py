@@ -9,6 +9,7 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -18,7 +19,7 @@ from pathlib import Path
 from tools import CACHE, ROOT
 from tools.conda import conda_programs
 
-INCLUDE_FOLDERS = [ROOT / "include", ROOT / "src", ROOT / "tests" / "unit"]
+INCLUDE_FOLDERS = [ROOT, ROOT / "include", ROOT / "src", ROOT / "tests", ROOT / "tests" / "unit"]
 TIDY_PASSES = CACHE / "tidy"
 STANDARD_HEADERS = """algorithm array atomic bit charconv chrono cmath condition_variable functional
     map memory mutex numeric optional ranges set span string thread variant vector"""
@@ -56,11 +57,11 @@ def with_includes(file: Path) -> set[Path]:
     return found
 
 
-def precompile_standard_headers(command: str) -> Path:
-    """Parsing them anew for each file would take a third of the time. `command` gives the options of the build."""
+def precompile_standard_headers(options: list[str]) -> Path:
+    """Parsing them anew for each file would take a third of the time."""
     header = ROOT / "build" / "standard_headers.h"
     header.write_text("".join(f"#include <{name}>\n" for name in STANDARD_HEADERS.split()))
-    options = [word for word in command.split() if re.match(r"-(std|O|m|fno-|ffp-|DNDEBUG)", word)]
+    options = [word for word in options if re.match(r"-(std|O|m|fno-|ffp-|DNDEBUG)", word)]
     compiled = header.with_suffix(".pch")
     subprocess.run(
         ["clang++-22", *options, "-pthread", "-fpch-instantiate-templates", "-x", "c++-header", header, "-o", compiled],
@@ -69,19 +70,30 @@ def precompile_standard_headers(command: str) -> Path:
     return compiled
 
 
-def tidy(file: Path, command: str, headers: Path) -> bool:
-    digest = hashlib.sha256(command.replace(str(ROOT), "").encode())
-    for source in [ROOT / ".clang-tidy", *sorted(with_includes(file))]:
+def compiled_files() -> dict[Path, list[str]]:
+    """The options of each source file. A batch is taken apart, which shows that each file has its own includes."""
+    files = {}
+    for unit in json.loads((ROOT / "build" / "compile_commands.json").read_text()):
+        options = shlex.split(unit["command"])[1:]
+        file = Path(unit["file"])
+        for source in direct_includes(file) if file.parent.name == "Unity" else [file]:
+            files[source.resolve()] = options[: options.index("-o")]
+    fuzzing = files[ROOT / "tests" / "fuzz" / "mutation_test.cpp"]  # The rest of the folder is of another preset.
+    return dict.fromkeys((ROOT / "tests" / "fuzz").glob("*.cpp"), fuzzing) | files
+
+
+def mark_of_pass(file: Path, options: list[str]) -> Path:
+    digest = hashlib.sha256(" ".join(options).replace(str(ROOT), "").encode())
+    for source in [ROOT / ".clang-tidy", ROOT / "tests" / ".clang-tidy", *sorted(with_includes(file))]:
         digest.update(source.read_bytes())
-    passed = TIDY_PASSES / digest.hexdigest()
-    if passed.exists():
-        return True
-    extras = [f"--extra-arg={word}" for word in ("-pthread", "-include-pch", headers)]
-    result = subprocess.run(
-        ["clang-tidy-22", "--quiet", *extras, "-p", ROOT / "build", file], capture_output=True, text=True
-    )
+    return TIDY_PASSES / digest.hexdigest()
+
+
+def tidy(file: Path, options: list[str], headers: Path) -> bool:
+    command = ["clang-tidy-22", "--quiet", str(file), "--", *options, "-pthread", "-include-pch", str(headers)]
+    result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode == 0:
-        passed.touch()
+        mark_of_pass(file, options).touch()
     else:
         print(result.stdout + result.stderr, flush=True)
     return result.returncode == 0
@@ -89,10 +101,12 @@ def tidy(file: Path, command: str, headers: Path) -> bool:
 
 def tidy_all() -> bool:
     TIDY_PASSES.mkdir(parents=True, exist_ok=True)
-    units = json.loads((ROOT / "build" / "compile_commands.json").read_text())
-    headers = precompile_standard_headers(units[0]["command"])
+    changed = [unit for unit in compiled_files().items() if not mark_of_pass(*unit).exists()]
+    if not changed:
+        return True
+    headers = precompile_standard_headers(changed[0][1])
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda unit: tidy(Path(unit["file"]), unit["command"], headers), units))
+        results = list(pool.map(lambda unit: tidy(*unit, headers), changed))
     return all(results)
 
 

@@ -27,7 +27,7 @@ void change_hosts(Entity& user, const sql::DefineEntities& define) {
   if (!user.hosts) user.hosts.emplace(1, has_method(user, sql::Password::Method::none) ? "LOCAL" : "ANY");
   for (const std::string& host : define.dropped_hosts) {
     if (std::erase(*user.hosts, host) == 0)
-      throw Error(ErrorCode::bad_arguments, "The user has no host {}", stoa::quoted(host));
+      throw Error(ErrorCode::bad_arguments, "The user has no host {}", stoa::quoted_text(host));
   }
   for (const std::string& host : define.added_hosts) {
     if (!std::ranges::contains(*user.hosts, host)) user.hosts->push_back(host);

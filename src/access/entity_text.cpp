@@ -22,7 +22,7 @@ std::string joined(std::ranges::range auto&& items, const auto& text_of) {
 std::string entity_name(std::string_view name) {
   constexpr auto keywords =
       std::to_array<std::string_view>({"ALL", "NONE", "CURRENT_USER", "CURRENTUSER", "ON", "TO", "FROM", "IF", "OR"});
-  return std::ranges::contains(keywords, to_upper(name)) ? stoa::quoted(name, '`') : quoted_name(name);
+  return std::ranges::contains(keywords, to_upper(name)) ? stoa::quoted_text(name, '`') : quoted_name(name);
 }
 
 std::string text_of(const sql::RoleSet& set) {
@@ -36,16 +36,16 @@ std::string password_text(const sql::Password& password, Secrets secrets) {
   const std::string_view method = password.method == sql::Password::Method::sha256 ? "sha256" : "double_sha1";
   if (secrets == Secrets::hidden) return fmt::format("{}_password", method);
   return fmt::format("{}_hash BY '{}'{}", method, password.text,
-                     password.salt.empty() ? "" : " SALT " + stoa::quoted(password.salt));
+                     password.salt.empty() ? "" : " SALT " + stoa::quoted_text(password.salt));
 }
 
 std::string host_text(const std::string& host) {
-  return host == "ANY" || host == "LOCAL" ? host : "IP " + stoa::quoted(host);
+  return host == "ANY" || host == "LOCAL" ? host : "IP " + stoa::quoted_text(host);
 }
 
 std::string element_text(const sql::ProfileElement& element, Kind owner) {
   if (element.setting.empty())
-    return (owner == Kind::profile ? "INHERIT " : "PROFILE ") + stoa::quoted(element.profile, '`');
+    return (owner == Kind::profile ? "INHERIT " : "PROFILE ") + stoa::quoted_text(element.profile, '`');
   std::string text = quoted_name(element.setting);
   for (const auto& [lead, value] :
        {std::pair(" = ", element.value), std::pair(" MIN ", element.least), std::pair(" MAX ", element.most)}) {
@@ -53,7 +53,7 @@ std::string element_text(const sql::ProfileElement& element, Kind owner) {
     const bool is_number = !value->empty() && value->size() < 19 &&
                            value->find_first_not_of("0123456789") == std::string::npos &&
                            (*value == "0" || !value->starts_with('0'));
-    text += lead + (is_number ? *value : stoa::quoted(*value));
+    text += lead + (is_number ? *value : stoa::quoted_text(*value));
   }
   if (const std::string_view keyword = sql::keyword_of(element.writability); !keyword.empty()) (text += ' ') += keyword;
   return text;

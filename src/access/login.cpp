@@ -117,7 +117,8 @@ bool has_method(const Entity& user, Method method) {
 
 void check_host(const std::string& host) {
   if (host == "ANY" || host == "LOCAL" || Subnet::parse(host)) return;
-  throw Error(ErrorCode::bad_arguments, "{} is no IP address, nor a subnet such as '10.0.0.0/8'", stoa::quoted(host));
+  throw Error(ErrorCode::bad_arguments, "{} is no IP address, nor a subnet such as '10.0.0.0/8'",
+              stoa::quoted_text(host));
 }
 
 bool accepts_address(const Entity& user, const std::string& address) {

@@ -121,7 +121,7 @@ std::optional<Compression> find_compression(std::string_view name) {
 
 Compression compression_by_name(std::string_view name) {
   if (const auto method = find_compression(name)) return *method;
-  throw Error(ErrorCode::not_implemented, "Unknown compression method {}", quoted(name))
+  throw Error(ErrorCode::not_implemented, "Unknown compression method {}", quoted_text(name))
       .with_hint("Use gzip, deflate, zstd, lz4, br, xz or bz2.");
 }
 

@@ -22,7 +22,7 @@ using Level = std::optional<int>;
 template <typename T, auto destroy>
 using Owned = std::unique_ptr<T, decltype([](T* state) { destroy(state); })>;
 
-[[noreturn]] void fail(std::string_view library, std::string_view reason) {
+[[noreturn]] void codec_failed(std::string_view library, std::string_view reason) {
   throw Error(ErrorCode::cannot_decompress, "The {} stream is not valid: {}", library, reason);
 }
 
@@ -85,8 +85,8 @@ class Xz final : public FrameCodec {
   bool step(std::string_view& in, std::span<char>& out, bool last) override {
     const lzma_ret status =
         run_on(stream_, in, out, [&] { return lzma_code(&stream_, last ? LZMA_FINISH : LZMA_RUN); });
-    if (status == LZMA_MEMLIMIT_ERROR) fail("xz", "its dictionary is too large");
-    if (status != LZMA_OK && status != LZMA_BUF_ERROR && status != LZMA_STREAM_END) fail("xz", "damaged data");
+    if (status == LZMA_MEMLIMIT_ERROR) codec_failed("xz", "its dictionary is too large");
+    if (status != LZMA_OK && status != LZMA_BUF_ERROR && status != LZMA_STREAM_END) codec_failed("xz", "damaged data");
     return status == LZMA_STREAM_END;
   }
 
@@ -106,7 +106,7 @@ class Bzip2 final : public FrameCodec {
     const int status = run_on(stream_, in, out, [&] {
       return encodes_ ? BZ2_bzCompress(&stream_, last ? BZ_FINISH : BZ_RUN) : BZ2_bzDecompress(&stream_);
     });
-    if (status < 0) fail("bz2", "damaged data");
+    if (status < 0) codec_failed("bz2", "damaged data");
     return status == BZ_STREAM_END;
   }
 
@@ -120,7 +120,7 @@ bool run_zstd(std::string_view& in, std::span<char>& out, const auto& call) {
   ZSTD_inBuffer from{in.data(), in.size(), 0};
   ZSTD_outBuffer to{out.data(), out.size(), 0};
   const size_t status = call(&to, &from);
-  if (ZSTD_isError(status) != 0) fail("zstd", ZSTD_getErrorName(status));
+  if (ZSTD_isError(status) != 0) codec_failed("zstd", ZSTD_getErrorName(status));
   advance(in, from.pos, out, to.pos);
   return status == 0;
 }
@@ -157,7 +157,7 @@ class ZstdEncoder final : public FrameCodec {
 };
 
 size_t checked_lz4(size_t status) {
-  if (LZ4F_isError(status) != 0) fail("lz4", LZ4F_getErrorName(status));
+  if (LZ4F_isError(status) != 0) codec_failed("lz4", LZ4F_getErrorName(status));
   return status;
 }
 
@@ -218,7 +218,7 @@ class BrotliDecoder final : public FrameCodec {
     const BrotliDecoderResult status = run_on(s, in, out, [&] {
       return BrotliDecoderDecompressStream(state_.get(), &s.avail_in, &s.next_in, &s.avail_out, &s.next_out, nullptr);
     });
-    if (status == BROTLI_DECODER_RESULT_ERROR) fail("br", "damaged data");
+    if (status == BROTLI_DECODER_RESULT_ERROR) codec_failed("br", "damaged data");
     return status == BROTLI_DECODER_RESULT_SUCCESS;
   }
 

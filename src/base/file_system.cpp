@@ -16,7 +16,6 @@
 #include <utility>
 
 #include "stoa/base/error.h"
-#include "stoa/base/scratch_file.h"
 
 namespace stoa {
 namespace {
@@ -203,6 +202,10 @@ class PosixFileSystem final : public FileSystem {
     return std::make_unique<PosixWritableFile>(Descriptor(path, O_WRONLY));
   }
 
+  std::unique_ptr<ScratchFile> create_scratch_file(const std::string& folder) override {
+    return std::make_unique<PosixScratchFile>(folder);
+  }
+
   std::unique_ptr<MappedFile> map_file(const std::string& path) override {
     return std::make_unique<PosixMappedFile>(Descriptor(path, O_RDONLY));
   }
@@ -288,10 +291,6 @@ class DescriptorSink final : public ByteSink {
 };
 
 }  // namespace
-
-std::unique_ptr<ScratchFile> ScratchFile::create(const std::string& folder) {
-  return std::make_unique<PosixScratchFile>(folder);
-}
 
 FileSystem& posix_file_system() {
   static PosixFileSystem files;

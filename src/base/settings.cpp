@@ -133,7 +133,7 @@ const Definition& definition_of(std::string_view name) {
   if (const auto found = definitions().find(name); found != definitions().end()) return found->second;
   std::vector<std::string> names;
   for (const auto& [known, definition] : definitions()) names.emplace_back(known);
-  throw Error(ErrorCode::unknown_setting, "Unknown setting {}", quoted(name)).with_hint(suggestion(name, names));
+  throw Error(ErrorCode::unknown_setting, "Unknown setting {}", quoted_text(name)).with_hint(suggestion(name, names));
 }
 
 bool same_value(std::string_view a, std::string_view b) {
@@ -146,7 +146,7 @@ void check_choice(std::string_view name, std::string_view text) {
     const auto words = std::span(choice).subspan(1);
     if (choice[0] == name && std::ranges::find(words, text) == words.end()) {
       throw Error(ErrorCode::bad_arguments, "Setting {} is one of {}, not {}", name, fmt::join(words, ", "),
-                  quoted(text));
+                  quoted_text(text));
     }
   }
 }
@@ -156,7 +156,7 @@ T parsed(std::string_view name, std::string_view text) {
   if (std::optional<T> value = parse<T>(text)) return std::move(*value);
   throw Error(std::is_same_v<T, bool> ? ErrorCode::cannot_parse_bool : ErrorCode::cannot_parse_input_assertion_failed,
               "Setting {} takes a value of type {}, not {}", name, type_names[Field(Member<T>()).index()],
-              quoted(text));
+              quoted_text(text));
 }
 
 /// As system.settings shows it.
@@ -210,7 +210,7 @@ void check_choices(std::string_view name, std::string_view text) {
   for (size_t end = 0; !rest.empty(); rest.erase(0, end + 1)) {
     end = std::min(rest.find(','), rest.size());
     if (choice->second.contains("," + rest.substr(0, end) + ",")) continue;
-    throw Error(ErrorCode::bad_arguments, "Setting {} cannot be {}: it takes {}", name, quoted(text),
+    throw Error(ErrorCode::bad_arguments, "Setting {} cannot be {}: it takes {}", name, quoted_text(text),
                 choice->second.substr(1, choice->second.size() - 2));
   }
 }
@@ -224,8 +224,8 @@ void Settings::set(std::string_view name, std::string_view text) {
   if (definition.field) {
     assign(*this, *definition.field, name, text);
   } else if (definition.fixed && !same_value(text, definition.default_value)) {
-    throw Error(ErrorCode::not_implemented, "Setting {} = {} is not supported: it can only be {}", name, quoted(text),
-                quoted(definition.default_value));
+    throw Error(ErrorCode::not_implemented, "Setting {} = {} is not supported: it can only be {}", name,
+                quoted_text(text), quoted_text(definition.default_value));
   }
   SettingChange change{std::string(name), normalized(definition.kind, name, text)};
   std::erase_if(changes_, [&](const SettingChange& earlier) { return earlier.name == change.name; });
@@ -241,7 +241,7 @@ void Settings::apply(std::span<const SettingChange> changes) {
     const bool locked = (readonly == 1 && (rule == nullptr || !rule->is_changeable_in_readonly)) ||
                         (readonly != 0 && name == "readonly") || (name == "allow_ddl" && !flag(name));
     if (locked && !same_value(next.describe(name).value, describe(name).value)) {
-      throw Error(ErrorCode::readonly, "Cannot modify {} setting in readonly mode", quoted(name));
+      throw Error(ErrorCode::readonly, "Cannot modify {} setting in readonly mode", quoted_text(name));
     }
   }
   *this = std::move(next);

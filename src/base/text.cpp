@@ -30,7 +30,7 @@ std::string to_upper(std::string_view text) {
 
 bool equals_ignoring_case(std::string_view a, std::string_view b) { return std::ranges::equal(a, b, {}, lower, lower); }
 
-std::string quoted(std::string_view text, char quote) {
+std::string quoted_text(std::string_view text, char quote) {
   constexpr std::string_view special("\b\f\n\r\t\0\\", 7);
   constexpr std::string_view letters = "bfnrt0\\";
   std::string result(1, quote);
@@ -44,7 +44,7 @@ std::string quoted(std::string_view text, char quote) {
 
 std::string quoted_name(std::string_view name) {
   const bool plain = !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, is_word);
-  return plain && !equals_ignoring_case(name, "null") ? std::string(name) : quoted(name, '`');
+  return plain && !equals_ignoring_case(name, "null") ? std::string(name) : quoted_text(name, '`');
 }
 
 std::string readable_size(double bytes) {

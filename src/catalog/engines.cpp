@@ -12,22 +12,22 @@
 namespace stoa {
 namespace {
 
-using Kind = Folding::Kind;
+using FoldingKind = Folding::Kind;
 
 struct TreeEngine {
   std::string_view name;
-  Kind kind;
+  FoldingKind kind;
   size_t least_arguments;
   size_t most_arguments;
 };
 
 constexpr auto tree_engines = std::to_array<TreeEngine>({
-    {"MergeTree", Kind::none, 0, 0},
-    {"ReplacingMergeTree", Kind::replacing, 0, 2},
-    {"SummingMergeTree", Kind::summing, 0, 1},
-    {"AggregatingMergeTree", Kind::aggregating, 0, 0},
-    {"CollapsingMergeTree", Kind::collapsing, 1, 1},
-    {"VersionedCollapsingMergeTree", Kind::versioned_collapsing, 2, 2},
+    {"MergeTree", FoldingKind::none, 0, 0},
+    {"ReplacingMergeTree", FoldingKind::replacing, 0, 2},
+    {"SummingMergeTree", FoldingKind::summing, 0, 1},
+    {"AggregatingMergeTree", FoldingKind::aggregating, 0, 0},
+    {"CollapsingMergeTree", FoldingKind::collapsing, 1, 1},
+    {"VersionedCollapsingMergeTree", FoldingKind::versioned_collapsing, 2, 2},
 });
 
 constexpr auto keyless_engines = std::to_array<std::string_view>({"Log", "Memory", "Null", "StripeLog", "TinyLog"});
@@ -61,15 +61,15 @@ class FoldingBinder {
   void bind() {
     const sql::ExprList& arguments = engine_.arguments;
     folding_.kind = std::ranges::find(tree_engines, engine_.name, &TreeEngine::name)->kind;
-    if (folding_.kind == Kind::replacing) {
+    if (folding_.kind == FoldingKind::replacing) {
       if (!arguments.empty()) folding_.version = version(*arguments[0]);
       if (arguments.size() > 1) folding_.sign = of_type(*arguments[1], {TypeId::uint8, TypeId::boolean});
-    } else if (folding_.kind == Kind::collapsing || folding_.kind == Kind::versioned_collapsing) {
+    } else if (folding_.kind == FoldingKind::collapsing || folding_.kind == FoldingKind::versioned_collapsing) {
       folding_.sign = of_type(*arguments[0], {TypeId::int8});
       if (arguments.size() > 1) end_key_with(folding_.version.emplace(version(*arguments[1])));
     } else if (folding_.computes()) {
       for (size_t column = 0; column < layout_.columns.size(); ++column) add_state(column);
-      if (folding_.kind == Kind::summing) bind_sums();
+      if (folding_.kind == FoldingKind::summing) bind_sums();
       // As in ClickHouse: one row for the whole table is seldom what was meant.
       if (layout_.sorting_key.empty()) folding_ = {};
     }

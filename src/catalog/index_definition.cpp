@@ -9,24 +9,24 @@
 namespace stoa {
 namespace {
 
-using Kind = SkipIndex::Kind;
+using IndexKind = SkipIndex::Kind;
 
 struct IndexType {
   std::string_view name;
-  Kind kind;
+  IndexKind kind;
   size_t least_arguments;
   size_t most_arguments;
 };
 
 /// A filter's size, hashes and seed are taken as hints: it gets the bits that each granule's terms need.
-constexpr auto index_types = std::to_array<IndexType>({{"minmax", Kind::minmax, 0, 0},
-                                                       {"set", Kind::set, 1, 1},
-                                                       {"bloom_filter", Kind::values, 0, 1},
-                                                       {"tokenbf_v1", Kind::tokens, 3, 3},
-                                                       {"ngrambf_v1", Kind::ngrams, 4, 4},
-                                                       {"text", Kind::tokens, 1, 1}});
+constexpr auto index_types = std::to_array<IndexType>({{"minmax", IndexKind::minmax, 0, 0},
+                                                       {"set", IndexKind::set, 1, 1},
+                                                       {"bloom_filter", IndexKind::values, 0, 1},
+                                                       {"tokenbf_v1", IndexKind::tokens, 3, 3},
+                                                       {"ngrambf_v1", IndexKind::ngrams, 4, 4},
+                                                       {"text", IndexKind::tokens, 1, 1}});
 
-double number_in(const sql::Expr& argument, double least, double most) {
+double index_parameter(const sql::Expr& argument, double least, double most) {
   const auto* literal = argument.as<sql::Literal>();
   double number = -1;
   if (literal != nullptr && literal->kind != sql::Literal::Kind::string) {
@@ -44,7 +44,7 @@ void read_tokenizer(const sql::Expr& argument, SkipIndex& index) {
   std::string text = sql::to_sql(argument);
   std::erase_if(text, [](char c) { return c == '\'' || c == ' '; });
   if (text == "tokenizer=splitByNonAlpha" || text == "tokenizer=default") return;
-  index.kind = Kind::ngrams;
+  index.kind = IndexKind::ngrams;
   for (index.size = 1; index.size <= 8; ++index.size) {
     if (text == fmt::format("tokenizer=ngrams({})", index.size) ||
         (index.size == default_length && text == "tokenizer=ngrams"))
@@ -56,10 +56,10 @@ void read_tokenizer(const sql::Expr& argument, SkipIndex& index) {
 
 void check_indexed(const SkipIndex& index, const Expression& expression) {
   if (expression.kind == Expression::Kind::constant) throw Error(ErrorCode::illegal_column, "It is on a constant");
-  if (index.kind == Kind::minmax || index.kind == Kind::set) return;
+  if (index.kind == IndexKind::minmax || index.kind == IndexKind::set) return;
   const Type& element = expression.type.id() == TypeId::array ? expression.type.element() : expression.type;
-  if (element.is_string() || (index.kind == Kind::values && is_number(element.physical()))) return;
-  throw Error(index.kind == Kind::values ? ErrorCode::illegal_column : ErrorCode::incorrect_query,
+  if (element.is_string() || (index.kind == IndexKind::values && is_number(element.physical()))) return;
+  throw Error(index.kind == IndexKind::values ? ErrorCode::illegal_column : ErrorCode::incorrect_query,
               "The type {} does not take values of {}", index.type, expression.type.name());
 }
 
@@ -78,14 +78,14 @@ SkipIndex bind_index(const sql::IndexDefinition& definition, const PartLayout& l
                 type->least_arguments, type->most_arguments, arguments.size());
   }
   index.kind = type->kind;
-  if (definition.granularity) number_in(*definition.granularity, 1, 1e19);
+  if (definition.granularity) index_parameter(*definition.granularity, 1, 1e19);
   if (index.type == "text") {
     read_tokenizer(*arguments[0], index);
-  } else if (index.kind == Kind::values && !arguments.empty()) {
-    index.false_positive_rate = number_in(*arguments[0], 0, 1);
-  } else if (index.kind == Kind::set || index.kind == Kind::ngrams) {
-    index.size = static_cast<size_t>(index.kind == Kind::set ? number_in(*arguments[0], 0, 1e18)
-                                                             : number_in(*arguments[0], 1, 8));
+  } else if (index.kind == IndexKind::values && !arguments.empty()) {
+    index.false_positive_rate = index_parameter(*arguments[0], 0, 1);
+  } else if (index.kind == IndexKind::set || index.kind == IndexKind::ngrams) {
+    index.size = static_cast<size_t>(index.kind == IndexKind::set ? index_parameter(*arguments[0], 0, 1e18)
+                                                                  : index_parameter(*arguments[0], 1, 8));
   }
   for (const sql::ExprPtr& member : key_members(definition.expr))
     check_indexed(index, *index.expressions.emplace_back(bind(member)));

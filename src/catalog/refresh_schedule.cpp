@@ -36,11 +36,11 @@ constexpr seconds longest = std::chrono::years(100);
 
 seconds about(const Length& length) { return length.seconds + std::chrono::months(length.months); }
 
-int64_t number_in(const std::string& text, int64_t least, int64_t most, std::string_view what) {
+int64_t schedule_number(const std::string& text, int64_t least, int64_t most, std::string_view what) {
   int64_t number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error == std::errc{} && end == text.data() + text.size() && number >= least && number <= most) return number;
-  throw Error(ErrorCode::bad_arguments, "{} is from {} to {}, not {}", what, least, most, stoa::quoted(text));
+  throw Error(ErrorCode::bad_arguments, "{} is from {} to {}, not {}", what, least, most, stoa::quoted_text(text));
 }
 
 /// Also writes `period` again, in its largest units.
@@ -52,7 +52,8 @@ Length read_length(sql::RefreshPeriod& period) {
       throw Error(ErrorCode::syntax_error, "{} is no unit of a schedule", name)
           .with_hint("Use SECOND, MINUTE, HOUR, DAY, WEEK, MONTH or YEAR.");
     }
-    const int64_t times = number_in(count, 0, (longest - about(length)) / about(unit->length), "The count of " + name);
+    const int64_t times =
+        schedule_number(count, 0, (longest - about(length)) / about(unit->length), "The count of " + name);
     length.months += static_cast<int32_t>(times * unit->length.months);
     length.seconds += times * unit->length.seconds;
   }
@@ -99,13 +100,13 @@ void RefreshSchedule::read_settings() {
     // There is only one replica.
     if (!value || name == "all_replicas") continue;
     if (name == "refresh_retries") {
-      retries_ = number_in(value->text, -1, most, name);
+      retries_ = schedule_number(value->text, -1, most, name);
     } else if (name == "refresh_retry_initial_backoff_ms") {
-      first_pause_ms_ = number_in(value->text, 0, most, name);
+      first_pause_ms_ = schedule_number(value->text, 0, most, name);
     } else if (name == "refresh_retry_max_backoff_ms") {
-      longest_pause_ms_ = number_in(value->text, 0, most, name);
+      longest_pause_ms_ = schedule_number(value->text, 0, most, name);
     } else {
-      throw Error(ErrorCode::unknown_setting, "Unknown setting {} for a refresh", stoa::quoted(name));
+      throw Error(ErrorCode::unknown_setting, "Unknown setting {} for a refresh", stoa::quoted_text(name));
     }
   }
 }

@@ -151,7 +151,7 @@ uint64_t number_in(std::string_view name, const std::string& text, uint64_t min,
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc{} || end != text.data() + text.size() || number < min || number > max) {
     throw Error(ErrorCode::bad_arguments, "Table setting {} is from {} to {}, not {}", name, min, max,
-                stoa::quoted(text));
+                stoa::quoted_text(text));
   }
   return number;
 }
@@ -160,13 +160,13 @@ void check_other(const std::string& name, const std::string& text) {
   if (const auto* fixed = std::ranges::find(fixed_settings, name, &FixedSetting::name); fixed != fixed_settings.end()) {
     if (text == fixed->value) return;
     throw Error(ErrorCode::not_implemented, "Table setting {} = {} is not supported: it can only be {}", name,
-                stoa::quoted(text), stoa::quoted(fixed->value));
+                stoa::quoted_text(text), stoa::quoted_text(fixed->value));
   }
   if (name.starts_with("shared_merge_tree_") || std::ranges::binary_search(inert_settings(), name)) return;
   std::vector<std::string> names = inert_settings();
   names.insert(names.end(), {"index_granularity", "ttl_only_drop_parts", "allow_nullable_key",
                              "allow_floating_point_partition_key", "non_replicated_deduplication_window"});
-  throw Error(ErrorCode::unknown_setting, "Unknown setting {} for a MergeTree table", stoa::quoted(name))
+  throw Error(ErrorCode::unknown_setting, "Unknown setting {} for a MergeTree table", stoa::quoted_text(name))
       .with_hint(suggestion(name, names));
 }
 

@@ -17,7 +17,7 @@
 namespace stoa {
 namespace {
 
-std::string name_in_sql(std::string_view name) { return stoa::quoted(name, '`'); }
+std::string name_in_sql(std::string_view name) { return stoa::quoted_text(name, '`'); }
 
 /// An element is named by its tag or, where XML does not allow that, by an attribute.
 std::string name_of(const Element& element) {
@@ -41,7 +41,7 @@ void check_at(const Element& element, const Check& check) try {
 std::string setting_value(const std::string& setting, const Element& element) {
   const std::string value = element.value();
   check_at(element, [&] { Settings().set(setting, value); });
-  return stoa::quoted(value);
+  return stoa::quoted_text(value);
 }
 
 std::string constraint_of(const Element& setting) {

@@ -52,7 +52,7 @@ Request request_of(const ScriptCommand& command) {
     const std::string& argument = arguments[i];
     const size_t equals = argument.find('=');
     if (!argument.starts_with(dashes) || (equals == std::string::npos && i + 1 == arguments.size())) {
-      throw Error(ErrorCode::bad_arguments, "Unexpected argument {}", stoa::quoted(argument))
+      throw Error(ErrorCode::bad_arguments, "Unexpected argument {}", stoa::quoted_text(argument))
           .with_hint("Give SQL with -q, and a setting as --name=value.");
     }
     std::string name = argument.substr(0, equals).substr(dashes.size());

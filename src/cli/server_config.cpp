@@ -151,7 +151,7 @@ void read_other_arguments(const std::vector<std::string>& arguments, ServerComma
     if (argument == "--") continue;
     const size_t equals = argument.find('=');
     if (!argument.starts_with("--") || (equals == std::string::npos && i + 1 == arguments.size())) {
-      throw Error(ErrorCode::bad_arguments, "Unexpected argument {}", stoa::quoted(argument.substr(0, equals)))
+      throw Error(ErrorCode::bad_arguments, "Unexpected argument {}", stoa::quoted_text(argument.substr(0, equals)))
           .with_hint("Give an element of the configuration as --name=value.");
     }
     std::string name = argument.substr(0, equals).substr(2);

@@ -29,7 +29,7 @@ void JsonShape::complete() {
   for (const std::string& pattern : skipped_patterns) {
     const auto& compiled = compiled_patterns.emplace_back(std::make_shared<RE2>(pattern, RE2::Quiet));
     if (!compiled->ok()) {
-      throw Error(ErrorCode::cannot_compile_regexp, "Cannot compile SKIP REGEXP {}: {}", stoa::quoted(pattern),
+      throw Error(ErrorCode::cannot_compile_regexp, "Cannot compile SKIP REGEXP {}: {}", stoa::quoted_text(pattern),
                   compiled->error());
     }
   }

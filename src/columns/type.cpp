@@ -99,7 +99,7 @@ Type Type::enumeration(TypeId id, std::vector<EnumEntry> entries) {
   const auto label = [&](uint16_t index) -> const std::string& { return entries[index].label; };
   std::ranges::sort(by_label, {}, label);
   if (const auto twice = std::ranges::adjacent_find(by_label, {}, label); twice != by_label.end()) {
-    throw Error(ErrorCode::syntax_error, "Duplicate label {} in Enum", stoa::quoted(label(*twice)));
+    throw Error(ErrorCode::syntax_error, "Duplicate label {} in Enum", stoa::quoted_text(label(*twice)));
   }
   Type type(id);
   type.details_ =

@@ -97,7 +97,7 @@ class TypeParser {
  private:
   [[noreturn]] void fail(std::string_view expected) const {
     throw Error(ErrorCode::syntax_error, "Cannot read the type {}: expected {} at position {}",
-                stoa::quoted(text_.substr(0, 200)), expected, text_.size() - rest_.size() + 1);
+                stoa::quoted_text(text_.substr(0, 200)), expected, text_.size() - rest_.size() + 1);
   }
 
   char peek() {
@@ -181,7 +181,7 @@ class TypeParser {
       value = accept('=') ? number<int32_t>() : value + 1;
       if (!std::in_range<int16_t>(value)) {
         throw Error(ErrorCode::argument_out_of_bound, "Value {} of {} does not fit in an Enum", value,
-                    stoa::quoted(label));
+                    stoa::quoted_text(label));
       }
       entries.push_back({.label = std::move(label), .value = static_cast<int16_t>(value)});
     } while (accept(','));
@@ -276,7 +276,7 @@ class TypeParser {
   std::string parameter(size_t depth) {
     if (depth > max_type_depth) fail("less nesting");
     const char first = peek();
-    if (first == '\'') return stoa::quoted(quoted_text(first));
+    if (first == '\'') return stoa::quoted_text(quoted_text(first));
     if (accept('(') || accept('[')) {
       const char last = first == '(' ? ')' : ']';
       std::vector<std::string> items;

@@ -30,7 +30,7 @@ std::string named_tuple(const Type& type, Depth depth) {
 
 std::vector<std::string> json_parameters(const JsonShape& shape) {
   const auto path_name = [](const std::string& path) {
-    return equals_ignoring_case(path, "skip") ? stoa::quoted(path, '`') : quoted_name(path);
+    return equals_ignoring_case(path, "skip") ? stoa::quoted_text(path, '`') : quoted_name(path);
   };
   std::vector<std::string> parameters;
   if (shape.max_dynamic_types != default_dynamic_types) {
@@ -42,7 +42,7 @@ std::vector<std::string> json_parameters(const JsonShape& shape) {
   for (const Field& path : shape.typed_paths) parameters.push_back(path_name(path.name) + " " + path.type.name());
   for (const std::string& path : shape.skipped_paths) parameters.push_back("SKIP " + path_name(path));
   for (const std::string& pattern : shape.skipped_patterns)
-    parameters.push_back("SKIP REGEXP " + stoa::quoted(pattern));
+    parameters.push_back("SKIP REGEXP " + stoa::quoted_text(pattern));
   return parameters;
 }
 
@@ -60,10 +60,10 @@ std::string print_bare(const Type& type, Depth depth) {
   if (id == TypeId::decimal || id == TypeId::datetime64) arguments.push_back(std::to_string(type.scale()));
   if (id == TypeId::fixed_string) arguments.push_back(std::to_string(type.fixed_size()));
   if (id == TypeId::aggregate_state) arguments.emplace_back(type.aggregate());
-  if (type.zone() != nullptr) arguments.push_back(stoa::quoted(type.zone()->name()));
+  if (type.zone() != nullptr) arguments.push_back(stoa::quoted_text(type.zone()->name()));
   for (const Type& argument : type.aggregate_arguments()) arguments.push_back(argument.name());
   for (const EnumEntry& entry : type.enum_entries()) {
-    arguments.push_back(fmt::format("{} = {}", stoa::quoted(entry.label), entry.value));
+    arguments.push_back(fmt::format("{} = {}", stoa::quoted_text(entry.label), entry.value));
   }
   for (const Type& member : id == TypeId::map ? type.element().children() : type.children()) {
     arguments.push_back(print(member, depth));

@@ -83,9 +83,9 @@ size_t quoted_length(std::string_view text) {
 
 std::string excerpt(std::string_view text) {
   size_t size = 80;
-  if (text.size() <= size) return stoa::quoted(text);
+  if (text.size() <= size) return stoa::quoted_text(text);
   while (size > 0 && (text[size] & 0xC0) == 0x80) --size;
-  return stoa::quoted(text.substr(0, size)) + "...";
+  return stoa::quoted_text(text.substr(0, size)) + "...";
 }
 
 }  // namespace stoa

@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "columns/packed_text.h"
+#include "columns/scan.h"
 #include "columns/value_text_time.h"
 #include "stoa/base/text.h"
 #include "stoa/columns/value_text.h"
@@ -32,17 +33,6 @@ bool take_sign(std::string_view& text) {
   const bool negative = text.starts_with('-');
   if (negative || text.starts_with('+')) text.remove_prefix(1);
   return negative;
-}
-
-void skip_spaces(std::string_view& rest) {
-  while (!rest.empty() && (rest[0] == ' ' || (rest[0] >= '\t' && rest[0] <= '\r'))) rest.remove_prefix(1);
-}
-
-bool take(std::string_view& rest, char c) {
-  skip_spaces(rest);
-  if (!rest.starts_with(c)) return false;
-  rest.remove_prefix(1);
-  return true;
 }
 
 /// Takes what could be a number or a word.

@@ -8,13 +8,13 @@
 namespace stoa {
 namespace {
 
-void require(bool condition) {
+void require_of_numbers(bool condition) {
   if (!condition) throw Error(ErrorCode::corrupted_data, "A block of numbers is malformed");
 }
 
 size_t get_count(ByteReader& in, size_t most) {
   const uint64_t count = in.get_varint();
-  require(count <= most);
+  require_of_numbers(count <= most);
   return count;
 }
 
@@ -27,7 +27,7 @@ template <typename T>
   alignas(64) Scratch<T> values;
   decode(in, outliers, places.data(), depth);
   decode(in, outliers, values.data(), depth);
-  require(extremes_of(places.data(), outliers).max < count);
+  require_of_numbers(extremes_of(places.data(), outliers).max < count);
   for (size_t i = 0; i < outliers; ++i) out[places[i]] = values[i];
 }
 
@@ -69,13 +69,13 @@ template <typename T>
   decode(in, count, out, depth);
   T any_bits = 0;
   for (size_t i = 0; i < count; ++i) any_bits |= out[i];
-  require(any_bits < block_values);
+  require_of_numbers(any_bits < block_values);
   Lanes<T>::look_up(table.data(), entries, count, out);
 }
 
 template <typename T>
 void decode(ByteReader& in, size_t count, T* out, int depth) {
-  require(++depth <= max_scheme_depth);
+  require_of_numbers(++depth <= max_scheme_depth);
   switch (in.get<Scheme>()) {
     case Scheme::constant:
       Lanes<T>::unpack(nullptr, count, 0, in.get<T>(), out);
@@ -96,7 +96,7 @@ void decode(ByteReader& in, size_t count, T* out, int depth) {
       decode_dictionary(in, count, out, depth);
       return;
     default:
-      require(false);
+      require_of_numbers(false);
   }
 }
 
@@ -122,7 +122,7 @@ void decode_floats(ByteReader& in, size_t count, Float* out) {
 }
 
 void decode_halves(ByteReader& in, size_t count, UInt128* out) {
-  require(accept(in, Scheme::halves));
+  require_of_numbers(accept(in, Scheme::halves));
   alignas(64) Scratch<uint64_t> low;
   alignas(64) Scratch<uint64_t> high;
   decode(in, count, low.data(), 0);

@@ -16,7 +16,7 @@ constexpr size_t sample_bytes = 512 << 10;
 /// Less text than this is not worth compressing.
 constexpr size_t least_bytes = 1 << 10;
 
-void require(bool condition) {
+void require_of_text(bool condition) {
   if (!condition) throw Error(ErrorCode::corrupted_data, "A block of compressed text is malformed");
 }
 
@@ -40,7 +40,7 @@ void pack_hex(std::string_view text, std::string& out) {
 }
 
 void unpack_hex(std::string_view packed, size_t size, char first_letter, char* __restrict out) {
-  require(packed.size() >= (size + 1) / 2);
+  require_of_text(packed.size() >= (size + 1) / 2);
   const auto letter = [&](uint8_t digit) { return static_cast<char>(digit + (digit > 9 ? first_letter - 10 : '0')); };
   for (size_t i = 0; i < (size + 1) / 2; ++i) {
     out[2 * i] = letter(packed[i] & 0xF);
@@ -142,17 +142,17 @@ void TextEncoder::encode(std::string_view piece, std::string& out) const {
 }
 
 TextDecoder::TextDecoder(Region& bytes) : method_(static_cast<TextMethod>(bytes.take(1).view()[0])) {
-  require(method_ <= TextMethod::zstd);
+  require_of_text(method_ <= TextMethod::zstd);
   if (method_ != TextMethod::symbols) return;
   const std::string_view table = bytes.take(symbol_table_bytes).view();
-  require(is_sound_symbol_table(table));
+  require_of_text(is_sound_symbol_table(table));
   symbol_table_ = table.data();
 }
 
 void TextDecoder::decode(std::string_view encoded, size_t size, char* out) const {
   switch (method_) {
     case TextMethod::raw:
-      require(encoded.copy(out, size) == size);
+      require_of_text(encoded.copy(out, size) == size);
       return;
     case TextMethod::lower_hex:
     case TextMethod::upper_hex:
@@ -162,11 +162,11 @@ void TextDecoder::decode(std::string_view encoded, size_t size, char* out) const
       decode_symbols(symbol_table_, encoded, size, out);
       return;
     case TextMethod::lz4:
-      require(std::cmp_equal(
+      require_of_text(std::cmp_equal(
           LZ4_decompress_safe(encoded.data(), out, static_cast<int>(encoded.size()), static_cast<int>(size)), size));
       return;
     case TextMethod::zstd:
-      require(ZSTD_decompress(out, size, encoded.data(), encoded.size()) == size);
+      require_of_text(ZSTD_decompress(out, size, encoded.data(), encoded.size()) == size);
       return;
   }
 }

@@ -30,7 +30,7 @@ UserId AccessControl::authenticate(const Credentials& credentials) const {
   const Entity* user = all->find({sql::EntityKind::user, name});
   const bool has_proof = user != nullptr && accepts_password(*user, credentials.password, credentials.challenge);
   if (has_proof && accepts_address(*user, credentials.address)) return user->id;
-  spdlog::warn("Refused {} from {}", user == nullptr ? "an unknown user" : "the user " + stoa::quoted(name),
+  spdlog::warn("Refused {} from {}", user == nullptr ? "an unknown user" : "the user " + stoa::quoted_text(name),
                credentials.address);
   if (has_proof && !user->hosts) {
     throw Error(ErrorCode::authentication_failed,

@@ -6,9 +6,9 @@
 namespace stoa {
 namespace {
 
-using Kind = sql::EntityKind;
+using sql::EntityKind;
 
-std::string_view show_privilege(Kind kind) {
+std::string_view show_privilege(EntityKind kind) {
   return std::array{"SHOW USERS", "SHOW ROLES", "SHOW SETTINGS PROFILES",
                     "SHOW ROW POLICIES"}[std::to_underlying(kind)];
 }
@@ -61,15 +61,15 @@ class AccessRun {
     if (show.what == What::current_roles || show.what == What::enabled_roles)
       return show_roles(show.what == What::enabled_roles);
     std::vector<Value::List> rows;
-    const auto add_all = [&](What what, std::initializer_list<Kind> kinds) {
-      for (const Kind kind : kinds) {
+    const auto add_all = [&](What what, std::initializer_list<EntityKind> kinds) {
+      for (const EntityKind kind : kinds) {
         for (const EntityKey& key : keys_of(show, kind)) add_rows(what, key, rows);
       }
     };
     if (show.what == What::everything)
-      add_all(What::definitions, {Kind::user, Kind::role, Kind::profile, Kind::policy});
+      add_all(What::definitions, {EntityKind::user, EntityKind::role, EntityKind::profile, EntityKind::policy});
     if (show.what == What::everything || (show.what == What::grants && show.names.empty())) {
-      add_all(What::grants, {Kind::user, Kind::role});
+      add_all(What::grants, {EntityKind::user, EntityKind::role});
     } else {
       add_all(show.what, {show.kind});
     }
@@ -81,7 +81,7 @@ class AccessRun {
     context_.session().engine.access.change([&](Entities& entities) { entities.apply(statement, author_); });
   }
 
-  void require(std::string_view verb, Kind kind, std::span<const sql::EntityName> names) const {
+  void require(std::string_view verb, EntityKind kind, std::span<const sql::EntityName> names) const {
     for (const sql::EntityName& name : names) {
       const EntityKey key = author_.key_of(kind, name);
       GrantPath path{key.database, key.table};
@@ -91,8 +91,8 @@ class AccessRun {
   }
 
   /// Whoever took the name next would get the view too.
-  void check_no_definer(Kind kind, std::span<const sql::EntityName> names) const {
-    if (kind != Kind::user) return;
+  void check_no_definer(EntityKind kind, std::span<const sql::EntityName> names) const {
+    if (kind != EntityKind::user) return;
     for (const auto& [table, definition] : context_.view().tables()) {
       const auto defines = [&](const sql::EntityName& name) {
         return author_.key_of(kind, name).name == definition->definer;
@@ -104,17 +104,17 @@ class AccessRun {
   }
 
   /// Users may see themselves and their roles.
-  [[nodiscard]] std::vector<EntityKey> keys_of(const sql::ShowAccess& show, Kind kind) const {
+  [[nodiscard]] std::vector<EntityKey> keys_of(const sql::ShowAccess& show, EntityKind kind) const {
     const Entities& entities = access_.entities();
     std::vector<EntityKey> keys;
     for (const sql::EntityName& name : show.names) {
       const EntityKey key = author_.key_of(kind, name);
       const bool is_role = access_.enabled_roles().contains(key.name) &&
-                           (kind == Kind::role || show.what == sql::ShowAccess::What::grants);
-      const bool is_own = is_role || (kind == Kind::user && key.name == access_.name());
+                           (kind == EntityKind::role || show.what == sql::ShowAccess::What::grants);
+      const bool is_own = is_role || (kind == EntityKind::user && key.name == access_.name());
       const bool may_be_role =
-          show.what == sql::ShowAccess::What::grants && entities.find({Kind::role, key.name}) != nullptr;
-      if (!is_own) access_.require(show_privilege(may_be_role ? Kind::role : kind));
+          show.what == sql::ShowAccess::What::grants && entities.find({EntityKind::role, key.name}) != nullptr;
+      if (!is_own) access_.require(show_privilege(may_be_role ? EntityKind::role : kind));
       keys.push_back(show.what == sql::ShowAccess::What::grants ? entities.grantee(key.name) : key);
     }
     if (!show.names.empty()) return keys;
@@ -130,7 +130,7 @@ class AccessRun {
     } else if (what == sql::ShowAccess::What::definitions) {
       rows.emplace_back(1, create_statement(key, entity, Secrets::hidden));
     } else {
-      rows.emplace_back(1, key.kind == Kind::policy ? to_sql(key) : key.name);
+      rows.emplace_back(1, key.kind == EntityKind::policy ? to_sql(key) : key.name);
     }
   }
 
@@ -149,8 +149,8 @@ class AccessRun {
 
 void check_granted(const sql::RoleSet& roles, const UserAccess& access) {
   for (const std::string& role : roles.names) {
-    if (roles.all || access.entities().get({Kind::user, access.name()}).roles.contains(role)) continue;
-    std::ignore = access.entities().get({Kind::role, role});
+    if (roles.all || access.entities().get({EntityKind::user, access.name()}).roles.contains(role)) continue;
+    std::ignore = access.entities().get({EntityKind::role, role});
     throw Error(ErrorCode::set_non_granted_role, "The role {} is not granted to {}", quoted_name(role), access.name());
   }
 }

@@ -17,7 +17,7 @@ void Activity::run(Process process, const std::function<void()>& work) {
   }
   if (!running_.emplace(process.id, &process).second) {
     throw Error(ErrorCode::query_with_same_id_is_already_running, "A query with the id {} is already running",
-                quoted(process.id));
+                quoted_text(process.id));
   }
   limited_ += process.is_urgent ? 0 : 1;
   listing.unlock();

@@ -82,7 +82,8 @@ class FolderPlace final : public BackupPlace {
 std::unique_ptr<BackupPlace> BackupFolder::open(const std::string& path) const {
   for (const char* suffix : {".zip", ".zipx", ".tar", ".tgz", ".tzst", ".gz", ".bz2", ".xz", ".lzma", ".zst"}) {
     if (!path.ends_with(suffix)) continue;
-    throw Error(ErrorCode::not_implemented, "A backup is a folder, and cannot be the archive {}", stoa::quoted(path));
+    throw Error(ErrorCode::not_implemented, "A backup is a folder, and cannot be the archive {}",
+                stoa::quoted_text(path));
   }
   const std::filesystem::path folder = UserFiles(root_).locate(path, "backups");
   return std::make_unique<FolderPlace>(files_, folder.has_filename() ? folder : folder.parent_path());

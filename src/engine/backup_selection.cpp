@@ -9,7 +9,7 @@
 namespace stoa {
 namespace {
 
-using Kind = sql::Backup::Item::Kind;
+using ItemKind = sql::Backup::Item::Kind;
 
 /// These stand for all users, roles, profiles and policies together, as they name each other.
 bool is_access_table(const EntryKey& name) {
@@ -20,7 +20,7 @@ bool is_access_table(const EntryKey& name) {
 bool is_excepted(const sql::Backup::Item& item, const EntryKey& name, const StatementContext& context) {
   return std::ranges::any_of(item.except, [&](const sql::TableName& except) {
     if (except.table.empty()) return except.database == name.database;
-    const bool is_in_item = item.kind == Kind::database && except.database.empty();
+    const bool is_in_item = item.kind == ItemKind::database && except.database.empty();
     return name == (is_in_item ? EntryKey{item.name.database, except.table} : context.qualify(except));
   });
 }
@@ -59,12 +59,12 @@ BackupSelection::BackupSelection(std::span<const sql::Backup::Item> items, std::
     }
   };
   for (const sql::Backup::Item& item : items) {
-    if (item.kind == Kind::all || (item.kind == Kind::database && item.name.database == system_database)) {
+    if (item.kind == ItemKind::all || (item.kind == ItemKind::database && item.name.database == system_database)) {
       has_access |= !is_excepted(item, {std::string(system_database), "users"}, context);
     }
-    if (item.kind == Kind::all) {
+    if (item.kind == ItemKind::all) {
       for (const Database& database : all_databases) choose_database(database, database.name, item);
-    } else if (item.kind == Kind::database) {
+    } else if (item.kind == ItemKind::database) {
       const auto found = std::ranges::find(all_databases, item.name.database, &Database::name);
       if (is_built_in(item.name.database)) continue;
       if (found == all_databases.end()) throw missing({.database = item.name.database});
@@ -109,7 +109,7 @@ std::string BackupSelection::with_new_names(std::string_view text) const {
     const sql::Token third = next(next(token));
     if (token.is("MERGE") && next(token).is("(") && next(third).is(",")) {
       const auto database = databases.find(sql::token_value(third));
-      if (database != databases.end()) replace(third, third, stoa::quoted(database->second.name));
+      if (database != databases.end()) replace(third, third, stoa::quoted_text(database->second.name));
     }
     // Elsewhere two names are a table's alias and its column.
     const bool is_table = table_offsets.contains(token.offset) || before.is("IN") || next(third).is(".");

@@ -26,7 +26,7 @@ std::vector<std::string> arguments_of(const sql::NamedCall& place, StatementCont
 bool flag_of(const sql::Setting& option) {
   const std::string text = to_lower(option.value->text);
   if (text != "0" && text != "1" && text != "false" && text != "true") {
-    throw Error(ErrorCode::cannot_parse_bool, "The setting {} is 0 or 1, not {}", option.name, stoa::quoted(text));
+    throw Error(ErrorCode::cannot_parse_bool, "The setting {} is 0 or 1, not {}", option.name, stoa::quoted_text(text));
   }
   return text == "1" || text == "true";
 }
@@ -78,7 +78,7 @@ BackupSelection selection_of(const sql::Backup& backup, StatementContext& contex
 std::string place_text(const sql::NamedCall& place, StatementContext& context) {
   std::string text;
   for (const std::string& argument : arguments_of(place, context))
-    text += (text.empty() ? "" : ", ") + stoa::quoted(argument);
+    text += (text.empty() ? "" : ", ") + stoa::quoted_text(argument);
   return fmt::format("{}({})", place.name, text);
 }
 
@@ -95,7 +95,7 @@ std::unique_ptr<BackupPlace> open_place(const sql::NamedCall& place, StatementCo
   if (place.name == "Memory") return context.session().backups.open(arguments[0]);
   context.check_source("FILE");
   if (place.name == "Disk" && arguments[0] != "backups") {
-    throw Error(ErrorCode::unknown_disk, "There is no disk {} for backups", stoa::quoted(arguments[0]))
+    throw Error(ErrorCode::unknown_disk, "There is no disk {} for backups", stoa::quoted_text(arguments[0]))
         .with_hint("The disk 'backups' is the server's folder of backups.");
   }
   return context.session().engine.backups.open(arguments.back());

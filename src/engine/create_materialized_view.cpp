@@ -4,15 +4,12 @@
 
 #include "engine/insertion.h"
 #include "engine/statements.h"
+#include "engine/table_change.h"
 #include "engine/view_query.h"
 #include "stoa/catalog/materialized_view.h"
 
 namespace stoa {
 namespace {
-
-/// Inserts wait while a view takes at most this many rows of theirs, unless they keep coming faster than that.
-constexpr uint64_t rows_with_inserts_held = 1 << 16;
-constexpr size_t most_rounds = 8;
 
 uint64_t new_view_id() {
   std::random_device random;

@@ -27,6 +27,7 @@ ExpressionPtr bind_definition(const sql::Expr& expr, const Schema& columns, cons
 
 EngineState::EngineState(const EngineOptions& options)
     : user_files(options.user_files_folder),
+      files(*options.files),
       spill_folder(options.data_folder ? *options.data_folder : std::filesystem::temp_directory_path()),
       memory_limit(limit_memory(options)),
       admission(memory_limit),

@@ -93,7 +93,7 @@ void group_rows(TableChange& change, const Expiry& expiry, const sql::ExprPtr& e
   }
 }
 
-void delete_rows(TableChange& change, const sql::ExprPtr& expired, const PartFilter& parts) {
+void delete_expired(TableChange& change, const sql::ExprPtr& expired, const PartFilter& parts) {
   const Table& table = *change.table();
   const Mutation mutation{.where = expired,
                           .parts = parts,
@@ -112,7 +112,7 @@ void apply_expiry(TableChange& change, const PartFilter& parts, ExpiryPass pass)
     if (!expiry.column.empty()) {
       clear_column(change, *table->find_column(expiry.column), has_expired(expiry, now), parts);
     } else if (expiry.group_by.empty()) {
-      delete_rows(change, has_expired(expiry, now), parts);
+      delete_expired(change, has_expired(expiry, now), parts);
     } else {
       group_rows(change, expiry, has_expired(expiry, now), parts, pass);
     }

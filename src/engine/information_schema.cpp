@@ -24,7 +24,7 @@ const char* table_type(const EntryKey& name, const Table& table) {
   return table.layout && table.engine() != "Memory" && table.engine() != "Null" ? "BASE TABLE" : "FOREIGN TABLE";
 }
 
-SystemRows table_rows(const StatementContext& context) {
+SystemRows standard_table_rows(const StatementContext& context) {
   SystemRows rows;
   for (const auto& [name, table] : all_tables(context)) {
     const PartSize size = table->layout ? total_size(context.parts_of(*table).all()) : PartSize();
@@ -60,7 +60,7 @@ Value::List column_row(const EntryKey& name, const TableColumn& column, size_t p
   return row;
 }
 
-SystemRows column_rows(const StatementContext& context) {
+SystemRows standard_column_rows(const StatementContext& context) {
   SystemRows rows;
   for (const auto& [name, table] : all_tables(context)) {
     for (size_t i = 0; i < table->columns.size(); ++i) rows.push_back(column_row(name, table->columns[i], i + 1));
@@ -103,10 +103,10 @@ std::vector<SystemTable> information_schema() {
       schema_rows);
   add(tables, "tables",
       table +
-          "table_type String, table_rows Nullable(UInt64), data_length Nullable(UInt64), index_length "
+          "table_type String, standard_table_rows Nullable(UInt64), data_length Nullable(UInt64), index_length "
           "Nullable(UInt64), "
           "table_collation Nullable(String), table_comment Nullable(String)",
-      table_rows);
+      standard_table_rows);
   add(tables, "columns",
       table +
           "column_name String, ordinal_position UInt64, column_default String, is_nullable String, data_type String, "
@@ -119,7 +119,7 @@ std::vector<SystemTable> information_schema() {
           "collation_catalog Nullable(String), collation_schema Nullable(String), collation_name Nullable(String), "
           "domain_catalog Nullable(String), domain_schema Nullable(String), domain_name Nullable(String), "
           "extra Nullable(String), column_comment String, column_type String",
-      column_rows);
+      standard_column_rows);
   add(tables, "views",
       table + fmt::format("view_definition String, check_option String, is_updatable {0}, is_insertable_into {0}, "
                           "is_trigger_updatable {0}, is_trigger_deletable {0}, is_trigger_insertable_into {0}",

@@ -66,14 +66,14 @@ void insert_into_file(const sql::Insert& insert, const sql::TableFunction& funct
   }
   if (argument(0).find_first_of("*?{") != std::string::npos) {
     throw Error(ErrorCode::database_access_denied, "The path {} is a pattern, which can only be read",
-                stoa::quoted(argument(0)));
+                stoa::quoted_text(argument(0)));
   }
   context.check_source("FILE");
   const std::string path = context.session().engine.user_files.locate(argument(0));
   const FileEncoding encoding = FileEncoding::of(argument(0), argument(1), argument(3));
   std::error_code error;
   if (std::filesystem::exists(path, error) && !std::filesystem::is_regular_file(path, error)) {
-    throw Error(ErrorCode::cannot_open_file, "{} is not an ordinary file", stoa::quoted(argument(0)));
+    throw Error(ErrorCode::cannot_open_file, "{} is not an ordinary file", stoa::quoted_text(argument(0)));
   }
   FileSystem& files = posix_file_system();
   const bool appends = files.exists(path) && !context.settings().engine_file_truncate_on_insert;

@@ -67,7 +67,7 @@ Schema schema_of(const Table& table, std::span<const size_t> columns) {
 }
 
 /// Whether a retry gives the same rows in the same order, as far as ClickHouse trusts a query to.
-bool is_repeatable(const sql::Query& query) {
+bool has_fixed_order(const sql::Query& query) {
   const auto* select = query.as<sql::Select>();
   return select != nullptr && select->order_by_all;
 }
@@ -94,7 +94,7 @@ void run(const sql::Insert& insert, StatementContext& context) {
 
   const Settings& settings = context.settings();
   const std::string& token = settings.insert_deduplication_token;
-  if (settings.insert_deduplicate && (!token.empty() || !insert.select || is_repeatable(*insert.select))) {
+  if (settings.insert_deduplicate && (!token.empty() || !insert.select || has_fixed_order(*insert.select))) {
     insertion.deduplicate(token);
   }
   if (insert.select) {

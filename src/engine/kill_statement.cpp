@@ -15,7 +15,7 @@ std::vector<Value::List> find_victims(const sql::Expr& condition, StatementConte
     if (process.control == &context.resources().control) own_id = process.id;
   });
   return select_rows(fmt::format("SELECT query_id, user, query FROM system.processes WHERE query_id != {} AND ({})",
-                                 stoa::quoted(own_id), sql::to_sql(condition)),
+                                 stoa::quoted_text(own_id), sql::to_sql(condition)),
                      context);
 }
 

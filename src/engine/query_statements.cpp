@@ -131,7 +131,7 @@ ExplainOptions explain_options(const sql::SettingList& list) {
     } else if (name == "header") {
       options.header = on;
     } else if (name != "description" && name != "compact" && name != "pretty" && name != "projections") {
-      throw Error(ErrorCode::unknown_setting, "Unknown setting {} for EXPLAIN", stoa::quoted(name))
+      throw Error(ErrorCode::unknown_setting, "Unknown setting {} for EXPLAIN", stoa::quoted_text(name))
           .with_hint("There are indexes, actions and header.");
     }
   }

@@ -24,21 +24,21 @@ Listing listing_of(const sql::Show& show, StatementContext& context) {
     case sql::Show::Kind::dictionaries:
       return {fmt::format("SELECT name{} FROM system.tables WHERE database = {} AND is_temporary = {:d}{}",
                           show.full ? ", engine" : "",
-                          stoa::quoted(show.temporary ? "" : context.view().database(from.database).name),
+                          stoa::quoted_text(show.temporary ? "" : context.view().database(from.database).name),
                           show.temporary, show.kind == sql::Show::Kind::tables ? "" : " AND engine = 'Dictionary'")};
     case sql::Show::Kind::settings:
       return {fmt::format("SELECT name, type, value FROM system.settings WHERE {}", show.changed ? "changed" : "1")};
     case sql::Show::Kind::columns:
       if (!is_system_table(from)) std::ignore = context.table(show.from);
-      return {
-          fmt::format("SELECT name AS field, type, if(type LIKE 'Nullable(%' OR type LIKE "
-                      "'LowCardinality(Nullable(%', 'YES', 'NO') AS `null`, "
-                      "multiIf(is_in_primary_key, 'PRI SOR', is_in_sorting_key, 'SOR', '') AS key, "
-                      "if(default_expression = '', NULL, default_expression) AS `default`, '' AS extra{} "
-                      "FROM system.columns WHERE database = {} AND table = {}",
-                      show.full ? ", NULL AS collation, comment, '' AS privileges" : "",
-                      stoa::quoted(context.find_temporary(show.from) ? "" : from.database), stoa::quoted(from.name)),
-          "field"};
+      return {fmt::format("SELECT name AS field, type, if(type LIKE 'Nullable(%' OR type LIKE "
+                          "'LowCardinality(Nullable(%', 'YES', 'NO') AS `null`, "
+                          "multiIf(is_in_primary_key, 'PRI SOR', is_in_sorting_key, 'SOR', '') AS key, "
+                          "if(default_expression = '', NULL, default_expression) AS `default`, '' AS extra{} "
+                          "FROM system.columns WHERE database = {} AND table = {}",
+                          show.full ? ", NULL AS collation, comment, '' AS privileges" : "",
+                          stoa::quoted_text(context.find_temporary(show.from) ? "" : from.database),
+                          stoa::quoted_text(from.name)),
+              "field"};
     case sql::Show::Kind::processlist:
       break;
   }
@@ -71,7 +71,7 @@ void run(const sql::Show& show, StatementContext& context) {
   auto [text, name] = listing_of(show, context);
   if (show.like) {
     text += fmt::format(" AND {} {}{} {}", name, show.like->negated ? "NOT " : "",
-                        show.like->ignore_case ? "ILIKE" : "LIKE", stoa::quoted(show.like->pattern));
+                        show.like->ignore_case ? "ILIKE" : "LIKE", stoa::quoted_text(show.like->pattern));
   }
   if (show.where) text += fmt::format(" AND ({})", sql::to_sql(*show.where));
   text += fmt::format(" ORDER BY {}", name);

@@ -26,6 +26,8 @@ struct EngineState {
 
   const UserFiles user_files;
 
+  FileSystem& files;
+
   /// Where queries put what outgrows their memory.
   const std::string spill_folder;
 

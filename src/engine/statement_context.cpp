@@ -49,7 +49,10 @@ StatementContext::StatementContext(SessionState& session, UserAccessPtr access, 
       access_(std::move(access)),
       bind_{settings, session_zone(settings), database.empty() ? session.database : database, now_ns(),
             this,     access_->name()},
-      resources_{Workers(session.engine.pool, settings.max_threads), control, session.engine.spill_folder, io.trace},
+      resources_{Workers(session.engine.pool, settings.max_threads),
+                 control,
+                 {&session.engine.files, session.engine.spill_folder},
+                 io.trace},
       io_(io) {
   if (!database.empty()) {
     require_database(database, *access_);

@@ -10,13 +10,13 @@
 namespace stoa {
 namespace {
 
-using Kind = sql::EntityKind;
+using sql::EntityKind;
 using AddRows = void (*)(const EntityKey&, const Entity&, SystemRows&);
 
 Value::List list_of(std::ranges::range auto&& texts) { return {std::ranges::begin(texts), std::ranges::end(texts)}; }
 
 Value or_null(const std::optional<std::string>& text) { return text && !text->empty() ? Value(*text) : Value(); }
-Value name_if(const EntityKey& key, Kind kind) { return key.kind == kind ? Value(key.name) : Value(); }
+Value name_if(const EntityKey& key, EntityKind kind) { return key.kind == kind ? Value(key.name) : Value(); }
 const char* storage_of(const Entity& entity) { return entity.is_configured ? "users_xml" : "local_directory"; }
 
 /// Whether it is all, those listed, and those excepted.
@@ -26,7 +26,7 @@ void append_set(const sql::RoleSet& set, Value::List& row) {
 }
 
 /// Makes the rows of the entities of some kinds.
-auto rows_of(std::vector<Kind> kinds, AddRows add) {
+auto entity_rows(std::vector<EntityKind> kinds, AddRows add) {
   return [kinds = std::move(kinds), add](const StatementContext& context) {
     SystemRows rows;
     for (const auto& [key, entity] : context.access().entities().all()) {
@@ -59,15 +59,15 @@ void add_role(const EntityKey& key, const Entity& role, SystemRows& rows) {
 void add_grants(const EntityKey& key, const Entity& grantee, SystemRows& rows) {
   for (const auto& [path, privilege, revokes, with_option] : grant_lines(grantee)) {
     const auto part = [&](size_t place) { return place < path.size() ? Value(path[place]) : Value(); };
-    rows.push_back({name_if(key, Kind::user), name_if(key, Kind::role), privilege, part(0), part(1), part(2), revokes,
-                    with_option});
+    rows.push_back({name_if(key, EntityKind::user), name_if(key, EntityKind::role), privilege, part(0), part(1),
+                    part(2), revokes, with_option});
   }
 }
 
 void add_role_grants(const EntityKey& key, const Entity& grantee, SystemRows& rows) {
   for (const auto& [role, with_option] : grantee.roles) {
     const bool is_default = std::ranges::contains(grantee.default_roles.names, role) != grantee.default_roles.all;
-    rows.push_back({name_if(key, Kind::user), name_if(key, Kind::role), role, is_default, with_option});
+    rows.push_back({name_if(key, EntityKind::user), name_if(key, EntityKind::role), role, is_default, with_option});
   }
 }
 
@@ -78,10 +78,10 @@ void add_profile(const EntityKey& key, const Entity& profile, SystemRows& rows) 
 
 void add_elements(const EntityKey& key, const Entity& owner, SystemRows& rows) {
   for (const auto& [index, element] : std::views::enumerate(owner.settings)) {
-    rows.push_back({name_if(key, Kind::profile), name_if(key, Kind::user), name_if(key, Kind::role), index,
-                    or_null(element.setting), element.value ? Value(*element.value) : Value(), or_null(element.least),
-                    or_null(element.most), or_null(std::string(sql::keyword_of(element.writability))),
-                    or_null(element.profile)});
+    rows.push_back({name_if(key, EntityKind::profile), name_if(key, EntityKind::user), name_if(key, EntityKind::role),
+                    index, or_null(element.setting), element.value ? Value(*element.value) : Value(),
+                    or_null(element.least), or_null(element.most),
+                    or_null(std::string(sql::keyword_of(element.writability))), or_null(element.profile)});
   }
 }
 
@@ -96,7 +96,7 @@ SystemRows own_role_rows(const StatementContext& context) {
   const UserAccess& access = context.access();
   SystemRows rows;
   for (const auto& [role, with_option] : enabled ? access.enabled_roles() : access.current_roles()) {
-    const sql::RoleSet& defaults = access.entities().get({Kind::user, access.name()}).default_roles;
+    const sql::RoleSet& defaults = access.entities().get({EntityKind::user, access.name()}).default_roles;
     const bool is_current = access.current_roles().contains(role);
     rows.push_back({role, with_option, is_current && std::ranges::contains(defaults.names, role) != defaults.all});
     if (enabled) rows.back().insert(rows.back().begin() + 2, is_current);
@@ -132,33 +132,34 @@ std::vector<SystemTable> system_access() {
       {"grants", "SystemGrants",
        parse_structure(owner + "access_type String, database Nullable(String), table Nullable(String), "
                                "column Nullable(String), is_partial_revoke UInt8, grant_option UInt8"),
-       rows_of({Kind::user, Kind::role}, add_grants)},
+       entity_rows({EntityKind::user, EntityKind::role}, add_grants)},
       {"privileges", "SystemPrivileges",
        parse_structure(
            "privilege String, aliases Array(String), level Nullable(String), parent_group Nullable(String)"),
        privilege_rows},
       {"role_grants", "SystemRoleGrants",
        parse_structure(owner + "granted_role_name String, granted_role_is_default UInt8, with_admin_option UInt8"),
-       rows_of({Kind::user, Kind::role}, add_role_grants)},
-      {"roles", "SystemRoles", parse_structure("name String, storage String"), rows_of({Kind::role}, add_role)},
+       entity_rows({EntityKind::user, EntityKind::role}, add_role_grants)},
+      {"roles", "SystemRoles", parse_structure("name String, storage String"),
+       entity_rows({EntityKind::role}, add_role)},
       {"row_policies", "SystemRowPolicies",
        parse_structure("name String, short_name String, database String, table String, storage String, "
                        "select_filter Nullable(String), is_restrictive UInt8, " +
                        set("apply_to")),
-       rows_of({Kind::policy}, add_policy)},
+       entity_rows({EntityKind::policy}, add_policy)},
       {"settings_profile_elements", "SystemSettingsProfileElements",
        parse_structure("profile_name Nullable(String), " + owner +
                        "index UInt64, setting_name Nullable(String), value Nullable(String), min Nullable(String), "
                        "max Nullable(String), writability Nullable(String), inherit_profile Nullable(String)"),
-       rows_of({Kind::user, Kind::role, Kind::profile}, add_elements)},
+       entity_rows({EntityKind::user, EntityKind::role, EntityKind::profile}, add_elements)},
       {"settings_profiles", "SystemSettingsProfiles",
        parse_structure("name String, storage String, num_elements UInt64, " + set("apply_to")),
-       rows_of({Kind::profile}, add_profile)},
+       entity_rows({EntityKind::profile}, add_profile)},
       {"users", "SystemUsers",
        parse_structure("name String, storage String, auth_type Array(String), host_ip Array(String), "
                        "host_names Array(String), default_database String, " +
                        set("default_roles")),
-       rows_of({Kind::user}, add_user)},
+       entity_rows({EntityKind::user}, add_user)},
   };
 }
 

@@ -9,10 +9,6 @@ namespace {
 /// A part with fewer rows is written again instead of keeping its deleted ones.
 constexpr uint64_t least_masked_rows = 1 << 14;
 
-/// Inserts wait while at most this many rows of theirs are converted, unless they keep coming faster than that.
-constexpr uint64_t rows_with_inserts_held = 1 << 16;
-constexpr size_t most_rounds = 8;
-
 }  // namespace
 
 TablePtr without_needs(const Table& table) {

@@ -7,6 +7,10 @@
 
 namespace stoa {
 
+/// Inserts wait while a change catches up with at most this many rows of theirs, or with more after this many rounds.
+inline constexpr uint64_t rows_with_inserts_held = 1 << 16;
+inline constexpr size_t most_rounds = 8;
+
 /// Which parts a command is about.
 using PartFilter = std::function<bool(const StoredPart&)>;
 

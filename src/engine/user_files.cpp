@@ -36,10 +36,11 @@ std::optional<fs::path> UserFiles::inside(const std::string& path) const {
 }
 
 std::string UserFiles::locate(const std::string& path, std::string_view what) const {
-  if (path.contains('\0')) throw Error(ErrorCode::bad_arguments, "The path {} holds a zero byte", stoa::quoted(path));
+  if (path.contains('\0'))
+    throw Error(ErrorCode::bad_arguments, "The path {} holds a zero byte", stoa::quoted_text(path));
   if (const auto file = inside(path)) return file->string();
-  throw Error(ErrorCode::database_access_denied, "File {} is not inside the {} folder {}", stoa::quoted(path), what,
-              stoa::quoted(folder_.value_or("").string()));
+  throw Error(ErrorCode::database_access_denied, "File {} is not inside the {} folder {}", stoa::quoted_text(path),
+              what, stoa::quoted_text(folder_.value_or("").string()));
 }
 
 std::vector<std::string> UserFiles::find(const std::string& pattern) const {

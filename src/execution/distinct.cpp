@@ -9,7 +9,7 @@ namespace stoa {
 namespace {
 
 /// Of the memory that is left, what the values seen may take. Growing their table takes twice as much again.
-constexpr double memory_share = 0.2;
+constexpr double distinct_memory_share = 0.2;
 
 /// Passes new rows on as they come. Once its share of memory is spent, the rows that it has not seen yet go to disk
 /// with their numbers, are made distinct a partition at a time, and are sorted back into their order.
@@ -21,7 +21,7 @@ class Distinct final : public Sequence {
         step_(step),
         resources_(resources),
         depth_(depth),
-        budget_(resources.control.memory, memory_share),
+        budget_(resources.control.memory, distinct_memory_share),
         seen_(std::make_unique<RowNumbering>(schema, step.columns)) {}
 
  private:

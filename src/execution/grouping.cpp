@@ -4,7 +4,7 @@ namespace stoa {
 namespace {
 
 /// Of the memory that is left, what groups may take before rows go to disk. Merging them takes as much again.
-constexpr double memory_share = 0.35;
+constexpr double grouping_memory_share = 0.35;
 
 /// With fewer groups than this for a worker, it is not their number that fills the memory.
 constexpr size_t least_spilled_groups = 64;
@@ -82,7 +82,7 @@ Grouping::Grouping(GroupingSpec spec, const Resources& resources, size_t depth)
     : spec_(std::move(spec)),
       resources_(resources),
       depth_(depth),
-      budget_(resources.control.memory, memory_share),
+      budget_(resources.control.memory, grouping_memory_share),
       keys_(spec_.key_types),
       layout_(keys_.widths(), spec_.functions) {
   for (size_t i = 0; i < resources.workers.count(); ++i) {

@@ -8,7 +8,7 @@ namespace stoa {
 namespace {
 
 /// Of the memory that is left, what the right input may take. Joining its batches and indexing them takes more.
-constexpr double memory_share = 0.25;
+constexpr double join_memory_share = 0.25;
 
 /// With more pairs than this for a left row, morsels are cut smaller than the batches of the left input.
 constexpr size_t large_fan_out = 16;
@@ -120,7 +120,7 @@ Source join_at_depth(const LeftOpener& open_left, Source right_input, const Join
                      size_t depth) {
   constexpr size_t index_row_bytes = 24;
   const bool can_split = !spec.step.keys.empty() && depth < deepest_spill;
-  const size_t budget = can_split ? MemoryBudget(resources.control.memory, memory_share).bytes() : SIZE_MAX;
+  const size_t budget = can_split ? MemoryBudget(resources.control.memory, join_memory_share).bytes() : SIZE_MAX;
   HeldRows held = hold_or_spill(std::move(right_input), budget, index_row_bytes,
                                 keys_of(spec.step, &step::Join::Key::right), resources, depth);
   if (!held.spilled) return join_in_memory(open_left, std::move(held.batches), spec, resources);

@@ -5,7 +5,7 @@ namespace stoa {
 namespace {
 
 /// Of the memory that is left, what may be sorted at once.
-constexpr double memory_share = 0.45;
+constexpr double sort_memory_share = 0.45;
 
 /// About the memory that `batch` takes while it is joined to others and sorted.
 size_t sorting_bytes(const Batch& batch) {
@@ -106,7 +106,7 @@ Source sort(Source input, const step::Sort& step, SortBound* bound, const Resour
   if (step.limit == 0) return source_of({});
   const uint64_t wanted = step.offset + std::min(step.limit, no_limit - step.offset);
   std::vector<Candidates> workers(resources.workers.count(), Candidates(step.keys, wanted, bound));
-  const size_t worker_bytes = MemoryBudget(resources.control.memory, memory_share).bytes() / workers.size();
+  const size_t worker_bytes = MemoryBudget(resources.control.memory, sort_memory_share).bytes() / workers.size();
   auto runs = std::make_unique<SortedRuns>(step.keys, resources, worker_bytes);
   drain(*input, resources, [&](Batch batch, size_t worker) {
     workers[worker].add(std::move(batch));

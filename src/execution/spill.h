@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "execution/waves.h"
-#include "stoa/base/scratch_file.h"
+#include "stoa/base/file_system.h"
 #include "stoa/base/server_memory.h"
 
 // Rows that wait on disk because they outgrow the memory limit.
@@ -45,7 +45,7 @@ class SpillFile {
     uint64_t size = 0;
   };
 
-  explicit SpillFile(const Resources& resources) : file_(ScratchFile::create(std::string(resources.spill_folder))) {}
+  explicit SpillFile(const Resources& resources) : file_(resources.spill.create_file()) {}
 
   [[nodiscard]] Entry write(const Batch& batch);
   [[nodiscard]] Batch read(Entry entry) const;

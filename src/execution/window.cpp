@@ -12,7 +12,7 @@ constexpr size_t small_input = 1 << 17;
 constexpr size_t bucket_count = spill_partitions;
 
 /// Of the memory that is left, what the input may take before it goes to disk.
-constexpr double memory_share = 0.25;
+constexpr double window_memory_share = 0.25;
 
 /// The rows that are dealt out to the buckets at a time.
 constexpr size_t chunk_rows = 1 << 17;
@@ -93,7 +93,7 @@ std::vector<std::vector<Batch>> in_chunks(std::vector<Batch> batches) {
 Source window_at_depth(Source input, const Schema& schema, const step::Window& step, const Resources& resources,
                        size_t depth) {
   const bool can_split = !step.partition.empty() && depth < deepest_spill;
-  const size_t budget = can_split ? MemoryBudget(resources.control.memory, memory_share).bytes() : SIZE_MAX;
+  const size_t budget = can_split ? MemoryBudget(resources.control.memory, window_memory_share).bytes() : SIZE_MAX;
   auto [batches, spilled] = hold_or_spill(
       std::move(input), budget, sizeof(uint64_t) * step.functions.size(),
       [&](const Batch& batch) { return columns_at(batch, step.partition); }, resources, depth);

@@ -13,7 +13,7 @@ namespace {
 
 /// The bytes that `read` takes of `text`, or 0 if it needs more.
 template <typename Read>
-size_t measure(std::string_view text, const Read& read) {
+size_t bytes_read_by(std::string_view text, const Read& read) {
   ByteReader input(text);
   try {
     read(input);
@@ -112,7 +112,7 @@ class RowBinaryReader final : public Reader {
   }
 
   [[nodiscard]] size_t row_length(std::string_view text) const override {
-    return measure(text, [&](ByteReader& input) {
+    return bytes_read_by(text, [&](ByteReader& input) {
       for (const Field& field : fields_) {
         if (!takes_default(input)) read_binary_value(field.type, input, nullptr);
       }
@@ -167,8 +167,8 @@ class RowBinaryReader final : public Reader {
       while (names_.size() < count) names_.emplace_back(bytes.get_string());
       while (header_ == Header::names_and_types && types_.size() < count) types_.emplace_back(bytes.get_string());
     };
-    const std::string_view header = input.peek([&](std::string_view text) { return measure(text, read); });
-    if (measure(header, read) != header.size()) {
+    const std::string_view header = input.peek([&](std::string_view text) { return bytes_read_by(text, read); });
+    if (bytes_read_by(header, read) != header.size()) {
       throw Error(ErrorCode::cannot_read_all_data, "The input ends inside its header");
     }
     input.drop(header.size());
@@ -201,7 +201,7 @@ class NativeReader final : public Reader {
   void open(InputBuffer& /*input*/) override {}
 
   [[nodiscard]] size_t row_length(std::string_view text) const override {
-    return measure(text, [](ByteReader& input) {
+    return bytes_read_by(text, [](ByteReader& input) {
       for_each_column(input, [&](const Field& field, size_t rows) { skip_native_column(field.type, rows, input); });
     });
   }

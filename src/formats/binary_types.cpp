@@ -45,7 +45,7 @@ constexpr auto plain_codes = std::to_array<Plain>({
 });
 
 /// Each level may add two to the depth of the type's name, which has to be readable.
-constexpr size_t max_depth = 45;
+constexpr size_t max_type_depth = 45;
 
 void append_list(Code code, std::span<const Type> types, std::span<const std::string> names, Buffer<char>& out) {
   append_number(code, out);
@@ -97,7 +97,8 @@ class TypeReader {
   explicit TypeReader(ByteReader& input) : input_(input) {}
 
   Type type(size_t depth) {
-    if (depth > max_depth) throw Error(ErrorCode::too_deep_recursion, "A type is nested more than {} deep", max_depth);
+    if (depth > max_type_depth)
+      throw Error(ErrorCode::too_deep_recursion, "A type is nested more than {} deep", max_type_depth);
     const uint8_t code = byte();
     if (const auto* plain = std::ranges::find(plain_codes, code, &Plain::second); plain != plain_codes.end())
       return plain->first;

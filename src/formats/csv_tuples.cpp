@@ -3,11 +3,11 @@
 namespace stoa {
 namespace {
 
-void spread(const std::string& name, const Type& type, Schema& out) {
+void spread_tuple(const std::string& name, const Type& type, Schema& out) {
   if (!spreads_in_csv(type)) return out.push_back({name, type});
   for (size_t i = 0; i < type.children().size(); ++i) {
-    spread(name + "." + (type.member_names().empty() ? std::to_string(i + 1) : type.member_names()[i]),
-           type.children()[i], out);
+    spread_tuple(name + "." + (type.member_names().empty() ? std::to_string(i + 1) : type.member_names()[i]),
+                 type.children()[i], out);
   }
 }
 
@@ -29,7 +29,7 @@ Vector gather(const Type& type, const Batch& spread, size_t& next) {
 
 Schema spread_tuples(const Schema& schema) {
   Schema fields;
-  for (const Field& field : schema) spread(field.name, field.type, fields);
+  for (const Field& field : schema) spread_tuple(field.name, field.type, fields);
   return fields;
 }
 

@@ -30,7 +30,7 @@ bool is_composite(const DelimitedField& field) {
 void put_tagged(const DelimitedField& field, const Type& type, RowAssembler& rows) {
   if (is_composite(field)) return rows.put_text(literal_of(field));
   // Quotes tell a string from a number.
-  if (field.quoted && type.id() == TypeId::dynamic) return rows.put_literal(stoa::quoted(field.text));
+  if (field.quoted && type.id() == TypeId::dynamic) return rows.put_literal(stoa::quoted_text(field.text));
   rows.put_text(field.text);
 }
 

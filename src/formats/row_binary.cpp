@@ -8,7 +8,7 @@
 namespace stoa {
 namespace {
 
-constexpr size_t max_depth = 200;
+constexpr size_t max_value_depth = 200;
 
 std::string read_packed(const Type& type, std::string_view tag, ByteReader& input, size_t depth) {
   VectorBuilder value(type);
@@ -112,7 +112,8 @@ void read_binary_value(const Type& type, ByteReader& input, VectorBuilder* out, 
   if (type.nullable() && input.get<bool>()) {
     if (out != nullptr) out->push_default();
   } else if (is_packed(type)) {
-    if (depth > max_depth) throw Error(ErrorCode::too_deep_recursion, "A value is nested more than {} deep", max_depth);
+    if (depth > max_value_depth)
+      throw Error(ErrorCode::too_deep_recursion, "A value is nested more than {} deep", max_value_depth);
     const std::string packed =
         is_tagged(type) ? read_tagged(type, input, depth + 1) : read_object(type.json_shape(), input, depth + 1);
     if (out != nullptr) out->strings().push(packed);

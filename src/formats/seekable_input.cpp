@@ -22,7 +22,7 @@ class SeekableFile final : public SeekableInput {
   SeekableFile(const SeekableFile&) = delete;
   SeekableFile& operator=(const SeekableFile&) = delete;
 
-  [[nodiscard]] std::string name() const override { return "file " + stoa::quoted(path_); }
+  [[nodiscard]] std::string name() const override { return "file " + stoa::quoted_text(path_); }
   [[nodiscard]] uint64_t size() const override { return size_; }
 
   [[nodiscard]] SharedBytes read(uint64_t offset, size_t size) const override {

@@ -14,7 +14,7 @@ Spelling escaping_rule(const Settings& settings, std::string_view setting) {
     if (equals_ignoring_case(name, rules[i])) return static_cast<Spelling>(i);
   }
   throw Error(ErrorCode::bad_arguments, "{} is {}, but must be Escaped, Quoted, CSV, JSON, Raw or XML", setting,
-              stoa::quoted(name));
+              stoa::quoted_text(name));
 }
 
 CustomMarks::CustomMarks(const Settings& settings)

@@ -113,7 +113,7 @@ class SqlInsertWriter final : public FormatWriter {
       const bool quotes = settings.flag("output_format_sql_insert_quote_names");
       for (const Field& field : output.schema) {
         head_ += &field == output.schema.data() ? " (" : ", ";
-        head_ += quotes ? stoa::quoted(field.name, '`') : field.name;
+        head_ += quotes ? stoa::quoted_text(field.name, '`') : field.name;
       }
       head_ += ')';
     }

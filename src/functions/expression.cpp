@@ -84,7 +84,7 @@ ExpressionPtr rewrite_once(const ExpressionPtr& expression,
 std::string constant_text(const Value& value, const Type& type) {
   if (value.is_null()) return "NULL";
   if (is_packed(type)) return value_to_text(type, value, TextStyle::quoted);
-  if (type.is_bytes()) return stoa::quoted(value.text());
+  if (type.is_bytes()) return stoa::quoted_text(value.text());
   if (type.is_float()) return fmt::to_string(value.as<double>());
   if (type.physical() == Physical::u128) return fmt::to_string(value.as<UInt128>());
   if (is_number(type.physical())) {

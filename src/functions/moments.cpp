@@ -132,7 +132,7 @@ IntervalUnit unit_named(std::string_view name) {
     }
   }
   throw Error(ErrorCode::bad_arguments, "{} is no unit of time, such as 'second', 'day' or 'month'",
-              stoa::quoted(name));
+              stoa::quoted_text(name));
 }
 
 int64_t unit_nanoseconds(IntervalUnit unit) {

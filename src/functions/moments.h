@@ -10,6 +10,7 @@
 // What the functions on dates and times share.
 namespace stoa {
 
+inline constexpr int64_t second_nanoseconds = 1'000'000'000;
 inline constexpr int64_t minute_seconds = 60;
 inline constexpr int64_t hour_seconds = 3600;
 inline constexpr int64_t day_seconds = seconds_per_day;

@@ -17,8 +17,8 @@ Regexp::Regexp(std::string_view pattern) {
     full_ = std::make_shared<RE2>(pattern, options);
   }
   if (!full_->ok()) {
-    throw Error(ErrorCode::cannot_compile_regexp, "Cannot compile the regular expression {}: {}", stoa::quoted(pattern),
-                full_->error());
+    throw Error(ErrorCode::cannot_compile_regexp, "Cannot compile the regular expression {}: {}",
+                stoa::quoted_text(pattern), full_->error());
   }
   simple_ = SimpleRegexp::compile(pattern);
 }

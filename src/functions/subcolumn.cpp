@@ -12,7 +12,7 @@
 namespace stoa {
 namespace {
 
-using Steps = std::span<const std::string>;
+using PathSteps = std::span<const std::string>;
 
 constexpr std::string_view path_function = "jsonPath";
 constexpr size_t max_steps = 200;
@@ -29,7 +29,7 @@ std::string without_mark(std::string_view step) {
 }
 
 /// Cuts names at their dots, but not inside a mark or the brackets of a type.
-std::vector<std::string> split_steps(Steps names) {
+std::vector<std::string> split_steps(PathSteps names) {
   std::vector<std::string> steps;
   for (std::string_view rest : names) {
     for (size_t at = 0, depth = 0;; ++at) {
@@ -48,7 +48,7 @@ std::vector<std::string> split_steps(Steps names) {
   return steps;
 }
 
-std::string joined(Steps steps) { return fmt::format("{}", fmt::join(steps, ".")); }
+std::string joined(PathSteps steps) { return fmt::format("{}", fmt::join(steps, ".")); }
 
 ExpressionPtr text_constant(std::string text) { return make_constant(std::move(text), TypeId::string); }
 
@@ -63,7 +63,7 @@ class SubcolumnBinder {
   explicit SubcolumnBinder(const BindContext& context) : context_(context) {}
 
   /// `arrays` counts the arrays that `value` is an element of.
-  [[nodiscard]] ExpressionPtr find(const ExpressionPtr& value, Steps steps, size_t arrays) const {
+  [[nodiscard]] ExpressionPtr find(const ExpressionPtr& value, PathSteps steps, size_t arrays) const {
     if (steps.empty()) return value;
     const Type& type = value->type;
     if (steps.size() == 1 && steps[0] == "null" && type.nullable()) return call("isNull", {value});
@@ -91,7 +91,7 @@ class SubcolumnBinder {
         .bind([&](Call&) -> Binding { return std::move(kernel); });
   }
 
-  [[nodiscard]] ExpressionPtr in_tuple(const ExpressionPtr& tuple, Steps steps, size_t arrays) const {
+  [[nodiscard]] ExpressionPtr in_tuple(const ExpressionPtr& tuple, PathSteps steps, size_t arrays) const {
     for (size_t count = steps.size(); count > 0; --count) {
       std::string name = joined(steps.first(count));
       if (std::ranges::count(tuple->type.member_names(), name) == 0) continue;
@@ -101,7 +101,7 @@ class SubcolumnBinder {
     return nullptr;
   }
 
-  [[nodiscard]] ExpressionPtr in_elements(const ExpressionPtr& array, Steps steps, size_t arrays) const {
+  [[nodiscard]] ExpressionPtr in_elements(const ExpressionPtr& array, PathSteps steps, size_t arrays) const {
     const ExpressionPtr inner = find(make_column(0, array->type.element()), steps, arrays + 1);
     if (!inner) return nullptr;
     const auto run = [each = expression_kernel(inner).run](Arguments arguments, size_t) {
@@ -112,7 +112,7 @@ class SubcolumnBinder {
                 {.type = Type::array(inner->type), .run = run, .can_fail = inner->can_fail});
   }
 
-  [[nodiscard]] ExpressionPtr in_tagged(const ExpressionPtr& value, Steps steps, size_t arrays) const {
+  [[nodiscard]] ExpressionPtr in_tagged(const ExpressionPtr& value, PathSteps steps, size_t arrays) const {
     Type type;
     try {
       type = Type::parse(is_marked(steps[0]) && steps[0][0] == ':' ? without_mark(steps[0]) : steps[0]);
@@ -124,7 +124,7 @@ class SubcolumnBinder {
     return alternative(value, type, steps.subspan(1), arrays);
   }
 
-  [[nodiscard]] ExpressionPtr alternative(const ExpressionPtr& value, const Type& type, Steps steps,
+  [[nodiscard]] ExpressionPtr alternative(const ExpressionPtr& value, const Type& type, PathSteps steps,
                                           size_t arrays) const {
     const bool is_variant = value->type.id() == TypeId::variant;
     if (steps.size() == 1 && steps[0] == "null" && !is_scalar(type.physical())) {
@@ -171,7 +171,7 @@ class SubcolumnBinder {
     return call("if", {call("and", {call("isNull", {value}), call("notEmpty", {below})}), below, value});
   }
 
-  [[nodiscard]] ExpressionPtr in_object(const ExpressionPtr& object, Steps steps, size_t arrays) const {
+  [[nodiscard]] ExpressionPtr in_object(const ExpressionPtr& object, PathSteps steps, size_t arrays) const {
     const JsonShape& shape = object->type.json_shape();
     const auto length = static_cast<size_t>(std::find_if(steps.begin() + 1, steps.end(), is_marked) - steps.begin());
     std::vector<std::string> keys(steps.begin(), steps.begin() + static_cast<ptrdiff_t>(length));
@@ -204,7 +204,7 @@ std::optional<size_t> member_position(const Expression& call) {
     const auto position = selector.value.as<int64_t>();
     return position > 0 ? std::optional(static_cast<size_t>(position) - 1) : std::nullopt;
   }
-  const Steps names = call.arguments[0]->type.member_names();
+  const PathSteps names = call.arguments[0]->type.member_names();
   const auto found = std::ranges::find(names, selector.value.text());
   return found != names.end() ? std::optional(static_cast<size_t>(found - names.begin())) : std::nullopt;
 }

@@ -12,7 +12,7 @@ namespace {
 void filter_by_pattern(std::vector<NamedExpression>& columns, const std::string& pattern, bool keep) {
   const RE2 regexp(pattern, RE2::Quiet);
   if (!regexp.ok()) {
-    throw Error(ErrorCode::cannot_compile_regexp, "Cannot compile {}: {}", stoa::quoted(pattern), regexp.error());
+    throw Error(ErrorCode::cannot_compile_regexp, "Cannot compile {}: {}", stoa::quoted_text(pattern), regexp.error());
   }
   std::erase_if(columns, [&](const NamedExpression& column) { return RE2::PartialMatch(column.name, regexp) != keep; });
 }

@@ -124,7 +124,7 @@ class FileUnion {
     if (structure_ == "auto") {
       structure_.clear();
       for (const auto& [name, type] : table.schema) {
-        structure_ += fmt::format("{}{} {}", structure_.empty() ? "" : ", ", stoa::quoted(name, '`'), type.name());
+        structure_ += fmt::format("{}{} {}", structure_.empty() ? "" : ", ", stoa::quoted_text(name, '`'), type.name());
       }
     }
     plans_.push_back(with_path(plan_of(std::move(table)), path));
@@ -222,7 +222,7 @@ Plan open_file(const sql::TableFunction& function, const Scope& scope) {
                   : naming_file(formatted_table("file", bytes, encoding.format, files.structure(), scope.bind), path),
               path);
   }
-  return files.finish(stoa::quoted(pattern));
+  return files.finish(stoa::quoted_text(pattern));
 }
 
 Plan open_url(const sql::TableFunction& function, const Scope& scope) {

@@ -89,7 +89,7 @@ FileEncoding FileEncoding::of(const std::string& path, std::string_view format, 
   const std::string plain_path = by_suffix == Compression::none ? path : path.substr(0, path.rfind('.'));
   const std::optional<Format> found = format == "auto" ? Format::of_file(plain_path) : Format::named(format);
   if (!found) {
-    throw Error(ErrorCode::bad_arguments, "The name {} does not tell its format", stoa::quoted(path))
+    throw Error(ErrorCode::bad_arguments, "The name {} does not tell its format", stoa::quoted_text(path))
         .with_hint("Give it, as in file('data', CSV).");
   }
   return {*found, compression == "auto" ? by_suffix : compression_by_name(compression)};

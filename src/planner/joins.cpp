@@ -8,7 +8,7 @@
 namespace stoa {
 namespace {
 
-using Kind = sql::Join::Kind;
+using JoinKind = sql::Join::Kind;
 using Strictness = sql::Join::Strictness;
 using Matches = step::Join::Matches;
 
@@ -24,16 +24,16 @@ class JoinBinder {
  public:
   JoinBinder(Relation left, Relation right, const sql::Join& join, const sql::Select& select, const Scope& scope)
       : left_(std::move(left)), right_(std::move(right)), join_(join), select_(select), scope_(scope) {
-    if (join.kind == Kind::paste) throw scope.locate(unsupported("PASTE JOIN"), join.offset);
+    if (join.kind == JoinKind::paste) throw scope.locate(unsupported("PASTE JOIN"), join.offset);
     if (left_.tables >= most_tables) {
       throw Error(ErrorCode::too_big_ast, "A SELECT joins more than {} tables", most_tables);
     }
-    if (strictness_ == Strictness::unspecified && join.kind != Kind::cross && join.kind != Kind::comma) {
+    if (strictness_ == Strictness::unspecified && join.kind != JoinKind::cross && join.kind != JoinKind::comma) {
       strictness_ =
           equals_ignoring_case(scope.bind.settings.join_default_strictness, "ANY") ? Strictness::any : Strictness::all;
     }
-    const bool one_sided =
-        strictness_ == Strictness::asof ? join.kind != Kind::right && join.kind != Kind::full : join.kind != Kind::full;
+    const bool one_sided = strictness_ == Strictness::asof ? join.kind != JoinKind::right && join.kind != JoinKind::full
+                                                           : join.kind != JoinKind::full;
     if (strictness_ > Strictness::all && !one_sided) {
       throw scope.locate(unsupported("This kind of ANY, SEMI, ANTI or ASOF JOIN"), join.offset);
     }
@@ -43,10 +43,10 @@ class JoinBinder {
   Relation bind(bool of_totals) && {
     find_shared_columns();
     const bool use_nulls = scope_.bind.settings.join_use_nulls;
-    prepare(left_, &Shared::left, use_nulls && (join_.kind == Kind::right || join_.kind == Kind::full));
-    prepare(right_, &Shared::right, use_nulls && (join_.kind == Kind::left || join_.kind == Kind::full));
+    prepare(left_, &Shared::left, use_nulls && (join_.kind == JoinKind::right || join_.kind == JoinKind::full));
+    prepare(right_, &Shared::right, use_nulls && (join_.kind == JoinKind::left || join_.kind == JoinKind::full));
     // In a FULL JOIN this is 0 where there is no left row.
-    const size_t marker = join_.kind == Kind::full && !shared_.empty()
+    const size_t marker = join_.kind == JoinKind::full && !shared_.empty()
                               ? append_columns(left_.plan, std::array{make_constant(1, TypeId::uint8)})[0]
                               : 0;
     left_size_ = left_.plan.schema.size();
@@ -197,12 +197,13 @@ class JoinBinder {
 
   /// The right-hand kinds that take one match are the left-hand ones, mirrored.
   Plan make_join() {
-    const bool is_outer = (join_.kind == Kind::left || join_.kind == Kind::right || join_.kind == Kind::full) &&
-                          strictness_ != Strictness::semi;
-    step_.keeps_unmatched_left = is_outer && join_.kind != Kind::right;
-    step_.keeps_unmatched_right = is_outer && join_.kind != Kind::left;
+    const bool is_outer =
+        (join_.kind == JoinKind::left || join_.kind == JoinKind::right || join_.kind == JoinKind::full) &&
+        strictness_ != Strictness::semi;
+    step_.keeps_unmatched_left = is_outer && join_.kind != JoinKind::right;
+    step_.keeps_unmatched_right = is_outer && join_.kind != JoinKind::left;
     if (strictness_ == Strictness::any) {
-      step_.matches = join_.kind == Kind::inner ? Matches::one_per_key : Matches::first;
+      step_.matches = join_.kind == JoinKind::inner ? Matches::one_per_key : Matches::first;
     }
     if (strictness_ == Strictness::semi) step_.matches = Matches::first;
     if (strictness_ == Strictness::anti) step_.matches = Matches::none;
@@ -210,7 +211,7 @@ class JoinBinder {
       step_.matches = Matches::nearest;
       take_nearest();
     }
-    const bool is_mirrored = join_.kind == Kind::right && step_.matches != Matches::all;
+    const bool is_mirrored = join_.kind == JoinKind::right && step_.matches != Matches::all;
     Plan plan = add_join(std::move(left_.plan), std::move(right_.plan), std::move(step_));
     return is_mirrored ? mirrored(std::move(plan)) : std::move(plan);
   }
@@ -220,9 +221,9 @@ class JoinBinder {
     std::vector<ExpressionPtr> values;
     for (const Shared& shared : shared_) {
       const std::vector<ExpressionPtr> sides = both_sides(pair, shared);
-      values.push_back(join_.kind == Kind::full
+      values.push_back(join_.kind == JoinKind::full
                            ? make_call("if", {make_column(marker, TypeId::uint8), sides[0], sides[1]}, scope_.bind)
-                           : sides[join_.kind == Kind::right ? 1 : 0]);
+                           : sides[join_.kind == JoinKind::right ? 1 : 0]);
     }
     const std::vector<size_t> positions = append_columns(pair.plan, values);
     std::vector<SourceColumn> front;

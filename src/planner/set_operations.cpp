@@ -7,7 +7,7 @@
 namespace stoa {
 namespace {
 
-using Kind = sql::SetOperation::Kind;
+using SetKind = sql::SetOperation::Kind;
 using Quantifier = sql::SetOperation::Quantifier;
 
 /// `schema` with types that also hold the columns of all `branches`.
@@ -32,7 +32,7 @@ Plan add_union(std::vector<Plan> branches, const Schema& schema, const BindConte
 }
 
 bool is_distinct(const sql::SetOperation& operation, const Settings& settings) {
-  if (operation.quantifier != Quantifier::unspecified || operation.kind != Kind::union_) {
+  if (operation.quantifier != Quantifier::unspecified || operation.kind != SetKind::union_) {
     return operation.quantifier == Quantifier::distinct;
   }
   const std::string mode = to_lower(settings.union_default_mode);
@@ -77,7 +77,7 @@ Plan plan_set_operation(const sql::SetOperation& operation, const Scope& scope) 
   Plan plan = plan_subquery(*operation.operands[0], scope);
   std::vector<Plan> branches = plan_rest(operation, scope);
   const Schema schema = widened(plan.schema, branches);
-  if (operation.kind == Kind::union_) {
+  if (operation.kind == SetKind::union_) {
     branches.insert(branches.begin(), std::move(plan));
     plan = add_union(std::move(branches), schema, scope.bind);
     return distinct ? add_distinct(std::move(plan), false) : std::move(plan);
@@ -87,7 +87,7 @@ Plan plan_set_operation(const sql::SetOperation& operation, const Scope& scope) 
   plan = convert_columns(std::move(plan), schema, scope.bind);
   if (distinct) plan = add_distinct(std::move(plan), false);
   for (Plan& branch : branches) {
-    plan = add_step(std::move(plan), step::Intersect{.except = operation.kind == Kind::except});
+    plan = add_step(std::move(plan), step::Intersect{.except = operation.kind == SetKind::except});
     plan.inputs.push_back(convert_columns(std::move(branch), schema, scope.bind));
   }
   return plan;
@@ -95,7 +95,7 @@ Plan plan_set_operation(const sql::SetOperation& operation, const Scope& scope) 
 
 Plan plan_recursive(const sql::CommonTable& table, const Scope& scope) {
   const auto* operation = table.query->as<sql::SetOperation>();
-  if (operation == nullptr || operation->kind != Kind::union_) return plan_subquery(*table.query, scope);
+  if (operation == nullptr || operation->kind != SetKind::union_) return plan_subquery(*table.query, scope);
   Plan start = plan_subquery(*operation->operands[0], scope);
   WorkingTable working{.name = table.name, .schema = start.schema};
   for (size_t i = 0; i < std::min(table.column_aliases.size(), working.schema.size()); ++i) {

@@ -179,7 +179,7 @@ Plan open_merge(const sql::TableFunction& function, const Scope& scope) {
     }
   }
   if (plans.empty()) {
-    throw Error(ErrorCode::cannot_extract_table_structure, "No table matches {}", stoa::quoted(tables.pattern()));
+    throw Error(ErrorCode::cannot_extract_table_structure, "No table matches {}", stoa::quoted_text(tables.pattern()));
   }
   align_by_name(plans, scope.bind);
   for (size_t i = 0; i < plans.size(); ++i) {
@@ -200,7 +200,7 @@ sql::ParameterValues view_arguments(const sql::TableFunction& function, const Sc
         bind_constant(*pair->arguments[1], scope, "The argument of a view", ErrorCode::bad_arguments);
     std::string text = value->value.is_null() ? "\\N" : make_call("toString", {value}, scope.bind)->value.text();
     if (!value->value.is_null() && is_scalar(value->type.physical())) {
-      text = stoa::quoted(text).substr(1);
+      text = stoa::quoted_text(text).substr(1);
       text.pop_back();
     }
     values[name->full_name()] = std::move(text);

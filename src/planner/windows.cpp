@@ -8,12 +8,12 @@
 namespace stoa {
 namespace {
 
-using Kind = step::WindowFunction::Kind;
+using WindowKind = step::WindowFunction::Kind;
 
 /// A function that is not an aggregate.
 struct Signature {
   std::string_view lower_name;
-  Kind kind;
+  WindowKind kind;
   size_t least_arguments = 0;
   size_t most_arguments = 0;
 
@@ -23,21 +23,21 @@ struct Signature {
 };
 
 constexpr std::array<Signature, 15> signatures = {{
-    {"row_number", Kind::row_number, 0, SIZE_MAX, TypeId::uint64},
-    {"rank", Kind::rank, 0, SIZE_MAX, TypeId::uint64},
-    {"dense_rank", Kind::dense_rank, 0, SIZE_MAX, TypeId::uint64},
-    {"denserank", Kind::dense_rank, 0, SIZE_MAX, TypeId::uint64},
-    {"percent_rank", Kind::percent_rank, 0, SIZE_MAX, TypeId::float64},
-    {"percentrank", Kind::percent_rank, 0, SIZE_MAX, TypeId::float64},
-    {"cume_dist", Kind::cume_dist, 0, 0, TypeId::float64},
-    {"ntile", Kind::ntile, 1, 1, TypeId::uint64},
-    {"lag", Kind::lag, 1, 3, TypeId::nothing, true},
-    {"lead", Kind::lead, 1, 3, TypeId::nothing, true},
-    {"laginframe", Kind::lag, 1, 3},
-    {"leadinframe", Kind::lead, 1, 3},
-    {"nth_value", Kind::nth_value, 2, 2},
-    {"first_value", Kind::first_value, 1, 1},
-    {"last_value", Kind::last_value, 1, 1},
+    {"row_number", WindowKind::row_number, 0, SIZE_MAX, TypeId::uint64},
+    {"rank", WindowKind::rank, 0, SIZE_MAX, TypeId::uint64},
+    {"dense_rank", WindowKind::dense_rank, 0, SIZE_MAX, TypeId::uint64},
+    {"denserank", WindowKind::dense_rank, 0, SIZE_MAX, TypeId::uint64},
+    {"percent_rank", WindowKind::percent_rank, 0, SIZE_MAX, TypeId::float64},
+    {"percentrank", WindowKind::percent_rank, 0, SIZE_MAX, TypeId::float64},
+    {"cume_dist", WindowKind::cume_dist, 0, 0, TypeId::float64},
+    {"ntile", WindowKind::ntile, 1, 1, TypeId::uint64},
+    {"lag", WindowKind::lag, 1, 3, TypeId::nothing, true},
+    {"lead", WindowKind::lead, 1, 3, TypeId::nothing, true},
+    {"laginframe", WindowKind::lag, 1, 3},
+    {"leadinframe", WindowKind::lead, 1, 3},
+    {"nth_value", WindowKind::nth_value, 2, 2},
+    {"first_value", WindowKind::first_value, 1, 1},
+    {"last_value", WindowKind::last_value, 1, 1},
 }};
 
 /// Whether the states of `call` are known to be a few numbers.
@@ -64,7 +64,7 @@ Type fit_arguments(const Signature& signature, std::vector<ExpressionPtr>& argum
     throw Error(ErrorCode::number_of_arguments_doesnt_match, "{} cannot take {} arguments", signature.lower_name,
                 arguments.size());
   }
-  if (signature.kind == Kind::ntile) {
+  if (signature.kind == WindowKind::ntile) {
     const ExpressionPtr& tiles = arguments[0];
     if (tiles->kind != Expression::Kind::constant || !tiles->type.is_integer() || !(Value(0) < tiles->value)) {
       throw Error(ErrorCode::bad_arguments, "The argument of ntile must be a positive constant integer");
@@ -74,7 +74,7 @@ Type fit_arguments(const Signature& signature, std::vector<ExpressionPtr>& argum
   if (signature.result != TypeId::nothing) return signature.result;
 
   const Type type = arguments[0]->type.with_low_cardinality(false);
-  if (signature.kind == Kind::lag || signature.kind == Kind::lead) {
+  if (signature.kind == WindowKind::lag || signature.kind == WindowKind::lead) {
     if (arguments.size() < 2) arguments.push_back(make_constant(1, TypeId::int64));
     if (arguments.size() < 3) arguments.push_back(make_constant(Value::default_of(type), type));
     if (common_type(std::array{type, arguments[2]->type}).with_low_cardinality(false) != type) {

@@ -30,7 +30,7 @@ std::string_view check_browser_access(const HttpRequest& request, const Connecti
   const std::string_view host = request.header("Host");
   if (const std::string_view name = name_in(host);
       connection.is_loopback() && !host.empty() && !is_loopback(name) && !lists(access.hosts, name)) {
-    throw Error(ErrorCode::access_denied, "A request to loopback names the host {}", stoa::quoted(name))
+    throw Error(ErrorCode::access_denied, "A request to loopback names the host {}", stoa::quoted_text(name))
         .with_hint("Start the server with --allow-host if that is one of its names.");
   }
   const std::string_view origin = request.header("Origin");

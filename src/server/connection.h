@@ -21,6 +21,9 @@ class Connection {
  public:
   static constexpr std::chrono::seconds default_timeout{30};
 
+  /// How long a client that has logged in may send nothing.
+  static constexpr std::chrono::hours idle_limit{24};
+
   /// Takes over the socket. `peer` is a literal, for error messages.
   explicit Connection(int socket, std::string_view peer = "the client");
   ~Connection();

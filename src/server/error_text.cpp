@@ -17,8 +17,8 @@ std::string error_text(const Error& error) {
 
 void log_failure(std::string_view query_id, const Error& error) {
   const bool our_fault = error.code() == ErrorCode::logical_error;
-  spdlog::log(our_fault ? spdlog::level::err : spdlog::level::debug, "Query {} failed: {}", stoa::quoted(query_id),
-              stoa::quoted(error.what()));
+  spdlog::log(our_fault ? spdlog::level::err : spdlog::level::debug, "Query {} failed: {}", stoa::quoted_text(query_id),
+              stoa::quoted_text(error.what()));
 }
 
 }  // namespace stoa

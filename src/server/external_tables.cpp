@@ -17,7 +17,7 @@ void run(Session& session, const std::string& sql, Request request = {}) {
 std::string structure_of(const Schema& schema) {
   std::string text;
   for (const auto& [name, type] : schema) {
-    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", stoa::quoted(name, '`'), type.name());
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", stoa::quoted_text(name, '`'), type.name());
   }
   return text;
 }
@@ -29,7 +29,7 @@ void fill(Session& session, const std::string& name, const ExternalTables::Table
   MemorySource rows({table.rows.data(), table.rows.size()});
   Request request{.settings = settings | std::views::filter(is_about_formats) | std::ranges::to<std::vector>(),
                   .ask_for_data = [&](const Schema&) { return InsertData{rows, table.format}; }};
-  run(session, fmt::format("INSERT INTO {} FORMAT Native", stoa::quoted(name, '`')), std::move(request));
+  run(session, fmt::format("INSERT INTO {} FORMAT Native", stoa::quoted_text(name, '`')), std::move(request));
 } catch (const Error& error) {
   throw error.at(fmt::format("External table {}", quoted_name(name)));
 }
@@ -55,7 +55,7 @@ void ExternalTables::use(Session& session, std::span<const SettingChange> settin
   std::exception_ptr failure;
   try {
     for (const auto& [plain_name, table] : tables_) {
-      const std::string name = stoa::quoted(plain_name, '`');
+      const std::string name = stoa::quoted_text(plain_name, '`');
       run(session, fmt::format("CREATE TEMPORARY TABLE {} ({})", name, structure_of(table.schema)));
       made.push_back(name);
       fill(session, plain_name, table, settings);

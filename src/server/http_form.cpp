@@ -40,7 +40,7 @@ ExternalTables read_form(std::string_view content_type, ByteSource& body, HttpOp
     if (count > max_parts) throw Error(ErrorCode::bad_arguments, "A form can have at most {} parts", max_parts);
     if (part->is_file) {
       if (tables.all().contains(part->name)) {
-        throw Error(ErrorCode::bad_arguments, "The form has two files named {}", stoa::quoted(part->name));
+        throw Error(ErrorCode::bad_arguments, "The form has two files named {}", stoa::quoted_text(part->name));
       }
       std::optional<Buffer<char>> rows = reader.read_content(tables.room());
       if (!rows) throw ExternalTables::too_large();

@@ -34,7 +34,7 @@ std::string percent_decoded(std::string_view text) {
     }
     const auto byte = parse_whole<uint8_t>(text.substr(i + 1, 2), 16);
     if (!byte || i + 2 >= text.size()) {
-      throw Error(ErrorCode::bad_arguments, "The URL has the bad escape {}", stoa::quoted(text.substr(i, 3)))
+      throw Error(ErrorCode::bad_arguments, "The URL has the bad escape {}", stoa::quoted_text(text.substr(i, 3)))
           .with_hint("Write a percent sign as %25.");
     }
     plain += static_cast<char>(*byte);
@@ -46,12 +46,12 @@ std::string percent_decoded(std::string_view text) {
 bool parse_flag(std::string_view name, std::string_view text) {
   if (text == "1" || equals_ignoring_case(text, "true")) return true;
   if (text.empty() || text == "0" || equals_ignoring_case(text, "false")) return false;
-  throw Error(ErrorCode::bad_arguments, "Parameter {} is 0 or 1, not {}", name, stoa::quoted(text));
+  throw Error(ErrorCode::bad_arguments, "Parameter {} is 0 or 1, not {}", name, stoa::quoted_text(text));
 }
 
 size_t parse_size(std::string_view name, std::string_view text) {
   if (const auto size = parse_whole<size_t>(text)) return *size;
-  throw Error(ErrorCode::bad_arguments, "Parameter {} is a number, not {}", name, stoa::quoted(text));
+  throw Error(ErrorCode::bad_arguments, "Parameter {} is a number, not {}", name, stoa::quoted_text(text));
 }
 
 void read_session_parameter(SessionOptions& session, std::string_view name, std::string value) {
@@ -66,7 +66,7 @@ void read_session_parameter(SessionOptions& session, std::string_view name, std:
     const auto seconds = parse_whole<unsigned>(value);
     if (!seconds || *seconds > max_timeout_seconds) {
       throw Error(ErrorCode::invalid_session_timeout, "The session timeout is from 0 to {} seconds, not {}",
-                  max_timeout_seconds, stoa::quoted(value));
+                  max_timeout_seconds, stoa::quoted_text(value));
     }
     session.timeout = std::chrono::seconds(*seconds);
   } else {

@@ -106,7 +106,7 @@ std::string translate_assignment(std::string_view item) {
   if (name.is("TIME_ZONE")) {
     std::string zone = sql::token_value(value);
     if (zone.starts_with('+') || zone.starts_with('-')) zone = zone == "+00:00" ? "UTC" : "Fixed/UTC" + zone + ":00";
-    return "session_timezone = " + quoted(equals_ignoring_case(zone, "SYSTEM") ? "" : zone);
+    return "session_timezone = " + quoted_text(equals_ignoring_case(zone, "SYSTEM") ? "" : zone);
   }
   return std::string(item.substr(name.offset));
 }
@@ -141,7 +141,7 @@ std::string show_variables(Cursor in) {
 }
 
 std::string show_table_status(Cursor in) {
-  const std::string database = in.skip({"FROM", "IN"}) ? quoted(sql::token_value(in.take())) : "currentDatabase()";
+  const std::string database = in.skip({"FROM", "IN"}) ? quoted_text(sql::token_value(in.take())) : "currentDatabase()";
   return fmt::format(
       "SELECT name AS Name, engine AS Engine, total_rows AS Rows, total_bytes AS Data_length, comment AS Comment "
       "FROM system.tables WHERE database = {} AND name LIKE {} ORDER BY name",
@@ -177,7 +177,7 @@ std::string with_variable_values(std::string_view text) {
     sql.append(text, copied, start - copied).append(known == variables.end() ? "0" : known->value);
     copied = name.end();
     if (before.is_any({"SELECT", ","}) && (in.at_end() || in.token().is_any({",", "FROM", "LIMIT"}))) {
-      sql += " AS " + quoted(text.substr(start, copied - start), '`');
+      sql += " AS " + quoted_text(text.substr(start, copied - start), '`');
     }
   }
   return sql.append(text, copied);
@@ -217,7 +217,7 @@ std::optional<std::string> translate(std::string sql) {
     if (std::string query = translate_show(in); !query.empty()) return query;
   }
   if (verb.is("KILL") && in.skip({"QUERY"}) && in.token().kind == Token::Kind::number) {
-    return "KILL QUERY WHERE query_id = " + quoted(query_id_of(in.token().text));
+    return "KILL QUERY WHERE query_id = " + quoted_text(query_id_of(in.token().text));
   }
   if (sql.contains("@@")) return with_variable_values(sql);
   return sql;

@@ -12,7 +12,6 @@ namespace stoa {
 namespace mysql {
 namespace {
 
-constexpr std::chrono::hours idle_limit{24};
 constexpr std::chrono::minutes transfer_timeout{5};
 
 /// For all the prepared statements of one connection.
@@ -71,7 +70,7 @@ class Dialogue {
     channel_.flush();
     channel_.start_command();
     std::string payload;
-    if (!connection_.await_input(idle_limit) || !channel_.receive(payload, max_command_bytes)) return false;
+    if (!connection_.await_input(Connection::idle_limit) || !channel_.receive(payload, max_command_bytes)) return false;
     ByteReader in(payload);
     const auto command = in.get<Command>();
     if (command == Command::long_data || command == Command::close_statement) {
@@ -152,7 +151,7 @@ class Dialogue {
 
   void list_fields(std::string_view table) {
     Answer result(nullptr, RowForm::text);
-    const std::string sql = fmt::format("SELECT * FROM {} LIMIT 0", quoted(table, '`'));
+    const std::string sql = fmt::format("SELECT * FROM {} LIMIT 0", quoted_text(table, '`'));
     session_->execute({.sql = sql}, result, connection_.start_query());
     for (const Field& field : result.columns) {
       channel_.send_packet([&](PacketWriter& out) {

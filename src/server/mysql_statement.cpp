@@ -29,7 +29,7 @@ std::string time_literal(std::string_view sent, bool is_date) {
   std::string text = fmt::format("{:04}-{:02}-{:02}", load<uint16_t>(fields.data()), byte(2), byte(3));
   if (!is_date) text += fmt::format(" {:02}:{:02}:{:02}", byte(4), byte(5), byte(6));
   if (const auto micros = load<uint32_t>(&fields[7]); micros != 0) text += fmt::format(".{:06}", micros);
-  return quoted(text);
+  return quoted_text(text);
 }
 
 std::string literal(ByteReader& in, ColumnType type, bool is_unsigned) {
@@ -58,7 +58,7 @@ std::string literal(ByteReader& in, ColumnType type, bool is_unsigned) {
     case time:
       throw Error(ErrorCode::not_implemented, "A parameter of the type TIME is not supported");
     default:
-      return quoted(get_string(in));  // Decimals too, which a float would round.
+      return quoted_text(get_string(in));  // Decimals too, which a float would round.
   }
 }
 
@@ -106,7 +106,7 @@ std::string PreparedStatement::bind(ByteReader& in) {
     // The blanks keep a value from joining its neighbours, as `1-` and `-5` would into a comment.
     sql += ' ';
     if (const auto sent = long_data.find(static_cast<uint16_t>(i)); sent != long_data.end()) {
-      sql += quoted(sent->second);
+      sql += quoted_text(sent->second);
     } else if (((static_cast<uint8_t>(nulls[i / 8]) >> (i % 8)) & 1) != 0) {
       sql += "NULL";
     } else {

@@ -171,7 +171,7 @@ void Query::write(ByteWriter out) const {
   out.put_varint(complete_stage);
   out.put(compressed);
   out.put_string(sql);
-  for (const auto& [name, value] : parameters) write_entry(name, custom_flag, stoa::quoted(value), out);
+  for (const auto& [name, value] : parameters) write_entry(name, custom_flag, stoa::quoted_text(value), out);
   out.put_string("");
 }
 

@@ -26,7 +26,7 @@ FrameCodec codec_of(const Settings& settings) {
   if (method == "lz4" || method == "lz4hc") return {FrameMethod::lz4};
   if (method != "zstd") {
     throw Error(ErrorCode::bad_arguments, "Setting network_compression_method is LZ4, LZ4HC, ZSTD or NONE, not {}",
-                stoa::quoted(method));
+                stoa::quoted_text(method));
   }
   constexpr long highest_level = 19;
   const long level = std::strtol(settings.describe("network_zstd_compression_level").value.c_str(), nullptr, 10);

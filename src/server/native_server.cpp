@@ -7,8 +7,6 @@ namespace stoa {
 namespace native {
 namespace {
 
-constexpr std::chrono::hours idle_limit{24};
-
 constexpr std::string_view answer_to_http =
     "HTTP/1.0 400 Bad Request\r\n\r\nThis port speaks the native protocol. HTTP has its own, by default 8123.\r\n";
 
@@ -59,7 +57,7 @@ void serve(Connection& connection, Engine& engine) {
   Channel channel(connection);
   try {
     const std::unique_ptr<Session> session = greet(channel, engine);
-    while (session && channel.await_packet(idle_limit)) {
+    while (session && channel.await_packet(Connection::idle_limit)) {
       if (!channel.input.has_unread() && connection.peer_closed()) return;
       answer_packet(channel, *session);
     }

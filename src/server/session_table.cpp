@@ -32,12 +32,13 @@ std::unique_ptr<Session> SessionTable::take(const SessionOptions& options) {
     Entry& entry = found->second;
     if (!entry.session) {
       throw Error(ErrorCode::session_is_locked, "Session {} is locked by a concurrent client",
-                  stoa::quoted(options.id));
+                  stoa::quoted_text(options.id));
     }
     deadlines_.erase(entry.deadline);
     return std::move(entry.session);
   }
-  if (options.must_exist) throw Error(ErrorCode::session_not_found, "Session {} not found", stoa::quoted(options.id));
+  if (options.must_exist)
+    throw Error(ErrorCode::session_not_found, "Session {} not found", stoa::quoted_text(options.id));
   if (entries_.size() >= max_sessions) {
     throw Error(ErrorCode::cannot_schedule_task, "There are {} open sessions already", max_sessions)
         .with_hint("Reuse a session_id, or end sessions with close_session=1.");

@@ -153,7 +153,7 @@ std::vector<std::string> parse_hosts(TokenStream& in) {
   return hosts;
 }
 
-std::string parse_setting_value(TokenStream& in) {
+std::string parse_profile_value(TokenStream& in) {
   in.skip("=");
   const std::optional<Literal> literal = accept_literal(in);
   if (!literal) in.fail("a value");
@@ -169,9 +169,9 @@ ProfileElement parse_profile_element(TokenStream& in) {
     return parse_profile(in);
   }
   ProfileElement element{.setting = in.take_name("the name of a setting")};
-  if (in.at("=")) element.value = parse_setting_value(in);
-  if (in.accept("MIN")) element.least = parse_setting_value(in);
-  if (in.accept("MAX")) element.most = parse_setting_value(in);
+  if (in.at("=")) element.value = parse_profile_value(in);
+  if (in.accept("MIN")) element.least = parse_profile_value(in);
+  if (in.accept("MAX")) element.most = parse_profile_value(in);
   element.writability = in.accept_one_of(writabilities).value_or(Writability::unsaid);
   return element;
 }
@@ -238,7 +238,7 @@ bool accept_policy_clause(TokenStream& in, DefineEntities& define) {
   return true;
 }
 
-bool accept_clause(TokenStream& in, DefineEntities& define) {
+bool accept_entity_clause(TokenStream& in, DefineEntities& define) {
   const EntityKind kind = define.kind;
   if (define.alters && in.accept("RENAME TO")) {
     define.new_name = parse_entity_name(in);
@@ -256,7 +256,7 @@ DefineEntities parse_definition(TokenStream& in, DefineEntities define, Statemen
   if (in.accept(define.alters ? "IF EXISTS" : "IF NOT EXISTS")) define.mode = CreateMode::if_not_exists;
   if (!define.alters && in.accept("OR REPLACE")) define.mode = CreateMode::or_replace;
   define.names = parse_names(in, define.kind, statement);
-  while (accept_clause(in, define)) parse_on_cluster(in, statement);
+  while (accept_entity_clause(in, define)) parse_on_cluster(in, statement);
   return define;
 }
 

@@ -50,7 +50,7 @@ Item parse_item(TokenStream& in) {
   return item;
 }
 
-NamedCall parse_place(TokenStream& in) {
+NamedCall parse_backup_place(TokenStream& in) {
   const size_t offset = in.offset();
   NamedCall place{.name = in.take_name("a place such as File('folder')"), .offset = offset};
   if (in.at("(")) place.arguments = parse_parenthesized_list(in, parse_expr);
@@ -63,12 +63,12 @@ void parse_backup(TokenStream& in, Statement& statement, bool restores) {
   Backup backup{.restores = restores, .items = parse_list(in, parse_item)};
   parse_on_cluster(in, statement);
   in.expect(restores ? "FROM" : "TO");
-  backup.place = parse_place(in);
+  backup.place = parse_backup_place(in);
   for (bool has_more = in.accept("SETTINGS"); has_more; has_more = in.accept(",")) {
     if (in.token().text == "base_backup") {
       in.take();
       in.expect("=");
-      backup.base = parse_place(in);
+      backup.base = parse_backup_place(in);
     } else {
       backup.options.push_back(parse_setting(in));
     }

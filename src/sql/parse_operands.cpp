@@ -41,7 +41,9 @@ Literal number_literal(const TokenStream& in) {
   return {Literal::Kind::floating, std::move(text)};
 }
 
-bool is_number(const Token& token) { return token.kind == Kind::number || token.is_any({"INF", "INFINITY", "NAN"}); }
+bool is_number_token(const Token& token) {
+  return token.kind == Kind::number || token.is_any({"INF", "INFINITY", "NAN"});
+}
 
 /// The elements up to `closing`, which may have a comma before it.
 ExprList parse_elements(TokenStream& in, ExprList elements, std::string_view closing) {
@@ -130,10 +132,10 @@ bool at_asterisk(const TokenStream& in) { return in.at("*") || in.at("COLUMNS ("
 
 /// One part of a name after a dot. JSON's `.:Type`, `.^path` and `.@path` keep their mark, as in ClickHouse.
 std::string parse_name_part(TokenStream& in) {
-  if (in.skip(":")) return ":" + quoted(in.at_name() && in.peek().is("(") ? parse_type(in) : in.take_name(), '`');
+  if (in.skip(":")) return ":" + quoted_text(in.at_name() && in.peek().is("(") ? parse_type(in) : in.take_name(), '`');
   if (in.token().is_any({"^", "@"})) {
     const std::string mark(in.take().text);
-    return mark + quoted(in.take_name(), '`');
+    return mark + quoted_text(in.take_name(), '`');
   }
   return in.take_name();
 }
@@ -173,8 +175,8 @@ std::optional<Literal> accept_literal(TokenStream& in) {
     const Token word = in.take();
     return word.is("NULL") ? Literal{} : Literal{Literal::Kind::boolean, to_lower(word.text)};
   }
-  const bool has_sign = token.is_any({"-", "+"}) && is_number(in.peek());
-  if (!has_sign && !is_number(token)) return std::nullopt;
+  const bool has_sign = token.is_any({"-", "+"}) && is_number_token(in.peek());
+  if (!has_sign && !is_number_token(token)) return std::nullopt;
   const bool negative = has_sign && in.take().is("-");
   Literal number = number_literal(in);
   in.take();

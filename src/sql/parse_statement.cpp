@@ -242,7 +242,7 @@ void parse_explain(TokenStream& in, Statement& statement) {
   statement.node = std::move(explain);
 }
 
-void append_settings(TokenStream& in, Statement& statement) {
+void parse_more_settings(TokenStream& in, Statement& statement) {
   std::ranges::move(parse_settings(in), std::back_inserter(statement.settings));
 }
 
@@ -302,7 +302,7 @@ void parse_insert(TokenStream& in, Statement& statement) {
   }
   if (!at_parenthesized_query(in) && in.accept("(")) insert.columns = parse_insert_columns(in);
   refuse_any(in, "INSERT ...", {"FROM INFILE", "PARTITION BY"});
-  if (in.accept("SETTINGS")) append_settings(in, statement);
+  if (in.accept("SETTINGS")) parse_more_settings(in, statement);
   if (at_query(in) || in.at("(")) insert.select = parse_query(in);
   if (!insert.select || (in.reads_input && in.token().is_any({"FORMAT", "VALUES"}))) parse_data_format(in, insert);
   statement.node = std::move(insert);
@@ -381,9 +381,9 @@ constexpr auto statement_openings = std::to_array<Keyword<ParseRest>>({
 
 void parse_output_clauses(TokenStream& in, Statement& statement) {
   refuse_any(in, "The clause", {"INTO OUTFILE", "PARALLEL WITH"});
-  if (in.accept("SETTINGS")) append_settings(in, statement);
+  if (in.accept("SETTINGS")) parse_more_settings(in, statement);
   if (statement.format.empty() && in.accept("FORMAT")) statement.format = in.take_name("the name of a format");
-  if (in.accept("SETTINGS")) append_settings(in, statement);
+  if (in.accept("SETTINGS")) parse_more_settings(in, statement);
 }
 
 }  // namespace

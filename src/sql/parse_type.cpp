@@ -42,7 +42,7 @@ void append_token(TokenStream& in, std::string& type) {
   }
   if (std::string_view("( -+.[").find(type.back()) == std::string_view::npos) type += ' ';
   if (token.kind == Kind::string) {
-    type += quoted(in.take_string());
+    type += quoted_text(in.take_string());
   } else if (token.kind == Kind::quoted_name) {
     type += quoted_name(in.take_name());
   } else {

@@ -56,13 +56,13 @@ void write_bare(Writer& out, const ExprPtr& expr) {
 }
 
 void write_element(Writer& out, const ColumnDefinition& column) {
-  out << quoted(column.name, '`');
+  out << quoted_text(column.name, '`');
   if (!column.type.empty()) write_type(out << " ", column.type);
   if (column.not_null) out << " NOT NULL";
   if (column.null) out << " NULL";
   if (column.default_kind != ColumnDefinition::DefaultKind::none) out << " " << keyword_of(column.default_kind);
   if (column.default_expr) write_bare(out << " ", column.default_expr);
-  if (!column.comment.empty()) out << " COMMENT " << quoted(column.comment);
+  if (!column.comment.empty()) out << " COMMENT " << quoted_text(column.comment);
   if (!column.codecs.empty()) write_codecs(out, column.codecs);
   if (column.ttl) write_bare(out << " TTL ", column.ttl);
   if (!column.settings.empty()) {
@@ -87,7 +87,7 @@ void write_element(Writer& out, const ProjectionDefinition& projection) {
 }
 
 void write_element(Writer& out, const DictionaryColumn& column) {
-  write_type(out << quoted(column.name, '`') << " ", column.type);
+  write_type(out << quoted_text(column.name, '`') << " ", column.type);
   if (column.default_value) write_bare(out << " DEFAULT ", column.default_value);
   if (column.expression) write_bare(out << " EXPRESSION ", column.expression);
   if (column.hierarchical) out << " HIERARCHICAL";
@@ -118,7 +118,7 @@ void write_elements(Writer& out, const Lists&... lists) {
 void write_ttl_rule(Writer& out, const TtlRule& rule) {
   write_bare(out, rule.expiry);
   if (const auto move = spelling(ttl_moves, rule.action); !move.empty()) {
-    out << " " << move << " " << quoted(rule.destination);
+    out << " " << move << " " << quoted_text(rule.destination);
   }
   if (!rule.codecs.empty()) write_codecs(out << " RECOMPRESS", rule.codecs);
   if (!rule.group_by.empty()) (out << " GROUP BY ").list(rule.group_by, write_bare);
@@ -176,7 +176,7 @@ void write_materialization(Writer& out, const Materialization& how, const std::v
 }
 
 void write_comment(Writer& out, const std::string& comment) {
-  if (!comment.empty()) out.line() << "COMMENT " << quoted(comment);
+  if (!comment.empty()) out.line() << "COMMENT " << quoted_text(comment);
 }
 
 }  // namespace

@@ -73,7 +73,7 @@ void write_plain_call(Writer& out, const Function& call) {
   // Before a parenthesis only these words are read as something else.
   const bool ambiguous = Token{.text = call.name}.is_any(
       {"NOT", "CASE", "COLUMNS", "SELECT", "WITH", "FROM", "DISTINCT", "ALL", "TRUE", "FALSE", "INF", "NAN"});
-  out << (ambiguous ? quoted(call.name, '`') : quoted_name(call.name));
+  out << (ambiguous ? quoted_text(call.name, '`') : quoted_name(call.name));
   if (!call.parameters.empty()) write_arguments(out, call.parameters);
   write_arguments(out, call.arguments);
   write_call_suffixes(out, call, write_expr);
@@ -119,7 +119,7 @@ void write_applied(Writer& out, const ExprPtr& function) {
 
 void write_transformer(Writer& out, const ColumnTransformer& transformer) {
   out << " " << spelling(transformer_kinds, transformer.kind) << (transformer.strict ? " STRICT (" : " (");
-  if (transformer.pattern) out << quoted(*transformer.pattern);
+  if (transformer.pattern) out << quoted_text(*transformer.pattern);
   out.list(transformer.names, write_name);
   out.list(transformer.expressions, transformer.kind == ColumnTransformer::Kind::apply ? write_applied : write_expr);
   out << ")";
@@ -131,7 +131,7 @@ void write_node(Writer& out, const Asterisk& asterisk) {
     out << ".";
   }
   if (asterisk.pattern) {
-    out << "COLUMNS(" << quoted(*asterisk.pattern) << ")";
+    out << "COLUMNS(" << quoted_text(*asterisk.pattern) << ")";
   } else if (!asterisk.columns.empty()) {
     write_arguments(out << "COLUMNS", asterisk.columns);
   } else {
@@ -173,11 +173,11 @@ void write_name(Writer& out, const std::string& name) {
   const bool ambiguous =
       Token{.text = name}.is_any({"TRUE", "FALSE", "INF", "INFINITY", "NAN", "NOT", "CASE", "INTERVAL", "SELECT",
                                   "WITH", "FROM", "DISTINCT", "ALL", "TABLE", "VALUES"});
-  out << (ambiguous ? quoted(name, '`') : quoted_name(name));
+  out << (ambiguous ? quoted_text(name, '`') : quoted_name(name));
 }
 
 void write_literal(Writer& out, const Literal& literal) {
-  out << (literal.kind == Literal::Kind::string ? quoted(literal.text) : literal.text);
+  out << (literal.kind == Literal::Kind::string ? quoted_text(literal.text) : literal.text);
 }
 
 void write_parameter(Writer& out, const Parameter& parameter) {
@@ -190,7 +190,8 @@ void write_parameter(Writer& out, const Parameter& parameter) {
   const bool collection = type.starts_with("Array") || type.starts_with("Tuple") || type.starts_with("Map");
   const std::string& value = *parameter.value;
   const bool null = value == "\\N" && type.contains("Nullable");
-  out << "_CAST(" << (null ? "NULL" : quoted(collection ? value : unescaped(value))) << ", " << quoted(type) << ")";
+  out << "_CAST(" << (null ? "NULL" : quoted_text(collection ? value : unescaped(value))) << ", " << quoted_text(type)
+      << ")";
 }
 
 void write_expr(Writer& out, const ExprPtr& expr) { write(out, *expr, Place::alone); }
@@ -209,7 +210,7 @@ void write_order_item(Writer& out, const OrderItem& item, const WriteExpr& write
   write(out, item.expr);
   out << (item.descending ? " DESC" : " ASC");
   if (item.nulls_first) out << (*item.nulls_first ? " NULLS FIRST" : " NULLS LAST");
-  if (item.collation) out << " COLLATE " << quoted(*item.collation);
+  if (item.collation) out << " COLLATE " << quoted_text(*item.collation);
   if (!item.fill) return;
   out << " WITH FILL";
   for (const auto& [keyword, member] : fill_clauses) {

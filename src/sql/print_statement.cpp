@@ -36,7 +36,7 @@ void write_statement(Writer& out, const Show& show) {
   if (!show.from.database.empty() || !show.from.table.empty()) write_source(out << " FROM ", show.from);
   if (show.like) {
     out << when(show.like->negated, " NOT") << (show.like->ignore_case ? " ILIKE " : " LIKE ")
-        << quoted(show.like->pattern);
+        << quoted_text(show.like->pattern);
   }
   if (show.where) write_expr(out << " WHERE ", show.where);
   if (show.limit) write_expr(out << " LIMIT ", show.limit);

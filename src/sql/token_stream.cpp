@@ -147,7 +147,7 @@ void TokenStream::fail(std::string_view wanted) const {
   std::vector<std::string> choices;
   if (!wanted.empty()) choices.emplace_back(wanted);
   for (const std::string_view phrase : std::span(expected_).first(expected_count_)) {
-    std::string choice = phrase.size() == 1 ? quoted(phrase) : std::string(phrase);
+    std::string choice = phrase.size() == 1 ? quoted_text(phrase) : std::string(phrase);
     if (std::ranges::find(choices, choice) == choices.end()) choices.push_back(std::move(choice));
   }
   fail_at(offset(), fmt::format("expected {}{}{}", choices.size() > 1 ? "one of: " : "", fmt::join(choices, ", "),
@@ -158,7 +158,7 @@ void TokenStream::fail_at(size_t offset, std::string_view problem) const {
   // The error may be logged, and what is near may be a password.
   constexpr size_t near_bytes = 1024;
   const std::string_view seen = text_.substr(start_, offset - std::min(offset, start_) + near_bytes);
-  std::string found = offset < text_.size() ? "near " + quoted(excerpt(text_.substr(offset))) : "end of query";
+  std::string found = offset < text_.size() ? "near " + quoted_text(excerpt(text_.substr(offset))) : "end of query";
   if (hide_secrets(seen) != seen) found = "not shown";
   throw Error(ErrorCode::syntax_error, "Syntax error at {} ({}): {}", describe_position(text_, offset), found, problem);
 }

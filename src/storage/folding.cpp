@@ -9,7 +9,7 @@
 namespace stoa {
 namespace {
 
-using Kind = Folding::Kind;
+using FoldingKind = Folding::Kind;
 
 /// Calls `visit(begin, end)` for each run of places.
 template <typename Visit>
@@ -166,7 +166,7 @@ FoldedRows compute(const Folding& folding, Buffer<uint8_t> starts, const std::fu
     for (size_t i = 0; i < columns.size(); ++i)
       folded.columns[columns[i]] = columns.size() == 1 ? result : result.children()[i];
   }
-  const bool drops_zeros = folding.kind == Kind::summing && !folded.columns.empty() &&
+  const bool drops_zeros = folding.kind == FoldingKind::summing && !folded.columns.empty() &&
                            std::ranges::all_of(folding.combined, &Folding::Combined::is_map);
   if (!drops_zeros) return folded;
   const Selection kept = nonzero_rows(folding, folded);
@@ -205,9 +205,9 @@ FoldedRows fold_rows(const Folding& folding, FoldPurpose purpose, std::span<cons
   const std::optional<Vector> signs = folding.sign.transform(flat);
   if (folding.computes()) {
     folded = compute(folding, Buffer<uint8_t>(starts), sorted);
-  } else if (folding.kind == Kind::collapsing) {
+  } else if (folding.kind == FoldingKind::collapsing) {
     folded.rows = collapse(starts, signs.value().values<int8_t>(), purpose);
-  } else if (folding.kind == Kind::versioned_collapsing) {
+  } else if (folding.kind == FoldingKind::versioned_collapsing) {
     folded.rows = cancel_pairs(starts, signs.value().values<int8_t>());
   } else {
     folded.rows = latest_places(starts, folding.version.transform(flat));

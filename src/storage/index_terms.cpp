@@ -9,7 +9,7 @@
 namespace stoa {
 namespace {
 
-using Kind = SkipIndex::Kind;
+using IndexKind = SkipIndex::Kind;
 using Terms = std::vector<uint64_t>;
 
 /// With more values than this to look for, nearly every granule would seem to have one.
@@ -21,9 +21,9 @@ uint64_t term_of(Int128 number) { return checksum({reinterpret_cast<const char*>
 /// one.
 template <typename Add>
 void for_each_term(const SkipIndex& index, std::string_view text, bool open_start, bool open_end, const Add& add) {
-  if (index.kind == Kind::values) {
+  if (index.kind == IndexKind::values) {
     if (!open_start && !open_end) add(checksum(text));
-  } else if (index.kind == Kind::ngrams) {
+  } else if (index.kind == IndexKind::ngrams) {
     for (size_t at = 0; at + index.size <= text.size(); ++at) add(checksum(text.substr(at, index.size)));
   } else {
     for (size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
@@ -193,7 +193,7 @@ class Needs {
   }
 
   void add_words(std::string_view text, NeededTerms& each) const {
-    const bool open = index_.kind == Kind::values;
+    const bool open = index_.kind == IndexKind::values;
     for (size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
       end = std::ranges::find_if_not(text.substr(begin), is_token_byte) - text.begin();
       if (end > begin) each.push_back(terms_in(text.substr(begin, end - begin), open, open));

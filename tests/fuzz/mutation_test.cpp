@@ -39,7 +39,7 @@ TEST_P(Mutations, AreTakenOrRefused) {
   const Target target = GetParam().make();
   for (const std::string& seed : target.seeds) {
     const std::optional<Error> refusal = feed(target, seed);
-    EXPECT_FALSE(refusal) << stoa::quoted(seed.substr(0, 100)) << ": " << refusal->what();
+    EXPECT_FALSE(refusal) << stoa::quoted_text(seed.substr(0, 100)) << ": " << refusal->what();
   }
   std::mt19937_64 random(1);
   for (uint64_t round = 0; round < 2000 * test_scale(); ++round) {

@@ -167,8 +167,8 @@ class ResultTest(HttpTest):
 
     def test_limits_fail_the_query_alone(self):
         self.assertEqual(self.post(ENDLESS_QUERY, max_execution_time="0.1").outcome, (408, 159))
-        grouping = "SELECT length(groupArray(number)) FROM numbers(100000000)"
-        self.assertEqual(self.post(grouping, max_memory_usage="20000000").outcome, (500, 241))
+        hungry = "SELECT length(groupArray(number)) FROM numbers(100000000)"
+        self.assertEqual(self.post(hungry, max_memory_usage="20000000").outcome, (500, 241))
         self.assertEqual(self.post("SELECT " + "(" * 50000 + "1" + ")" * 50000).outcome, (500, 306))
         self.assertEqual(self.post("SELECT 1").body, b"1\n")
 

@@ -36,6 +36,7 @@
   X(empty_list_of_columns_queried, 51) \
   X(column_queried_more_than_once, 52) \
   X(type_mismatch, 53) \
+  X(storage_requires_parameter, 55) \
   X(unknown_storage, 56) \
   X(table_already_exists, 57) \
   X(illegal_type_of_column_for_filter, 59) \
@@ -73,6 +74,7 @@
   X(parameters_to_aggregate_functions_must_be_literals, 134) \
   X(zero_array_or_tuple_index, 135) \
   X(unknown_element_in_config, 137) \
+  X(no_elements_in_config, 139) \
   X(unknown_direction_of_sorting, 152) \
   X(illegal_division, 153) \
   X(too_many_rows, 158) \
@@ -104,25 +106,37 @@
   X(query_with_same_id_is_already_running, 216) \
   X(database_not_empty, 219) \
   X(unexpected_ast_structure, 223) \
+  X(no_zookeeper, 225) \
   X(no_file_in_data_part, 226) \
   X(query_is_too_large, 229) \
   X(no_such_data_part, 232) \
   X(bad_data_part_name, 233) \
+  X(no_replica_has_part, 234) \
   X(aborted, 236) \
   X(memory_limit_exceeded, 241) \
+  X(table_is_read_only, 242) \
   X(not_enough_space, 243) \
   X(corrupted_data, 246) \
   X(invalid_partition_value, 248) \
   X(too_many_parts, 252) \
+  X(replica_already_exists, 253) \
+  X(infinite_loop, 269) \
   X(cannot_decompress, 271) \
   X(index_not_used, 277) \
+  X(all_connection_tries_failed, 279) \
+  X(too_few_live_replicas, 285) \
   X(unknown_format_version, 287) \
+  X(distributed_in_join_subquery_denied, 288) \
+  X(replica_is_not_in_quorum, 289) \
   X(database_access_denied, 291) \
   X(too_deep_recursion, 306) \
   X(too_many_bytes, 307) \
   X(invalid_config_parameter, 318) \
+  X(unknown_status_of_insert, 319) \
   X(value_is_out_of_range_of_data_type, 321) \
   X(unknown_database_engine, 336) \
+  X(unfinished, 341) \
+  X(metadata_mismatch, 342) \
   X(support_is_disabled, 344) \
   X(cannot_load_config, 347) \
   X(cannot_insert_null_in_ordinary_column, 349) \
@@ -169,6 +183,7 @@
   X(access_entity_already_exists, 493) \
   X(access_storage_readonly, 495) \
   X(access_denied, 497) \
+  X(s3_error, 499) \
   X(invalid_grant, 509) \
   X(unknown_role, 511) \
   X(set_non_granted_role, 512) \
@@ -178,6 +193,7 @@
   X(alter_of_column_is_forbidden, 524) \
   X(data_type_cannot_be_used_in_key, 549) \
   X(expected_all_or_distinct, 558) \
+  X(too_large_distributed_depth, 581) \
   X(no_such_projection_in_table, 582) \
   X(illegal_projection, 583) \
   X(projection_not_used, 584) \
@@ -194,7 +210,9 @@
   X(cannot_parse_ipv4, 675) \
   X(cannot_parse_ipv6, 676) \
   X(unknown_element_of_enum, 691) \
+  X(cluster_doesnt_exist, 701) \
   X(table_not_empty, 705) \
+  X(keeper_exception, 999) \
   X(std_exception, 1001) \
   X(unknown_exception, 1002)
 // clang-format on

@@ -41,6 +41,18 @@ class MappedFile {
   [[nodiscard]] std::string_view view() const { return {bytes().data(), bytes().size()}; }
 };
 
+/// A file without a name, which is gone once it is destroyed or the process ends. Thread-safe.
+class ScratchFile {
+ public:
+  virtual ~ScratchFile() = default;
+
+  /// Returns the offset that the bytes went to.
+  virtual uint64_t append(std::string_view bytes) = 0;
+
+  /// Requires: all these bytes were appended.
+  virtual void read(uint64_t offset, std::span<char> into) const = 0;
+};
+
 /// Keeps others out of a folder until it is destroyed or the process ends.
 class FolderLock {
  public:
@@ -58,6 +70,8 @@ class FileSystem {
   [[nodiscard]] virtual std::unique_ptr<WritableFile> create_file(const std::string& path) = 0;
   /// An existing file, with its content kept.
   [[nodiscard]] virtual std::unique_ptr<WritableFile> open_file(const std::string& path) = 0;
+  /// On the disk that holds `folder`.
+  [[nodiscard]] virtual std::unique_ptr<ScratchFile> create_scratch_file(const std::string& folder) = 0;
   /// Holds no file descriptor.
   [[nodiscard]] virtual std::unique_ptr<MappedFile> map_file(const std::string& path) = 0;
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "stoa/base/file_system.h"
 #include "stoa/base/query_control.h"
 #include "stoa/base/task_pool.h"
 #include "stoa/planner/plan.h"
@@ -12,13 +13,21 @@ namespace stoa {
 
 class Trace;
 
+/// Where that goes which outgrows the memory limit.
+struct SpillPlace {
+  FileSystem* files = &posix_file_system();
+  std::string_view folder;
+
+  [[nodiscard]] std::unique_ptr<ScratchFile> create_file() const {
+    return files->create_scratch_file(std::string(folder));
+  }
+};
+
 /// What a running plan may use. The caller holds a MemoryScope on the control's account.
 struct Resources {
   Workers workers;
   QueryControl& control;
-
-  /// The folder for what outgrows the memory limit.
-  std::string_view spill_folder;
+  SpillPlace spill;
 
   /// Is told of the scans, unless it is null.
   Trace* trace = nullptr;

@@ -41,7 +41,7 @@ PageOptions page_options_of(const Settings& settings) {
                                                    {"brotli", brotli}, {"zstd", zstd},     {"lz4", lz4}};
   const std::string name = to_lower(settings.text("output_format_parquet_compression_method"));
   if (!codecs.contains(name)) {
-    throw Error(ErrorCode::bad_arguments, "Parquet cannot be compressed with {}", stoa::quoted(name))
+    throw Error(ErrorCode::bad_arguments, "Parquet cannot be compressed with {}", stoa::quoted_text(name))
         .with_hint("Use zstd, snappy, lz4, gzip, brotli or none.");
   }
   return {codecs.at(name), settings.flag("output_format_parquet_write_checksums")};

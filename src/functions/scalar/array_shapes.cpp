@@ -10,7 +10,7 @@ namespace {
 constexpr int64_t longest_array = 1'000'000'000;
 
 /// Makes argument `index` an Int64 in which NULL is `otherwise`; or adds it as that.
-void bind_count(Call& call, size_t index, int64_t otherwise) {
+void count_argument(Call& call, size_t index, int64_t otherwise) {
   const ExpressionPtr fallback = make_constant(otherwise, TypeId::int64);
   if (index >= call.size()) call.arguments().push_back(fallback);
   call.expect(index, call.type(index).is_integer() || call.type(index).id() == TypeId::nothing, "an integer");
@@ -72,8 +72,8 @@ Vector slice_arrays(Arguments arguments, size_t rows) {
 Binding bind_slice(Call& call) {
   call.expect_count(2, 3);
   std::ignore = array_element(call, 0);
-  bind_count(call, 1, 1);
-  bind_count(call, 2, INT64_MAX);
+  count_argument(call, 1, 1);
+  count_argument(call, 2, INT64_MAX);
   return Kernel{.type = call.type(0), .run = slice_arrays};
 }
 
@@ -120,7 +120,7 @@ Binding bind_resize(Call& call) {
   call.expect_count(2, 3);
   call.expect(1, !call.type(1).nullable(), "an integer that is not Nullable");
   if (call.size() == 2) call.arguments().push_back(default_element(call));
-  bind_count(call, 1, 0);
+  count_argument(call, 1, 0);
   return Kernel{.type = bind_array_and_value(call, 2), .run = resize_arrays, .can_fail = true};
 }
 
@@ -151,7 +151,7 @@ template <int direction>
 Binding bind_rotate(Call& call) {
   call.expect_count(2);
   std::ignore = array_element(call, 0);
-  bind_count(call, 1, 0);
+  count_argument(call, 1, 0);
   return Kernel{.type = call.type(0), .run = [](Arguments arguments, size_t rows) {
                   return pick_elements(
                       arguments[0].elements(), rows,
@@ -168,7 +168,7 @@ template <int direction>
 Binding bind_shift(Call& call) {
   call.expect_count(2, 3);
   if (call.size() == 2) call.arguments().push_back(default_element(call));
-  bind_count(call, 1, 0);
+  count_argument(call, 1, 0);
   const auto run = [](Arguments arguments, size_t rows) {
     const size_t first_value = arguments[0].elements().size();
     return pick_elements(

@@ -48,7 +48,7 @@ Binding bind_zip_unaligned(Call& call) {
   return call.call("arrayZip", call.arguments());
 }
 
-Binding bind_nested(Call& call) {
+Binding bind_named_zip(Call& call) {
   call.expect_count(2, SIZE_MAX);
   call.expect(0,
               array_element(call, 0).is_string() && !array_element(call, 0).nullable() &&
@@ -171,7 +171,7 @@ void register_array_windows(FunctionRegistry& registry) {
              "[[1,2],[2,3]]");
   family.add("arrayZipUnaligned", bind_zip_unaligned, "As arrayZip, with NULL after the end of a shorter array.",
              "[1], [2, 3]", "[(1,2),(NULL,3)]");
-  family.add("nested", bind_nested, "`nested(names, array...)`: as arrayZip, with these names for the members.",
+  family.add("nested", bind_named_zip, "`nested(names, array...)`: as arrayZip, with these names for the members.",
              "['a', 'b'], [1], [2]", "[(1,2)]");
   family.add("arrayTranspose", bind_transpose, "The columns of an array of rows.", "[[1, 2], [3, 4]]", "[[1,3],[2,4]]");
   family.add("arrayShuffle", bind_shuffle<1>, "`arrayShuffle(array[, seed])`: the elements in random order.", "[7, 7]",

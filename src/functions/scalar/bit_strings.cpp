@@ -42,7 +42,7 @@ void slice_bits(Buffer<char>& out, Text bytes, int64_t offset, int64_t length) {
   if ((end - first) % 8 != 0) out.back() = static_cast<char>(out.back() & (0xFF00 >> ((end - first) % 8)));
 }
 
-Binding bind_slice(Call& call) {
+Binding bind_bit_slice(Call& call) {
   call.expect_count(2, 3);
   if (call.size() == 2) call.arguments().push_back(make_constant(INT64_MAX, TypeId::int64));
   return lift<slice_bits>("bytes", "offset", "length")(call);
@@ -107,7 +107,7 @@ Binding bind_string_shift(Call& call, bool to_left) {
 
 void register_bit_strings(FunctionRegistry& registry) {
   const Family family(registry);
-  family.add("bitSlice", bind_slice,
+  family.add("bitSlice", bind_bit_slice,
              "`bitSlice(bytes, offset[, length])`: as substring, counting bits. Zeros fill the last byte.",
              "'abc', 9, 8", "b");
   family.add("byteSwap", bind_byte_swap, "The integer with its bytes in reverse order.", "258", "513");

@@ -52,7 +52,7 @@ Binding bind_bitwise(Call& call) {
 }
 
 template <bool to_left>
-Binding bind_shift(Call& call) {
+Binding bind_bit_shift(Call& call) {
   if (call.size() == 2 && call.type(0).is_string()) return bind_string_shift(call, to_left);
   const Type type = check_integers(call, 2);
   if (has_sign(call.type(1)) && call.is_constant(1) && !call.constant(1).is_null() && call.constant_integer(1) < 0)
@@ -110,7 +110,7 @@ bool bit_test(uint64_t bits, uint64_t index) {
   return ((bits >> index) & 1) != 0;
 }
 
-Binding bind_hamming_distance(Call& call) { return call.call("bitCount", {call.call("bitXor", call.arguments())}); }
+Binding bind_bit_distance(Call& call) { return call.call("bitCount", {call.call("bitXor", call.arguments())}); }
 
 Binder several_tests(const char* combination) {
   return [combination](Call& call) -> Binding {
@@ -124,7 +124,7 @@ Binder several_tests(const char* combination) {
 }
 
 template <int direction>
-Binding bind_rotate(Call& call) {
+Binding bind_bit_rotate(Call& call) {
   const Type type = check_integers(call, 2);
   const auto run = [physical = type.physical()](Arguments arguments, size_t) {
     const Vector bits = visit_width(byte_width(physical), [&]<typename T>() {
@@ -158,11 +158,11 @@ void register_bits(FunctionRegistry& registry) {
   registry.add({.name = "bitShiftLeft",
                 .doc = "`bitShiftLeft(x, n)`: the bits of `x`, moved `n` places up.",
                 .example = {.sql = "bitShiftLeft(3, 2)", .result = "12"},
-                .kernel = bind_shift<true>});
+                .kernel = bind_bit_shift<true>});
   registry.add({.name = "bitShiftRight",
                 .doc = "`bitShiftRight(x, n)`: the bits of `x`, moved `n` places down.",
                 .example = {.sql = "bitShiftRight(12, 2)", .result = "3"},
-                .kernel = bind_shift<false>});
+                .kernel = bind_bit_shift<false>});
   registry.add({.name = "bitCount",
                 .doc = "How many bits of the integer are set.",
                 .example = {.sql = "bitCount(13)", .result = "3"},
@@ -176,11 +176,11 @@ void register_bits(FunctionRegistry& registry) {
              "5, 0, 1", "0");
   family.add("bitTestAny", several_tests("or"), "`bitTestAny(x, index...)`: 1 if any of these bits of `x` is set.",
              "5, 0, 1", "1");
-  family.add("bitRotateLeft", bind_rotate<1>, "As bitShiftLeft, but the bits that leave come in at the other end.",
+  family.add("bitRotateLeft", bind_bit_rotate<1>, "As bitShiftLeft, but the bits that leave come in at the other end.",
              "129, 1", "3");
-  family.add("bitRotateRight", bind_rotate<-1>, "As bitShiftRight, but the bits that leave come in at the other end.",
-             "3, 1", "129");
-  family.add("bitHammingDistance", bind_hamming_distance, "In how many bits two values differ.", "5, 6", "2");
+  family.add("bitRotateRight", bind_bit_rotate<-1>,
+             "As bitShiftRight, but the bits that leave come in at the other end.", "3, 1", "129");
+  family.add("bitHammingDistance", bind_bit_distance, "In how many bits two values differ.", "5, 6", "2");
 }
 
 }  // namespace stoa

@@ -10,8 +10,6 @@ namespace {
 
 using Text = std::string_view;
 
-const uint8_t* as_bytes(Text text) { return reinterpret_cast<const uint8_t*>(text.empty() ? "" : text.data()); }
-
 const EVP_CIPHER* cipher_named(const std::string& mode) {
   constexpr std::array<Text, 8> chainings = {"ecb", "cbc", "cfb", "cfb8", "cfb128", "ofb", "gcm", "ctr"};
   const bool is_known =
@@ -19,7 +17,7 @@ const EVP_CIPHER* cipher_named(const std::string& mode) {
   const EVP_CIPHER* cipher =
       is_known ? EVP_get_cipherbyname((mode.ends_with("cfb128") ? mode.substr(0, 11) : mode).c_str()) : nullptr;
   if (cipher == nullptr)
-    throw Error(ErrorCode::bad_arguments, "{} is no mode such as 'aes-256-gcm'", stoa::quoted(mode));
+    throw Error(ErrorCode::bad_arguments, "{} is no mode such as 'aes-256-gcm'", stoa::quoted_text(mode));
   return cipher;
 }
 
@@ -39,16 +37,17 @@ class Cipher {
     if (text.size() < tag_read || !start(key, iv)) return false;
     int size = 0;
     if (!extra.empty() &&
-        EVP_CipherUpdate(context_.get(), nullptr, &size, as_bytes(extra), static_cast<int>(extra.size())) != 1)
+        EVP_CipherUpdate(context_.get(), nullptr, &size, unsigned_bytes(extra), static_cast<int>(extra.size())) != 1)
       return false;
     const size_t first = out.size();
     auto* bytes = reinterpret_cast<uint8_t*>(out.extend(text.size() + EVP_MAX_BLOCK_LENGTH + tag_bytes));
     int last = 0;
     const size_t body = text.size() - tag_read;
-    const bool done = EVP_CipherUpdate(context_.get(), bytes, &size, as_bytes(text), static_cast<int>(body)) == 1 &&
-                      (tag_read == 0 || control(EVP_CTRL_AEAD_SET_TAG, tag_bytes, const_cast<char*>(&text[body]))) &&
-                      EVP_CipherFinal_ex(context_.get(), bytes + size, &last) == 1 &&
-                      (!has_tag_ || !encrypts_ || control(EVP_CTRL_AEAD_GET_TAG, tag_bytes, bytes + size + last));
+    const bool done =
+        EVP_CipherUpdate(context_.get(), bytes, &size, unsigned_bytes(text), static_cast<int>(body)) == 1 &&
+        (tag_read == 0 || control(EVP_CTRL_AEAD_SET_TAG, tag_bytes, const_cast<char*>(&text[body]))) &&
+        EVP_CipherFinal_ex(context_.get(), bytes + size, &last) == 1 &&
+        (!has_tag_ || !encrypts_ || control(EVP_CTRL_AEAD_GET_TAG, tag_bytes, bytes + size + last));
     out.resize(done ? first + size + last + (has_tag_ && encrypts_ ? tag_bytes : 0) : first);
     return done;
   }
@@ -81,8 +80,8 @@ class Cipher {
     const int direction = encrypts_ ? 1 : 0;
     return EVP_CipherInit_ex(context_.get(), cipher_, nullptr, nullptr, nullptr, direction) == 1 &&
            (!has_tag_ || control(EVP_CTRL_AEAD_SET_IVLEN, static_cast<int>(iv.size()), nullptr)) &&
-           EVP_CipherInit_ex(context_.get(), nullptr, nullptr, as_bytes(key), iv.empty() ? zeros.data() : as_bytes(iv),
-                             direction) == 1;
+           EVP_CipherInit_ex(context_.get(), nullptr, nullptr, unsigned_bytes(key),
+                             iv.empty() ? zeros.data() : unsigned_bytes(iv), direction) == 1;
   }
 
   const EVP_CIPHER* cipher_;

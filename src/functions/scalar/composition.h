@@ -8,6 +8,8 @@ namespace stoa {
 
 [[nodiscard]] inline ExpressionPtr small_constant(uint8_t number) { return make_constant(number, TypeId::uint8); }
 
+[[nodiscard]] inline ExpressionPtr int64_constant(int64_t number) { return make_constant(number, TypeId::int64); }
+
 /// In arithmetic an IPv4 address is its number.
 inline void take_addresses_as_numbers(Call& call) {
   for (size_t i = 0; i < call.size(); ++i) {

@@ -197,7 +197,7 @@ Binder or_default(Target target, size_t parameters) {
 }
 
 /// The functions that convert to one family of types.
-struct Family {
+struct ConversionFamily {
   std::string name;
   Target target;
 
@@ -207,7 +207,7 @@ struct Family {
   std::vector<std::string> aliases;
 };
 
-void add_strict(FunctionRegistry& registry, const Family& family) {
+void add_strict(FunctionRegistry& registry, const ConversionFamily& family) {
   registry.add(
       {.name = "to" + family.name,
        .aliases = family.aliases,
@@ -217,7 +217,7 @@ void add_strict(FunctionRegistry& registry, const Family& family) {
        .kernel = [target = family.target](Call& call) -> Binding { return convert_first(call, target(call)); }});
 }
 
-void add_family(FunctionRegistry& registry, const Family& family) {
+void add_family(FunctionRegistry& registry, const ConversionFamily& family) {
   add_strict(registry, family);
   const auto add = [&](std::string_view instead, ExpressionPtr (*read)(Call&, const Type&), FunctionExample example) {
     const std::string name = fmt::format("to{}Or{}", family.name, instead);

@@ -11,8 +11,6 @@
 namespace stoa {
 namespace {
 
-constexpr int64_t second_nanoseconds = 1'000'000'000;
-
 Binding bind_now(Call& call) {
   call.expect_count(0, 1);
   return make_constant(call.now_ns() / second_nanoseconds,
@@ -247,7 +245,8 @@ int64_t clock_microseconds(std::string_view text) {
   uint8_t seconds = 0;
   if (!(number(hours) && take(':') && number(minutes) && take(':') && number(seconds)) || minutes > 59 ||
       seconds > 59 || !(rest.empty() || take('.')) || rest.find_first_not_of("0123456789") != std::string_view::npos) {
-    throw Error(ErrorCode::cannot_parse_datetime, "Cannot parse {} as a time such as 12:30:00", stoa::quoted(text));
+    throw Error(ErrorCode::cannot_parse_datetime, "Cannot parse {} as a time such as 12:30:00",
+                stoa::quoted_text(text));
   }
   int64_t total = (hours * hour_seconds) + (minutes * minute_seconds) + seconds;
   for (size_t i = 0; i < 6; ++i) total = (total * 10) + (i < rest.size() ? rest[i] - '0' : 0);

@@ -5,6 +5,7 @@
 #include "functions/lift.h"
 #include "functions/moments.h"
 #include "functions/number_types.h"
+#include "functions/scalar/composition.h"
 #include "functions/vector_tools.h"
 #include "stoa/base/text.h"
 
@@ -13,8 +14,6 @@ namespace {
 
 constexpr std::array<std::string_view, 6> part_names = {"Year", "Month", "Day", "Hour", "Minute", "Second"};
 constexpr size_t first_clock_part = 3;
-
-ExpressionPtr number(int64_t value) { return make_constant(value, TypeId::int64); }
 
 /// A day past the end of its month counts on into the next. Other numbers that the part cannot have give 1970.
 int64_t with_part(const Clock& clock, int64_t value, size_t part, int64_t wanted) {
@@ -95,7 +94,7 @@ Binding bind_to_julian_day(Call& call) {
       const std::optional<int32_t> day = julian_day(text.substr(0, text.find('\0')));
       if (!day && !or_null)
         throw Error(ErrorCode::cannot_parse_date, "{} is no date such as 2025-12-31",
-                    stoa::quoted(text.substr(0, 100)));
+                    stoa::quoted_text(text.substr(0, 100)));
       day ? days.push_number(*day) : days.push_default();
     }
     return days.finish();
@@ -147,9 +146,9 @@ template <bool with_fraction>
 Binding bind_snowflake_time(Call& call) {
   call.expect_count(1, 3);
   call.expect(0, call.type(0).id() == TypeId::uint64, "a UInt64");
-  const ExpressionPtr since = call.call("bitShiftRight", {call.argument(0), number(snowflake_shift)});
+  const ExpressionPtr since = call.call("bitShiftRight", {call.argument(0), int64_constant(snowflake_shift)});
   std::vector<ExpressionPtr> arguments = {
-      call.call("plus", {since, number(call.size() > 1 ? call.constant_integer(1) : 0)})};
+      call.call("plus", {since, int64_constant(call.size() > 1 ? call.constant_integer(1) : 0)})};
   if (call.size() == 3) arguments.push_back(call.argument(2));
   const ExpressionPtr time = call.call("fromUnixTimestamp64Milli", std::move(arguments));
   return with_fraction ? time : call.call("toDateTime", {time});
@@ -158,8 +157,8 @@ Binding bind_snowflake_time(Call& call) {
 Binding bind_to_snowflake(Call& call) {
   call.expect_count(1, 2);
   const ExpressionPtr since = call.call("minus", {call.call("toUnixTimestamp64Milli", {call.argument(0)}),
-                                                  number(call.size() > 1 ? call.constant_integer(1) : 0)});
-  return call.call("toUInt64", {call.call("bitShiftLeft", {since, number(snowflake_shift)})});
+                                                  int64_constant(call.size() > 1 ? call.constant_integer(1) : 0)});
+  return call.call("toUInt64", {call.call("bitShiftLeft", {since, int64_constant(snowflake_shift)})});
 }
 
 }  // namespace

@@ -1,13 +1,12 @@
 // Dates and times that are written as numbers, and clocks read as if in another zone.
 #include "functions/family.h"
 #include "functions/moments.h"
+#include "functions/scalar/composition.h"
 
 namespace stoa {
 namespace {
 
 constexpr int64_t days_from_year_zero = 719'528;
-
-ExpressionPtr number(int64_t value) { return make_constant(value, TypeId::int64); }
 
 /// The year and then `pairs` numbers of two digits each that the first argument is made of.
 std::vector<ExpressionPtr> digit_groups(const Call& call, unsigned pairs) {
@@ -16,8 +15,8 @@ std::vector<ExpressionPtr> digit_groups(const Call& call, unsigned pairs) {
   std::vector<ExpressionPtr> groups;
   for (unsigned i = 0; i <= pairs; ++i) {
     const ExpressionPtr front =
-        call.call("intDiv", {whole, number(static_cast<int64_t>(power_of_ten(2 * (pairs - i))))});
-    groups.push_back(i == 0 ? front : call.call("modulo", {front, number(100)}));
+        call.call("intDiv", {whole, int64_constant(static_cast<int64_t>(power_of_ten(2 * (pairs - i))))});
+    groups.push_back(i == 0 ? front : call.call("modulo", {front, int64_constant(100)}));
   }
   return groups;
 }
@@ -42,8 +41,8 @@ Binding bind_fine_time_of_digits(Call& call) {
   const Type type = Type::datetime64(call.size() > 1 ? call.constant_integer(1) : 3, nullptr);
   const ExpressionPtr fraction = call.call("minus", {call.argument(0), call.call("trunc", {call.argument(0)})});
   parts.push_back(call.call(
-      "round", {call.call("multiply", {fraction, number(static_cast<int64_t>(power_of_ten(type.scale())))})}));
-  parts.push_back(number(type.scale()));
+      "round", {call.call("multiply", {fraction, int64_constant(static_cast<int64_t>(power_of_ten(type.scale())))})}));
+  parts.push_back(int64_constant(type.scale()));
   if (call.size() == 3) parts.push_back(call.argument(2));
   return call.call("makeDateTime64", std::move(parts));
 }
@@ -59,7 +58,8 @@ template <TypeId id>
 Binding bind_from_days(Call& call) {
   call.expect_count(1);
   call.expect(0, call.type(0).is_integer(), "an integer");
-  return call.call("plus", {make_constant(0, id), call.call("minus", {call.argument(0), number(days_from_year_zero)})});
+  return call.call("plus",
+                   {make_constant(0, id), call.call("minus", {call.argument(0), int64_constant(days_from_year_zero)})});
 }
 
 template <bool to_utc>

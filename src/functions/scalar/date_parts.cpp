@@ -7,9 +7,9 @@
 namespace stoa {
 namespace {
 
-using Compute = int64_t (*)(const Moment&);
+using PartOfMoment = int64_t (*)(const Moment&);
 
-constexpr const char* example = "toDateTime('2025-03-09 14:05:07', 'UTC')";
+constexpr const char* example_time = "toDateTime('2025-03-09 14:05:07', 'UTC')";
 
 int64_t year_of(const Moment& m) { return m.date().year; }
 int64_t months_of(const Moment& m) { return m.months(); }
@@ -23,7 +23,7 @@ int64_t minute_of(const Moment& m) { return m.second_of_day() / 60 % 60; }
 int64_t second_of(const Moment& m) { return m.second_of_day() % 60; }
 
 /// `compute` rises within each `period`, or always if there is none.
-Binder part(TypeId type, int64_t step_seconds, Compute compute, Compute period = nullptr) {
+Binder part(TypeId type, int64_t step_seconds, PartOfMoment compute, PartOfMoment period = nullptr) {
   return [=](Call& call) -> Binding {
     call.expect_count(1, 2);
     const Clock clock = Clock::of(call, 0, 1);
@@ -139,7 +139,7 @@ void register_ticks(const Family& family, std::string_view suffix) {
 void register_relative(const Family& family) {
   const auto add = [&](std::string_view unit, const Binder& kernel, const char* result) {
     family.add(fmt::format("toRelative{}Num", unit), kernel,
-               fmt::format("A number that grows by one with each {}.", unit), example, result);
+               fmt::format("A number that grows by one with each {}.", unit), example_time, result);
   };
   add("Year", part(TypeId::uint16, day_seconds, year_of), "2025");
   add("Quarter", part(TypeId::uint32, day_seconds, [](const Moment& m) { return m.months() / 3; }), "8100");
@@ -163,7 +163,7 @@ void register_date_parts(FunctionRegistry& registry) {
   const Family family(registry);
   const auto add = [&](const char* name, const Binder& kernel, const char* doc, const char* result,
                        std::vector<std::string> aliases = {}) {
-    family.add(name, kernel, doc, example, result, std::move(aliases));
+    family.add(name, kernel, doc, example_time, result, std::move(aliases));
   };
   add("toYear", part(TypeId::uint16, day_seconds, year_of), "The year.", "2025", {"YEAR"});
   add("toQuarter",

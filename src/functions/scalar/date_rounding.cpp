@@ -11,7 +11,6 @@ namespace stoa {
 namespace {
 
 constexpr const char* example = "toDateTime('2025-03-09 14:27:07', 'UTC')";
-constexpr int64_t second_nanoseconds = 1'000'000'000;
 
 using Compute = std::function<int64_t(const Moment&)>;
 

@@ -26,8 +26,8 @@ class TimeFormatter {
       if (format[i] != '%') {
         out_.push_back(format[i]);
       } else if (++i == format.size() || !(write_date_code(format[i]) || write_time_code(format[i]))) {
-        throw Error(ErrorCode::bad_arguments, "The format {} has an unknown code at position {}", stoa::quoted(format),
-                    i);
+        throw Error(ErrorCode::bad_arguments, "The format {} has an unknown code at position {}",
+                    stoa::quoted_text(format), i);
       }
     }
   }
@@ -105,7 +105,7 @@ class TimeFormatter {
   Buffer<char>& out_;
 };
 
-Binding bind_format(Call& call) {
+Binding bind_format_date(Call& call) {
   call.expect_count(2, 3);
   call.expect(0, !call.type(0).is_string(), "a date or a time");
   const bool zone_varies = call.size() == 3 && !call.is_constant(2);
@@ -156,7 +156,7 @@ Binding bind_date_name(Call& call) {
 
 void register_date_text(FunctionRegistry& registry) {
   const Family family(registry);
-  family.add("formatDateTime", bind_format,
+  family.add("formatDateTime", bind_format_date,
              "`formatDateTime(time, format[, zone])`: the time as text, by MySQL's `%` codes.",
              "toDateTime('2025-03-09 14:05:07'), '%e %b %Y, %H:%i'", "9 Mar 2025, 14:05", {"DATE_FORMAT"});
   family.add("fromUnixTimestamp", bind_from_unix_timestamp,

@@ -74,7 +74,7 @@ class Lookup {
       std::vector<std::string> names;
       for (const Field& column : columns) names.push_back(column.name);
       throw Error(ErrorCode::bad_arguments, "Dictionary {} has no attribute {}", call_.constant_string(0),
-                  stoa::quoted(attribute))
+                  stoa::quoted_text(attribute))
           .with_hint(suggestion(attribute, names));
     }
     const auto run = [values = table_->column(static_cast<size_t>(found - columns.begin()))](
@@ -146,7 +146,7 @@ Binder get_attributes(Missing missing, std::optional<TypeId> required = std::nul
       const ExpressionPtr value = lookup.fetch(row, names[i]);
       if (required && (value->type.id() != *required || value->type.nullable() != row->type.nullable())) {
         throw Error(ErrorCode::type_mismatch, "{} cannot read {}, which is of type {}", call.name(),
-                    stoa::quoted(names[i]), value->type.name());
+                    stoa::quoted_text(names[i]), value->type.name());
       }
       values.push_back(missing == Missing::declared ? value : or_else(call, lookup.is_found(row), value, fallbacks[i]));
       types.push_back(values.back()->type);

@@ -12,9 +12,7 @@ namespace {
 
 using Text = std::string_view;
 
-const uint8_t* as_bytes(Text text) { return reinterpret_cast<const uint8_t*>(text.empty() ? "" : text.data()); }
-
-uint32_t crc_32(Text bytes) noexcept { return static_cast<uint32_t>(crc32_z(0, as_bytes(bytes), bytes.size())); }
+uint32_t crc_32(Text bytes) noexcept { return static_cast<uint32_t>(crc32_z(0, unsigned_bytes(bytes), bytes.size())); }
 
 /// Lowest bit first, starting from zero and with no final inversion.
 template <typename T, T polynomial>
@@ -79,9 +77,9 @@ void keyed_digest(Buffer<char>& out, Text name, Text message, Text key) {
   std::array<char, EVP_MAX_MD_SIZE> result{};
   unsigned size = 0;
   if (method == nullptr || key.size() > INT_MAX ||
-      HMAC(method, as_bytes(key), static_cast<int>(key.size()), as_bytes(message), message.size(),
+      HMAC(method, unsigned_bytes(key), static_cast<int>(key.size()), unsigned_bytes(message), message.size(),
            reinterpret_cast<uint8_t*>(result.data()), &size) == nullptr) {
-    throw Error(ErrorCode::bad_arguments, "{} is no digest for HMAC, such as 'sha256'", stoa::quoted(name));
+    throw Error(ErrorCode::bad_arguments, "{} is no digest for HMAC, such as 'sha256'", stoa::quoted_text(name));
   }
   out.append(Text(result.data(), size));
 }

@@ -117,7 +117,7 @@ bool has_decimal(const Call& call) { return call.type(0).is_decimal() || call.ty
 
 /// Divides in the physical form of `work`, with the sides shifted so that the result has the scale of `type`.
 template <Part part>
-Kernel decimal_kernel(const Call& call, const Type& work, const Type& type) {
+Kernel decimal_division(const Call& call, const Type& work, const Type& type) {
   const auto left = static_cast<int>(call.type(0).scale());
   const auto right = static_cast<int>(call.type(1).scale());
   const int gap = right - left + (part == Part::quotient ? static_cast<int>(type.scale()) : 0);
@@ -154,7 +154,7 @@ Binding bind_divide(Call& call) {
   if (has_composite_argument(call)) return bind_memberwise(call, call.name());
   if (!bind_as_floats(call) && has_decimal(call)) {
     const Type type = decimal_result(call.type(0), call.type(1), call.type(0).scale());
-    return decimal_kernel<Part::quotient>(call, type, type);
+    return decimal_division<Part::quotient>(call, type, type);
   }
   return Kernel{.type = TypeId::float64, .run = [](Arguments arguments, size_t) {
                   return map_rows<double, double>(cast_numbers(arguments[0], Physical::f64),
@@ -188,7 +188,7 @@ Binding bind_int_div(Call& call) {
   }
   if (!has_decimal(call)) return integer_kernel<Part::quotient>(call, type);
   const Type work = wider_decimal(call);
-  return decimal_kernel<Part::quotient>(call, work, type);
+  return decimal_division<Part::quotient>(call, work, type);
 }
 
 Binding bind_modulo(Call& call) {
@@ -206,14 +206,14 @@ Binding bind_modulo(Call& call) {
                                                     [](double x, double y) { return x - (std::trunc(x / y) * y); });
                   }};
   }
-  if (has_decimal(call)) return decimal_kernel<Part::remainder>(call, wider_decimal(call), wider_decimal(call));
+  if (has_decimal(call)) return decimal_division<Part::remainder>(call, wider_decimal(call), wider_decimal(call));
   const bool needs_sign = has_sign(call.type(0));
   const size_t bytes = width_of(call.type(1));
   return integer_kernel<Part::remainder>(call, integer_type(needs_sign ? next_width(bytes) : bytes, needs_sign));
 }
 
 /// The function `name`, but 0, or with `or_null` NULL, where it would divide by zero or refuse to divide.
-Binder or_default(std::string_view name, bool or_null) {
+Binder division_or_default(std::string_view name, bool or_null) {
   return [=](Call& call) -> Binding {
     call.expect_count(2);
     const auto number = [&](Int128 value) { return make_constant(value, TypeId::int128); };
@@ -263,18 +263,18 @@ void register_division(FunctionRegistry& registry) {
   registry.add({.name = "intDivOrZero",
                 .doc = "As `intDiv`, but 0 for a division by zero.",
                 .example = {.sql = "intDivOrZero(7, 0)", .result = "0"},
-                .kernel = or_default("intDiv", false)});
+                .kernel = division_or_default("intDiv", false)});
   registry.add({.name = "moduloOrZero",
                 .doc = "As `modulo`, but 0 for a division by zero.",
                 .example = {.sql = "moduloOrZero(7, 0)", .result = "0"},
-                .kernel = or_default("modulo", false)});
+                .kernel = division_or_default("modulo", false)});
   registry.add({.name = "positiveModulo",
                 .aliases = {"pmod", "positive_modulo"},
                 .doc = "The remainder that is never negative.",
                 .example = {.sql = "positiveModulo(-7, 3)", .result = "2"},
                 .kernel = bind_positive_modulo});
   const auto add_or_null = [&](std::string_view name, std::vector<std::string> aliases = {}) {
-    Family(registry).add(fmt::format("{}OrNull", name), or_default(name, true),
+    Family(registry).add(fmt::format("{}OrNull", name), division_or_default(name, true),
                          fmt::format("As `{}`, but NULL for a division by zero.", name), "7, 0", "\\N",
                          std::move(aliases));
   };

@@ -43,7 +43,7 @@ Binder element_function(TypeId id) {
     call.expect_count(2, id == TypeId::variant ? 3 : 2);
     const Type whole = call.type(0);
     if (whole.id() == TypeId::array) {
-      const std::string step = ":" + stoa::quoted(call.constant_string(1), '`');
+      const std::string step = ":" + stoa::quoted_text(call.constant_string(1), '`');
       if (ExpressionPtr elements = make_subcolumn(call.argument(0), {&step, 1}, call.context())) return elements;
     }
     call.expect(0, whole.id() == id, id == TypeId::variant ? "a Variant" : "a Dynamic");

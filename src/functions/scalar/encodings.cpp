@@ -98,7 +98,7 @@ void decode_or_fail(Buffer<char>& out, Text text) {
   if (decode(out, text)) return;
   if (must_fit)
     throw Error(ErrorCode::incorrect_data, "{} is not in the encoding that it is decoded from",
-                stoa::quoted(text.substr(0, 100)));
+                stoa::quoted_text(text.substr(0, 100)));
   out.resize(start);
 }
 
@@ -108,9 +108,10 @@ void add_code(const Family& family, Text name, Text example) {
   family.add(prefix + "Encode", lift<encode>("bytes"), fmt::format("The bytes in {}.", name), "'hi'",
              std::string(example));
   family.add(prefix + "Decode", lift<decode_or_fail<decode, true>>("text"),
-             fmt::format("The bytes that {} text stands for.", name), stoa::quoted(example), "hi");
+             fmt::format("The bytes that {} text stands for.", name), stoa::quoted_text(example), "hi");
   family.add(fmt::format("try{}Decode", name), lift<decode_or_fail<decode, false>>("text"),
-             fmt::format("As {}Decode, but other text gives an empty string.", prefix), stoa::quoted(example), "hi");
+             fmt::format("As {}Decode, but other text gives an empty string.", prefix), stoa::quoted_text(example),
+             "hi");
 }
 
 /// As in MySQL: it reads as far as there are digits, and a negative number wraps around unless `to` is negative.
@@ -179,7 +180,7 @@ Binder size_parser(Text form) {
         const std::optional<uint64_t> size = size_of_text(text);
         if (!size && form.empty())
           throw Error(ErrorCode::cannot_parse_text, "{} is no size such as '1.5 KiB' that fits UInt64",
-                      stoa::quoted(text.substr(0, 100)));
+                      stoa::quoted_text(text.substr(0, 100)));
         size ? sizes.push_number(*size) : sizes.push_default();
       }
       return sizes.finish();
@@ -208,7 +209,7 @@ double seconds_of_text(Text text) {
     const auto* unit = std::ranges::find_if(units, [&](const auto& entry) { return entry.first.contains(word); });
     if (unit == units.end())
       throw Error(ErrorCode::bad_arguments, "{} is no length of time such as '1h 30 minutes'",
-                  stoa::quoted(text.substr(0, 100)));
+                  stoa::quoted_text(text.substr(0, 100)));
     seconds += quantity->first * unit->second;
     skip(rest, " ,;:+-");
     if (rest == ".") break;

@@ -32,7 +32,7 @@ uint32_t int_hash_32(uint64_t x) noexcept {
 }
 
 template <typename T>
-Text bytes_of(const T& value) {
+Text hashed_bytes(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof(T)};
 }
 
@@ -81,7 +81,7 @@ class RowHashes {
                    const T number = sizeof(T) == 16 && swapped ? std::byteswap(numbers[row]) : numbers[row];
                    if (algorithm.mixes_numbers && sizeof(T) <= 8 && !is_scaled)
                      return int_hash_64(static_cast<uint64_t>(number));
-                   return of_bytes(bytes_of(number), row);
+                   return of_bytes(hashed_bytes(number), row);
                  });
       });
     }
@@ -90,7 +90,7 @@ class RowHashes {
  private:
   [[nodiscard]] Hash hash_of_null(size_t row) const {
     constexpr auto mark = static_cast<Hash>((UInt128{0x5715f196cbea7a40} << 64) | 0xc58ad2da03d9a871);
-    return keys_.empty() ? mark : of_bytes(bytes_of(std::array{mark, Hash{0}}), row);
+    return keys_.empty() ? mark : of_bytes(hashed_bytes(std::array{mark, Hash{0}}), row);
   }
 
   [[nodiscard]] Hash of_bytes(Text bytes, size_t row) const {
@@ -99,7 +99,7 @@ class RowHashes {
 
   void mix_in(size_t row, Hash hash) {
     if (algorithm.combine == nullptr) {
-      hashes_[row] = of_bytes(bytes_of(std::array{hashes_[row], hash}), row);
+      hashes_[row] = of_bytes(hashed_bytes(std::array{hashes_[row], hash}), row);
     } else {
       hashes_[row] = algorithm.combine(hashes_[row], hash);
     }
@@ -175,7 +175,7 @@ Binding bind_hash(Call& call) {
     if constexpr (sizeof(Hash) <= sizeof(uint64_t)) {
       return Vector(std::move(results));
     } else {
-      return build_strings(rows, [&](Buffer<char>& out, size_t row) { out.append(bytes_of(results[row])); });
+      return build_strings(rows, [&](Buffer<char>& out, size_t row) { out.append(hashed_bytes(results[row])); });
     }
   };
   return Kernel{

@@ -59,11 +59,11 @@ Kernel kernel(Type type, std::function<Vector(const Mapped&)> run) {
           }};
 }
 
-Type result_type(const Call& call) { return call.type(1).element().with_low_cardinality(false); }
+Type lambda_result_type(const Call& call) { return call.type(1).element().with_low_cardinality(false); }
 
 /// A kernel for a lambda that is a condition.
 Kernel test_kernel(const Call& call, Type type, std::function<Vector(const Mapped&, const Buffer<uint8_t>&)> run) {
-  const Type condition = result_type(call);
+  const Type condition = lambda_result_type(call);
   if (condition.physical() != Physical::u8) {
     throw Error(ErrorCode::illegal_type_of_argument, "The condition of {} must be a UInt8 or a Bool, not {}",
                 call.name(), condition.name());
@@ -72,14 +72,14 @@ Kernel test_kernel(const Call& call, Type type, std::function<Vector(const Mappe
 }
 
 /// `values` at `places`, and the default of `type` where a place is values.size().
-Vector take_or_default(const Vector& values, const Buffer<uint32_t>& places, const Type& type) {
+Vector take_with_default_last(const Vector& values, const Buffer<uint32_t>& places, const Type& type) {
   return Vector::concat(std::array{values, Vector::constant(type, Value::default_of(type), 1)}).take(places);
 }
 
-Binding bind_map(Call& call) { return call.argument(1); }
+Binding bind_array_map(Call& call) { return call.argument(1); }
 
 Binding bind_map_apply(Call& call) {
-  const Type pair = result_type(call);
+  const Type pair = lambda_result_type(call);
   if (pair.id() != TypeId::tuple || pair.children().size() != 2) {
     throw Error(ErrorCode::bad_arguments, "The lambda of mapApply must give a key and a value, not {}", pair.name());
   }
@@ -89,7 +89,7 @@ Binding bind_map_apply(Call& call) {
 
 Binding bind_filter(Call& call) { return test_kernel(call, call.type(0), &Mapped::keep); }
 
-Binding bind_count(Call& call) {
+Binding bind_array_count(Call& call) {
   return test_kernel(call, TypeId::uint32, [](const Mapped& in, const Buffer<uint8_t>& holds) {
     return Vector(in.for_rows<uint32_t>(
         [&](size_t begin, size_t end) { return std::count(holds.begin() + begin, holds.begin() + end, 1); }));
@@ -135,7 +135,7 @@ Binder element_finder(From from, bool or_null) {
         const size_t index = find_true(holds, begin, end, from);
         return index == 0 ? holds.size() : begin + index - 1;
       };
-      return take_or_default(in.array.elements(), in.for_rows<uint32_t>(place), type);
+      return take_with_default_last(in.array.elements(), in.for_rows<uint32_t>(place), type);
     });
   };
 }
@@ -220,7 +220,7 @@ Binding bind_compact(Call& call) {
 /// The element that sorts first in `order`.
 Binder extreme(SortOrder order) {
   return [order](Call& call) -> Binding {
-    const Type type = result_type(call);
+    const Type type = lambda_result_type(call);
     return kernel(type, [order, type](const Mapped& in) {
       const Vector keys = in.results.flatten_deep();
       const auto place = [&](size_t begin, size_t end) {
@@ -228,13 +228,13 @@ Binder extreme(SortOrder order) {
         for (size_t i = begin + 1; i < end; ++i) best = compare_rows(keys, i, keys, best, order) < 0 ? i : best;
         return best;
       };
-      return take_or_default(keys, in.for_rows<uint32_t>(place), type);
+      return take_with_default_last(keys, in.for_rows<uint32_t>(place), type);
     });
   };
 }
 
 Type sum_type(const Call& call) {
-  const Type type = result_type(call);
+  const Type type = lambda_result_type(call);
   call.expect(1, type.is_number() && !type.nullable(), "an array of numbers");
   if (type.is_decimal()) return Type::decimal(38, type.scale());
   if (type.is_float()) return TypeId::float64;
@@ -251,7 +251,7 @@ T wrapping_sum(T a, T b) {
   }
 }
 
-Binding bind_sum(Call& call) {
+Binding bind_array_sum(Call& call) {
   const Type type = sum_type(call);
   return kernel(type, [physical = type.physical()](const Mapped& in) {
     const Vector numbers = cast_numbers(in.results, physical);
@@ -284,7 +284,7 @@ Binder running_sum(bool non_negative) {
 }
 
 Type difference_type(const Call& call) {
-  const Type type = result_type(call);
+  const Type type = lambda_result_type(call);
   call.expect(1, !type.nullable() && (type.is_number() || type.is_date() || type.is_datetime()), "an array of numbers");
   if (type.is_decimal()) return type;
   if (type.id() == TypeId::datetime64) return Type::decimal(decimal_precision(sizeof(int64_t)), type.scale());
@@ -346,15 +346,15 @@ struct HigherOrder {
   FunctionExample example;
 };
 
-const std::vector<HigherOrder>& family() {
+const std::vector<HigherOrder>& higher_orders() {
   using enum Form;
   constexpr SortOrder down{.descending = true};
   // clang-format off
   static const std::vector<HigherOrder> functions = {
-      {"arrayMap", needs_lambda, bind_map, "What the lambda gives for each element.", {"arrayMap(x -> x + 1, [1, 2])", "[2,3]"}},
+      {"arrayMap", needs_lambda, bind_array_map, "What the lambda gives for each element.", {"arrayMap(x -> x + 1, [1, 2])", "[2,3]"}},
       {"arrayFilter", needs_lambda, bind_filter, "The elements for which the lambda holds.", {"arrayFilter(x -> x > 1, [1, 2])", "[2]"}},
       {"arrayFold", needs_lambda, nullptr, "The last argument after the lambda has folded each element into it.", {"arrayFold((a, x) -> a + x, [1, 2], toInt64(3))", "6"}},
-      {"arrayCount", may_have_lambda, bind_count, "How many elements hold.", {"arrayCount([0, 1, 2])", "2"}},
+      {"arrayCount", may_have_lambda, bind_array_count, "How many elements hold.", {"arrayCount([0, 1, 2])", "2"}},
       {"arrayExists", may_have_lambda, quantifier(false), "1 if any element holds.", {"arrayExists([0, 1])", "1"}},
       {"arrayAll", may_have_lambda, quantifier(true), "1 if every element holds.", {"arrayAll([0, 1])", "0"}},
       {"arrayFirst", needs_lambda, element_finder(From::start, false), "The first element that holds, or the default.", {"arrayFirst(x -> x > 1, [1, 2, 3])", "2"}},
@@ -376,7 +376,7 @@ const std::vector<HigherOrder>& family() {
       {"arrayCompact", may_have_lambda, bind_compact, "Keeps the first of each run of equal elements.", {"arrayCompact([1, 1, 2, 1])", "[1,2,1]"}},
       {"arrayMin", may_have_lambda, extreme({}), "The least element.", {"arrayMin([2, 1])", "1"}},
       {"arrayMax", may_have_lambda, extreme(down), "The greatest element.", {"arrayMax([2, 1])", "2"}},
-      {"arraySum", may_have_lambda, bind_sum, "The sum of the elements.", {"arraySum([2, 3])", "5"}},
+      {"arraySum", may_have_lambda, bind_array_sum, "The sum of the elements.", {"arraySum([2, 3])", "5"}},
       {"arrayAvg", may_have_lambda, float_reducer(average), "The mean of the elements.", {"arrayAvg([2, 3])", "2.5"}},
       {"arrayProduct", may_have_lambda, float_reducer(product), "The product of the elements.", {"arrayProduct([2, 3])", "6"}},
       {"arrayCumSum", may_have_lambda, running_sum(false), "The running sums.", {"arrayCumSum([1, 2])", "[1,3]"}},
@@ -431,18 +431,20 @@ Binding bind_array_join(Call& call) {
 
 }  // namespace
 
-bool takes_lambda(std::string_view function) { return std::ranges::count(family(), function, &HigherOrder::name) > 0; }
+bool takes_lambda(std::string_view function) {
+  return std::ranges::count(higher_orders(), function, &HigherOrder::name) > 0;
+}
 
 ExpressionPtr make_lambda_call(std::string_view function, const Lambda& lambda, std::vector<ExpressionPtr> arguments,
                                const BindContext& context) {
-  const HigherOrder& found = *std::ranges::find(family(), function, &HigherOrder::name);
+  const HigherOrder& found = *std::ranges::find(higher_orders(), function, &HigherOrder::name);
   return Call(function, std::move(arguments), NullHandling::by_kernel, context).bind([&](Call& call) {
     return bind_higher_order(found, call, &lambda);
   });
 }
 
 void register_higher_order(FunctionRegistry& registry) {
-  for (const HigherOrder& function : family()) {
+  for (const HigherOrder& function : higher_orders()) {
     registry.add({.name = function.name,
                   .doc = function.doc,
                   .example = function.example,

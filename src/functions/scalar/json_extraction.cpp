@@ -12,16 +12,16 @@ namespace stoa {
 namespace {
 
 using Element = simdjson::dom::element;
-using Kind = simdjson::dom::element_type;
+using JsonKind = simdjson::dom::element_type;
 using Found = std::optional<Element>;
 
 /// An element, and the key that led to it.
-struct Target {
+struct Extracted {
   Found element;
   std::string_view key;
 };
 
-Target step_by_key(Element parent, std::string_view key, bool any_case) {
+Extracted step_by_key(Element parent, std::string_view key, bool any_case) {
   if (!parent.is_object()) return {};
   for (const auto [name, value] : simdjson::dom::object(parent)) {
     if (any_case ? equals_ignoring_case(name, key) : name == key) return {.element = value, .key = name};
@@ -35,7 +35,7 @@ size_t length_of(Element element) {
 }
 
 /// `index` counts from 1, or if it is negative from the end.
-Target step_by_index(Element parent, int64_t index) {
+Extracted step_by_index(Element parent, int64_t index) {
   const auto size = static_cast<int64_t>(length_of(parent));
   if (index == 0 || index > size || index < -size) return {};
   const int64_t place = index > 0 ? index - 1 : size + index;
@@ -45,7 +45,7 @@ Target step_by_index(Element parent, int64_t index) {
   return {.element = member.value(), .key = member.key()};
 }
 
-using Write = std::function<void(const Target&, VectorBuilder&)>;
+using Write = std::function<void(const Extracted&, VectorBuilder&)>;
 
 /// The kernel that follows the first `count` arguments, a document and a path, and has `write` add the result.
 Binding follow_path(Call& call, size_t count, const Type& type, Write write) {
@@ -61,8 +61,8 @@ Binding follow_path(Call& call, size_t count, const Type& type, Write write) {
     for (size_t row = 0; row < rows; ++row) {
       const std::string_view text = Rows<std::string_view>(arguments[0])[row];
       Element root;
-      Target target{.element = parser.parse(text.data(), text.size()).get(root) == simdjson::SUCCESS ? Found(root)
-                                                                                                     : std::nullopt};
+      Extracted target{.element = parser.parse(text.data(), text.size()).get(root) == simdjson::SUCCESS ? Found(root)
+                                                                                                        : std::nullopt};
       for (size_t i = 1; i < arguments.size() && target.element; ++i) {
         target = arguments[i].physical() == Physical::string
                      ? step_by_key(*target.element, Rows<std::string_view>(arguments[i])[row], any_case)
@@ -75,7 +75,7 @@ Binding follow_path(Call& call, size_t count, const Type& type, Write write) {
   return Kernel{.type = type, .run = run, .input_count = count};
 }
 
-Binder path_function(const char* type, void (*write)(const Target&, VectorBuilder&)) {
+Binder path_function(const char* type, void (*write)(const Extracted&, VectorBuilder&)) {
   return [=](Call& call) {
     call.expect_count(1, SIZE_MAX);
     return follow_path(call, call.size(), Type::parse(type), write);
@@ -85,7 +85,7 @@ Binder path_function(const char* type, void (*write)(const Target&, VectorBuilde
 Binding extract_as(Call& call, size_t count, const Type& type, const Type& read_as) {
   const ElementPacker packer(read_as, {.zone = &call.session_zone()}, ElementPacker::Misfits::use_default);
   const bool is_text = type.id() == TypeId::string;
-  return follow_path(call, count, type, [packer, is_text](const Target& target, VectorBuilder& out) {
+  return follow_path(call, count, type, [packer, is_text](const Extracted& target, VectorBuilder& out) {
     if (is_text && target.element->is_string()) return out.strings().push(target.element->get_string().value_unsafe());
     std::string packed;
     packer.pack(*target.element, Reach::whole, packed) ? unpack_value(packed, out) : out.push_default();
@@ -115,28 +115,30 @@ Binding bind_keys_and_values(Call& call) {
                     Type::map(TypeId::string, value));
 }
 
-void write_true(const Target& /*target*/, VectorBuilder& out) { out.push_number<uint8_t>(1); }
-void write_length(const Target& target, VectorBuilder& out) { out.push_number<uint64_t>(length_of(*target.element)); }
-void write_key(const Target& target, VectorBuilder& out) { out.strings().push(target.key); }
-void write_raw(const Target& target, VectorBuilder& out) { out.strings().push(simdjson::minify(*target.element)); }
-void write_array_length(const Target& target, VectorBuilder& out) {
+void write_true(const Extracted& /*target*/, VectorBuilder& out) { out.push_number<uint8_t>(1); }
+void write_length(const Extracted& target, VectorBuilder& out) {
+  out.push_number<uint64_t>(length_of(*target.element));
+}
+void write_key(const Extracted& target, VectorBuilder& out) { out.strings().push(target.key); }
+void write_raw(const Extracted& target, VectorBuilder& out) { out.strings().push(simdjson::minify(*target.element)); }
+void write_array_length(const Extracted& target, VectorBuilder& out) {
   target.element->is_array() ? write_length(target, out) : out.push_default();
 }
 
-void write_bool(const Target& target, VectorBuilder& out) {
+void write_bool(const Extracted& target, VectorBuilder& out) {
   const Element element = *target.element;
   out.push_number<uint8_t>(element.is_bool() ? element.get_bool().value_unsafe()
                                              : element.is_int64() && element.get_int64().value_unsafe() != 0);
 }
 
 /// The numbers of ClickHouse's Enum are the characters that simdjson has for the kinds.
-void write_type(const Target& target, VectorBuilder& out) {
-  const Kind kind = target.element->type();
+void write_type(const Extracted& target, VectorBuilder& out) {
+  const JsonKind kind = target.element->type();
   out.push_number(
-      static_cast<int8_t>(kind == Kind::NULL_VALUE ? 0 : (kind == Kind::BOOL ? 'b' : static_cast<char>(kind))));
+      static_cast<int8_t>(kind == JsonKind::NULL_VALUE ? 0 : (kind == JsonKind::BOOL ? 'b' : static_cast<char>(kind))));
 }
 
-void write_raw_elements(const Target& target, VectorBuilder& out) {
+void write_raw_elements(const Extracted& target, VectorBuilder& out) {
   if (target.element->is_array()) {
     for (const Element item : simdjson::dom::array(*target.element)) write_raw({.element = item}, out.child());
   }
@@ -144,7 +146,7 @@ void write_raw_elements(const Target& target, VectorBuilder& out) {
 }
 
 template <bool with_values>
-void write_members(const Target& target, VectorBuilder& out) {
+void write_members(const Extracted& target, VectorBuilder& out) {
   if (target.element->is_object()) {
     for (const auto [key, value] : simdjson::dom::object(*target.element)) {
       out.child().push(with_values ? Value(Value::List{key, simdjson::minify(value)}) : Value(key));
@@ -158,7 +160,7 @@ class JsonPath {
  public:
   explicit JsonPath(std::string_view path) {
     const auto fail = [path] {
-      throw Error(ErrorCode::bad_arguments, "Cannot read the JSON path {}", stoa::quoted(path));
+      throw Error(ErrorCode::bad_arguments, "Cannot read the JSON path {}", stoa::quoted_text(path));
     };
     if (!path.starts_with('$')) fail();
     for (std::string_view rest = path.substr(1); !rest.empty();) {
@@ -210,7 +212,7 @@ Binder sql_path_function(TypeId type, Value (*result)(std::span<const Element>))
   return [=](Call& call) {
     call.expect_count(2);
     return follow_path(call, 1, type,
-                       [result, path = JsonPath(call.constant_string(1))](const Target& root, VectorBuilder& out) {
+                       [result, path = JsonPath(call.constant_string(1))](const Extracted& root, VectorBuilder& out) {
                          out.push(result(path.follow(*root.element)));
                        });
   };

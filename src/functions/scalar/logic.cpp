@@ -16,7 +16,7 @@ Type check_conditions(const Call& call) {
 }
 
 /// Bytes that are 0 where `condition` is.
-Vector as_bytes(const Vector& condition) {
+Vector truth_bytes(const Vector& condition) {
   return condition.physical() == Physical::u8 ? condition : truth_of(condition);
 }
 
@@ -30,8 +30,8 @@ template <bool is_conjunction>
 Vector connect(Arguments arguments, size_t rows) {
   using Connective = std::conditional_t<is_conjunction, std::bit_and<>, std::bit_or<>>;
   const auto operand = [](const Vector& argument) {
-    if (argument.nulls() == nullptr) return as_bytes(argument);
-    return combine(as_bytes(argument), argument.null_marks(),
+    if (argument.nulls() == nullptr) return truth_bytes(argument);
+    return combine(truth_bytes(argument), argument.null_marks(),
                    [](bool value, bool is_null) { return is_null ? is_conjunction : value; });
   };
   Vector result = operand(arguments[0]);
@@ -56,9 +56,9 @@ Binding bind_connective(Call& call) {
 Binding bind_xor(Call& call) {
   call.expect_count(2, SIZE_MAX);
   return Kernel{.type = check_conditions(call), .run = [](Arguments arguments, size_t) {
-                  Vector result = as_bytes(arguments[0]);
+                  Vector result = truth_bytes(arguments[0]);
                   for (const Vector& next : arguments.subspan(1)) {
-                    result = combine(result, as_bytes(next), std::bit_xor());
+                    result = combine(result, truth_bytes(next), std::bit_xor());
                   }
                   return result;
                 }};
@@ -66,10 +66,10 @@ Binding bind_xor(Call& call) {
 
 Binding bind_not(Call& call) {
   call.expect_count(1);
-  return Kernel{
-      .type = check_conditions(call),
-      .run = [](Arguments arguments, size_t) { return map_rows<uint8_t>(as_bytes(arguments[0]), std::logical_not()); },
-      .role = LogicalRole::negation};
+  return Kernel{.type = check_conditions(call),
+                .run = [](Arguments arguments,
+                          size_t) { return map_rows<uint8_t>(truth_bytes(arguments[0]), std::logical_not()); },
+                .role = LogicalRole::negation};
 }
 
 }  // namespace

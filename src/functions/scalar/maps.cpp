@@ -59,13 +59,13 @@ Vector sum_equal_keys(const Vector& maps) {
   return Vector::array(std::move(offsets), Vector::tuple({keys.take(firsts), totals}, firsts.size()));
 }
 
-Type sum_type(const Type& type) {
+Type map_sum_type(const Type& type) {
   if (type.is_decimal()) return Type::decimal(decimal_precision(sizeof(Int128)), type.scale());
   return type.is_float() ? TypeId::float64 : integer_type(std::max<size_t>(width_of(type), 8), has_sign(type));
 }
 
 template <bool subtracts>
-Binding bind_sum(Call& call) {
+Binding bind_map_sum(Call& call) {
   call.expect_count(2, SIZE_MAX);
   const bool of_maps = call.type(0).id() == TypeId::map;
   Expressions keys;
@@ -81,7 +81,7 @@ Binding bind_sum(Call& call) {
     call.expect(i, !keys.back()->type.element().is_float(), "a map whose keys are not floats");
     const ExpressionPtr own = call.call("mapValues", {map});
     call.expect(i, own->type.element().is_number() && !own->type.element().nullable(), "a map of numbers");
-    const Type wide = Type::array(sum_type(own->type.element()));
+    const Type wide = Type::array(map_sum_type(own->type.element()));
     values.push_back(call.cast(own, wide));
     call.expect(i, wide == values[0]->type, "a map with the same kind of numbers as the first");
     if (subtracts && i > 0) {
@@ -137,9 +137,9 @@ void register_maps(FunctionRegistry& registry) {
              "{}");
   family.add("mapUpdate", bind_update, "The pairs of the second map, after those of the first that have other keys.",
              "map(1, 1, 2, 2), map(1, 5)", "{2:2,1:5}");
-  family.add("mapAdd", bind_sum<false>, "The sums by key of maps, or of tuples of keys and values.",
+  family.add("mapAdd", bind_map_sum<false>, "The sums by key of maps, or of tuples of keys and values.",
              "map(1, 1), map(1, 5)", "{1:6}");
-  family.add("mapSubtract", bind_sum<true>, "As mapAdd, but all after the first are subtracted.",
+  family.add("mapSubtract", bind_map_sum<true>, "As mapAdd, but all after the first are subtracted.",
              "map(1, 5), map(1, 1)", "{1:4}");
   family.add("mapPopulateSeries", bind_populate_series,
              "`mapPopulateSeries(map[, last])` or `(keys, values[, last])`: fills the gaps between integer keys with "

@@ -34,8 +34,8 @@ double power_of_10(double x) {
 double to_degrees(double x) { return x * (180 / std::numbers::pi); }
 double to_radians(double x) { return x * (std::numbers::pi / 180); }
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
-double lesser(double x, double y) { return x < y ? x : y; }
-double greater(double x, double y) { return x > y ? x : y; }
+double lesser_of(double x, double y) { return x < y ? x : y; }
+double greater_of(double x, double y) { return x > y ? x : y; }
 
 /// std::lgamma writes to a global variable.
 double log_gamma(double x) {
@@ -44,7 +44,7 @@ double log_gamma(double x) {
   return lgamma_r(x, &sign);
 }
 
-bool is_nan(double x) noexcept { return std::isnan(x); }
+bool is_not_a_number(double x) noexcept { return std::isnan(x); }
 bool is_finite(double x) noexcept { return std::isfinite(x); }
 bool is_infinite(double x) noexcept { return std::isinf(x); }
 
@@ -108,13 +108,13 @@ void register_math(FunctionRegistry& registry) {
   add("tgamma", lift<unary<std::tgamma>>("x"), "The gamma function.", "5", "24");
   add("lgamma", lift<unary<log_gamma>>("x"), "The natural logarithm of the gamma function's absolute value.", "1", "0");
   add("sigmoid", lift<unary<logistic>>("x"), "The logistic function, 1 / (1 + exp(-`x`)).", "0", "0.5");
-  add("min2", lift<binary<lesser>>("x", "y"), "The lesser of two numbers, as a Float64.", "1, 2", "1");
-  add("max2", lift<binary<greater>>("x", "y"), "The greater of two numbers, as a Float64.", "1, 2", "2");
+  add("min2", lift<binary<lesser_of>>("x", "y"), "The lesser of two numbers, as a Float64.", "1, 2", "1");
+  add("max2", lift<binary<greater_of>>("x", "y"), "The greater of two numbers, as a Float64.", "1, 2", "2");
   add("erf", lift<unary<std::erf>>("x"), "The error function.", "0", "0");
   add("erfc", lift<unary<std::erfc>>("x"), "1 minus the error function.", "0", "1");
   add("degrees", lift<unary<to_degrees>>("x"), "An angle in radians, as degrees.", "pi()", "180");
   add("radians", lift<unary<to_radians>>("x"), "An angle in degrees, as radians.", "180", "3.141592653589793");
-  add("isNaN", lift<is_nan>("x"), "1 if the number is NaN, else 0.", "0 / 0", "1");
+  add("isNaN", lift<is_not_a_number>("x"), "1 if the number is NaN, else 0.", "0 / 0", "1");
   add("isFinite", lift<is_finite>("x"), "1 if the number is neither infinite nor NaN, else 0.", "1 / 0", "0");
   add("isInfinite", lift<is_infinite>("x"), "1 if the number is infinite, else 0.", "1 / 0", "1");
   add("sqr", bind_square, "`x` times itself.", "3", "9");

@@ -60,10 +60,8 @@ void read_digits(Buffer<char>& out, Text digits) {
   }
 }
 
-const uint8_t* as_bytes(const char* text) { return reinterpret_cast<const uint8_t*>(text); }
-
 void to_base64(Buffer<char>& out, Text bytes) {
-  EVP_EncodeBlock(reinterpret_cast<uint8_t*>(out.extend((bytes.size() + 2) / 3 * 4)), as_bytes(bytes.data()),
+  EVP_EncodeBlock(reinterpret_cast<uint8_t*>(out.extend((bytes.size() + 2) / 3 * 4)), unsigned_bytes(bytes),
                   static_cast<int>(bytes.size()));
 }
 
@@ -71,10 +69,11 @@ template <bool must_fit>
 void from_base64(Buffer<char>& out, Text text) {
   const size_t start = out.size();
   const size_t padding = text.size() - (text.find_last_not_of('=') + 1);
-  const int size = EVP_DecodeBlock(reinterpret_cast<uint8_t*>(out.extend(text.size())), as_bytes(text.data()),
+  const int size = EVP_DecodeBlock(reinterpret_cast<uint8_t*>(out.extend(text.size())), unsigned_bytes(text),
                                    static_cast<int>(text.size()));
   const bool valid = size >= 0 && padding <= 2 && !text.substr(0, text.size() - padding).contains('=');
-  if (!valid && must_fit) throw Error(ErrorCode::incorrect_data, "{} is not Base64", stoa::quoted(text.substr(0, 100)));
+  if (!valid && must_fit)
+    throw Error(ErrorCode::incorrect_data, "{} is not Base64", stoa::quoted_text(text.substr(0, 100)));
   out.resize(valid ? start + size - padding : start);
 }
 
@@ -132,7 +131,7 @@ size_t duration_unit(Text plural, size_t otherwise) {
   const auto* unit =
       std::ranges::find(duration_units, plural.substr(0, plural.size() - 1), &std::pair<Text, double>::first);
   if (unit == duration_units.end() || !plural.ends_with('s')) {
-    throw Error(ErrorCode::bad_arguments, "{} is no unit such as 'days' or 'seconds'", stoa::quoted(plural));
+    throw Error(ErrorCode::bad_arguments, "{} is no unit such as 'days' or 'seconds'", stoa::quoted_text(plural));
   }
   return unit - duration_units.begin();
 }

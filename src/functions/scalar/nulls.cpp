@@ -117,7 +117,9 @@ Binding bind_not_distinct(Call& call) {
   return Kernel{.type = TypeId::uint8, .run = run, .keeps_low_cardinality = false};
 }
 
-Binding bind_distinct(Call& call) { return call.call("not", {call.call("isNotDistinctFrom", call.arguments())}); }
+Binding bind_is_distinct_from(Call& call) {
+  return call.call("not", {call.call("isNotDistinctFrom", call.arguments())});
+}
 
 Binding bind_is_nullable(Call& call) {
   call.expect_count(1);
@@ -154,7 +156,7 @@ void register_nulls(FunctionRegistry& registry) {
   add({.name = "isDistinctFrom",
        .doc = "`a IS DISTINCT FROM b`: the opposite of isNotDistinctFrom.",
        .example = {.sql = "isDistinctFrom(1, NULL)", .result = "1"},
-       .kernel = bind_distinct});
+       .kernel = bind_is_distinct_from});
   add({.name = "isNullable",
        .doc = "1 if the argument's type is Nullable, else 0.",
        .example = {.sql = "isNullable(1)", .result = "0"},

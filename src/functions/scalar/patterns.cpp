@@ -30,7 +30,7 @@ class Like {
       }
       if (pattern[i] == '\\' && i + 1 == pattern.size()) {
         throw Error(ErrorCode::cannot_parse_escape_sequence, "The LIKE pattern {} ends in a backslash",
-                    stoa::quoted(pattern));
+                    stoa::quoted_text(pattern));
       }
       if (pattern[i] == '\\' && Text("%_\\").contains(pattern[i + 1])) ++i;
       regexp += quote_regexp(pattern.substr(i, 1));
@@ -96,7 +96,7 @@ std::string with_backslashes(Text pattern, char escape) {
     const bool is_escaped = pattern[i] == escape;
     if (is_escaped && (++i == pattern.size() || (pattern[i] != escape && pattern[i] != '%' && pattern[i] != '_'))) {
       throw Error(ErrorCode::cannot_parse_escape_sequence, "In the LIKE pattern {}, only %, _ or itself may follow {}",
-                  stoa::quoted(pattern), escape);
+                  stoa::quoted_text(pattern), escape);
     }
     if (pattern[i] == '\\' || (is_escaped && Text("%_").contains(pattern[i]))) usual += '\\';
     usual += pattern[i];

@@ -91,7 +91,7 @@ std::optional<Placement> place_text(const std::string& text, const Type& to, Cal
                      .side = text.find_first_not_of('\0', padded.size()) != std::string::npos ? 1 : 0};
   }
   const auto mismatch = [&] {
-    return Error(ErrorCode::type_mismatch, "Cannot convert string {} to type {}", stoa::quoted(text), to.name());
+    return Error(ErrorCode::type_mismatch, "Cannot convert string {} to type {}", stoa::quoted_text(text), to.name());
   };
   // A cast would drop the time of day, and so change the answer.
   if (to.is_date() && text.contains(':')) throw mismatch();

@@ -118,7 +118,7 @@ bool is_in_range(std::string_view text, std::string_view cidr) {
   if (!address || !network || slash + 1 >= cidr.size() ||
       std::from_chars(&cidr[slash + 1], cidr.end(), prefix).ptr != cidr.end()) {
     throw Error(ErrorCode::cannot_parse_text, "Expected an address and a range such as 10.0.0.0/8, not {} and {}",
-                stoa::quoted(text), stoa::quoted(cidr));
+                stoa::quoted_text(text), stoa::quoted_text(cidr));
   }
   return address->is_v4 == network->is_v4 &&
          ((address->bits ^ network->bits) & ~host_mask<UInt128>(prefix + (network->is_v4 ? 96 : 0))) == 0;

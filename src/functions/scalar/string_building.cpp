@@ -76,14 +76,14 @@ Binding bind_format(Call& call) {
     const bool is_automatic = rest.starts_with("{}");
     if (std::exchange(was_automatic, is_automatic) == !is_automatic) {
       throw Error(ErrorCode::bad_arguments, "The format {} has braces both with and without numbers",
-                  stoa::quoted(pattern));
+                  stoa::quoted_text(pattern));
     }
     size_t number = next++;
     const char* end = std::from_chars(rest.begin() + 1, rest.end(), number).ptr;
     if (rest[0] != '{' || end == rest.end() || *end != '}' || number >= given) {
       throw Error(ErrorCode::bad_arguments,
-                  "The format {} has a brace at position {} that names none of its {} arguments", stoa::quoted(pattern),
-                  pattern.size() - rest.size() + 1, given);
+                  "The format {} has a brace at position {} that names none of its {} arguments",
+                  stoa::quoted_text(pattern), pattern.size() - rest.size() + 1, given);
     }
     order.push_back(number + 1);
     rest = {end + 1, rest.end()};

@@ -153,8 +153,8 @@ using Converter = std::unique_ptr<void, decltype(&iconv_close)>;
 Converter open_converter(const std::string& from, const std::string& to) {
   iconv_t handle = iconv_open(to.c_str(), from.c_str());
   if (reinterpret_cast<intptr_t>(handle) == -1) {
-    throw Error(ErrorCode::bad_arguments, "There is no conversion from the character set {} to {}", stoa::quoted(from),
-                stoa::quoted(to));
+    throw Error(ErrorCode::bad_arguments, "There is no conversion from the character set {} to {}",
+                stoa::quoted_text(from), stoa::quoted_text(to));
   }
   return {handle, iconv_close};
 }
@@ -168,7 +168,7 @@ void convert_text(const Converter& converter, Text text, Buffer<char>& out) {
   char* output = out.extend(room);
   if (unread > 0 && iconv(converter.get(), &input, &unread, &output, &room) == SIZE_MAX) {
     throw Error(ErrorCode::incorrect_data, "convertCharset cannot convert the character at byte {} of {}",
-                text.size() - unread + 1, stoa::quoted(text.substr(0, 100)));
+                text.size() - unread + 1, stoa::quoted_text(text.substr(0, 100)));
   }
   iconv(converter.get(), nullptr, nullptr, &output, &room);
   out.resize(out.size() - room);
@@ -190,7 +190,7 @@ void print_one(Buffer<char>& out, Text conversion, T value) {
   try {
     out.append(fmt::sprintf(conversion, value));
   } catch (const fmt::format_error& error) {
-    throw Error(ErrorCode::bad_arguments, "printf cannot write {} by {}: {}", value, stoa::quoted(conversion),
+    throw Error(ErrorCode::bad_arguments, "printf cannot write {} by {}: {}", value, stoa::quoted_text(conversion),
                 error.what());
   }
 }

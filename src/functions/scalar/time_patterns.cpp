@@ -29,7 +29,7 @@ struct Piece {
 
 using Pattern = std::vector<Piece>;
 
-bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+bool is_pattern_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
 Pattern joda_pattern(Text format) {
   Pattern pattern;
@@ -41,18 +41,19 @@ Pattern joda_pattern(Text format) {
       length = 2;
     } else if (rest[0] == '\'') {
       in_quotes = !in_quotes;
-    } else if (in_quotes || !is_letter(rest[0])) {
+    } else if (in_quotes || !is_pattern_letter(rest[0])) {
       pattern.push_back({.text = {rest[0]}});
     } else if (Text("GCYxweEyDMdaKhHkmsSzZ").contains(rest[0])) {
       length = std::min(rest.find_first_not_of(rest[0]), rest.size());
       pattern.push_back({.letter = rest[0], .width = length});
     } else {
       throw Error(ErrorCode::not_implemented, "The letter {} of the format {} is not supported", rest[0],
-                  stoa::quoted(format));
+                  stoa::quoted_text(format));
     }
     rest.remove_prefix(length);
   }
-  if (in_quotes) throw Error(ErrorCode::bad_arguments, "A quote in the format {} is not closed", stoa::quoted(format));
+  if (in_quotes)
+    throw Error(ErrorCode::bad_arguments, "A quote in the format {} is not closed", stoa::quoted_text(format));
   return pattern;
 }
 
@@ -84,8 +85,8 @@ Pattern mysql_pattern(Text format) {
     }
     const Text fields = ++i < format.size() ? joda_for(format[i]) : "";
     if (fields.empty()) {
-      throw Error(ErrorCode::bad_arguments, "The format {} has an unknown code at position {}", stoa::quoted(format),
-                  i);
+      throw Error(ErrorCode::bad_arguments, "The format {} has an unknown code at position {}",
+                  stoa::quoted_text(format), i);
     }
     for (Piece& piece : joda_pattern(fields)) {
       piece.is_exact = piece.width > 1 && piece.letter != 'S';
@@ -332,7 +333,7 @@ void write_piece(const Piece& piece, const Moment& moment, int64_t nanosecond, B
   out.append(Text(fmt::format("{:0{}}", is_short_year ? number % 100 : number, piece.width)));
 }
 
-Binding bind_format(Call& call) {
+Binding bind_format_by_pattern(Call& call) {
   if (call.size() == 1 && call.name().starts_with("from")) return call.call("fromUnixTimestamp", call.arguments());
   call.expect_count(2, 3);
   if (call.type(0).is_integer()) call.convert(0, Type::datetime64(0, nullptr));
@@ -382,9 +383,9 @@ void register_time_patterns(FunctionRegistry& registry) {
       }
     }
   }
-  family.add("formatDateTimeInJodaSyntax", bind_format, "As formatDateTime, by a Joda pattern.",
+  family.add("formatDateTimeInJodaSyntax", bind_format_by_pattern, "As formatDateTime, by a Joda pattern.",
              "toDate('2025-03-09'), 'd MMM yyyy'", "9 Mar 2025");
-  family.add("fromUnixTimestampInJodaSyntax", bind_format, "A Unix time as text, by a Joda pattern.",
+  family.add("fromUnixTimestampInJodaSyntax", bind_format_by_pattern, "A Unix time as text, by a Joda pattern.",
              "86400, 'yyyy-MM-dd', 'UTC'", "1970-01-02");
 }
 

@@ -37,7 +37,7 @@ class Tokenizer {
     } else if (name == "array" && !parameter) {
       kind_ = Kind::separated;
     } else if (name != "splitByNonAlpha" || parameter) {
-      throw Error(ErrorCode::bad_arguments, "{} is no tokenizer that {} has", stoa::quoted(spelled), call.name())
+      throw Error(ErrorCode::bad_arguments, "{} is no tokenizer that {} has", stoa::quoted_text(spelled), call.name())
           .with_hint("There are splitByNonAlpha, splitByString([separators]), ngrams(n) and array.");
     }
   }
@@ -156,7 +156,7 @@ std::vector<std::string> wanted_tokens(const Call& call, const Tokenizer& tokeni
 }
 
 template <bool all>
-Binding bind_has_several(Call& call) {
+Binding bind_has_tokens(Call& call) {
   call.expect_count(2, 3);
   const Type type = call.type(0);
   call.expect(0, (type.id() == TypeId::array ? type.element() : type).is_string(), "a string or an array of them");
@@ -181,7 +181,8 @@ Binding bind_has_token(Call& call) {
   const std::string& token = call.constant_string(1);
   if (!std::ranges::all_of(token, is_token_byte)) {
     if (or_null) return make_constant({}, Type(TypeId::uint8).with_nullable());
-    throw Error(ErrorCode::bad_arguments, "A token has only letters and digits, and {} has more", stoa::quoted(token));
+    throw Error(ErrorCode::bad_arguments, "A token has only letters and digits, and {} has more",
+                stoa::quoted_text(token));
   }
   if (any_case) call.arguments()[0] = call.call("lower", {call.argument(0)});
   const auto run = [words = Tokenizer(call, 2), word = any_case ? to_lower(token) : token](
@@ -227,11 +228,11 @@ void register_tokens(FunctionRegistry& registry) {
              "'a cat.', 'a c'", "\\N");
   family.add("hasTokenCaseInsensitiveOrNull", bind_has_token<true, true>, "As hasTokenOrNull, in any letter case.",
              "'a Cat.', 'cat'", "1");
-  family.add("hasAnyTokens", bind_has_several<false>,
+  family.add("hasAnyTokens", bind_has_tokens<false>,
              "`hasAnyTokens(text, needles[, tokenizer])`: 1 if a string, or an array of them, has any of the tokens of "
              "a string or in an array.",
              "'disk full', 'full empty'", "1", {"hasAnyToken"});
-  family.add("hasAllTokens", bind_has_several<true>, "As hasAnyTokens, but all must be there.",
+  family.add("hasAllTokens", bind_has_tokens<true>, "As hasAnyTokens, but all must be there.",
              "'disk full', ['full', 'empty']", "0", {"hasAllToken"});
   family.add(
       "hasPhrase", bind_has_phrase,

@@ -105,7 +105,8 @@ Binding bind_subcolumn(Call& call) {
     }
   }
   if (ExpressionPtr part = make_subcolumn(call.argument(0), path, call.context())) return part;
-  throw Error(ErrorCode::illegal_column, "{} has no subcolumn {}", call.argument(0)->type.name(), stoa::quoted(name));
+  throw Error(ErrorCode::illegal_column, "{} has no subcolumn {}", call.argument(0)->type.name(),
+              stoa::quoted_text(name));
 }
 
 /// The bytes that ClickHouse's memory takes for each value: 8 for the end of a string or array, and 1 for a NULL mark.

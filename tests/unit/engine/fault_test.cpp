@@ -134,6 +134,37 @@ TEST(Faults, AnAllocationFails) {
   }
 }
 
+TEST(Faults, AQueryThatCannotSpillFailsAlone) {
+  SimulatedDisk disk;
+  SimulatedServer server(disk);
+  std::mt19937_64 random(test_scale());
+  for (const char* inner : {"SELECT number * 7919 % 700001 AS k, count() AS c FROM numbers(1000000) GROUP BY k",
+                            "SELECT DISTINCT number * 7919 % 700001 FROM numbers(1000000)",
+                            "SELECT number FROM numbers(1500000) ORDER BY number % 1000, number LIMIT 1400000, 10",
+                            "SELECT * FROM numbers(1000000) AS a JOIN (SELECT number * 99 AS number FROM "
+                            "numbers(1000000)) AS b USING number"}) {
+    const std::string query = fmt::format("SELECT sum(cityHash64(*)) FROM ({})", inner);
+    const std::string spilling = query + " SETTINGS max_memory_usage = 20000000";
+    uint64_t steps = 0;
+    uint64_t failing = 0;
+    disk.set_hook([&](Step, const std::string&, const SimulatedDisk::State&) {
+      if (++steps == failing) throw Error(ErrorCode::not_enough_space, "No space left on device");
+      return true;
+    });
+    const ScopeExit repair([&] { disk.set_hook({}); });
+    EXPECT_EQ(server.run(spilling), server.run(query));
+    const uint64_t all = steps;
+    ASSERT_GT(all, 1) << inner;
+    // How much is spilled depends on timing.
+    for (uint64_t round = 0; round < 2 * test_scale(); ++round) {
+      steps = 0;
+      failing = round == 0 ? 1 : 1 + (random() % all);
+      const bool has_answered = succeeds(server, spilling);
+      EXPECT_EQ(has_answered, steps < failing) << inner;
+    }
+  }
+}
+
 TEST(Faults, OnAFullDiskWritesFailAndDropMakesRoom) {
   const auto insert = [](std::string_view table, int rows) {
     return fmt::format("INSERT INTO {} SELECT cityHash64(number) FROM numbers({})", table, rows);

@@ -35,6 +35,9 @@ class FaultyFileSystem final : public FileSystem {
   }
   void sync_folder(const std::string& /*folder*/) override { before("sync_folder"); }
 
+  std::unique_ptr<ScratchFile> create_scratch_file(const std::string& folder) override {
+    return real_.create_scratch_file(folder);
+  }
   std::unique_ptr<MappedFile> map_file(const std::string& path) override { return real_.map_file(path); }
   std::vector<std::string> list(const std::string& folder) override { return real_.list(folder); }
   bool exists(const std::string& path) override { return real_.exists(path); }

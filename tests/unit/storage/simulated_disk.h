@@ -151,6 +151,12 @@ class SimulatedDisk final : public FileSystem {
     return std::make_unique<Handle>(*this, path, inode_of(path));
   }
 
+  std::unique_ptr<ScratchFile> create_scratch_file(const std::string& folder) override {
+    const std::scoped_lock lock(mutex_);
+    announce(Step::open, folder);
+    return std::make_unique<Scratch>(*this, folder);
+  }
+
   std::unique_ptr<MappedFile> map_file(const std::string& path) override {
     const std::scoped_lock lock(mutex_);
     announce(Step::map, path);
@@ -213,6 +219,28 @@ class SimulatedDisk final : public FileSystem {
     [[nodiscard]] std::span<const char> bytes() const override { return {bytes_.data(), bytes_.size() - padding}; }
 
    private:
+    std::string bytes_;
+  };
+
+  class Scratch final : public ScratchFile {
+   public:
+    Scratch(SimulatedDisk& disk, std::string folder) : disk_(disk), folder_(std::move(folder)) {}
+
+    uint64_t append(std::string_view bytes) override {
+      const std::scoped_lock lock(disk_.mutex_);
+      disk_.announce(Step::write, folder_);
+      return bytes_.append(bytes).size() - bytes.size();
+    }
+
+    void read(uint64_t offset, std::span<char> into) const override {
+      const std::scoped_lock lock(disk_.mutex_);
+      disk_.announce(Step::map, folder_);
+      bytes_.copy(into.data(), into.size(), offset);
+    }
+
+   private:
+    SimulatedDisk& disk_;
+    std::string folder_;
     std::string bytes_;
   };
 
