@@ -4,6 +4,7 @@ set(STOA_BATCH_FILES 10)
 
 function(stoa_compile_in_batches target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
+  target_compile_options(${target} PRIVATE -Wno-subobject-linkage) # It takes the files of a batch for headers.
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})
     # A file that configures a library by a macro stays alone.

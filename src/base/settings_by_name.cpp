@@ -20,6 +20,22 @@ std::span<const NamedSetting> named_settings() {
       {number, "max_result_bytes", "0", "The most uncompressed bytes of a result; 0 is no limit."},
       {text, "result_overflow_mode", "throw", "With `break`, a result ends at its limit instead of failing."},
 
+      // Clusters and S3
+      {text, "insert_quorum", "0", "How many replicas must have an insert before it counts; `auto` is a majority."},
+      {flag, "select_sequential_consistency", "0", "A replica first catches up with all that has been acknowledged."},
+      {text, "distributed_ddl_task_timeout", "180",
+       "The seconds that ON CLUSTER waits for the hosts; if negative, for ever."},
+      {text, "distributed_ddl_output_mode", "throw",
+       "What ON CLUSTER gives: throw, none, null_status_on_timeout or never_throw."},
+      {text, "distributed_product_mode", "deny",
+       "With `local`, a subquery on a shard reads the local table of a Distributed one."},
+      {flag, "optimize_skip_unused_shards", "0", "Asks only the shards that a condition on the sharding key allows."},
+      {flag, "skip_unavailable_shards", "0", "Answers without the shards of which no replica can be reached."},
+      {number, "max_distributed_depth", "5", "How many servers deep a query may go; 0 is no limit."},
+      {flag, "s3_truncate_on_insert", "0", "INSERT INTO FUNCTION s3() replaces an object that is there."},
+      {flag, "s3_throw_on_zero_files_match", "0", "A pattern of s3() that matches nothing is an error."},
+      {number, "s3_list_object_keys_size", "1000", "The keys to ask for in each page of a listing."},
+
       // The query log
       {text, "log_comment", "", "Goes into the column of this name."},
       {flag, "log_queries", "1", "Keeps the statement in system.query_log."},

@@ -5,7 +5,7 @@ namespace stoa {
 std::string_view fixed_settings() {
   return R"list(
 additional_result_filter= aggregate_function_input_format=state
-allow_custom_error_code_in_throwif=0 
+allow_custom_error_code_in_throwif=0
 allow_nonconst_timezone_arguments=0 alter_partition_verbose_result=0
 analyzer_compatibility_allow_compound_identifiers_in_unflatten_nested=1
 analyzer_compatibility_allow_non_aggregate_in_having=0 analyzer_compatibility_apply_final_to_all_joined_tables=0
@@ -83,7 +83,7 @@ input_format_record_errors_file_path=
 input_format_try_infer_variants=0
 input_format_tsv_use_best_effort_in_schema_inference=1
 input_format_values_accurate_types_of_literals=1
-input_format_with_types_use_header=1 insert_allow_materialized_columns=0 insert_quorum=0
+input_format_with_types_use_header=1 insert_allow_materialized_columns=0
 intersect_default_mode=ALL join_any_take_last_row=0 join_overflow_mode=throw
 json_type_escape_dots_in_keys=0
 least_greatest_legacy_null_behavior=0 legacy_column_name_of_tuple_literal=0
@@ -135,6 +135,8 @@ type_json_use_partial_match_to_skip_paths_by_regexp=1
 use_client_time_zone=0 use_hive_partitioning=1 use_legacy_to_time=0
 use_structure_from_insertion_table_in_table_functions=2 use_with_fill_by_sorting_prefix=1
 validate_enum_literals_in_operators=0
+distributed_group_by_no_merge=0 force_optimize_skip_unused_shards=0 insert_distributed_one_random_shard=0
+insert_shard_id=0 s3_create_new_file_on_insert=0 s3_ignore_file_doesnt_exist=0
 )list";
 }
 

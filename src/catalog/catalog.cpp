@@ -96,6 +96,13 @@ std::vector<NamedTable> CatalogView::tables() const {
   return list;
 }
 
+NamedTable CatalogView::find_by_id(TableId id) const {
+  for (NamedTable& named : tables()) {
+    if (named.table->id == id) return std::move(named);
+  }
+  return {};
+}
+
 std::vector<NamedTable> CatalogView::stored_tables() const {
   std::vector<NamedTable> list = tables();
   std::erase_if(list, [](const NamedTable& named) { return !named.table->layout; });
@@ -166,13 +173,15 @@ class Catalog::Change {
 
   /// `with` has no entries.
   bool commit(Edit with = {}) {
+    // Rows may have to wait for another replica's ALTER.
+    if (entries_.empty()) lock_.unlock();
     with.entries = std::move(entries_);
     return store_.commit(std::move(with));
   }
 
  private:
   Store& store_;
-  std::scoped_lock<std::mutex> lock_;
+  std::unique_lock<std::mutex> lock_;
   std::shared_ptr<Snapshot> state_;
   std::vector<std::pair<EntryKey, EntryPtr>> entries_;
 };
@@ -219,14 +228,23 @@ TablePtr Catalog::redefine(const Table& table, const sql::CreateTable& create, c
   return as_saved(std::move(changed));
 }
 
-void Catalog::alter_table(const TablePtr& before, const TablePtr& after, Edit edit) {
+TablePtr Catalog::redefine_as(const Table& table, std::string_view saved) const {
+  const TablePtr other = from_saved(saved);
+  sql::CreateTable create = other->definition();
+  create.storage.engine = table.replica.value().put_into(without_replication(create.storage.engine.value()));
+  Table in_zone = table;
+  in_zone.zone = other->zone;
+  return redefine(in_zone, create, other->ids);
+}
+
+bool Catalog::alter_table(const TablePtr& before, const TablePtr& after, Edit edit) {
   Change change(*this);
   const std::vector<NamedTable> tables = change.view().tables();
   const auto found = std::ranges::find(tables, before, &NamedTable::table);
   if (found == tables.end())
     throw Error(ErrorCode::unknown_table, "The table was dropped or changed while it was being altered");
   change.set(found->name, make_table_entry(after));
-  change.commit(std::move(edit));
+  return change.commit(std::move(edit));
 }
 
 TablePtr Catalog::as_saved(Table table) const {

@@ -30,16 +30,18 @@ constexpr auto tree_engines = std::to_array<TreeEngine>({
     {"VersionedCollapsingMergeTree", FoldingKind::versioned_collapsing, 2, 2},
 });
 
-constexpr auto keyless_engines = std::to_array<std::string_view>({"Log", "Memory", "Null", "StripeLog", "TinyLog"});
+constexpr auto keyless_engines =
+    std::to_array<std::string_view>({"Distributed", "Kafka", "Log", "Memory", "Null", "StripeLog", "TinyLog"});
 
 /// ClickHouse's others, apart from those of MergeTree's family, which are known by their suffix.
 constexpr auto other_engines = std::to_array<std::string_view>(
-    {"Buffer", "Dictionary", "Distributed", "EmbeddedRocksDB", "Executable", "File", "GenerateRandom", "Join", "Kafka",
-     "KeeperMap", "MySQL", "PostgreSQL", "RabbitMQ", "S3", "S3Queue", "Set", "URL"});
+    {"Buffer", "Dictionary", "EmbeddedRocksDB", "Executable", "File", "GenerateRandom", "Join", "KeeperMap", "MySQL",
+     "PostgreSQL", "RabbitMQ", "S3", "S3Queue", "Set", "URL"});
 
 void check_keyless(const sql::StorageDefinition& storage) {
   const std::string& name = storage.engine->name;
-  if (!storage.engine->arguments.empty()) {
+  const bool reads_its_own = name == "Distributed" || name == "Kafka";
+  if (!storage.engine->arguments.empty() && !reads_its_own) {
     throw Error(ErrorCode::number_of_arguments_doesnt_match, "The engine {} takes no arguments", name);
   }
   if (storage.partition_by || storage.primary_key || storage.order_by || storage.sample_by || !storage.ttl.empty()) {
@@ -48,7 +50,7 @@ void check_keyless(const sql::StorageDefinition& storage) {
         .with_hint("Use MergeTree.");
   }
   for (const sql::Setting& setting : storage.settings) {
-    if (setting.name == "compress") continue;
+    if (setting.name == "compress" || reads_its_own) continue;
     throw Error(ErrorCode::not_implemented, "Setting {} is not supported for the engine {}", setting.name, name);
   }
 }
@@ -189,7 +191,8 @@ class FoldingBinder {
 
 std::vector<std::string> storing_engine_names() {
   std::vector<std::string> names(keyless_engines.begin(), keyless_engines.end());
-  for (const TreeEngine& engine : tree_engines) names.emplace_back(engine.name);
+  for (const TreeEngine& engine : tree_engines)
+    names.insert(names.end(), {std::string(engine.name), fmt::format("Replicated{}", engine.name)});
   return names;
 }
 
@@ -200,7 +203,7 @@ bool is_keyless(const sql::StorageDefinition& storage) {
 void check_engine(const sql::StorageDefinition& storage) {
   if (!storage.engine) return;
   if (is_keyless(storage)) return check_keyless(storage);
-  const auto& [name, arguments, offset] = *storage.engine;
+  const auto [name, arguments, offset] = without_replication(*storage.engine);
   const auto* engine = std::ranges::find(tree_engines, name, &TreeEngine::name);
   if (engine != tree_engines.end()) {
     if (arguments.size() >= engine->least_arguments && arguments.size() <= engine->most_arguments) return;

@@ -35,6 +35,7 @@ sql::CreateTable Table::definition() const {
                           .storage = storage,
                           .comment = comment};
   for (const TableColumn& column : columns) {
+    if (column.is_virtual) continue;
     create.columns.push_back({.name = column.name,
                               .type = column.type.name(),
                               .default_kind = column.default_kind,

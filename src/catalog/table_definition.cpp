@@ -84,7 +84,9 @@ class TableBuilder {
                .comment = create.comment,
                .zone = &zone,
                .ids = {.last = ids.last},
-               .settings = is_keyless(create.storage) ? TableSettings() : TableSettings::read(create.storage.settings),
+               .settings = is_keyless(create.storage)
+                               ? TableSettings()
+                               : TableSettings::read(create.storage.settings, is_replicated(create.storage)),
                .indexes = create.indexes,
                .projections = create.projections,
                .constraints = create.constraints,
@@ -92,6 +94,7 @@ class TableBuilder {
 
   Table build() {
     for (const sql::ColumnDefinition& column : create_.columns) add_column(column);
+    read_engine_arguments();
     schema_ = full_schema(table_);
     for (size_t i = 0; i < table_.columns.size(); ++i) resolve_default(i, 0);
     for (TableColumn& column : table_.columns) place(column);
@@ -105,7 +108,8 @@ class TableBuilder {
     layout_.granule_rows = table_.settings.index_granularity;
     layout_.zone = table_.zone;
     for (size_t i = 0; i < table_.columns.size(); ++i) bind_missing(i);
-    if (!is_keyless(table_.storage)) bind_folding(table_.storage.engine.value(), layout_, context_);
+    if (!is_keyless(table_.storage))
+      bind_folding(without_replication(table_.storage.engine.value()), layout_, context_);
     bind_derived();
     table_.set_layout(std::move(layout_));
     table_.expiry = bind_expiry(table_, bind_, context_);
@@ -125,6 +129,22 @@ class TableBuilder {
     /// The same on the stored columns, once it is asked for.
     std::optional<ExpressionPtr> on_stored;
   };
+
+  void read_engine_arguments() {
+    const std::optional<sql::NamedCall>& engine = create_.storage.engine;
+    layout_.is_replicated = is_replicated(create_.storage);
+    if (layout_.is_replicated) table_.replica = ReplicaName::of(engine.value());
+    if (engine && engine->name == "Distributed") table_.distributed = DistributedTarget::of(create_.storage);
+    if (!engine || engine->name != "Kafka") return;
+    table_.kafka = KafkaSource::of(create_.storage);
+    refuse_if(std::ranges::any_of(create_.columns,
+                                  [](const auto& column) { return column.default_kind != DefaultKind::none; }),
+              "Defaults in a Kafka table, unlike those in its views,");
+    for (const sql::ColumnDefinition& column : KafkaSource::virtual_columns()) {
+      add_column(column);
+      table_.columns.back().is_virtual = true;
+    }
+  }
 
   void add_column(const sql::ColumnDefinition& column) {
     const std::string& name = column.name;

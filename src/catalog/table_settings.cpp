@@ -14,6 +14,8 @@ namespace {
 
 constexpr uint64_t max_granule_rows = 1 << 30;
 
+constexpr TableSettings replicated_defaults{.deduplication_window = 10'000, .deduplication_seconds = 3600};
+
 struct FixedSetting {
   std::string_view name;
   std::string_view value;
@@ -99,7 +101,8 @@ min_delay_to_mutate_ms min_index_granularity_bytes min_level_for_full_part_stora
 min_marks_to_honor_max_concurrent_queries min_merge_bytes_to_use_direct_io min_parts_to_merge_at_once
 min_relative_delay_to_close min_relative_delay_to_measure min_relative_delay_to_yield_leadership
 min_replicated_logs_to_keep min_rows_for_compact_part min_rows_for_full_part_storage min_rows_for_wide_part
-min_rows_to_fsync_after_merge mutation_workload notify_newest_block_number nullable_serialization_version
+min_rows_to_fsync_after_merge mutation_workload non_replicated_deduplication_window notify_newest_block_number
+nullable_serialization_version
 number_of_free_entries_in_pool_to_execute_mutation number_of_free_entries_in_pool_to_execute_optimize_entire_partition
 number_of_free_entries_in_pool_to_lower_max_size_of_merge number_of_mutations_to_delay number_of_mutations_to_throw
 number_of_partitions_to_consider_for_merge object_serialization_version object_shared_data_buckets_for_compact_part
@@ -165,15 +168,15 @@ void check_other(const std::string& name, const std::string& text) {
   if (name.starts_with("shared_merge_tree_") || std::ranges::binary_search(inert_settings(), name)) return;
   std::vector<std::string> names = inert_settings();
   names.insert(names.end(), {"index_granularity", "ttl_only_drop_parts", "allow_nullable_key",
-                             "allow_floating_point_partition_key", "non_replicated_deduplication_window"});
+                             "allow_floating_point_partition_key"});
   throw Error(ErrorCode::unknown_setting, "Unknown setting {} for a MergeTree table", stoa::quoted_text(name))
       .with_hint(suggestion(name, names));
 }
 
 }  // namespace
 
-TableSettings TableSettings::read(const sql::SettingList& list) {
-  TableSettings settings;
+TableSettings TableSettings::read(const sql::SettingList& list, bool is_replicated) {
+  TableSettings settings = is_replicated ? replicated_defaults : TableSettings();
   for (const auto& [name, value, offset] : list) {
     if (!value) continue;
     std::string text = value->text;
@@ -182,8 +185,10 @@ TableSettings TableSettings::read(const sql::SettingList& list) {
       settings.index_granularity = number_in(name, text, 1, max_granule_rows);
     } else if (name == "ttl_only_drop_parts") {
       settings.ttl_only_drop_parts = number_in(name, text, 0, 1) != 0;
-    } else if (name == "non_replicated_deduplication_window") {
+    } else if (name == (is_replicated ? "replicated_deduplication_window" : "non_replicated_deduplication_window")) {
       settings.deduplication_window = number_in(name, text, 0, std::numeric_limits<uint64_t>::max());
+    } else if (is_replicated && name == "replicated_deduplication_window_seconds") {
+      settings.deduplication_seconds = number_in(name, text, 0, std::numeric_limits<uint32_t>::max());
     } else if (name == "allow_nullable_key") {
       settings.allow_nullable_key = number_in(name, text, 0, 1) != 0;
     } else if (name == "allow_floating_point_partition_key") {

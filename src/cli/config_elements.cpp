@@ -14,6 +14,7 @@ constexpr std::string_view honoured = R"(
 backups max_concurrent_queries max_server_memory_usage max_server_memory_usage_to_ram_ratio
 allow_host allow_origin http_options_response http_port https_port include_from listen_host listen_try logger
 max_connections mysql_port mysql_require_secure_transport openSSL path prometheus query_log tcp_port tcp_port_secure
+default_replica_name default_replica_path distributed_ddl interserver_* kafka macros remote_servers s3 zookeeper
 timezone umask user_directories user_files_path users_config profiles quotas roles users)";
 
 /// These tune ClickHouse's internals, or a feature whose use is an error of its own. A star matches any text.
@@ -24,12 +25,12 @@ abort_on_logical_error access_control_improvements access_control_path allow_exp
 allow_use_jemalloc_memory allowed_disks_for_table_engines async_insert_queue_flush_on_shutdown async_load_* background_*
 bcrypt_workfactor builtin_dictionaries_reload_interval cache_size_to_ram_max_ratio cannot_allocate_thread_*
 cgroup* compression concurrent_threads_* config_reload_interval_ms core_dump cpu_slot_* custom_cached_disks_base_directory
-custom_settings_prefixes dashboards database_atomic_* database_catalog_* database_replicated_* default_replica_*
+custom_settings_prefixes dashboards database_atomic_* database_catalog_* database_replicated_*
 dictionaries_lazy_load dictionaries_lib_path dictionary_background_reconnect_interval disk_transaction_* distributed
 distributed_* dns_* disable_internal_dns_cache dynamic_user_defined_* enable_azure_sdk_logging enable_http_stacktrace
 enable_verbose_replicas_status enable_webterminal enforce_keeper_component_tracking filesystem_caches_path
 format_schema_path google_protos_path graphite_rollup* grpc handshake_timeout_milliseconds hdfs
-ignore_empty_sql_security_in_create_view_query insert_deduplication_version interserver_* jemalloc_* kafka
+ignore_empty_sql_security_in_create_view_query insert_deduplication_version jemalloc_*
 keep_alive_timeout keeper_multiread_batch_size license_* listen_backlog listen_reuse_port max_authentication_methods_per_user
 max_entries_for_hash_table_stats max_held_snapshots max_http_index_page_size max_keep_alive_requests max_open_files
 max_remote_read_connections max_zookeeper_pooled_connections *untracked_memory*
@@ -50,8 +51,8 @@ constexpr std::string_view unsupported = R"(
 acme auxiliary_zookeepers encryption_codecs graphite http_authentication_servers http_handlers
 http_server_default_response jdbc_bridge keeper_hosts keeper_server ldap_servers named_collections odbc_bridge
 password_complexity path_to_regions_hierarchy_file path_to_regions_names_files proto_caps protocols proxy
-query_masking_rules s3 startup_scripts storage_configuration tcp_with_proxy_port tmp_policy top_level_domains_lists
-user_defined_zookeeper_path workload_zookeeper_path zookeeper)";
+query_masking_rules startup_scripts storage_configuration tcp_with_proxy_port tmp_policy top_level_domains_lists
+user_defined_zookeeper_path workload_zookeeper_path)";
 
 /// Being there at all, they restrict something.
 constexpr std::string_view unsupported_even_empty = "http_forbid_headers kerberos remote_url_allow_hosts";
@@ -73,7 +74,6 @@ struct Warned {
 /// Unless they are empty or 0.
 constexpr std::array warned{
     Warned{"arrowflight_port grpc_port postgresql_port tcp_ssh_port", "is not opened: Stoa lacks that protocol"},
-    Warned{"macros remote_servers", "has no effect: Stoa is one server"},
     Warned{"merge_tree", "has no effect: a table takes its settings from its own SETTINGS clause"},
     Warned{"*_num_to_throw display_name max_concurrent_insert_queries "
            "max_concurrent_select_queries max_materialized_views_count_for_table max_temporary_data_on_disk_size "

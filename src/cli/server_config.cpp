@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include "cli/config_cluster.h"
 #include "cli/config_elements.h"
 #include "cli/config_users.h"
 #include "stoa/base/text.h"
@@ -53,7 +54,7 @@ TlsServerOptions tls_options_of(const Element& server) {
 TlsContextPtr tls_of(const Element& root) {
   const Element* needs =
       root.flag_of("mysql_require_secure_transport") ? root.find("mysql_require_secure_transport") : nullptr;
-  for (const char* port : {"tcp_port_secure", "https_port"}) {
+  for (const char* port : {"tcp_port_secure", "https_port", "interserver_https_port"}) {
     if (!root.value_of(port).empty()) needs = root.find(port);
   }
   if (const Element* all = root.find("openSSL")) all->allow_only("server client");
@@ -246,6 +247,7 @@ ServerConfig ServerConfig::of(const Element& root, const fs::path& file) {
   config.http.browsers = browser_access_of(root, config.warnings);
   read_prometheus(root, config.http);
   config.native = endpoints_of(root, "tcp_port", "tcp_port_secure", tls);
+  config.engine.cluster = cluster_config_of(root, config.native, tls);
   config.mysql = {.endpoint = endpoint_of(root, "mysql_port"),
                   .tls = tls,
                   .requires_tls = root.flag_of("mysql_require_secure_transport")};

@@ -1,3 +1,4 @@
+#include "engine/engine_use.h"
 #include "engine/mutation.h"
 #include "engine/partitions.h"
 #include "engine/statements.h"
@@ -18,6 +19,8 @@ class AlterRun {
         change_(alter.name, new_parts(alter, *context.stored_table(alter.name)), context) {}
 
   void run() {
+    if (change_.is_repeat()) return;
+    if (!std::ranges::all_of(commands_, &sql::AlterCommand::changes_definition)) require_own_rows(*change_.table());
     for (auto command = commands_.begin(); command != commands_.end();) {
       const auto end = std::find_if_not(command, commands_.end(), std::mem_fn(&sql::AlterCommand::changes_definition));
       if (command != end) {
@@ -61,6 +64,8 @@ class AlterRun {
     for (const sql::AlterCommand& command : commands) alteration.apply(command);
     const TablePtr after = context_.catalog_of(*before).redefine(*before, alteration.definition(), alteration.ids());
     alteration.check(*after);
+    if (after->kafka) context_.check_source("KAFKA");
+    check_engine_use(*after, context_);
     check_views_after_alter(*before, *after, context_);
     settle_before_new_key(change_, *after);
     store_retyped_defaults(*after);

@@ -110,6 +110,16 @@ std::string_view privilege_of(sql::System::Kind kind) {
     case start_view:
     case cancel_view:
       return "SYSTEM VIEWS";
+    case flush_distributed:
+      return "SYSTEM FLUSH DISTRIBUTED";
+    case sync_replica:
+      return "SYSTEM SYNC REPLICA";
+    case restart_replica:
+      return "SYSTEM RESTART REPLICA";
+    case restore_replica:
+      return "SYSTEM RESTORE REPLICA";
+    case drop_replica:
+      return "SYSTEM DROP REPLICA";
   }
   std::unreachable();
 }

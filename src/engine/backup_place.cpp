@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <ranges>
+
 #include "engine/user_files.h"
 #include "stoa/base/error.h"
 #include "stoa/base/memory.h"
@@ -77,14 +79,84 @@ class FolderPlace final : public BackupPlace {
   bool is_unfinished_ = false;
 };
 
-}  // namespace
+class BucketPlace final : public BackupPlace {
+ public:
+  explicit BucketPlace(S3BucketPtr bucket)
+      : bucket_(std::move(bucket)), prefix_(bucket_->key() + (bucket_->key().ends_with('/') ? "" : "/")) {}
+  BucketPlace(const BucketPlace&) = delete;
+  BucketPlace& operator=(const BucketPlace&) = delete;
 
-std::unique_ptr<BackupPlace> BackupFolder::open(const std::string& path) const {
+  ~BucketPlace() override {
+    try {
+      for (const std::string& file : unfinished_ | std::views::reverse) bucket_->remove(prefix_ + file);
+    } catch (...) {
+      spdlog::warn("The remains of a failed backup stay: {}", current_error().what());
+    }
+  }
+
+  std::optional<std::string> manifest() override {
+    const std::optional<S3Object> object = bucket_->find(prefix_ + std::string(manifest_name));
+    if (!object) return std::nullopt;
+    const Buffer<char> bytes = bucket_->read(*object, 0, object->size);
+    return std::string(bytes.data(), bytes.size());
+  }
+
+  void read(const std::string& file, const std::function<void(std::string_view)>& use) override {
+    const std::optional<S3Object> object = bucket_->find(prefix_ + file);
+    if (!object) throw Error(ErrorCode::backup_damaged, "{}{} is missing", prefix_, file);
+    const std::unique_ptr<ByteSource> source = object_source(bucket_, *object);
+    Buffer<char> piece(std::min<uint64_t>(object->size, 1 << 20));
+    while (const size_t count = source->read(piece)) use({piece.data(), count});
+  }
+
+  void begin() override {
+    if (!bucket_->list(prefix_).empty()) {
+      throw Error(ErrorCode::backup_already_exists, "The bucket {} has objects under {}", bucket_->name(), prefix_)
+          .with_hint("Each backup needs a place of its own.");
+    }
+    put("lock", {}, S3Bucket::IfExists::fail);
+    unfinished_.emplace_back("lock");
+  }
+
+  void write(const std::string& file, std::string_view bytes) override {
+    unfinished_.push_back(file);
+    put(file, bytes, S3Bucket::IfExists::replace);
+  }
+
+  void finish(std::string_view manifest) override {
+    write(std::string(manifest_name), manifest);
+    unfinished_.clear();
+  }
+
+ private:
+  void put(const std::string& file, std::string_view bytes, S3Bucket::IfExists if_exists) const {
+    S3Bucket::Upload upload(*bucket_, prefix_ + file, if_exists);
+    upload.write(bytes);
+    upload.finish();
+  }
+
+  S3BucketPtr bucket_;
+  std::string prefix_;
+  std::vector<std::string> unfinished_;
+};
+
+void refuse_archive(const std::string& path) {
   for (const char* suffix : {".zip", ".zipx", ".tar", ".tgz", ".tzst", ".gz", ".bz2", ".xz", ".lzma", ".zst"}) {
     if (!path.ends_with(suffix)) continue;
     throw Error(ErrorCode::not_implemented, "A backup is a folder, and cannot be the archive {}",
                 stoa::quoted_text(path));
   }
+}
+
+}  // namespace
+
+std::unique_ptr<BackupPlace> backup_in(S3BucketPtr bucket) {
+  refuse_archive(bucket->key());
+  return std::make_unique<BucketPlace>(std::move(bucket));
+}
+
+std::unique_ptr<BackupPlace> BackupFolder::open(const std::string& path) const {
+  refuse_archive(path);
   const std::filesystem::path folder = UserFiles(root_).locate(path, "backups");
   return std::make_unique<FolderPlace>(files_, folder.has_filename() ? folder : folder.parent_path());
 }

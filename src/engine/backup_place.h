@@ -8,6 +8,7 @@
 #include <string>
 
 #include "stoa/base/file_system.h"
+#include "stoa/cluster/s3.h"
 
 namespace stoa {
 
@@ -20,7 +21,7 @@ class BackupPlace {
   /// Nothing if there is no backup here.
   [[nodiscard]] virtual std::optional<std::string> manifest() = 0;
 
-  /// Passes the file's bytes to `use`.
+  /// Passes the file's bytes to `use`, piece by piece.
   virtual void read(const std::string& file, const std::function<void(std::string_view)>& use) = 0;
 
   /// Throws backup_already_exists unless the place is free, and keeps other writers out.
@@ -43,6 +44,9 @@ class BackupFolder {
   FileSystem& files_;
   std::optional<std::filesystem::path> root_;
 };
+
+/// The objects under the bucket's key.
+[[nodiscard]] std::unique_ptr<BackupPlace> backup_in(S3BucketPtr bucket);
 
 /// The backups that last as long as a session.
 class MemoryBackups {

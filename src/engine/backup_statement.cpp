@@ -23,6 +23,19 @@ std::vector<std::string> arguments_of(const sql::NamedCall& place, StatementCont
   return texts;
 }
 
+std::unique_ptr<BackupPlace> open_s3_place(const sql::NamedCall& place, StatementContext& context) {
+  context.check_source("S3");
+  const std::vector<std::string> texts = arguments_of(place, context);
+  if (texts.size() != 1 && texts.size() != 3 && texts.size() != 4) {
+    throw Error(ErrorCode::number_of_arguments_doesnt_match,
+                "S3 takes an address, and perhaps a key's id, its secret and a session token");
+  }
+  std::optional<S3Credentials> credentials;
+  if (texts.size() > 1) credentials = {texts[1], texts[2], texts.size() > 3 ? texts[3] : ""};
+  return backup_in(std::make_shared<const S3Bucket>(texts[0], credentials, context.cluster_config().s3,
+                                                    context.settings(), context.control()));
+}
+
 bool flag_of(const sql::Setting& option) {
   const std::string text = to_lower(option.value->text);
   if (text != "0" && text != "1" && text != "false" && text != "true") {
@@ -77,15 +90,17 @@ BackupSelection selection_of(const sql::Backup& backup, StatementContext& contex
 
 std::string place_text(const sql::NamedCall& place, StatementContext& context) {
   std::string text;
-  for (const std::string& argument : arguments_of(place, context))
+  // The keys of S3 are for no manifest and no message.
+  for (const std::string& argument : arguments_of(place, context) | std::views::take(place.name == "S3" ? 1 : 2))
     text += (text.empty() ? "" : ", ") + stoa::quoted_text(argument);
   return fmt::format("{}({})", place.name, text);
 }
 
 std::unique_ptr<BackupPlace> open_place(const sql::NamedCall& place, StatementContext& context) {
+  if (place.name == "S3") return open_s3_place(place, context);
   if (place.name != "File" && place.name != "Disk" && place.name != "Memory") {
     throw Error(ErrorCode::not_implemented, "A backup cannot be in {}", quoted_name(place.name))
-        .with_hint("Use File('folder') or Memory('name').");
+        .with_hint("Use File('folder'), S3('address') or Memory('name').");
   }
   const std::vector<std::string> arguments = arguments_of(place, context);
   if (const size_t count = place.name == "Disk" ? 2 : 1; arguments.size() != count) {
@@ -139,6 +154,7 @@ void make_backup(const sql::Backup& backup, const BackupOptions& options, Statem
     const auto is_wanted = chosen.filter(*table, context);
     manifest.objects.push_back({chosen.new_name, Catalog::saved_bytes(selection.renamed(table, context.catalog()))});
     if (!table->layout || options.structure_only) continue;
+    context.session().engine.replication.check_readable(*table, context.view().snapshot());
     for (const StoredPartPtr& part : context.parts_of(*table).all()) {
       if (!is_wanted(part->partition.id)) continue;
       control.check();

@@ -47,6 +47,11 @@ void run(const sql::Check& check, StatementContext& context) {
     control.read_bytes += part.size.bytes;
   });
 
+  for (const CheckedPart& checked : parts) {
+    if (!checked.damage.empty())
+      context.session().engine.replication.look_into({ErrorCode::corrupted_data, "{}", checked.part->part->name()});
+  }
+
   if (context.settings().flag("check_query_single_value_result")) {
     const Value::List row{std::ranges::all_of(parts, &std::string::empty, &CheckedPart::damage)};
     return send_rows({{"result", TypeId::uint8}}, {&row, 1}, context);

@@ -2,6 +2,7 @@
 #include <random>
 #include <thread>
 
+#include "engine/engine_use.h"
 #include "engine/insertion.h"
 #include "engine/statements.h"
 #include "engine/table_change.h"
@@ -27,9 +28,12 @@ TablePtr define(const sql::CreateView& create, const EntryKey& name, StatementCo
   sql::CreateTable inner = how.inner;
   inner.columns = definition.columns;
   if (context.settings().flatten_nested) flatten_nested(inner.columns);
+  if (!how.to) complete_engine(inner, name, context);
   Table table = how.to ? define_view(definition, home) : *context.catalog().define(inner);
   const TablePtr view = context.catalog().as_saved(define_materialized_view(std::move(table), definition, home, id));
   check_view({name, view}, schema, context);
+  if (view->kafka) throw Error(ErrorCode::not_implemented, "A materialized view cannot have the engine Kafka");
+  check_new_table(*view, how.populate, context);
   return view;
 }
 

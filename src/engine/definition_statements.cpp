@@ -2,6 +2,7 @@
 #include <array>
 
 #include "engine/authorization.h"
+#include "engine/engine_use.h"
 #include "engine/loader.h"
 #include "engine/statements.h"
 #include "stoa/base/text.h"
@@ -16,7 +17,10 @@ void copy_definition(const Table& source, sql::CreateTable& create) {
   if (create.constraints.empty()) create.constraints = model.constraints;
   if (create.comment.empty()) create.comment = model.comment;
   sql::StorageDefinition& storage = create.storage;
-  if (!storage.engine) storage.engine = model.storage.engine;
+  if (!storage.engine) {
+    storage.engine = engine_for_copy(source);
+    if (source.kafka && storage.settings.empty()) storage.settings = model.storage.settings;
+  }
   if (!storage.engine->name.ends_with("MergeTree") || !source.engine().ends_with("MergeTree")) {
     for (sql::ColumnDefinition& column : create.columns) column.ttl = nullptr;
     return;
@@ -73,6 +77,12 @@ void forget_dropped_dictionaries(StatementContext& context) {
 bool names_view_with_target(const sql::TableName& name, const StatementContext& context) {
   const TablePtr table = context.find_temporary(name) ? nullptr : context.view().find_table(context.qualify(name));
   return table && table->materialized && !table->layout;
+}
+
+/// A table whose definition can be had without its rows, which may be out of reach; or null.
+TablePtr find_model(const sql::TableName& name, const StatementContext& context) {
+  const TablePtr table = context.find_temporary(name) ? nullptr : context.view().find_table(context.qualify(name));
+  return table && table->layout ? table : nullptr;
 }
 
 void add_columns(const Schema& schema, std::vector<sql::ColumnDefinition>& columns) {
@@ -162,6 +172,8 @@ void run(const sql::CreateTable& create, StatementContext& context) {
     columns = plan->schema;
   } else if (create.as_table && names_view_with_target(*create.as_table, context)) {
     columns = full_schema(*context.table(*create.as_table));
+  } else if (const TablePtr model = create.as_table ? find_model(*create.as_table, context) : nullptr) {
+    copy_definition(*model, definition);
   } else if (create.as_table) {
     const ResolvedTable source = context.resolve_table(*create.as_table);
     if (const auto* stored = std::get_if<StoredTable>(&source)) copy_definition(*stored->definition, definition);
@@ -169,6 +181,7 @@ void run(const sql::CreateTable& create, StatementContext& context) {
     if (const auto* view = std::get_if<Plan>(&source)) columns = view->schema;
   }
   if (create.columns.empty()) add_columns(columns, definition.columns);
+  complete_engine(definition, name, context);
   if (definition.columns.empty()) {
     throw Error(ErrorCode::incorrect_query, "CREATE TABLE needs a list of columns, AS a table or AS SELECT");
   }
@@ -176,6 +189,7 @@ void run(const sql::CreateTable& create, StatementContext& context) {
   if (context.settings().flatten_nested) flatten_nested(definition.columns);
   type_lookups(definition.columns, context.bind());
   const TablePtr table = catalog.define(definition);
+  check_new_table(*table, plan && !create.empty, context);
   std::vector<NewPart> parts;
   if (plan && !create.empty) parts = load_query(*table, ordinary_columns(*table), *plan, context);
   Edit edit{.inserted = std::move(parts)};

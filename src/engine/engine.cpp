@@ -35,9 +35,11 @@ EngineState::EngineState(const EngineOptions& options)
       pool(TaskPool::available_cores()),
       catalog(store_options(options), bind_definition),
       access(catalog, options.configured_access),
+      cluster(options.cluster),
       merges(catalog.store(), std::max<size_t>(1, TaskPool::available_cores() / 2)),
       activity(options.max_statements),
-      query_log(options) {}
+      query_log(options),
+      tasks(cluster, coordinator, std::bind_front(run_task, std::ref(*this))) {}
 
 Catalog& SessionState::temporary_catalog() {
   if (!temporary) temporary = std::make_unique<Catalog>(StoreOptions(), bind_definition);
@@ -48,7 +50,12 @@ Engine::Engine(const EngineOptions& options) : state_(std::make_unique<EngineSta
 
 Engine::~Engine() = default;
 
-UserId Engine::authenticate(const Credentials& credentials) const { return state_->access.authenticate(credentials); }
+UserId Engine::authenticate(const Credentials& credentials) const {
+  const bool is_vouched_for =
+      credentials.challenge.empty() && state_->cluster.accepts_voucher(credentials.user, credentials.password);
+  return is_vouched_for ? state_->access.entities()->get({sql::EntityKind::user, credentials.user}).id
+                        : state_->access.authenticate(credentials);
+}
 
 bool Engine::takes_challenge(const std::string& user) const {
   const std::shared_ptr<const Entities> entities = state_->access.entities();

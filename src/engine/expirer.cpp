@@ -57,6 +57,8 @@ bool Expirer::is_stopped(TableId table) const {
 
 void Expirer::expire(const NamedTable& table, QueryControl& control) {
   if (is_stopped(table.table->id) || engine_.merges.is_stopped(table.table->id)) return;
+  const Replicator* replicator = engine_.catalog.store().replicator_of(table.table->id);
+  if (replicator != nullptr && !replicator->leads(table.table->id)) return;
   try {
     run_in_background(engine_, without_rights(), table.name.database, control, [&](StatementContext& context) {
       TableChange change({.database = table.name.database, .table = table.name.name},

@@ -3,10 +3,13 @@
 #include <random>
 
 #include "engine/loader.h"
+#include "engine/shard_insertion.h"
 #include "engine/statements.h"
 #include "stoa/base/scope_exit.h"
 #include "stoa/base/text.h"
-#include "stoa/planner/url_call.h"
+#include "stoa/planner/remote_call.h"
+#include "stoa/planner/s3_call.h"
+#include "stoa/sql/printer.h"
 
 namespace stoa {
 namespace {
@@ -20,6 +23,12 @@ std::string text_argument(const sql::TableFunction& function, size_t index, Stat
     throw Error(ErrorCode::illegal_type_of_argument, "Argument {} of {} must be a string", index + 1, function.name);
   }
   return evaluate_once(text).text();
+}
+
+TextReader texts_of(const sql::TableFunction& function, StatementContext& context) {
+  return [&](const sql::ExprPtr& argument) {
+    return text_argument({.name = function.name, .arguments = {argument}}, 0, context);
+  };
 }
 
 Plan rows_to_insert(const sql::Insert& insert, const std::string& structure, StatementContext& context) {
@@ -93,9 +102,7 @@ void insert_into_file(const sql::Insert& insert, const sql::TableFunction& funct
 /// The rows are the body of a POST, which a query that fails leaves cut off.
 void insert_into_url(const sql::Insert& insert, const sql::TableFunction& function, StatementContext& context) {
   context.check_source("URL");
-  UrlCall call = UrlCall::of(function, [&](const sql::ExprPtr& argument) {
-    return text_argument({.name = function.name, .arguments = {argument}}, 0, context);
-  });
+  UrlCall call = UrlCall::of(function, texts_of(function, context));
   const std::vector<std::string> addresses = without_braces(call.address);
   if (addresses.size() != 1) throw Error(ErrorCode::bad_arguments, "The address is a pattern, which can only be read");
   const HttpAddress address(addresses[0]);
@@ -111,11 +118,63 @@ void insert_into_url(const sql::Insert& insert, const sql::TableFunction& functi
   upload->finish();
 }
 
+void insert_into_s3(const sql::Insert& insert, const sql::TableFunction& function, StatementContext& context) {
+  context.check_source("S3");
+  const S3Call call = S3Call::of(function, texts_of(function, context));
+  const S3Bucket bucket(call.address, call.credentials, context.cluster_config().s3, context.settings(),
+                        context.control());
+  if (is_pattern(bucket.key()))
+    throw Error(ErrorCode::database_access_denied, "The address is a pattern, which can only be read");
+  const bool replaces = context.settings().flag("s3_truncate_on_insert");
+  if (!replaces && bucket.find(bucket.key())) {
+    throw Error(ErrorCode::bad_arguments, "The object {} of the bucket {} exists already", quoted_text(bucket.key()),
+                bucket.name())
+        .with_hint("Set s3_truncate_on_insert = 1 to replace it.");
+  }
+  const FileEncoding encoding = FileEncoding::of(bucket.key(), call.format, call.compression);
+  S3Bucket::Upload upload(bucket, bucket.key(), replaces ? S3Bucket::IfExists::replace : S3Bucket::IfExists::fail);
+  write_rows(rows_to_insert(insert, call.structure, context), encoding, upload, context);
+  upload.finish();
+}
+
+/// As into a Distributed table that lasts for the statement.
+void insert_into_remote(const sql::Insert& insert, const sql::TableFunction& function, StatementContext& context) {
+  context.check_source("REMOTE");
+  RemoteTable remote = remote_call(function, texts_of(function, context), context.cluster_config());
+  const auto* name = std::get_if<sql::TableName>(&remote.source);
+  if (name == nullptr)
+    throw Error(ErrorCode::not_implemented, "Only a table can be written to through {}", function.name);
+  remote.columns =
+      remote.cluster->is_only_local() ? context.table(*name)->columns : describe_remote(remote, context.plan_context());
+  std::erase_if(remote.columns, [](const TableColumn& column) { return !column.is_ordinary(); });
+  if (!insert.columns.empty()) {
+    const std::vector<TableColumn> all = std::exchange(remote.columns, {});
+    for (const sql::ExprPtr& item : insert.columns) {
+      const auto* listed = item->as<sql::Identifier>();
+      const auto found =
+          listed == nullptr ? all.end() : std::ranges::find(all, listed->full_name(), &TableColumn::name);
+      if (found == all.end())
+        throw Error(ErrorCode::no_such_column_in_table, "The table takes no column {}", sql::to_sql(*item));
+      remote.columns.push_back(*found);
+    }
+  }
+  std::string structure;
+  for (const TableColumn& column : remote.columns)
+    structure +=
+        fmt::format("{}{} {}", structure.empty() ? "" : ", ", quoted_text(column.name, '`'), column.type.name());
+  const std::string& token = context.settings().insert_deduplication_token;
+  const bool deduplicates = context.settings().insert_deduplicate && !token.empty();
+  send_to_shards(remote, rows_to_insert(insert, structure, context), deduplicates ? std::optional(token) : std::nullopt,
+                 context);
+}
+
 }  // namespace
 
 void insert_into_function(const sql::Insert& insert, const sql::TableFunction& function, StatementContext& context) {
+  if (is_remote_function(function.name)) return insert_into_remote(insert, function, context);
   if (!insert.columns.empty()) throw Error(ErrorCode::not_implemented, "INSERT INTO FUNCTION takes no list of columns");
   if (equals_ignoring_case(function.name, "file")) return insert_into_file(insert, function, context);
+  if (equals_ignoring_case(function.name, "s3")) return insert_into_s3(insert, function, context);
   if (equals_ignoring_case(function.name, "url")) return insert_into_url(insert, function, context);
   if (!equals_ignoring_case(function.name, "null")) {
     throw Error(ErrorCode::not_implemented, "Table function {} cannot be written to", function.name);

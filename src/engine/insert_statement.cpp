@@ -82,6 +82,7 @@ void run(const sql::Insert& insert, StatementContext& context) {
   const TablePtr named = context.table(name);
   require_definers({context.qualify(name), named}, TargetUse::write, context);
   Insertion insertion({context.qualify(name), named}, context);
+  if (insertion.table().kafka) throw Error(ErrorCode::not_implemented, "A Kafka table cannot be written to");
   std::vector<size_t> columns = listed_columns(insert.columns, *named);
   if (!named->temporary && !context.access().is_unlimited()) {
     const EntryKey key = context.qualify(name);

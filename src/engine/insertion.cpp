@@ -1,10 +1,13 @@
 #include "engine/insertion.h"
 
 #include <algorithm>
+#include <charconv>
 #include <list>
 #include <set>
 
+#include "engine/shard_insertion.h"
 #include "engine/view_query.h"
+#include "stoa/base/text.h"
 #include "stoa/catalog/materialized_view.h"
 
 namespace stoa {
@@ -23,6 +26,14 @@ ViewIds view_ids(const CatalogView& catalog) {
   return ids;
 }
 
+uint64_t quorum_in(const Settings& settings) {
+  const std::string_view text = settings.text("insert_quorum");
+  uint64_t quorum = 0;
+  if (text == "auto") return Sharing::majority;
+  if (std::from_chars(text.begin(), text.end(), quorum).ptr == text.end()) return quorum;
+  throw Error(ErrorCode::bad_arguments, "Setting insert_quorum is a number or 'auto', not {}", quoted_text(text));
+}
+
 }  // namespace
 
 /// One table's share of the rows.
@@ -39,6 +50,10 @@ class Insertion::Node {
       throw Error(ErrorCode::too_deep_recursion, "An insert feeds more than {} views, or a chain of more than {}",
                   most_nodes, longest_chain);
     }
+    if (table().kafka && parent != nullptr)
+      throw Error(ErrorCode::not_implemented, "The view {} cannot write to a Kafka table", full_name(into.name));
+    // A client can then turn to another replica before it has sent any row.
+    context_.session().engine.replication.check_writable(table(), quorum_in(context_.settings()));
     add_views({});
   }
 
@@ -69,16 +84,30 @@ class Insertion::Node {
 
   void add_to(Edit& edit) const {
     edit.inserted.insert(edit.inserted.end(), parts_.begin(), parts_.end());
-    if (is_remembered())
-      edit.remembered.push_back({table().id, id(), partitions(), table().settings.deduplication_window});
+    if (is_remembered()) {
+      const TableSettings& settings = table().settings;
+      edit.remembered.push_back({table().id, id(), partitions(), settings.deduplication_window,
+                                 settings.deduplication_seconds == 0 ? 0 : now(), since()});
+    }
     for (const Node& view : views_) view.add_to(edit);
+  }
+
+  /// Hands the rows of Distributed tables to their shards.
+  void forward() {
+    if (table().distributed && !parts_.empty()) {
+      const Plan rows = plan_parts(std::exchange(parts_, {}), table(), context_);
+      const std::optional<std::string> token =
+          whole_.digest_ ? std::optional(fmt::format("{:x}-{:x}", id()[0], id()[1])) : std::nullopt;
+      send_to_shards(context_.remote_table(table()), rows, token, context_);
+    }
+    for (Node& view : views_) view.forward();
   }
 
   /// Those of its partitions that have taken this insert before.
   [[nodiscard]] std::vector<std::string> repeats(const Snapshot& state) const {
     const TableParts* stored = is_remembered() ? state.tables.find(table().id) : nullptr;
     if (stored == nullptr) return {};
-    const auto known = stored->inserts.partitions_of(id(), table().settings.deduplication_window);
+    const auto known = stored->inserts.partitions_of(id(), table().settings.deduplication_window, since());
     if (known.empty()) return {};
     std::vector<std::string> repeated = partitions();
     std::erase_if(repeated, [&](const std::string& partition) { return std::ranges::count(known, partition) == 0; });
@@ -149,6 +178,14 @@ class Insertion::Node {
     }
   }
 
+  [[nodiscard]] int64_t now() const { return context_.bind().now_ns / 1'000'000'000; }
+
+  /// An earlier try before this second is forgotten.
+  [[nodiscard]] int64_t since() const {
+    const auto seconds = static_cast<int64_t>(table().settings.deduplication_seconds);
+    return seconds == 0 ? 0 : now() - seconds;
+  }
+
   [[nodiscard]] bool is_remembered() const {
     return whole_.digest_ && table().settings.deduplication_window > 0 && (has_fed_ || !parts_.empty());
   }
@@ -192,7 +229,9 @@ Insertion::~Insertion() = default;
 const Table& Insertion::table() const { return root_->table(); }
 
 void Insertion::deduplicate(const std::string& token) {
-  if (!root_->any([](const Node& node) { return node.table().settings.deduplication_window > 0; })) return;
+  if (!root_->any(
+          [](const Node& node) { return node.table().settings.deduplication_window > 0 || node.table().distributed; }))
+    return;
   digest_.emplace().add(token);
   digests_rows_ = token.empty();
 }
@@ -218,7 +257,12 @@ void Insertion::load_view(const Table& view, std::optional<ResolvedTable> source
 }
 
 bool Insertion::try_commit(Edit edit, const std::function<bool(Edit)>& commit) {
+  if (root_->any([](const Node& node) { return node.table().distributed.has_value(); })) {
+    root_->drop_repeats(*context_.store_of(table()).snapshot());
+    root_->forward();
+  }
   root_->add_to(edit);
+  edit.sharing = {.quorum = quorum_in(context_.settings()), .control = &context_.control()};
   SnapshotPtr later;
   edit.is_still_wanted = [&](const Snapshot& state) {
     const bool has_same_views = table().temporary || state.views_version == catalog_.snapshot().views_version;
@@ -242,8 +286,22 @@ void Insertion::catch_up(const SnapshotPtr& state) {
   root_->drop_repeats(*state);
 }
 
+std::vector<TableId> Insertion::replicated_tables() const {
+  std::vector<TableId> tables;
+  std::ignore = root_->any([&](const Node& node) {
+    if (node.table().replica) tables.push_back(node.table().id);
+    return false;
+  });
+  return tables;
+}
+
 void Insertion::commit() {
+  commit([](Edit&) {});
+}
+
+void Insertion::commit(const std::function<void(Edit&)>& amend) {
   const auto commit = [&](Edit edit) {
+    amend(edit);
     if (!table().temporary) {
       for (const NewPart& part : edit.inserted) context_.merges().help_if_behind(part);
     }

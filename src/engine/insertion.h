@@ -35,6 +35,12 @@ class Insertion {
   [[nodiscard]] bool try_commit(Edit edit, const std::function<bool(Edit)>& commit);
   void commit();
 
+  /// `amend` sees the edit before each try.
+  void commit(const std::function<void(Edit&)>& amend);
+
+  /// Those of the tables that take rows whose rows other servers share.
+  [[nodiscard]] std::vector<TableId> replicated_tables() const;
+
  private:
   class Node;
 

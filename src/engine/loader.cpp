@@ -118,7 +118,7 @@ std::vector<NewPart> load(const Table& table, std::vector<GivenColumn> given, co
   const RowCompleter completer(table, std::move(given), context.plan_context());
   const Partitioner partitioner(table, context.settings());
   BlockWriter writer(table, partitioner, context, options);
-  const bool discards = table.engine() == "Null";
+  const bool discards = table.engine() == "Null" || table.kafka;
   const bool may_be_filtered = plan.as<step::Read>() == nullptr;
   execute(plan, context.resources(), [&](const Batch& input) -> Delivery {
     if (check) check(input);

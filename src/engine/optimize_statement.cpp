@@ -38,6 +38,7 @@ void delete_unwanted(const sql::Optimize& optimize, const Table& table, const Pa
   const bool expires = !table.expiry.empty() && !context.session().engine.expirer.is_stopped(table.id);
   if (!expires && !optimize.deduplicate && !optimize.cleanup) return;
   TableChange change(optimize.name, (table.expiry.size() + 1) * parts_per_mutation, context);
+  if (change.is_repeat()) return;
   if (expires) apply_expiry(change, parts);
   if (optimize.cleanup) {
     const PartLayout& layout = *change.table()->layout;
@@ -55,6 +56,12 @@ void delete_unwanted(const sql::Optimize& optimize, const Table& table, const Pa
 void run(const sql::Optimize& optimize, StatementContext& context) {
   const TablePtr table = context.stored_table(optimize.name);
   if (table->temporary) throw Error(ErrorCode::not_implemented, "The parts of a temporary table are not merged");
+  require_own_rows(*table);
+  if (table->replica) {
+    context.session().engine.replication.catch_up(*table, std::chrono::seconds(10), context.control());
+    context.move_to(context.catalog().store().snapshot(), false);
+    if (context.stored_table(optimize.name) != table) return run(optimize, context);
+  }
   const PartFilter parts = part_filter(optimize.partition, *table, context);
   std::set<std::string> partitions;
   const bool is_thorough = optimize.final || optimize.deduplicate || !table->expiry.empty();

@@ -13,6 +13,7 @@ void run(const sql::Truncate& truncate, StatementContext& context) {
     }
   }
   TableChange change(truncate.name, 0, context);
+  if (change.is_repeat()) return;
   change.edit().truncated = {change.table()->id};
   change.commit();
 }
@@ -24,6 +25,7 @@ void run(const sql::System& system, StatementContext& context) {
   // An insert is durable when it returns, so none is waiting.
   if (system.kind == Kind::flush_async_inserts) return;
   if (system.kind == Kind::flush_logs) return context.session().engine.query_log.flush();
+  if (system.kind >= Kind::flush_distributed) return control_replicas(system, context);
   if (system.kind > Kind::start_ttl) return control_refreshes(system, context);
   std::vector<TableId> tables;
   if (system.table) {

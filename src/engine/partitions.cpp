@@ -42,9 +42,10 @@ void copy_parts(std::span<const StoredPartPtr> parts, const Table& from, const T
   const StatementContext& context = change.context();
   const PartEditor editor(context.store_of(to), *to.layout, context.resources().workers, context.resources().control);
   // Another engine may have left rows apart that this one folds, or signs that it does not take.
-  const bool folds_alike = to.layout->folding.kind == Folding::Kind::none ||
-                           sql::to_sql(sql::StorageDefinition{.engine = from.storage.engine}) ==
-                               sql::to_sql(sql::StorageDefinition{.engine = to.storage.engine});
+  const bool folds_alike =
+      to.layout->folding.kind == Folding::Kind::none ||
+      sql::to_sql(sql::StorageDefinition{.engine = without_replication(from.storage.engine.value())}) ==
+          sql::to_sql(sql::StorageDefinition{.engine = without_replication(to.storage.engine.value())});
   for (const StoredPartPtr& part : parts) {
     PartEditor::Sorter sorter(editor);
     if (!folds_alike) {
@@ -159,6 +160,8 @@ void change_partition(TableChange& change, const sql::AlterCommand& command) {
   const sql::PartitionRef& partition = command.partition.value();
   const PartFilter filter = part_filter(partition, table, context);
   const TablePtr other = command.other ? context.stored_table(*command.other) : nullptr;
+  if (other) require_own_rows(*other);
+  if (other) context.session().engine.replication.check_readable(*other, context.view().snapshot());
   if (other && other->id == table.id && command.kind != Command::attach_partition) return;
 
   if (command.kind == Command::drop_detached || (command.kind == Command::attach_partition && !other)) {

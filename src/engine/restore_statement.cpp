@@ -4,6 +4,7 @@
 
 #include "engine/authorization.h"
 #include "engine/backups.h"
+#include "engine/engine_use.h"
 #include "stoa/base/text.h"
 #include "stoa/catalog/materialized_view.h"
 #include "stoa/sql/printer.h"
@@ -25,14 +26,12 @@ class BackupChain {
     const OpenBackup& holder = holder_of(part.digest);
     const std::string file = BackupManifest::file_of(part.digest);
     WrittenPart copy = store.write(part.effort, small_part_bytes, [&](ByteSink& out) {
-      holder.files->read(file, [&](std::string_view bytes) {
-        if (BackupManifest::digest_of(bytes) != part.digest) {
-          throw Error(ErrorCode::backup_damaged, "{}: Its file {} does not match its checksum", holder.name, file);
-        }
-        out.write(bytes);
-      });
+      holder.files->read(file, [&](std::string_view bytes) { out.write(bytes); });
       return part.size;
     });
+    if (const PartBytes held = copy.bytes(); BackupManifest::digest_of(std::string_view(held.bytes)) != part.digest) {
+      throw Error(ErrorCode::backup_damaged, "{}: Its file {} does not match its checksum", holder.name, file);
+    }
     copy.deleted = part.deleted;
     return copy;
   }
@@ -45,6 +44,7 @@ class BackupChain {
 
   void push(const sql::NamedCall& place) {
     Link& link = links_.emplace_back(OpenBackup(place, context_));
+    last_place_ = place;
     for (const BackupManifest::Object& object : link.backup.manifest.objects) {
       for (const BackupManifest::Part& part : object.parts) {
         if (!part.is_in_base) link.own.insert(part.digest);
@@ -60,7 +60,11 @@ class BackupChain {
     const auto* function = call->as<sql::Function>();
     if (function == nullptr) throw Error(ErrorCode::backup_damaged, "{} does not say where its base is", last.name);
     try {
-      push(links_.size() == 1 && first_base_ ? *first_base_ : sql::NamedCall{function->name, function->arguments});
+      sql::NamedCall place{function->name, function->arguments};
+      // A manifest holds no keys, so those of the later backup serve.
+      if (place.name == "S3" && last_place_.name == "S3" && !place.arguments.empty())
+        place.arguments.append_range(last_place_.arguments | std::views::drop(1));
+      push(links_.size() == 1 && first_base_ ? *first_base_ : place);
     } catch (const Error& error) {
       throw error.at("The base of " + last.name);
     }
@@ -80,6 +84,7 @@ class BackupChain {
   std::optional<sql::NamedCall> first_base_;
   StatementContext& context_;
   std::list<Link> links_;
+  sql::NamedCall last_place_;
 };
 
 /// `saved` as a table that has nothing to do with the one it was copied from.
@@ -95,7 +100,11 @@ TablePtr with_new_ids(const Table& saved, Catalog& catalog) {
   return catalog.as_saved(std::move(table));
 }
 
-std::string definition_text(const Table& table) { return sql::to_sql(table.create_statement({.table = "_"})); }
+/// The same for tables that differ only in whether and where they are replicated.
+std::string definition_text(Table table) {
+  if (table.replica) table.storage.engine = without_replication(table.storage.engine.value());
+  return sql::to_sql(table.create_statement({.table = "_"}));
+}
 
 Error not_empty(const EntryKey& name) {
   return Error(ErrorCode::cannot_restore_table, "Cannot restore {}, as it has rows already", full_name(name))
@@ -128,7 +137,8 @@ class Restoration {
       const BackupManifest::Object& object =
           *std::ranges::find(manifest.objects, chosen.name, &BackupManifest::Object::name);
       const TablePtr saved = selection.renamed(catalog_.from_saved(object.definition), catalog_);
-      const TablePtr table = add_table(chosen.new_name, saved, has_access);
+      const TablePtr table =
+          add_table(chosen.new_name, saved, has_access, !options_.structure_only && !object.parts.empty());
       if (options_.structure_only || object.parts.empty()) continue;
       context_.access().require("INSERT", {chosen.new_name.database, chosen.new_name.name});
       if (context_.view().find_table(chosen.new_name) && !options_.allow_non_empty_tables) {
@@ -150,7 +160,7 @@ class Restoration {
   }
 
   /// Returns the table that is to take the rows.
-  TablePtr add_table(const EntryKey& name, const TablePtr& saved, bool has_access) {
+  TablePtr add_table(const EntryKey& name, const TablePtr& saved, bool has_access, bool has_rows) {
     add_database({.name = name.database});
     authorize({saved->create_statement({name.database, name.name})}, context_);
     if (TablePtr existing = context_.view().find_table(name)) {
@@ -168,6 +178,7 @@ class Restoration {
     if (!has_access && !saved->definer.empty()) std::ignore = choose_definer(saved->definer, context_);
     // Without a definer, its query has all rights.
     if (saved->definer.empty() && (saved->materialized || saved->dictionary)) context_.access().require("ALL");
+    check_new_table(*saved, has_rows, context_);
     additions_.tables.push_back({name, with_new_ids(*saved, catalog_)});
     return additions_.tables.back().table;
   }

@@ -163,19 +163,34 @@ class StatementRun {
                     .database = database(),
                     .control = &control,
                     .is_urgent = is_any<sql::Kill, sql::Show>(statement)};
+    io.task = request_.task;
+    io.depth = request_.client.depth;
     session_.engine.activity.run(std::move(process), [&] {
       const Admission::Turn turn(session_.engine.admission, control, queue_patience(settings_));
       const MemoryScope memory(&control.memory);
       StatementContext context(session_, access_, settings_, request_.database, parse_options_, control, io);
       if (!request_.is_internal) authorize(statement, context);
-      std::visit([&](const auto& node) { run(node, context); }, statement.node);
+      const auto run_here = [&] { dispatch(statement, context); };
+      if (statement.cluster.empty() || request_.task != nullptr) return run_here();
+      run_on_cluster(statement, text, *parse_options_.parameters, run_here, context);
     });
+  }
 
-    if (!only_reads(statement) && !is_any<sql::Insert>(statement)) session_.engine.refresher.follow_catalog();
+  void dispatch(const sql::Statement& statement, StatementContext& context) const {
+    EngineState& engine = session_.engine;
+    try {
+      std::visit([&](const auto& node) { run(node, context); }, statement.node);
+    } catch (const Error& error) {
+      engine.replication.look_into(error);
+      throw;
+    }
+    if (only_reads(statement) || is_any<sql::Insert>(statement)) return;
+    engine.replication.follow_catalog();
+    engine.refresher.follow_catalog();
+    engine.kafka.follow_catalog();
   }
 
   void check_allowed(const sql::Statement& statement) const {
-    if (!statement.cluster.empty()) throw Error(ErrorCode::not_implemented, "ON CLUSTER is not supported");
     if (only_reads(statement) || request_.is_internal) return;
     const bool is_ddl = !is_any<sql::Insert, sql::Kill, sql::System>(statement) && !makes_backup(statement);
     if (is_ddl && !settings_.flag("allow_ddl"))

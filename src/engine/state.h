@@ -6,12 +6,16 @@
 #include "engine/backup_place.h"
 #include "engine/dictionaries.h"
 #include "engine/expirer.h"
+#include "engine/kafka_feeds.h"
 #include "engine/mutation_log.h"
 #include "engine/query_log.h"
 #include "engine/refresher.h"
 #include "engine/user_files.h"
 #include "stoa/base/task_pool.h"
 #include "stoa/catalog/catalog.h"
+#include "stoa/cluster/replication.h"
+#include "stoa/cluster/shards.h"
+#include "stoa/cluster/tasks.h"
 #include "stoa/engine/engine.h"
 #include "stoa/sql/parser.h"
 #include "stoa/storage/merge_scheduler.h"
@@ -38,6 +42,10 @@ struct EngineState {
   TaskPool pool;
   Catalog catalog;
   AccessControl access;
+  const ClusterConfig cluster;
+  Coordinator coordinator{cluster.zookeeper};
+  ShardConnections shards;
+  Replication replication{catalog, cluster, coordinator};
   MergeScheduler merges;
   Dictionaries dictionaries;
   MutationLog mutations;
@@ -46,8 +54,14 @@ struct EngineState {
 
   // Last, as they run statements.
   Expirer expirer{*this};
+  Replication::Running replicating{replication, merges, [this] { expirer.wake(); }};
   Refresher refresher{*this};
+  KafkaFeeds kafka{*this};
+  ClusterTasks tasks;
 };
+
+/// Runs this server's share of a statement with ON CLUSTER. In on_cluster.cpp.
+void run_task(EngineState& engine, const ClusterTask& task, const std::shared_ptr<QueryControl>& control);
 
 struct SessionState {
   EngineState& engine;

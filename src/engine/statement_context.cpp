@@ -16,6 +16,7 @@ namespace {
 int64_t now_ns() { return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count(); }
 
 constexpr size_t max_view_depth = 64;
+constexpr std::chrono::seconds consistency_patience{10};
 constexpr size_t max_views = 10'000;
 
 /// A dictionary serves all sessions, so none of their settings may shape its rows.
@@ -170,6 +171,7 @@ const TableParts& StatementContext::parts_of(const Table& table) const {
 void StatementContext::add_policy(const EntryKey& table, TableLimits& limits) {
   sql::ExprPtr condition = access_->row_filter(table.database, table.name);
   if (!condition) return;
+  ++read_counts().limited;
   StatementContext& inner = enter(
       {.database = table.database, .access = access_, .settings = default_settings(), .zone = &TimeZone::system()});
   limits.filters.push_back({std::move(condition), &inner.bind_, &inner});
@@ -208,7 +210,52 @@ ResolvedTable StatementContext::resolve_table(const sql::TableName& name) {
   const TablePtr definition = table(name);
   if (definition->view) return plan_view(*definition, {});
   if (definition->dictionary) return plan_dictionary(definition, full_name(key));
-  return with_parts(key, definition->layout ? definition : seen_through(*definition, stored_table(name)));
+  return resolve_stored(key, definition);
+}
+
+ResolvedTable StatementContext::resolve_stored(const EntryKey& name, const TablePtr& named) {
+  const auto stored_in = [&](const TablePtr& table, const CatalogView& view) {
+    return table->layout ? table : seen_through(*table, path_to_rows({name, table}, view).back().table);
+  };
+  const TablePtr table = stored_in(named, view_);
+  if (table->temporary || table->distributed) ++read_counts().unshared;
+  if (table->distributed) {
+    const bool reads_own = io_.depth > 0 && settings().text("distributed_product_mode") == "local";
+    if (!reads_own) return remote_table(*table);
+    return plan_query(*select_all(table->distributed->table),
+                      enter({.database = bind_.database, .access = access_}).plan_context());
+  }
+  // The query of a view is planned without rows when it is defined.
+  if (table->kafka && (owner_ == nullptr || !owner_->materialized || owner_->materialized->source != name)) {
+    throw Error(ErrorCode::not_implemented, "{} is a Kafka table, which only materialized views can read",
+                full_name(name))
+        .with_hint("Create one with TO, and read its target.");
+  }
+  if (!table->replica) return with_parts(name, table);
+  Replication& replication = session_.engine.replication;
+  if (!settings().flag("select_sequential_consistency")) {
+    replication.check_readable(*table, view_.snapshot());
+    return with_parts(name, table);
+  }
+  replication.catch_up(*table, consistency_patience, control());
+  StatementContext& later = enter({.database = bind_.database, .access = access_});
+  later.view_ = catalog().view();
+  return later.with_parts(name, stored_in(later.view_.table(name), later.view_));
+}
+
+RemoteTable StatementContext::remote_table(const Table& table) const {
+  const auto& [cluster, target, key] = table.distributed.value();
+  return {session_.engine.cluster.cluster(cluster), target, table.columns, key};
+}
+
+ShardCaller StatementContext::shard_caller(const BindContext& context) {
+  return {&session_.engine.shards, access_->name(), context.database, context.settings, io_.depth};
+}
+
+bool StatementContext::can_serve(const sql::TableName& name) {
+  const EntryKey key = qualify(name);
+  const TablePtr table = view_.find_table(key);
+  return table ? session_.engine.replication.is_ready(*table) : is_built_in(key.database);
 }
 
 StoredTable StatementContext::with_parts(const EntryKey& name, TablePtr table) const {

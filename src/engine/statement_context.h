@@ -34,6 +34,10 @@ struct StatementIo {
   /// Null if the statement is not logged.
   Trace* trace = nullptr;
 
+  /// As in Request and ClientInfo.
+  const ClusterTask* task = nullptr;
+  uint64_t depth = 0;
+
   /// Makes `data` and `data_format` ready to be read into `columns`.
   void open_data(const Schema& columns);
 };
@@ -108,6 +112,9 @@ class StatementContext final : public QueryEnvironment, public LookupTables {
   /// `table` with the parts that the statement sees.
   [[nodiscard]] StoredTable with_parts(const EntryKey& name, TablePtr table) const;
 
+  /// Requires: it is a Distributed table.
+  [[nodiscard]] RemoteTable remote_table(const Table& table) const;
+
   /// For a format reader, with the means to evaluate expressions and to convert columns.
   [[nodiscard]] InputOptions input_options();
 
@@ -126,6 +133,11 @@ class StatementContext final : public QueryEnvironment, public LookupTables {
   ReadTable open_input(std::string_view structure) override;
   std::unique_ptr<ByteSource> open_file(const std::string& path) override;
   std::vector<std::string> find_files(const std::string& pattern) override;
+  const ClusterConfig& cluster_config() override { return session_.engine.cluster; }
+  ShardCaller shard_caller(const BindContext& context) override;
+  ReadCounts& read_counts() override { return outermost().read_counts_; }
+  bool can_serve(const sql::TableName& name) override;
+  QueryControl& control() override { return resources_.control; }
   std::vector<Batch> run(const Plan& plan) override { return collect(plan, resources_); }
 
  private:
@@ -134,6 +146,7 @@ class StatementContext final : public QueryEnvironment, public LookupTables {
   [[nodiscard]] Inner inner_for(const Table& owner) const;
   void add_policy(const EntryKey& table, TableLimits& limits);
   [[nodiscard]] StatementContext& outermost() { return outer_ == nullptr ? *this : outer_->outermost(); }
+  [[nodiscard]] ResolvedTable resolve_stored(const EntryKey& name, const TablePtr& named);
   [[nodiscard]] Plan plan_dictionary(const TablePtr& dictionary, std::string name);
   [[nodiscard]] Plan plan_view(const Table& view, const sql::ParameterValues& arguments);
   [[nodiscard]] LookupTablePtr rows_of(const TablePtr& dictionary);
@@ -153,6 +166,7 @@ class StatementContext final : public QueryEnvironment, public LookupTables {
   StatementContext* outer_ = nullptr;
   const Table* owner_ = nullptr;
 
+  ReadCounts read_counts_;
   std::mutex mutex_;
   std::list<StatementContext> inner_;
   std::map<TablePtr, LookupTablePtr> dictionaries_;

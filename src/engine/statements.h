@@ -54,6 +54,14 @@ void control_refreshes(const sql::System& system, StatementContext& context);
 void run(const sql::Truncate& truncate, StatementContext& context);
 void run(const sql::System& system, StatementContext& context);
 
+// on_cluster.cpp
+/// `text` is the statement's. `run_here` is called if this server is all of the cluster.
+void run_on_cluster(const sql::Statement& statement, std::string_view text, const sql::ParameterValues& parameters,
+                    const std::function<void()>& run_here, StatementContext& context);
+
+/// SYSTEM SYNC, RESTART, RESTORE or DROP REPLICA, or FLUSH DISTRIBUTED.
+void control_replicas(const sql::System& system, StatementContext& context);
+
 // alter_statement.cpp
 void run(const sql::Alter& alter, StatementContext& context);
 

@@ -63,7 +63,8 @@ SystemRows engine_rows(const StatementContext& /*context*/) {
   std::ranges::sort(names);
   for (const std::string& name : names) {
     const bool is_tree = name.ends_with("MergeTree");
-    rows.push_back({name, is_tree, is_tree, is_tree, is_tree, is_tree, 0, 0, is_tree});
+    const bool is_replicated = name.starts_with("Replicated");
+    rows.push_back({name, is_tree, is_tree, is_tree, is_tree, is_tree, is_replicated, is_replicated, is_tree});
   }
   return rows;
 }
@@ -92,12 +93,6 @@ std::vector<SystemTable> system_reference() {
   return {
       {"aggregate_function_combinators", "SystemAggregateFunctionCombinators",
        parse_structure("name String, is_internal UInt8"), combinator_rows},
-      // There are none, but clients ask.
-      {"clusters", "SystemClusters",
-       parse_structure("cluster String, shard_num UInt32, shard_weight UInt32, replica_num UInt32, host_name String, "
-                       "host_address String, port UInt16, is_local UInt8, user String, default_database String, "
-                       "errors_count UInt32, slowdowns_count UInt32, estimated_recovery_time UInt32, name String"),
-       [](const StatementContext&) { return SystemRows(); }},
       {"data_type_families", "SystemDataTypeFamilies",
        parse_structure("name String, case_insensitive UInt8, alias_to String"), type_rows},
       {"table_functions", "SystemTableFunctions", parse_structure("name String"), table_function_rows},

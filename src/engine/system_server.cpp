@@ -43,6 +43,16 @@ SystemRows event_rows(const StatementContext& context) {
   add(Event::selected_bytes, "SelectedBytes", "The uncompressed bytes that they read.");
   add(Event::inserted_rows, "InsertedRows", "The rows that they wrote.");
   add(Event::inserted_bytes, "InsertedBytes", "The uncompressed bytes that they wrote.");
+  const EngineState& engine = context.session().engine;
+  const auto add_count = [&](const char* name, uint64_t count, const char* description) {
+    rows.push_back({name, count, description, name});
+  };
+  add_count("ZooKeeperTransactions", engine.coordinator.requests, "Requests to ZooKeeper.");
+  add_count("ZooKeeperWaitMicroseconds", engine.coordinator.waited_microseconds, "The time that they took.");
+  add_count("ZooKeeperHardwareExceptions", engine.coordinator.failed_requests, "Those of them that lost the session.");
+  add_count("DistributedNetworkBytes", engine.shards.traffic(), "The bytes to and from shards.");
+  add_count("ReplicatedNetworkBytes", engine.replication.traffic(),
+            "The bytes that were pushed to other replicas or copied from them.");
   return rows;
 }
 
@@ -69,6 +79,10 @@ SystemRows metric_rows(const StatementContext& context) {
   add("PartsActive", parts, "The parts of all tables.");
   add("MemoryTracking", server_memory_used(), "The bytes that count against the server's limit.");
   add("MemoryResident", resident_bytes(), "The resident bytes of the process, mapped parts included.");
+  const EngineState& engine = context.session().engine;
+  add("ZooKeeperSession", engine.coordinator.has_session() ? 1 : 0, "Whether there is a session with ZooKeeper.");
+  add("ZooKeeperRequest", engine.coordinator.outstanding_requests, "Requests to it that await their answers.");
+  add("ReadonlyReplica", engine.replication.read_only_replicas(), "Replicated tables that take no writes.");
   return rows;
 }
 
@@ -98,14 +112,6 @@ std::vector<SystemTable> system_server() {
                        "written_bytes UInt64, memory_usage Int64, peak_memory_usage Int64, query String, "
                        "query_kind String, current_database String"),
        process_rows},
-      // No table is replicated, but monitoring asks.
-      {"replicas", "SystemReplicas",
-       parse_structure("database String, table String, engine String, is_leader UInt8, is_readonly UInt8, "
-                       "is_session_expired UInt8, future_parts UInt32, parts_to_check UInt32, zookeeper_path String, "
-                       "replica_name String, queue_size UInt32, inserts_in_queue UInt32, merges_in_queue UInt32, "
-                       "log_max_index UInt64, log_pointer UInt64, absolute_delay UInt64, total_replicas UInt32, "
-                       "active_replicas UInt32"),
-       [](const StatementContext&) { return SystemRows(); }},
   };
 }
 

@@ -43,7 +43,7 @@ std::vector<SystemTable> system_tables() {
       {"zeros_mt", "SystemZeros", endless_zeros().schema, nullptr},
   };
   for (const auto make :
-       {system_access, system_advice, system_catalog, system_storage, system_server, system_reference})
+       {system_access, system_advice, system_catalog, system_cluster, system_storage, system_server, system_reference})
     std::ranges::move(make(), std::back_inserter(tables));
   std::ranges::sort(tables, {}, &SystemTable::name);
   return tables;

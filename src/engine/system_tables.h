@@ -29,6 +29,7 @@ enum class Detail : uint8_t { without, with };
 [[nodiscard]] std::vector<SystemTable> system_access();
 [[nodiscard]] std::vector<SystemTable> system_advice();
 [[nodiscard]] std::vector<SystemTable> system_catalog();
+[[nodiscard]] std::vector<SystemTable> system_cluster();
 [[nodiscard]] std::vector<SystemTable> system_storage();
 [[nodiscard]] std::vector<SystemTable> system_server();
 [[nodiscard]] std::vector<SystemTable> system_reference();

@@ -9,7 +9,16 @@ namespace {
 /// A part with fewer rows is written again instead of keeping its deleted ones.
 constexpr uint64_t least_masked_rows = 1 << 14;
 
+/// The note with the mark of the last statement with ON CLUSTER that has changed a table.
+constexpr const char* task_note = "task";
+
 }  // namespace
+
+void require_own_rows(const Table& table) {
+  if (!table.distributed && !table.kafka) return;
+  throw Error(ErrorCode::not_implemented, "A {} table has no rows of its own to change", table.engine())
+      .with_hint(table.distributed ? "Run the statement ON CLUSTER for the table that it stands for." : "");
+}
 
 TablePtr without_needs(const Table& table) {
   PartLayout layout = *table.layout;
@@ -31,6 +40,11 @@ TableChange::TableChange(const sql::TableName& name, uint64_t new_parts, Stateme
     throw Error(ErrorCode::aborted, "The table was replaced by another before it could be changed");
   table_ = original_;
   track(context.parts_of(*table_).all());
+}
+
+bool TableChange::is_repeat() const {
+  const ClusterTask* task = context_.io().task;
+  return task != nullptr && task->is_up_to(claim_.snapshot()->note(table_->id, task_note));
 }
 
 void TableChange::track(std::span<const StoredPartPtr> parts) {
@@ -114,8 +128,11 @@ void TableChange::commit() {
     if (draft.before != draft.after) edit_.changed.push_back(std::move(draft));
   }
   edit_.claim = &claim_;
+  edit_.sharing.control = &context_.resources().control;
+  if (const ClusterTask* task = context_.io().task) edit_.notes.push_back({table_->id, task_note, task->mark});
   context_.resources().control.check();
-  if (table_ == original_) {
+  if (table_ != original_ && claim_.turn() != nullptr) edit_.sharing.definition = Catalog::saved_bytes(table_);
+  if (table_ == original_ || claim_.turn() != nullptr) {
     store_.commit(std::move(edit_));
   } else {
     context_.catalog_of(*table_).alter_table(original_, table_, std::move(edit_));

@@ -14,6 +14,9 @@ inline constexpr size_t most_rounds = 8;
 /// Which parts a command is about.
 using PartFilter = std::function<bool(const StoredPart&)>;
 
+/// Throws for a Distributed or Kafka table.
+void require_own_rows(const Table& table);
+
 /// `table`, whose parts may still lack the columns that they are to be given.
 [[nodiscard]] TablePtr without_needs(const Table& table);
 
@@ -27,6 +30,9 @@ class TableChange {
   [[nodiscard]] const sql::TableName& name() const { return name_; }
   [[nodiscard]] const TablePtr& table() const { return table_; }
   [[nodiscard]] StatementContext& context() const { return context_; }
+
+  /// Whether the statement is one with ON CLUSTER that the table has had already, here or from another replica.
+  [[nodiscard]] bool is_repeat() const;
 
   /// For the table's present layout.
   [[nodiscard]] PartEditor editor() const;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "planner/constants.h"
+#include "planner/remote/remote_table.h"
 #include "stoa/base/settings.h"
 #include "stoa/base/text.h"
 #include "stoa/functions/placeholder.h"
@@ -338,6 +339,8 @@ ExpressionPtr QueryBinder::bind_function(const sql::Function& function, size_t o
   if (to_lower(function.name) == "grouping") {
     return make_placeholder("grouping", TypeId::uint64, bind_arguments(function.arguments));
   }
+  if (function.name == "getMacro" && scope_.environment != nullptr)
+    return bind_macro(bind_arguments(function.arguments), *scope_.environment);
   if (is_aggregate_function(function.name)) return bind_aggregate(function, offset);
   if (function.nulls != sql::Function::Nulls::unspecified) {
     throw scope_.locate({ErrorCode::syntax_error, "{} cannot respect or ignore NULLs", function.name}, offset);

@@ -5,6 +5,7 @@
 #include "planner/parquet_scan.h"
 #include "planner/table_arguments.h"
 #include "stoa/base/text.h"
+#include "stoa/planner/s3_call.h"
 #include "stoa/planner/url_call.h"
 
 namespace stoa {
@@ -158,18 +159,6 @@ std::optional<std::string> seekable_parquet(const std::string& path, const FileE
   return found[0];
 }
 
-/// That of the statement, which an environment shows only to the plans that it runs.
-QueryControl& control_of(QueryEnvironment& environment) {
-  QueryControl* found = nullptr;
-  const auto open = [&](QueryControl& control) {
-    found = &control;
-    return source_of({});
-  };
-  std::ignore = environment.run(plan_of({{{"dummy", TypeId::uint8}}, {.name = "url", .open = open}}));
-  STOA_ASSERT(found != nullptr);
-  return *found;
-}
-
 /// The file is held whole, since its footer comes last.
 ReadTable downloaded_parquet(const std::shared_ptr<LazyBytes>& bytes, std::string_view structure,
                              const BindContext& context) {
@@ -227,13 +216,11 @@ Plan open_file(const sql::TableFunction& function, const Scope& scope) {
 
 Plan open_url(const sql::TableFunction& function, const Scope& scope) {
   scope.environment->check_source("URL");
-  const UrlCall call = UrlCall::of(function, [&](const sql::ExprPtr& argument) {
-    return TableArguments({.name = function.name, .arguments = {argument}}, scope, 1, 1).text(0);
-  });
+  const UrlCall call = UrlCall::of(function, text_reader(function, scope));
   const auto options = std::make_shared<const HttpRequestOptions>(scope.bind.settings, call.headers);
   const std::vector<std::string> addresses = without_braces(call.address);
   const bool skips_missing = addresses.size() > 1 && scope.bind.settings.flag("http_skip_not_found_url_for_globs");
-  QueryControl& control = control_of(*scope.environment);
+  QueryControl& control = scope.environment->control();
   FileUnion files(call.structure);
   for (const std::string& text : addresses) {
     const HttpAddress address(text);
@@ -249,6 +236,32 @@ Plan open_url(const sql::TableFunction& function, const Scope& scope) {
     files.add(downloaded_table(bytes, encoding.format, files.structure(), scope.bind), address.path());
   }
   return files.finish("the address");
+}
+
+Plan open_s3(const sql::TableFunction& function, const Scope& scope) {
+  QueryEnvironment& environment = *scope.environment;
+  environment.check_source("S3");
+  const S3Call call = S3Call::of(function, text_reader(function, scope));
+  const auto bucket = std::make_shared<const S3Bucket>(call.address, call.credentials, environment.cluster_config().s3,
+                                                       scope.bind.settings, environment.control());
+  const std::vector<S3Object> objects = matching_objects(*bucket);
+  if (objects.empty() && scope.bind.settings.flag("s3_throw_on_zero_files_match")) {
+    throw Error(ErrorCode::file_doesnt_exist, "No object matches {}", quoted_text(bucket->key()));
+  }
+  FileUnion files(call.structure);
+  for (const S3Object& object : objects) {
+    if (object.size == 0) continue;
+    const FileEncoding encoding = FileEncoding::of(object.key, call.format, call.compression);
+    const auto open_whole = [=] { return LazyBytes::Opened{object_source(bucket, object), encoding.compression}; };
+    const auto open_ranges = [=] { return seekable_object(bucket, object); };
+    const bool is_seekable = encoding.format.syntax == Syntax::parquet && encoding.compression == Compression::none;
+    files.add(is_seekable ? parquet_table("s3", open_ranges, files.structure(), scope.bind)
+                          : naming_file(formatted_table("s3", std::make_shared<LazyBytes>(open_whole), encoding.format,
+                                                        files.structure(), scope.bind),
+                                        object.key),
+              bucket->name() + '/' + object.key);
+  }
+  return files.finish(quoted_text(bucket->key()));
 }
 
 }  // namespace stoa

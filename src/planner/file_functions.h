@@ -10,4 +10,6 @@ namespace stoa {
 [[nodiscard]] Plan open_file(const sql::TableFunction& function, const Scope& scope);
 [[nodiscard]] Plan open_url(const sql::TableFunction& function, const Scope& scope);
 
+[[nodiscard]] Plan open_s3(const sql::TableFunction& function, const Scope& scope);
+
 }  // namespace stoa

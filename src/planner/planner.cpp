@@ -39,7 +39,7 @@ Plan plan_subquery(const sql::Query& query, const Scope& scope) {
   const auto* select = query.as<sql::Select>();
   if (select == nullptr) return plan_set_operation(*query.as<sql::SetOperation>(), scope);
   const SelectScope inner(*select, scope);
-  Plan plan = plan_select(*select, inner.scope());
+  Plan plan = plan_select(*select, SelectPart::rows, inner.scope());
   const Settings& own = inner.scope().bind.settings;
   const Settings& outer = scope.bind.settings;
   if (own.limit == outer.limit && own.offset == outer.offset) return plan;
@@ -101,7 +101,7 @@ ExpressionPtr bind_expression(const sql::Expr& expr, const Schema& columns, cons
 Schema describe_table_function(const sql::TableFunction& function, const PlanContext& context) {
   return with_scope(context.bind, &context.environment, context.text, [&](const Scope& scope) {
     Schema schema;
-    for (const SourceColumn& column : open_table_function(function, scope).columns) {
+    for (const SourceColumn& column : open_relation({.source = function}, scope).columns) {
       if (!column.is_virtual) schema.push_back({.name = column.name, .type = column.type});
     }
     return schema;

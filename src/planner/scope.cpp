@@ -1,6 +1,7 @@
 #include "planner/scope.h"
 
 #include "planner/optimizer/optimizer.h"
+#include "planner/remote/remote_table.h"
 #include "planner/set_operations.h"
 #include "planner/steps.h"
 #include "planner/stored_table.h"
@@ -58,15 +59,18 @@ std::shared_ptr<const Settings> own_settings(const sql::Select& select, const Sc
 }
 
 /// `limits` gets those of the table, if the name is that of one.
-Relation open_named(const sql::TableName& name, bool final, const Scope& scope, TableLimits& limits) {
+Relation open_named(const sql::TableExpr& from, const Scope& scope, TableLimits& limits) {
+  const auto& name = std::get<sql::TableName>(from.source);
   std::optional<Relation> relation = name.database.empty() ? open_named_query(name.table, scope) : std::nullopt;
   if (!relation) {
     limits = scope.environment->limits_of(name);
     ResolvedTable table = scope.environment->resolve_table(name);
     if (auto* stored = std::get_if<StoredTable>(&table)) {
-      relation = open_stored(std::move(*stored), final || scope.bind.settings.final, scope.bind);
+      relation = open_stored(std::move(*stored), from.final || scope.bind.settings.final, scope.bind);
     } else if (auto* read = std::get_if<ReadTable>(&table)) {
       relation = open_read(std::move(*read));
+    } else if (auto* remote = std::get_if<RemoteTable>(&table)) {
+      relation = open_distributed(std::move(*remote), from, limits, scope);
     } else {
       relation = Relation::of(std::get<Plan>(std::move(table)));
     }
@@ -166,19 +170,24 @@ Error Scope::locate(const Error& error, size_t offset) const {
 Relation open_relation(const sql::TableExpr& table, const Scope& scope) {
   Relation relation;
   TableLimits limits;
-  if (const auto* name = std::get_if<sql::TableName>(&table.source)) {
-    relation = open_named(*name, table.final, scope, limits);
+  if (std::holds_alternative<sql::TableName>(table.source)) {
+    relation = open_named(table, scope, limits);
   } else if (const auto* function = std::get_if<sql::TableFunction>(&table.source)) {
-    relation = open_table_function(*function, scope);
+    relation =
+        is_remote_function(function->name) ? open_remote_function(table, scope) : open_table_function(*function, scope);
   } else {
     relation = Relation::of(plan_subquery(*std::get<sql::Subquery>(table.source).query, scope));
   }
-  if (table.sample) apply_sample(relation, table, scope);
+  finish_relation(relation, table, limits, scope);
+  return relation;
+}
+
+void finish_relation(Relation& relation, const sql::TableExpr& table, const TableLimits& limits, const Scope& scope) {
+  if (table.sample && !relation.remote) apply_sample(relation, table, scope);
   apply_limits(relation, limits, scope);
   if (!table.alias.empty()) relation.qualifiers.push_back(table.alias);
   if (std::holds_alternative<sql::TableName>(table.source)) apply_table_filters(relation, scope);
   rename_columns(relation, table.column_aliases);
-  return relation;
 }
 
 Batch run_now(Plan plan, const Scope& scope) {

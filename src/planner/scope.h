@@ -8,6 +8,7 @@
 namespace stoa {
 
 struct Correlation;
+struct RemoteRead;
 
 /// A column that a query can name.
 struct SourceColumn {
@@ -54,6 +55,9 @@ struct Relation {
 
   /// Null unless it is a table with SAMPLE BY.
   sql::ExprPtr sample_key;
+
+  /// Set if the rows are those of a table on shards, and nothing more.
+  std::shared_ptr<const RemoteRead> remote;
 
   [[nodiscard]] static Relation of(Plan plan);
 
@@ -136,6 +140,9 @@ struct NamedQuery {
 
 /// Opens a table, a named query, a subquery or a table function.
 [[nodiscard]] Relation open_relation(const sql::TableExpr& table, const Scope& scope);
+
+/// Applies what `table` says besides its source, and the `limits` of that.
+void finish_relation(Relation& relation, const sql::TableExpr& table, const TableLimits& limits, const Scope& scope);
 
 /// `scope` is one inside the SELECT of `join`.
 void apply_array_join(Relation& relation, const sql::ArrayJoin& join, const sql::Select& select, const Scope& scope);

@@ -5,6 +5,7 @@
 #include "planner/clauses.h"
 #include "planner/constants.h"
 #include "planner/joins.h"
+#include "planner/remote/shard_select.h"
 #include "stoa/functions/placeholder.h"
 
 namespace stoa {
@@ -276,10 +277,25 @@ Relation one_row() {
                                    {Batch{.columns = {Vector(Buffer<uint8_t>(1, 0))}, .rows = 1}}));
 }
 
+Relation open_from(const sql::Select& select, const Scope& scope) {
+  return select.from ? open_relation(*select.from, scope) : one_row();
+}
+
+Relation add_joins(Relation relation, const sql::Select& select, const Scope& scope) {
+  for (const auto& join : select.joins) {
+    if (const auto* array_join = std::get_if<sql::ArrayJoin>(&join)) {
+      apply_array_join(relation, *array_join, select, scope);
+    } else {
+      relation = open_join(std::move(relation), std::get<sql::Join>(join), select, scope);
+    }
+  }
+  return relation;
+}
+
 /// The keys, as tuples, of the groups that HAVING keeps. Nothing if the totals are of all rows.
-std::optional<RowSet> kept_groups(const sql::Select& select, const Scope& scope) {
+std::optional<RowSet> kept_groups(const Relation& from, const sql::Select& select, const Scope& scope) {
   if (!select.having) return std::nullopt;
-  Relation relation = open_source(select, scope);
+  Relation relation = add_joins(from, select, scope);
   Clauses all = bind_clauses(select, relation, scope);
   if (!all.key_sets.empty()) throw unsupported("WITH TOTALS and HAVING with ROLLUP, CUBE or GROUPING SETS");
   if (all.grouping.keys.empty()) return std::nullopt;
@@ -294,15 +310,7 @@ std::optional<RowSet> kept_groups(const sql::Select& select, const Scope& scope)
 }  // namespace
 
 Relation open_source(const sql::Select& select, const Scope& scope) {
-  Relation relation = select.from ? open_relation(*select.from, scope) : one_row();
-  for (const auto& join : select.joins) {
-    if (const auto* array_join = std::get_if<sql::ArrayJoin>(&join)) {
-      apply_array_join(relation, *array_join, select, scope);
-    } else {
-      relation = open_join(std::move(relation), std::get<sql::Join>(join), select, scope);
-    }
-  }
-  return relation;
+  return add_joins(open_from(select, scope), select, scope);
 }
 
 Plan build_steps(Plan source, Clauses clauses, const BindContext& context) {
@@ -313,16 +321,20 @@ Plan build_results(Plan source, Clauses clauses, const BindContext& context) {
   return StepBuilder(std::move(source), std::move(clauses), context).build_results();
 }
 
-Plan plan_select(const sql::Select& select, const Scope& scope) {
-  Relation relation = open_source(select, scope);
+Plan plan_upon(Relation from, const sql::Select& select, SelectPart part, const Scope& scope) {
+  const std::optional<RowSet> kept = part == SelectPart::totals ? kept_groups(from, select, scope) : std::nullopt;
+  Relation relation = add_joins(std::move(from), select, scope);
   Clauses clauses = bind_clauses(select, relation, scope);
-  return build_steps(std::move(relation.plan), std::move(clauses), scope.bind);
+  StepBuilder builder(std::move(relation.plan), std::move(clauses), scope.bind);
+  return part == SelectPart::totals ? std::move(builder).build_totals(kept) : std::move(builder).build();
 }
 
-Plan plan_own_totals(const sql::Select& select, const Scope& scope) {
-  Relation relation = open_source(select, scope);
-  Clauses clauses = bind_clauses(select, relation, scope);
-  return StepBuilder(std::move(relation.plan), std::move(clauses), scope.bind).build_totals(kept_groups(select, scope));
+Plan plan_select(const sql::Select& select, SelectPart part, const Scope& scope) {
+  if (is_shard_select(select)) return plan_shard_select(select, scope);
+  Relation from = open_from(select, scope);
+  if (std::optional<Plan> plan = from.remote ? plan_on_shards(*from.remote, select, part, scope) : std::nullopt)
+    return std::move(*plan);
+  return plan_upon(std::move(from), select, part, scope);
 }
 
 }  // namespace stoa

@@ -7,6 +7,7 @@ namespace stoa {
 
 bool Plan::has_known_order() const {
   if (as<step::Scan>() != nullptr || as<step::Aggregate>() != nullptr) return false;
+  if (const auto* read = as<step::Read>()) return !read->is_remote;
   return inputs.empty() || as<step::Sort>() != nullptr || as<step::Window>() != nullptr ||
          std::ranges::any_of(inputs, &Plan::has_known_order);
 }

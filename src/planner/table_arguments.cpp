@@ -55,6 +55,12 @@ Error TableArguments::mismatch(size_t index, std::string_view expected) const {
       arguments_[index]->offset);
 }
 
+TextReader text_reader(const sql::TableFunction& function, const Scope& scope) {
+  return [&](const sql::ExprPtr& argument) {
+    return TableArguments({.name = function.name, .arguments = {argument}}, scope, 1, 1).text(0);
+  };
+}
+
 Plan plan_of(ReadTable table) { return {.step = std::move(table.read), .schema = std::move(table.schema)}; }
 
 Plan empty_table(Schema schema) {

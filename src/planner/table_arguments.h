@@ -1,6 +1,7 @@
 #pragma once
 
 #include "planner/scope.h"
+#include "stoa/planner/url_call.h"
 
 // What the table functions have in common.
 
@@ -26,6 +27,9 @@ class TableArguments {
   const Scope& scope_;
   sql::ExprList arguments_;
 };
+
+/// Gives the text of any one argument of `function`. Both must outlive it.
+[[nodiscard]] TextReader text_reader(const sql::TableFunction& function, const Scope& scope);
 
 [[nodiscard]] Plan plan_of(ReadTable table);
 [[nodiscard]] Plan empty_table(Schema schema);

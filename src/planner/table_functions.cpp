@@ -12,6 +12,7 @@
 #include "stoa/base/text.h"
 #include "stoa/columns/builder.h"
 #include "stoa/planner/input.h"
+#include "stoa/planner/remote_call.h"
 #include "stoa/planner/table_function_names.h"
 
 namespace stoa {
@@ -264,6 +265,7 @@ constexpr auto table_functions = std::to_array<TableFunctionEntry>({{"dictionary
                                                                     {"null", open_null},
                                                                     {"numbers", open_numbers},
                                                                     {"numbers_mt", open_numbers},
+                                                                    {"s3", open_s3, 2},
                                                                     {"url", open_url, 2},
                                                                     {"values", open_values},
                                                                     {"view", open_view},
@@ -275,8 +277,10 @@ constexpr auto table_functions = std::to_array<TableFunctionEntry>({{"dictionary
 ReadTable endless_numbers() { return numbers_table(0, no_limit, 1); }
 
 std::vector<std::string> table_function_names() {
-  return table_functions | std::views::transform(&TableFunctionEntry::name) |
-         std::ranges::to<std::vector<std::string>>();
+  std::vector<std::string> names(remote_functions.begin(), remote_functions.end());
+  for (const TableFunctionEntry& entry : table_functions) names.emplace_back(entry.name);
+  std::ranges::sort(names);
+  return names;
 }
 
 Relation open_table_function(const sql::TableFunction& function, const Scope& scope) {

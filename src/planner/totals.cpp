@@ -98,7 +98,8 @@ std::optional<Plan> totals_of(const sql::Query& query, const Scope& outer) {
   const auto* select = query.as<sql::Select>();
   if (select == nullptr) return union_totals(*query.as<sql::SetOperation>(), outer);
   const SelectScope inner(*select, outer);
-  return select->with_totals ? plan_own_totals(*select, inner.scope()) : pass_totals_on(*select, inner.scope());
+  return select->with_totals ? plan_select(*select, SelectPart::totals, inner.scope())
+                             : pass_totals_on(*select, inner.scope());
 }
 
 }  // namespace stoa

@@ -26,8 +26,7 @@ std::vector<std::string> alternatives(const std::string& list) {
 
 }  // namespace
 
-UrlCall UrlCall::of(const sql::TableFunction& function,
-                    const std::function<std::string(const sql::ExprPtr&)>& text_of) {
+UrlCall UrlCall::of(const sql::TableFunction& function, const TextReader& text_of) {
   UrlCall call;
   const std::array texts = {&call.address, &call.format, &call.structure, &call.compression};
   size_t count = 0;

@@ -2,13 +2,13 @@
 
 #include <random>
 
-#include "server/frames.h"
 #include "server/http_form.h"
 #include "server/http_progress.h"
 #include "server/http_status.h"
 #include "server/multipart.h"
 #include "stoa/base/time_zone.h"
 #include "stoa/formats/native_block.h"
+#include "stoa/network/frames.h"
 #include "stoa/server/error_text.h"
 
 namespace stoa {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "server/connection.h"
 #include "server/http_request.h"
 #include "server/http_response.h"
 #include "server/session_table.h"
 #include "stoa/base/error.h"
+#include "stoa/network/connection.h"
 
 namespace stoa {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "server/connection.h"
 #include "stoa/base/stream.h"
+#include "stoa/network/connection.h"
 
 namespace stoa {
 

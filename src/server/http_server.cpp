@@ -5,8 +5,8 @@
 #include "server/browser_guard.h"
 #include "server/console.h"
 #include "server/http_query.h"
-#include "server/listener.h"
 #include "server/metrics.h"
+#include "stoa/network/listener.h"
 
 namespace stoa {
 namespace {
@@ -77,7 +77,10 @@ class Router {
       answer_plainly(request, response, 200, text, "text/plain; version=0.0.4; charset=UTF-8");
     } else if (scope_ == Scope::metrics) {
       answer_plainly(request, response, 404, "There is nothing at this path. This port has only the metrics.\n");
-    } else if (path == "/ping" || path == "/replicas_status" || (path == "/" && asks_nothing)) {
+    } else if (path == "/replicas_status") {
+      const bool is_well = are_replicas_well(*sessions_.engine().open_own_session());
+      answer_plainly(request, response, is_well ? 200 : 503, is_well ? "Ok.\n" : "A replica is read-only or behind.\n");
+    } else if (path == "/ping" || (path == "/" && asks_nothing)) {
       answer_plainly(request, response, 200, "Ok.\n");
     } else if (path == "/") {
       answer_query(connection, request, response, sessions_);

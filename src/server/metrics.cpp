@@ -14,4 +14,11 @@ std::string prometheus_metrics(Session& session) {
   return std::move(result.text);
 }
 
+bool are_replicas_well(Session& session) {
+  TextResult result;
+  session.execute({.sql = "SELECT value FROM system.metrics WHERE name = 'ReadonlyReplica'"}, result,
+                  std::make_shared<QueryControl>());
+  return result.text == "0\n";
+}
+
 }  // namespace stoa

@@ -9,4 +9,7 @@ namespace stoa {
 /// system.events and system.metrics in Prometheus's text format, under the names that ClickHouse gives them.
 [[nodiscard]] std::string prometheus_metrics(Session& session);
 
+/// Whether every replicated table takes writes.
+[[nodiscard]] bool are_replicas_well(Session& session);
+
 }  // namespace stoa

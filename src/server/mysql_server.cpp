@@ -1,12 +1,12 @@
 #include "stoa/server/mysql_server.h"
 
-#include "server/listener.h"
 #include "server/mysql_dialect.h"
 #include "server/mysql_login.h"
 #include "server/mysql_result.h"
 #include "server/mysql_statement.h"
 #include "stoa/base/scope_exit.h"
 #include "stoa/base/text.h"
+#include "stoa/network/listener.h"
 
 namespace stoa {
 namespace mysql {

@@ -3,9 +3,9 @@
 #include <string>
 #include <string_view>
 
-#include "server/connection.h"
 #include "stoa/base/buffer.h"
 #include "stoa/base/bytes.h"
+#include "stoa/network/connection.h"
 
 // The packets of MySQL's protocol: a 24-bit size, a sequence number and the payload.
 namespace stoa::mysql {

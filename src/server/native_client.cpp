@@ -1,13 +1,10 @@
 #include "stoa/server/native_client.h"
 
-#include <boost/asio/connect.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
 #include <deque>
 #include <future>
 
-#include "server/native_channel.h"
 #include "stoa/base/task_pool.h"
+#include "stoa/network/native_link.h"
 
 namespace stoa {
 
@@ -15,18 +12,7 @@ using namespace native;
 
 namespace {
 
-int connect_to(const ServerAddress& address) try {
-  using boost::asio::ip::tcp;
-  boost::asio::io_context context;
-  tcp::socket socket(context);
-  const auto endpoints =
-      tcp::resolver(context).resolve(address.host, std::to_string(address.port), tcp::resolver::numeric_service);
-  boost::asio::connect(socket, endpoints);
-  return socket.release();
-} catch (const boost::system::system_error& error) {
-  throw Error(ErrorCode::network_error, "Cannot connect to {} port {}: {}", address.host, address.port,
-              error.code().message());
-}
+constexpr std::chrono::seconds greeting_limit{30};
 
 bool is_cancelled(QueryControl& control) try {
   control.check();
@@ -36,36 +22,6 @@ bool is_cancelled(QueryControl& control) try {
 }
 
 }  // namespace
-
-struct NativeClient::Link {
-  Link(const ServerAddress& address, const std::string& database) : connection(connect_to(address), "the server") {
-    if (address.tls) connection.start_tls(address.tls, address.host);
-    std::string hello;
-    ClientHello{.database = database, .user = address.user, .password = address.password}.write(ByteWriter(hello));
-    connection.send({hello});
-    const ServerPacket type = receive_greeting(address);
-    if (type == ServerPacket::exception) throw read_exception(channel.input);
-    if (type != ServerPacket::hello) throw unexpected(type).with_hint("Is this the port of the native protocol?");
-    server = ServerHello::read(channel.input);
-    if (server.revision < own_revision) {
-      throw Error(ErrorCode::not_implemented, "The server speaks revision {}, but {} is needed", server.revision,
-                  own_revision);
-    }
-    connection.send({{"\0", 1}});  // An empty quota key.
-    connection.set_timeout(Channel::timeout);
-  }
-
-  ServerPacket receive_greeting(const ServerAddress& address) try {
-    return channel.receive_type<ServerPacket>(max_hello_bytes);
-  } catch (const Error& error) {
-    throw Error(ErrorCode::network_error, "The server sent no greeting: {}", error.what())
-        .with_hint(address.tls ? "" : "If this port speaks TLS, add --secure.");
-  }
-
-  Connection connection;
-  Channel channel{connection};
-  ServerHello server;
-};
 
 /// One statement, from its query packet to the server's last.
 class NativeClient::Exchange {
@@ -212,13 +168,16 @@ class NativeClient::Exchange {
 };
 
 NativeClient::NativeClient(ServerAddress address, const std::string& database, bool compressed)
-    : address_(std::move(address)), compressed_(compressed), link_(std::make_unique<Link>(address_, database)) {}
+    : address_(std::move(address)),
+      compressed_(compressed),
+      link_(std::make_unique<Link>(address_, database, greeting_limit)) {}
 
 NativeClient::~NativeClient() = default;
 
 void NativeClient::execute(const Request& request, const Settings& settings, ResultSink& result,
                            QueryControl& control) {
-  if (!link_ || link_->connection.peer_closed()) link_ = std::make_unique<Link>(address_, request.database);
+  if (!link_ || link_->connection.peer_closed())
+    link_ = std::make_unique<Link>(address_, request.database, greeting_limit);
   if (request.body != nullptr && link_->server.name != own_name) {
     throw Error(ErrorCode::not_implemented, "Data can be inserted only into a Stoa server");
   }

@@ -54,7 +54,7 @@ class Exchange final : public ResultSink, public ByteSource {
                     .ask_for_data = [this](const Schema& columns) { return ask_for_data(columns); },
                     .probe_during_writes = true};
     try {
-      request.client = {ClientInfo::Interface::native, channel_.connection.peer_address(), query_.client};
+      request.client = {ClientInfo::Interface::native, channel_.connection.peer_address(), query_.client, query_.depth};
       tables.use(session, {}, [&] { session.execute(request, *this, control_); });
       // Clients that have sent blocks expect nothing but the end.
       if (phase_ != Phase::blocks) add_progress();

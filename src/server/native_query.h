@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/native_channel.h"
+#include "stoa/network/native_channel.h"
 
 namespace stoa::native {
 

@@ -1,7 +1,7 @@
 #include "stoa/server/native_server.h"
 
-#include "server/listener.h"
 #include "server/native_query.h"
+#include "stoa/network/listener.h"
 
 namespace stoa {
 namespace native {

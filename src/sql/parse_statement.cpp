@@ -210,7 +210,16 @@ void parse_system(TokenStream& in, Statement& statement) {
   System system{.kind = *kind};
   parse_on_cluster(in, statement);
   refuse_any(in, "Stopping or starting merges", {"ON VOLUME"});
-  if (in.at_name() && !in.token().is_any({"FORMAT", "SETTINGS"})) system.table = parse_table_name(in);
+  if (system.kind == System::Kind::drop_replica) {
+    system.replica = in.take_string();
+    refuse_any(in, "SYSTEM DROP REPLICA", {"FROM DATABASE", "FROM ZKPATH"});
+    if (in.accept("FROM TABLE")) system.table = parse_table_name(in);
+  } else if (system.kind >= System::Kind::flush_distributed) {
+    system.table = parse_table_name(in);
+    // There is one way to wait, as a replica has no merges of its own to wait for.
+    if (system.kind == System::Kind::sync_replica) in.accept("STRICT") || in.accept("LIGHTWEIGHT") || in.accept("PULL");
+  } else if (in.at_name() && !in.token().is_any({"FORMAT", "SETTINGS"}))
+    system.table = parse_table_name(in);
   if (system.kind == System::Kind::reload_dictionary && !system.table) {
     system.table = TableName{.table = in.take_string()};
   }

@@ -117,7 +117,9 @@ void write_statement(Writer& out, const Backup& backup, const std::string& clust
 
 void write_statement(Writer& out, const System& system, const std::string& cluster) {
   write_cluster(out << "SYSTEM " << spelling(system_kinds, system.kind), cluster);
-  if (system.table) write_source(out << " ", *system.table);
+  const bool names_replica = system.kind == System::Kind::drop_replica;
+  if (names_replica) out << " " << quoted_text(system.replica);
+  if (system.table) write_source(out << (names_replica ? " FROM TABLE " : " "), *system.table);
 }
 
 void write_statement(Writer& out, const Access& access) { out << access.statement->text; }

@@ -1,5 +1,7 @@
 #include "stoa/sql/secrets.h"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "stoa/sql/lexer.h"
@@ -21,6 +23,14 @@ std::string hide_in_address(std::string_view literal) {
   return text;
 }
 
+/// Formats are bare words, or begin as one of these does.
+bool looks_like_key(const Token& token) {
+  if (token.kind != Token::Kind::string) return token.is(")");
+  return std::ranges::none_of(
+      std::array{"'auto'", "'CSV'", "'CSVWith", "'TSV'", "'TabSeparated", "'JSONEach", "'Parquet'", "'Native'"},
+      [&](const char* start) { return token.text.starts_with(start); });
+}
+
 bool ends_identification(const Token& token) {
   return token.is_any({"HOST", "DEFAULT", "SETTINGS", "GRANTEES", "VALID", "ON", "FORMAT", ";"});
 }
@@ -40,8 +50,17 @@ class Censor {
     if (token.is("(")) {
       ++depth_;
       if (secret_depth_ == 0 && previous_.is_any({"HEADERS", "ENCRYPT", "DECRYPT", "HMAC"})) secret_depth_ = depth_;
-    } else if (token.is(")") && depth_ > 0 && depth_-- == secret_depth_) {
-      secret_depth_ = 0;
+      if (login_depth_ == 0 && previous_.is_any({"S3", "REMOTE", "REMOTESECURE"})) {
+        login_depth_ = depth_;
+        argument_ = 0;
+        secret_argument_ = previous_.is("S3") ? 2 : 3;
+      }
+    } else if (token.is(")") && depth_ > 0) {
+      if (depth_ == secret_depth_) secret_depth_ = 0;
+      if (depth_-- == login_depth_) login_depth_ = 0;
+    } else if (token.is(",") && depth_ == login_depth_) {
+      // An address of S3 that a format follows comes without keys.
+      if (++argument_ == 2 && secret_argument_ == 2 && !looks_like_key(previous_)) secret_argument_ = SIZE_MAX;
     }
     before_previous_ = std::exchange(previous_, token);
     return shown;
@@ -57,8 +76,10 @@ class Censor {
       if (is_text || follows_keyword || !(is_syntax || ends_identification(token))) return std::string(hidden);
     }
     if (!is_text) return "";
-    if (secret_depth_ > 0 || previous_.is("PASSWORD")) return std::string(hidden);
-    if (!previous_.is("(") || !before_previous_.is("URL")) return "";
+    const bool is_login = login_depth_ > 0 && argument_ >= secret_argument_ && argument_ <= secret_argument_ + 1;
+    const bool is_setting = previous_.is("=") && before_previous_.is("KAFKA_SASL_PASSWORD");
+    if (secret_depth_ > 0 || previous_.is("PASSWORD") || is_login || is_setting) return std::string(hidden);
+    if (!previous_.is("(") || !before_previous_.is_any({"URL", "S3"})) return "";
     return hide_in_address(token.text);
   }
 
@@ -70,6 +91,11 @@ class Censor {
 
   /// That of the call whose strings are all secret, or 0.
   size_t secret_depth_ = 0;
+
+  /// That of the call that may log in to another server, or 0. Two of its arguments may be secret.
+  size_t login_depth_ = 0;
+  size_t argument_ = 0;
+  size_t secret_argument_ = 0;
 };
 
 }  // namespace

@@ -208,6 +208,11 @@ inline constexpr auto system_kinds = std::to_array<Keyword<System::Kind>>({
     {"CANCEL VIEW", System::Kind::cancel_view},
     {"FLUSH ASYNC INSERT QUEUE", System::Kind::flush_async_inserts},
     {"FLUSH LOGS", System::Kind::flush_logs},
+    {"FLUSH DISTRIBUTED", System::Kind::flush_distributed},
+    {"SYNC REPLICA", System::Kind::sync_replica},
+    {"RESTART REPLICA", System::Kind::restart_replica},
+    {"RESTORE REPLICA", System::Kind::restore_replica},
+    {"DROP REPLICA", System::Kind::drop_replica},
     {"RELOAD DICTIONARY", System::Kind::reload_dictionary},
     {"RELOAD DICTIONARIES", System::Kind::reload_dictionaries},
 });

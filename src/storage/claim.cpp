@@ -3,18 +3,22 @@
 namespace stoa {
 
 Claim::Claim(Store& store, TableId table, uint64_t numbers, QueryControl& control) : store_(store), table_(table) {
+  if (Replicator* replicator = store.replicator_of(table)) {
+    turn_ = replicator->take_turn(table, control);
+    turn_->hold_writes();
+  }
   std::unique_lock lock(store.commit_mutex_);
   while (store.claims_.contains(table)) {
     lock.unlock();
-    store.wait_unclaimed(table, control);
+    store.wait_unclaimed_here(table, control);
     lock.lock();
   }
   const TableParts* found = store.latest_->tables.find(table);
   if (found == nullptr) throw Error(ErrorCode::unknown_table, "The table was dropped before it could be changed");
-  // The numbers need no record: a restart goes on from the highest that a part has.
+  // The numbers need no record: a restart goes on from the highest that a part has. Other replicas are told of them.
   TableParts parts = *found;
   next_number_ = parts.last_number + 1;
-  parts.last_number += numbers;
+  if (!turn_) parts.last_number += numbers;
   auto next = std::make_shared<Snapshot>(*store.latest_);
   next->tables.set(table, std::move(parts));
   ++next->version;
@@ -22,6 +26,8 @@ Claim::Claim(Store& store, TableId table, uint64_t numbers, QueryControl& contro
   store.claims_[table].owner = this;
   try {
     take_snapshot(lock);
+    if (turn_)
+      store.commit({.used = {{table, next_number_ - 1 + numbers}}, .sharing = {.control = &control}, .claim = this});
   } catch (...) {
     release();
     throw;
@@ -48,6 +54,7 @@ void Claim::take_snapshot(std::unique_lock<std::mutex>& lock) {
 }
 
 std::vector<StoredPartPtr> Claim::extend(bool hold_inserts) {
+  if (turn_) hold_inserts ? turn_->hold_writes() : turn_->let_writes_pass();
   std::unique_lock lock(store_.commit_mutex_);
   if (store_.latest_->tables.find(table_) == nullptr) {
     throw Error(ErrorCode::unknown_table, "The table was dropped while it was being changed");

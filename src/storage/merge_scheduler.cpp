@@ -29,6 +29,9 @@ constexpr std::chrono::steady_clock::duration longest_backoff = 10min;
 /// With more parts than this in a partition, inserts help to merge them.
 constexpr size_t overload_parts = 2 * max_merge_width;
 
+/// What an insert does instead if another replica does the merges.
+constexpr auto pause_for_leader = 50ms;
+
 /// Runs `work` on a thread that gets only the time that others leave. A thread cannot take its priority back.
 template <typename Work>
 auto at_lowest_priority(const Work& work) {
@@ -39,6 +42,11 @@ auto at_lowest_priority(const Work& work) {
                       return work();
                     })
       .get();
+}
+
+bool is_led_elsewhere(const Store& store, TableId table) {
+  const Replicator* replicator = store.replicator_of(table);
+  return replicator != nullptr && !replicator->leads(table);
 }
 
 MergeCandidate candidate_of(const StoredPart& part, WallTime now, bool busy) {
@@ -134,6 +142,11 @@ void MergeScheduler::start(TableId table) {
   if (stopped_.erase(table) > 0) schedule_table(table);
 }
 
+void MergeScheduler::wake(TableId table) {
+  const std::scoped_lock lock(mutex_);
+  schedule_table(table);
+}
+
 bool MergeScheduler::is_stopped(TableId table) const {
   const std::scoped_lock lock(mutex_);
   return stopped_.contains(table);
@@ -202,7 +215,8 @@ void MergeScheduler::work(MergeLane lane) {
 }
 
 std::optional<MergeScheduler::JobHandle> MergeScheduler::claim(const PartitionKey& key, MergeLane lane) {
-  if (stopped_.contains(key.table) || optimizing_.contains(key)) return std::nullopt;
+  if (stopped_.contains(key.table) || optimizing_.contains(key) || is_led_elsewhere(store_, key.table))
+    return std::nullopt;
   if (const auto failed = failing_.find(key); failed != failing_.end() && failed->second.until > Clock::now()) {
     schedule(key, lane, failed->second.until - Clock::now());
     return std::nullopt;
@@ -252,6 +266,8 @@ void MergeScheduler::run_in_background(JobHandle job, std::unique_lock<std::mute
     commit(*job, job->may_wait ? at_lowest_priority(write) : write());
   } catch (...) {
     failure = current_error();
+    Replicator* replicator = store_.replicator_of(job->key.table);
+    if (replicator != nullptr && is_damage(failure->code())) replicator->suspect(job->key.table);
   }
 
   lock.lock();
@@ -342,7 +358,9 @@ void MergeScheduler::help_if_behind(const NewPart& part) {
     (*job)->may_wait = false;
     run_in_background(*job, lock);
   };
-  if (is_behind()) help(MergeLane::small);
+  if (!is_behind()) return;
+  if (is_led_elsewhere(store_, key.table)) return std::this_thread::sleep_for(pause_for_leader);
+  help(MergeLane::small);
   if (part.written.in_memory() || !is_behind()) return;
   const std::scoped_lock turn(large_help_mutex_);
   if (is_behind()) help(MergeLane::large);
@@ -350,6 +368,8 @@ void MergeScheduler::help_if_behind(const NewPart& part) {
 
 void MergeScheduler::optimize(const PartitionKey& key, const Workers& workers, QueryControl& control) {
   constexpr auto check_period = 50ms;
+  std::unique_ptr<Turn> turn;
+  if (Replicator* replicator = store_.replicator_of(key.table)) turn = replicator->take_turn(key.table, control);
   std::unique_lock lock(mutex_);
   const auto is_of_partition = [&](const Job& job) { return job.key == key; };
   while (optimizing_.contains(key)) {

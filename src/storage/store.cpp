@@ -32,9 +32,25 @@ bool only_removes(const Record& record) {
 
 bool keeps_bytes(const ChangedPart& part) { return part.before && part.after && part.before->data == part.after->data; }
 
-bool is_outdated(const NewPart& part, const Snapshot& state) {
-  const TableParts* table = state.tables.find(part.table);
-  return part.layout && table != nullptr && table->layout != part.layout;
+/// Whether it names a file that no earlier commit does.
+bool has_new_file(const Edit& edit) {
+  const auto in_file = [](const StoredPartPtr& part) { return part && !part->in_memory(); };
+  return std::ranges::any_of(edit.inserted, [](const NewPart& part) { return !part.written.in_memory(); }) ||
+         std::ranges::any_of(edit.changed,
+                             [&](const ChangedPart& part) { return in_file(part.after) && !keeps_bytes(part); }) ||
+         std::ranges::any_of(edit.detached, in_file, &PartOf::part) ||
+         std::ranges::any_of(edit.parcels, [&](const ParcelOf& held) {
+           return held.parcel && std::ranges::any_of(held.parcel->parts, in_file);
+         });
+}
+
+/// Whether `parts` are in `state` as they are, and still neighbours: a change may have put a part between them.
+bool are_replaceable(TableId table, std::span<const StoredPartPtr> parts, const PartLayout* layout,
+                     const Snapshot& state) {
+  if (!state.holds(table, parts) || (layout != nullptr && state.tables.find(table)->layout.get() != layout))
+    return false;
+  PartitionParts partition = *state.find_partition(table, parts.front()->partition.id);
+  return partition.extract(parts.front()->first_number, parts.back()->last_number).size() == parts.size();
 }
 
 void add_change(const ChangedPart& changed, const Snapshot& state, Record& record) {
@@ -86,7 +102,10 @@ Record record_of(const Edit& edit, const Snapshot& state) {
     const TableParts* table = state.tables.find(key.table);
     if (table != nullptr && !table->inserts.empty()) record.changes.emplace_back(change::ForgetInserts{key});
   }
-  record.changes.insert(record.changes.end(), edit.remembered.begin(), edit.remembered.end());
+  record.changes.append_range(edit.remembered);
+  record.changes.append_range(edit.used);
+  record.changes.append_range(edit.notes);
+  record.changes.append_range(edit.parcels);
   return record;
 }
 
@@ -102,6 +121,27 @@ StoredPartPtr merged_part(std::span<const StoredPartPtr> inputs, const WrittenPa
 }
 
 }  // namespace
+
+bool NewPart::is_outdated(const Snapshot& state) const {
+  const TableParts* found = state.tables.find(table);
+  return layout && found != nullptr && found->layout != layout;
+}
+
+std::vector<TableId> Edit::tables() const {
+  std::set<TableId> ids(std::from_range, truncated);
+  const auto add = [&](const auto& list) {
+    for (const auto& change : list) ids.insert(change.table);
+  };
+  [&](const auto&... lists) { (add(lists), ...); }(dropped, changed, no_longer_detached, detached, inserted, forgotten,
+                                                   remembered, used, notes);
+  if (!sharing.definition.empty()) ids.insert(claim->table());
+  return {ids.begin(), ids.end()};
+}
+
+Snapshot Edit::applied_to(Snapshot state) const {
+  record_of(*this, state).apply_to(state);
+  return state;
+}
 
 Store::Store(StoreOptions options) : options_(std::move(options)), checkpoint_at_bytes_(options_.checkpoint_bytes) {
   if (options_.folder) {
@@ -134,8 +174,7 @@ void Store::recover() {
   }
   std::unordered_set<uint64_t> used;
   state.tables.for_each([&](TableId, const TableParts& table) {
-    for (const StoredPartPtr& part : table.all()) used.insert(part->data->file());
-    table.detached.for_each([&](const std::string&, const StoredPartPtr& part) { used.insert(part->data->file()); });
+    for (const StoredPartPtr& part : table.all_kept()) used.insert(part->data->file());
   });
   parts_->remove_others(used);
   latest_ = std::make_shared<const Snapshot>(std::move(state));
@@ -144,6 +183,13 @@ void Store::recover() {
 SnapshotPtr Store::snapshot() const {
   const std::scoped_lock lock(durable_mutex_);
   return durable_;
+}
+
+Replicator* Store::replicator_of(TableId table) const {
+  if (replicator_ == nullptr) return nullptr;
+  const SnapshotPtr state = snapshot();
+  const TableParts* parts = state->tables.find(table);
+  return parts != nullptr && parts->layout->is_replicated ? replicator_ : nullptr;
 }
 
 WrittenPart Store::write(Effort effort, size_t memory_limit, const std::function<PartSize(ByteSink&)>& encode) {
@@ -156,7 +202,7 @@ void Store::conform(std::vector<NewPart>& parts, const Snapshot& state) {
   QueryControl control;
   const Workers workers;
   std::erase_if(parts, [&](NewPart& part) {
-    if (!is_outdated(part, state)) return false;
+    if (!part.is_outdated(state)) return false;
     part.layout = state.tables.find(part.table)->layout;
     const PartEditor editor(*this, *part.layout, workers, control);
     const PartPtr opened = part.written.open();
@@ -167,23 +213,23 @@ void Store::conform(std::vector<NewPart>& parts, const Snapshot& state) {
 }
 
 bool Store::commit(Edit edit) {
+  if (replicator_ != nullptr && edit.sharing.kind != Sharing::Kind::agreed &&
+      std::ranges::any_of(edit.tables(), [&](TableId table) { return replicator_of(table) != nullptr; })) {
+    return replicator_->commit(std::move(edit));
+  }
   const auto is_held = [&](const NewPart& part) {
     const auto claim = claims_.find(part.table);
-    return claim != claims_.end() && claim->second.holds_inserts && claim->second.owner != edit.claim;
-  };
-  const auto has_new_file = [](const ChangedPart& part) {
-    return part.after && !part.after->in_memory() && !keeps_bytes(part);
+    // A turn holds writes back before the replicas agree on them.
+    return claim != claims_.end() && claim->second.holds_inserts && claim->second.owner != edit.claim &&
+           claim->second.owner->turn() == nullptr;
   };
   while (true) {
-    if (std::ranges::any_of(edit.inserted, [](const NewPart& part) { return !part.written.in_memory(); }) ||
-        std::ranges::any_of(edit.changed, has_new_file)) {
-      parts_->sync();
-    }
+    if (has_new_file(edit)) parts_->sync();
     std::unique_lock lock(commit_mutex_);
     if (edit.yields && std::ranges::any_of(edit.inserted, is_held)) return false;
     claim_ended_.wait(lock, [&] { return std::ranges::none_of(edit.inserted, is_held); });
     if (edit.is_still_wanted && !edit.is_still_wanted(*latest_)) return false;
-    if (std::ranges::none_of(edit.inserted, [&](const NewPart& part) { return is_outdated(part, *latest_); })) {
+    if (std::ranges::none_of(edit.inserted, [&](const NewPart& part) { return part.is_outdated(*latest_); })) {
       transact(record_of(edit, *latest_), Logging::needed, lock);
       return true;
     }
@@ -195,6 +241,15 @@ bool Store::commit(Edit edit) {
 
 bool Store::try_replace(TableId table, std::span<const StoredPartPtr> parts, const std::optional<WrittenPart>& merged,
                         const PartLayout* layout) {
+  if (Replicator* replicator = replicator_of(table)) {
+    Edit edit{.sharing = {.kind = Sharing::Kind::merge}};
+    for (const StoredPartPtr& part : parts) edit.changed.push_back({.table = table, .before = part});
+    if (merged) edit.changed.push_back({.table = table, .after = merged_part(parts, *merged)});
+    edit.is_still_wanted = [&](const Snapshot& state) {
+      return parts.front()->first_number > claimed_up_to(table) && are_replaceable(table, parts, layout, state);
+    };
+    return replicator->commit(std::move(edit));
+  }
   Record record;
   if (merged) {
     if (!merged->in_memory()) parts_->sync();
@@ -207,11 +262,7 @@ bool Store::try_replace(TableId table, std::span<const StoredPartPtr> parts, con
   std::unique_lock lock(commit_mutex_);
   const auto claim = claims_.find(table);
   if (claim != claims_.end() && parts.front()->first_number <= claim->second.up_to) return false;
-  if (!latest_->holds(table, parts) || (layout != nullptr && latest_->tables.find(table)->layout.get() != layout))
-    return false;
-  // A change may have put a part between them.
-  PartitionParts partition = *latest_->find_partition(table, parts.front()->partition.id);
-  if (partition.extract(parts.front()->first_number, parts.back()->last_number).size() != parts.size()) return false;
+  if (!are_replaceable(table, parts, layout, *latest_)) return false;
   transact(record, within_memory ? Logging::needless : Logging::needed, lock);
   return true;
 }
@@ -223,6 +274,17 @@ uint64_t Store::claimed_up_to(TableId table) const {
 }
 
 bool Store::wait_unclaimed(TableId table, QueryControl& control) {
+  bool has_waited = false;
+  for (const Replicator* replicator = replicator_of(table);
+       replicator != nullptr && replicator->is_changed_elsewhere(table);) {
+    control.check();
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    has_waited = true;
+  }
+  return wait_unclaimed_here(table, control) || has_waited;
+}
+
+bool Store::wait_unclaimed_here(TableId table, QueryControl& control) {
   std::unique_lock lock(commit_mutex_);
   if (!claims_.contains(table)) return false;
   while (!claim_ended_.wait_for(lock, std::chrono::milliseconds(50), [&] { return !claims_.contains(table); })) {
@@ -242,6 +304,11 @@ void Store::transact(const Record& record, Logging logging, std::unique_lock<std
   }
   // From here on the record may reach the disk even if the wait fails.
   for_each_added(record, [](const change::AddPart& added) { added.part->data->set_needed(true); });
+  for (const auto& change : record.changes) {
+    const auto* held = std::get_if<ParcelOf>(&change);
+    if (held == nullptr || !held->parcel) continue;
+    for (const StoredPartPtr& part : held->parcel->parts) part->data->set_needed(true);
+  }
   const SnapshotPtr released_after_unlocking = std::exchange(latest_, next);
   const CommitLog::Ticket ticket = last_ticket_;
   lock.unlock();
@@ -298,16 +365,16 @@ uint64_t Store::write_checkpoint() {
     checkpoint.add(record);
     bytes += record.size();
   };
-  add(change::MarkUsed{.table = state->last_table});
+  add(UsedNumbers{.table = state->last_table});
   state->entries.for_each([&](const EntryKey& key, const EntryPtr& entry) { add(change::SetEntry{key, entry}); });
   state->tables.for_each([&](TableId id, const TableParts& table) {
-    add(change::MarkUsed{id, table.last_number});
+    add(UsedNumbers{id, table.last_number});
     for (const StoredPartPtr& part : table.all()) add(change::AddPart{id, part});
     table.detached.for_each(
         [&](const std::string&, const StoredPartPtr& part) { add(change::AddPart{id, part, true}); });
-    table.inserts.for_each([&](const InsertId& insert, const std::vector<std::string>& partitions) {
-      add(RememberedInsert{id, insert, partitions, std::numeric_limits<uint64_t>::max()});
-    });
+    std::ranges::for_each(table.inserts.restated(id), add);
+    table.notes.for_each([&](const std::string& key, const std::string& text) { add(NoteOf{id, key, text}); });
+    table.parcels.for_each([&](const std::string& name, const ParcelPtr& parcel) { add(ParcelOf{id, name, parcel}); });
   });
   checkpoint.finish();
   return bytes;

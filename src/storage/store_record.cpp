@@ -19,6 +19,10 @@ enum class Tag : uint8_t {
   forget_detached = 8,
   remember_insert = 9,
   forget_inserts = 10,
+  remember_timed_insert = 11,
+  set_note = 12,
+  add_parcel = 13,
+  remove_parcel = 14,
 };
 
 void put(ByteWriter& out, const change::SetEntry& change) {
@@ -28,22 +32,34 @@ void put(ByteWriter& out, const change::SetEntry& change) {
   if (change.entry) out.put_string(change.entry->bytes);
 }
 
-void put(ByteWriter& out, const change::AddPart& change) {
-  const StoredPart& part = *change.part;
-  out.put(change.detached ? Tag::add_detached : Tag::add_part);
-  out.put_varint(change.table);
-  out.put_string(part.partition.id);
-  out.put_string(part.partition.label);
-  for (const uint64_t number : {part.first_number, part.last_number, uint64_t{part.level}, part.size.rows,
-                                part.size.granules, part.size.bytes, part.size.plain_bytes}) {
-    out.put_varint(number);
-  }
-  out.put(part.effort == Effort::full);
-  out.put(part.written_at);
-  out.put(part.oldest_insert_at);
-  part.deleted.encode(out);
+void put_part(ByteWriter& out, const StoredPart& part) {
+  part.encode_facts(out);
   out.put_varint(part.data->file());
   if (part.in_memory()) out.put_string(part.data->memory());
+}
+
+void put(ByteWriter& out, const change::AddPart& change) {
+  out.put(change.detached ? Tag::add_detached : Tag::add_part);
+  out.put_varint(change.table);
+  put_part(out, *change.part);
+}
+
+void put(ByteWriter& out, const NoteOf& note) {
+  out.put(Tag::set_note);
+  out.put_varint(note.table);
+  out.put_string(note.key);
+  out.put_string(note.text);
+}
+
+void put(ByteWriter& out, const ParcelOf& change) {
+  out.put(change.parcel ? Tag::add_parcel : Tag::remove_parcel);
+  out.put_varint(change.table);
+  out.put_string(change.id);
+  if (!change.parcel) return;
+  out.put_varint(change.parcel->decider);
+  out.put_string(change.parcel->description);
+  out.put_varint(change.parcel->parts.size());
+  for (const StoredPartPtr& part : change.parcel->parts) put_part(out, *part);
 }
 
 void put(ByteWriter& out, const change::RemoveParts& change) {
@@ -54,7 +70,7 @@ void put(ByteWriter& out, const change::RemoveParts& change) {
   out.put_varint(change.last_number);
 }
 
-void put(ByteWriter& out, const change::MarkUsed& change) {
+void put(ByteWriter& out, const UsedNumbers& change) {
   out.put(Tag::mark_used);
   out.put_varint(change.table);
   out.put_varint(change.last_number);
@@ -75,12 +91,9 @@ void put(ByteWriter& out, const change::ForgetDetached& change) {
 }
 
 void put(ByteWriter& out, const RememberedInsert& insert) {
-  out.put(Tag::remember_insert);
+  out.put(insert.second == 0 ? Tag::remember_insert : Tag::remember_timed_insert);
   out.put_varint(insert.table);
-  for (const uint64_t half : insert.id) out.put(half);
-  out.put_varint(insert.window);
-  out.put_varint(insert.partitions.size());
-  for (const std::string& partition : insert.partitions) out.put_string(partition);
+  insert.encode(out, insert.second != 0);
 }
 
 void put(ByteWriter& out, const change::ForgetInserts& change) {
@@ -91,29 +104,17 @@ void put(ByteWriter& out, const change::ForgetInserts& change) {
 
 std::string get_text(ByteReader& in) { return std::string(in.get_string()); }
 
-RememberedInsert get_insert(ByteReader& in) {
-  RememberedInsert insert{
-      .table = in.get_varint(), .id = {in.get<uint64_t>(), in.get<uint64_t>()}, .window = in.get_varint()};
-  for (uint64_t left = in.get_varint(); left > 0; --left) insert.partitions.push_back(get_text(in));
-  return insert;
-}
-
 StoredPartPtr get_part(ByteReader& in, PartFolder& folder) {
-  StoredPart part;
-  part.partition = {.id = get_text(in), .label = get_text(in)};
-  part.first_number = in.get_varint();
-  part.last_number = in.get_varint();
-  part.level = static_cast<uint32_t>(in.get_varint());
-  for (uint64_t* number : {&part.size.rows, &part.size.granules, &part.size.bytes, &part.size.plain_bytes}) {
-    *number = in.get_varint();
-  }
-  part.effort = in.get<bool>() ? Effort::full : Effort::light;
-  part.written_at = in.get<WallTime>();
-  part.oldest_insert_at = in.get<WallTime>();
-  part.deleted = RowMask::decode(in);
+  StoredPart part = StoredPart::decode_facts(in);
   const uint64_t file = in.get_varint();
   part.data = file == 0 ? folder.in_memory(in.get_string()) : folder.in_file(file);
   return place_part(std::move(part));
+}
+
+ParcelPtr get_parcel(ByteReader& in, PartFolder& folder) {
+  Parcel parcel{.decider = in.get_varint(), .description = get_text(in)};
+  for (uint64_t left = in.get_varint(); left > 0; --left) parcel.parts.push_back(get_part(in, folder));
+  return std::make_shared<const Parcel>(std::move(parcel));
 }
 
 /// Makes the changes of one record.
@@ -190,8 +191,27 @@ class Applier {
   }
 
   void operator()(const RememberedInsert& insert) {
-    edit_table(insert.table,
-               [&](TableParts& table) { table.inserts.add(insert.id, insert.partitions, insert.window); });
+    edit_table(insert.table, [&](TableParts& table) { table.inserts.add(insert); });
+  }
+
+  void operator()(const NoteOf& note) {
+    edit_table(note.table, [&](TableParts& table) {
+      note.text.empty() ? table.notes.erase(note.key) : table.notes.set(note.key, note.text);
+    });
+  }
+
+  void operator()(const ParcelOf& change) {
+    if (change.parcel && state_.tables.find(change.table) == nullptr) {
+      throw Error(ErrorCode::unknown_table, "The table was dropped while it was being written to");
+    }
+    edit_table(change.table, [&](TableParts& table) {
+      if (const ParcelPtr* old = table.parcels.find(change.id)) {
+        for (const StoredPartPtr& part : (*old)->parts) lost_.push_back({change.table, part});
+      }
+      if (!change.parcel) return table.parcels.erase(change.id);
+      table.parcels.set(change.id, change.parcel);
+      for (const StoredPartPtr& part : change.parcel->parts) kept_.insert(part->data.get());
+    });
   }
 
   void operator()(const change::ForgetInserts& change) {
@@ -201,7 +221,7 @@ class Applier {
     });
   }
 
-  void operator()(const change::MarkUsed& change) {
+  void operator()(const UsedNumbers& change) {
     state_.last_table = std::max(state_.last_table, change.table);
     edit_table(change.table,
                [&](TableParts& table) { table.last_number = std::max(table.last_number, change.last_number); });
@@ -212,8 +232,7 @@ class Applier {
     for (const TableId id : unnamed_) {
       const TableParts* table = state_.tables.find(id);
       if (table == nullptr || table->entries > 0) continue;
-      table->partitions.for_each([&](const std::string&, const PartitionParts& parts) { lose(id, parts); });
-      table->detached.for_each([&](const std::string&, const StoredPartPtr& part) { lost_.push_back({id, part}); });
+      for (const StoredPartPtr& part : table->all_kept()) lost_.push_back({id, part});
       state_.tables.erase(id);
     }
     // A part that only moved keeps its file.
@@ -285,13 +304,23 @@ Record Record::decode(std::string_view bytes, PartFolder& folder, const StoreOpt
         add(change::RemoveParts{{in.get_varint(), get_text(in)}, in.get_varint(), in.get_varint()});
         break;
       case Tag::remember_insert:
-        add(get_insert(in));
+      case Tag::remember_timed_insert: {
+        const TableId table = in.get_varint();
+        add(RememberedInsert::decode(table, in, tag == Tag::remember_timed_insert));
+        break;
+      }
+      case Tag::set_note:
+        add(NoteOf{in.get_varint(), get_text(in), get_text(in)});
+        break;
+      case Tag::add_parcel:
+      case Tag::remove_parcel:
+        add(ParcelOf{in.get_varint(), get_text(in), tag == Tag::add_parcel ? get_parcel(in, folder) : nullptr});
         break;
       case Tag::forget_inserts:
         add(change::ForgetInserts{{in.get_varint(), get_text(in)}});
         break;
       case Tag::mark_used:
-        add(change::MarkUsed{in.get_varint(), in.get_varint()});
+        add(UsedNumbers{in.get_varint(), in.get_varint()});
         break;
       default:
         throw Error(ErrorCode::unknown_format_version, "The commit log has a change of the unknown kind {}",

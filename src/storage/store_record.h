@@ -41,12 +41,6 @@ struct RemoveParts {
   uint64_t last_number = std::numeric_limits<uint64_t>::max();
 };
 
-/// Says, for a checkpoint, that a table's id and its numbers up to one were used. The table may be gone.
-struct MarkUsed {
-  TableId table = 0;
-  uint64_t last_number = 0;
-};
-
 /// Takes a partition, or if that is empty all, out of a table's history of inserts.
 struct ForgetInserts {
   PartitionKey from;
@@ -55,8 +49,8 @@ struct ForgetInserts {
 }  // namespace change
 
 struct Record {
-  std::vector<std::variant<change::SetEntry, change::AddPart, change::RemoveParts, change::MarkUsed, change::DeleteRows,
-                           change::ForgetDetached, RememberedInsert, change::ForgetInserts>>
+  std::vector<std::variant<change::SetEntry, change::AddPart, change::RemoveParts, UsedNumbers, change::DeleteRows,
+                           change::ForgetDetached, RememberedInsert, change::ForgetInserts, NoteOf, ParcelOf>>
       changes;
 
   [[nodiscard]] std::string encode() const;

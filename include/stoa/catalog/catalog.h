@@ -55,6 +55,9 @@ class CatalogView {
   [[nodiscard]] std::vector<Database> databases() const;
   [[nodiscard]] std::vector<NamedTable> tables() const;
 
+  /// Its table is null if there is none.
+  [[nodiscard]] NamedTable find_by_id(TableId id) const;
+
   /// Those that hold rows.
   [[nodiscard]] std::vector<NamedTable> stored_tables() const;
 
@@ -88,8 +91,12 @@ class Catalog {
   /// What `table` is to become, as `define` gives it.
   [[nodiscard]] TablePtr redefine(const Table& table, const sql::CreateTable& create, const StoredIds& ids) const;
 
-  /// Puts `after` in the place of `before`, whatever that is called by now, in one commit with `edit`.
-  void alter_table(const TablePtr& before, const TablePtr& after, Edit edit);
+  /// Puts `after` in the place of `before`, whatever that is called by now, in one commit with `edit`. Returns false if
+  /// that was called off.
+  bool alter_table(const TablePtr& before, const TablePtr& after, Edit edit);
+
+  /// `table` with the columns, keys and settings that another replica of it has as `saved`.
+  [[nodiscard]] TablePtr redefine_as(const Table& table, std::string_view saved) const;
 
   /// `table` as a restart would find it, so that no definition is kept that cannot be read back.
   [[nodiscard]] TablePtr as_saved(Table table) const;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "stoa/catalog/engine_arguments.h"
 #include "stoa/catalog/table_settings.h"
 #include "stoa/sql/statement.h"
 #include "stoa/storage/layout.h"
@@ -32,6 +33,9 @@ struct TableColumn {
 
   /// The column's place in the table's PartLayout. ALIAS and EPHEMERAL columns have none.
   std::optional<size_t> stored_at;
+
+  /// The engine adds it, and it is in no definition.
+  bool is_virtual = false;
 
   /// Whether `SELECT *` and an INSERT without a list of columns include it.
   [[nodiscard]] bool is_ordinary() const {
@@ -103,6 +107,11 @@ struct Table {
   std::vector<sql::ProjectionDefinition> projections;
   std::vector<sql::ConstraintDefinition> constraints;
   std::vector<Expiry> expiry;
+
+  // Each is set for its kind of engine. A table with one of the last two has a layout, but keeps no rows.
+  std::optional<ReplicaName> replica;
+  std::optional<DistributedTarget> distributed;
+  std::optional<KafkaSource> kafka;
 
   /// Null unless it is a ReplacingMergeTree.
   std::shared_ptr<LatestRows> latest_rows;

@@ -14,9 +14,12 @@ struct TableSettings {
   /// How many of the latest inserts are known again if they are retried.
   uint64_t deduplication_window = 0;
 
+  /// For how long they are. 0 is for ever.
+  uint64_t deduplication_seconds = 0;
+
   /// Passes over a setting that only tunes ClickHouse's internals. Throws for one that is unknown, or that asks for
   /// behaviour that Stoa lacks.
-  [[nodiscard]] static TableSettings read(const sql::SettingList& list);
+  [[nodiscard]] static TableSettings read(const sql::SettingList& list, bool is_replicated);
 };
 
 }  // namespace stoa

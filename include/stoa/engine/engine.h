@@ -12,15 +12,14 @@
 
 #include "stoa/base/file_system.h"
 #include "stoa/base/query_control.h"
+#include "stoa/base/revision.h"
 #include "stoa/base/settings.h"
 #include "stoa/base/stream.h"
+#include "stoa/cluster/config.h"
 #include "stoa/columns/value_text.h"
 #include "stoa/formats/format.h"
 
 namespace stoa {
-
-/// The ClickHouse release that Stoa answers as: clients turn features on by it.
-inline constexpr std::string_view compatible_version = "26.7.2.1";
 
 /// Past either, system.query_log loses its oldest rows.
 struct QueryLogLimits {
@@ -28,6 +27,8 @@ struct QueryLogLimits {
   /// With 0 there is no log.
   uint64_t bytes = 1 << 30;
 };
+
+struct ClusterTask;
 
 struct EngineOptions {
   /// Where tables live; made if missing. Without it they last only as long as the engine.
@@ -50,6 +51,7 @@ struct EngineOptions {
   FileSystem* files = &posix_file_system();
   /// If set, the size of the commit log at which a checkpoint replaces it.
   std::optional<uint64_t> checkpoint_bytes;
+  ClusterConfig cluster;
 };
 
 /// What a client offers to get in.
@@ -74,6 +76,8 @@ struct ClientInfo {
   std::string_view address;
   /// The program's name, or an HTTP User-Agent.
   std::string_view program;
+  /// How many servers the statement has come through.
+  uint64_t depth = 0;
 };
 
 /// The rows of an INSERT, as a client sends them.
@@ -109,6 +113,8 @@ struct Request {
   /// Whether a protocol made the statement to hold a client's external table. It is not logged, and may make and fill a
   /// temporary table whatever the user's rights and settings.
   bool is_internal = false;
+  /// Set if the statement is this server's share of one with ON CLUSTER.
+  const ClusterTask* task = nullptr;
 };
 
 struct ResultInfo {

@@ -23,4 +23,10 @@ namespace stoa {
 /// argument and gives one that stands for them all. Null for any other type.
 [[nodiscard]] AggregatePtr make_column_fold(const Type& type, const BindContext& context);
 
+/// Gives the stored states of `inner`, as values of `type`, instead of its results.
+[[nodiscard]] AggregatePtr giving_states(AggregatePtr inner, Type type);
+
+/// Takes stored states of `inner`, as values of `type`, instead of its arguments.
+[[nodiscard]] AggregatePtr taking_states(AggregatePtr inner, Type type);
+
 }  // namespace stoa

@@ -54,6 +54,9 @@ struct Read {
 
   /// If set, gives a step that may leave out the rows whose first column is outside a range.
   std::function<Read(const ValueRange&)> within;
+
+  /// Whether the rows come from shards, and so in no order.
+  bool is_remote = false;
 };
 
 /// Keeps the rows where `condition` is neither 0 nor NULL.

@@ -9,6 +9,7 @@
 #include "stoa/base/error.h"
 #include "stoa/base/stream.h"
 #include "stoa/catalog/table.h"
+#include "stoa/cluster/shards.h"
 #include "stoa/planner/plan.h"
 #include "stoa/sql/parser.h"
 
@@ -30,8 +31,29 @@ struct ReadTable {
   step::Read read;
 };
 
+/// Rows that lie on the shards of a cluster.
+struct RemoteTable {
+  ClusterPtr cluster;
+
+  /// What each shard reads.
+  sql::TableSource source;
+  std::vector<TableColumn> columns;
+
+  /// May be null.
+  sql::ExprPtr sharding_key;
+};
+
 /// A Plan is the query of a view.
-using ResolvedTable = std::variant<StoredTable, ReadTable, Plan>;
+using ResolvedTable = std::variant<StoredTable, ReadTable, Plan, RemoteTable>;
+
+/// How often a statement has opened what a shard could not read in its place.
+struct ReadCounts {
+  /// Temporary tables, and those that lie on shards themselves.
+  std::atomic<size_t> unshared = 0;
+
+  /// Tables that a row policy limits.
+  std::atomic<size_t> limited = 0;
+};
 
 class QueryEnvironment;
 
@@ -79,6 +101,14 @@ class QueryEnvironment {
 
   /// The data of the INSERT, for input(). Throws if there is none.
   [[nodiscard]] virtual ReadTable open_input(std::string_view structure) = 0;
+
+  [[nodiscard]] virtual const ClusterConfig& cluster_config() = 0;
+  [[nodiscard]] virtual ShardCaller shard_caller(const BindContext& context) = 0;
+  [[nodiscard]] virtual ReadCounts& read_counts() = 0;
+
+  /// Whether this server can stand for a shard that it is a replica of: it has the table, with its rows.
+  [[nodiscard]] virtual bool can_serve(const sql::TableName& name) = 0;
+  [[nodiscard]] virtual QueryControl& control() = 0;
 
   /// The whole result of a scalar or IN subquery, computed now and within the statement's limits.
   [[nodiscard]] virtual std::vector<Batch> run(const Plan& plan) = 0;

@@ -1,9 +1,12 @@
 #pragma once
 
-#include "stoa/planner/http_transfer.h"
+#include "stoa/network/http_transfer.h"
 #include "stoa/planner/input.h"
 
 namespace stoa {
+
+/// Evaluates one argument, which is a string or a bare word.
+using TextReader = std::function<std::string(const sql::ExprPtr&)>;
 
 /// The arguments of `url(address[, format, structure, compression][, headers(name = value, ...)])`.
 struct UrlCall {
@@ -13,9 +16,7 @@ struct UrlCall {
   std::string compression = "auto";
   std::vector<HttpHeader> headers;
 
-  /// `text_of` evaluates one argument.
-  [[nodiscard]] static UrlCall of(const sql::TableFunction& function,
-                                  const std::function<std::string(const sql::ExprPtr&)>& text_of);
+  [[nodiscard]] static UrlCall of(const sql::TableFunction& function, const TextReader& text_of);
 };
 
 /// The texts that a pattern with `{a,b}` and `{1..9}` stands for. Throws if they are too many.

@@ -5,18 +5,13 @@
 #include <string>
 
 #include "stoa/engine/engine.h"
-#include "stoa/server/tls.h"
+#include "stoa/network/endpoint.h"
 
 namespace stoa {
 
-struct ServerAddress {
-  std::string host = "localhost";
-  uint16_t port = 0;
-  std::string user = "default";
-  std::string password;
-  /// Null for a plain connection.
-  TlsContextPtr tls;
-};
+namespace native {
+struct Link;
+}  // namespace native
 
 /// A session on a server, over the native protocol. Used by one thread at a time.
 class NativeClient {
@@ -33,12 +28,11 @@ class NativeClient {
   void execute(const Request& request, const Settings& settings, ResultSink& result, QueryControl& control);
 
  private:
-  struct Link;
   class Exchange;
 
   ServerAddress address_;
   bool compressed_;
-  std::unique_ptr<Link> link_;
+  std::unique_ptr<native::Link> link_;
 };
 
 }  // namespace stoa

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "stoa/engine/engine.h"
-#include "stoa/server/endpoint.h"
+#include "stoa/network/endpoint.h"
 
 namespace stoa {
 

@@ -280,9 +280,17 @@ struct System {
     cancel_view,
     flush_async_inserts,
     flush_logs,
+    flush_distributed,
+    sync_replica,
+    restart_replica,
+    restore_replica,
+    drop_replica,
   };
   Kind kind = Kind::stop_merges;
   std::optional<TableName> table;
+
+  /// The one to drop.
+  std::string replica;
 };
 
 /// KILL QUERY

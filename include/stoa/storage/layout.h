@@ -48,6 +48,9 @@ struct PartLayout {
   std::vector<SkipIndex> indexes;
   std::vector<Projection> projections;
 
+  /// Whether other servers may hold the same parts: see Replicator.
+  bool is_replicated = false;
+
   /// For converting the values of a column whose type has changed.
   const TimeZone* zone = nullptr;
 

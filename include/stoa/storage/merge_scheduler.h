@@ -45,6 +45,9 @@ class MergeScheduler {
   void start(TableId table);
   [[nodiscard]] bool is_stopped(TableId table) const;
 
+  /// Looks at the table again, as this replica has come to lead it.
+  void wake(TableId table);
+
   /// Leaves the rows that the partition has now in one fully encoded file, in place of any background merge.
   /// Throws aborted if the table's merges are stopped.
   void optimize(const PartitionKey& key, const Workers& workers, QueryControl& control);

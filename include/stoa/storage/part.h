@@ -29,6 +29,12 @@ struct PartBytes {
   Owner owner;
 };
 
+/// Whether reading a part that is damaged or missing fails with this code.
+[[nodiscard]] inline bool is_damage(ErrorCode code) {
+  return code == ErrorCode::checksum_doesnt_match || code == ErrorCode::corrupted_data ||
+         code == ErrorCode::file_doesnt_exist;
+}
+
 class Part;
 using PartPtr = std::shared_ptr<const Part>;
 

@@ -37,6 +37,9 @@ struct WrittenPart {
   std::shared_ptr<PartData> data;
   RowMask deleted;
 
+  /// Names these bytes on all replicas of a table, and with a row's number names the row. 0 if no replica knows them.
+  uint64_t shared_id = 0;
+
   /// Otherwise it has a file.
   [[nodiscard]] bool in_memory() const;
 
@@ -64,6 +67,10 @@ struct StoredPart : WrittenPart {
   /// When the oldest of its rows was inserted.
   WallTime oldest_insert_at;
   PartPtr part;
+
+  /// All but `data` and `part`.
+  void encode_facts(ByteWriter& out) const;
+  [[nodiscard]] static StoredPart decode_facts(ByteReader& in);
 };
 
 /// "partition_first_last_level".
@@ -85,6 +92,16 @@ using PartitionParts = PersistentMap<uint64_t, StoredPartPtr>;
 
 [[nodiscard]] std::vector<StoredPartPtr> oldest_first(const PartitionParts& parts);
 
+/// A change to a table that is durable, but that the replicas have yet to agree on. No query sees its parts.
+struct Parcel {
+  /// The replicated table whose log decides on it: as a rule, the table that holds it.
+  TableId decider = 0;
+  std::string description;
+  std::vector<StoredPartPtr> parts;
+};
+
+using ParcelPtr = std::shared_ptr<const Parcel>;
+
 struct TableParts {
   std::shared_ptr<const PartLayout> layout;
 
@@ -97,11 +114,18 @@ struct TableParts {
 
   InsertHistory inserts;
 
+  /// Small facts that change in one commit with the rows, such as how far a topic has been read.
+  PersistentMap<std::string, std::string> notes;
+  PersistentMap<std::string, ParcelPtr> parcels;
+
   /// How many entries of the catalog name the table.
   uint32_t entries = 0;
 
   /// Partition after partition, each with its oldest first.
   [[nodiscard]] std::vector<StoredPartPtr> all() const;
+
+  /// With those that are detached or in parcels.
+  [[nodiscard]] std::vector<StoredPartPtr> all_kept() const;
 };
 
 /// Names a database, or with a `name` something in it.
@@ -142,6 +166,9 @@ struct Snapshot {
 
   /// Rises when the entry of a materialized view comes, changes or goes.
   uint64_t views_version = 0;
+
+  /// Empty if there is none.
+  [[nodiscard]] std::string note(TableId table, const std::string& key) const;
 
   /// Null if the table is gone or has no rows in that partition.
   [[nodiscard]] const PartitionParts* find_partition(TableId table, const std::string& partition) const;

@@ -38,6 +38,8 @@ struct NewPart {
 
   /// What it was written for. If the table has another layout by the time of the commit, the part is converted.
   std::shared_ptr<const PartLayout> layout;
+
+  [[nodiscard]] bool is_outdated(const Snapshot& state) const;
 };
 
 struct PartOf {
@@ -52,12 +54,44 @@ struct ChangedPart {
   StoredPartPtr after;
 };
 
-/// For a table's InsertHistory.
-struct RememberedInsert {
+/// An empty text removes the note.
+struct NoteOf {
   TableId table = 0;
-  InsertId id{};
-  std::vector<std::string> partitions;
-  uint64_t window = 0;
+  std::string key;
+  std::string text;
+};
+
+/// A null parcel removes the one with this id.
+struct ParcelOf {
+  TableId table = 0;
+  std::string id;
+  ParcelPtr parcel;
+};
+
+/// Says that a table's id, and the numbers of its parts up to one, were used. In a checkpoint the table may be gone.
+struct UsedNumbers {
+  TableId table = 0;
+  uint64_t last_number = 0;
+};
+
+/// How an edit of replicated tables is to reach the other replicas.
+struct Sharing {
+  static constexpr uint64_t majority = UINT64_MAX;
+  enum class Kind : uint8_t {
+    write,
+    merge,   ///< It gives way to a change.
+    agreed,  ///< The replicas have it already, or it concerns this one alone.
+  };
+  Kind kind = Kind::write;
+
+  /// How many replicas must have it, with this one, before it counts.
+  uint64_t quorum = 0;
+
+  /// Ends a wait. May be null.
+  QueryControl* control = nullptr;
+
+  /// If not empty, what the table of the edit's claim becomes, as Catalog::saved_bytes() gives it.
+  std::string definition;
 };
 
 class Claim;
@@ -80,6 +114,10 @@ struct Edit {
   /// An earlier insert may be made again into these.
   std::vector<PartitionKey> forgotten;
   std::vector<RememberedInsert> remembered;
+  std::vector<UsedNumbers> used;
+  std::vector<NoteOf> notes;
+  std::vector<ParcelOf> parcels;
+  Sharing sharing;
 
   /// If it holds inserts back, it lets those of this commit pass.
   const Claim* claim = nullptr;
@@ -89,6 +127,44 @@ struct Edit {
 
   /// If set, sees the state after all earlier commits, while no other can be made, and may call this one off.
   std::function<bool(const Snapshot&)> is_still_wanted;
+
+  /// Rising, and without those that only `entries` name.
+  [[nodiscard]] std::vector<TableId> tables() const;
+
+  /// What `state` would become.
+  [[nodiscard]] Snapshot applied_to(Snapshot state) const;
+};
+
+/// The sole right, among the replicas of a table, to change its parts.
+class Turn {
+ public:
+  virtual ~Turn() = default;
+
+  /// Brings this replica up to date, and keeps any from writing to the table until the claim's next commit or
+  /// let_writes_pass().
+  virtual void hold_writes() = 0;
+  virtual void let_writes_pass() = 0;
+};
+
+/// Has the replicas of tables agree on their edits, so that all hold the same parts. Thread-safe.
+class Replicator {
+ public:
+  virtual ~Replicator() = default;
+
+  /// As Store::commit.
+  virtual bool commit(Edit edit) = 0;
+
+  /// Waits for it. `control` must outlive the result.
+  [[nodiscard]] virtual std::unique_ptr<Turn> take_turn(TableId table, QueryControl& control) = 0;
+
+  /// Whether another replica has the turn, as far as is known without asking.
+  [[nodiscard]] virtual bool is_changed_elsewhere(TableId table) const = 0;
+
+  /// Whether this is the replica to start merges.
+  [[nodiscard]] virtual bool leads(TableId table) const = 0;
+
+  /// Has the table's parts checked, and those that are damaged replaced.
+  virtual void suspect(TableId table) = 0;
 };
 
 struct StoreOptions {
@@ -121,6 +197,12 @@ class Store {
   /// Requires: no commit is running.
   void set_listener(Listener listener) { listener_ = std::move(listener); }
 
+  /// Edits of replicated tables go to it from now on. Requires: nothing else uses the store yet.
+  void set_replicator(Replicator& replicator) { replicator_ = &replicator; }
+
+  /// Null unless the table has replicas to agree with.
+  [[nodiscard]] Replicator* replicator_of(TableId table) const;
+
   /// Takes constant time, and never waits for the disk.
   [[nodiscard]] SnapshotPtr snapshot() const;
 
@@ -143,8 +225,11 @@ class Store {
   /// The parts of the table whose first number is up to this are claimed. 0 if none is.
   [[nodiscard]] uint64_t claimed_up_to(TableId table) const;
 
-  /// Returns when the table has no claim, and says whether it had one.
+  /// Returns when the table has no claim on any replica, and says whether it had one.
   bool wait_unclaimed(TableId table, QueryControl& control);
+
+  /// Converts the new parts whose tables have other layouts in `state`.
+  void conform(std::vector<NewPart>& parts, const Snapshot& state);
 
   /// The room for new parts on the disk.
   [[nodiscard]] uint64_t free_bytes() const;
@@ -159,10 +244,8 @@ class Store {
     bool holds_inserts = false;
   };
 
-  /// Converts the new parts whose tables have other layouts in `state`.
-  void conform(std::vector<NewPart>& parts, const Snapshot& state);
-
   void recover();
+  bool wait_unclaimed_here(TableId table, QueryControl& control);
   /// Commits `record`, which was made for `latest_` under `lock`.
   void transact(const Record& record, Logging logging, std::unique_lock<std::mutex>& lock);
   void publish(SnapshotPtr state);
@@ -174,6 +257,7 @@ class Store {
   std::shared_ptr<PartFolder> parts_;
   std::unique_ptr<CommitLog> log_;  ///< Null without a folder.
   Listener listener_;
+  Replicator* replicator_ = nullptr;
   std::atomic<TableId> last_table_ = 0;
 
   mutable std::mutex commit_mutex_;  ///< Orders commits, and guards the next three.
@@ -201,6 +285,10 @@ class Claim {
   /// It is durable, and has exactly the claimed parts of the table.
   [[nodiscard]] const SnapshotPtr& snapshot() const { return snapshot_; }
 
+  /// Null unless the table has replicas to agree with.
+  [[nodiscard]] Turn* turn() const { return turn_.get(); }
+  [[nodiscard]] TableId table() const { return table_; }
+
   /// The next of the numbers that were set aside.
   [[nodiscard]] uint64_t take_number() { return next_number_++; }
 
@@ -214,6 +302,7 @@ class Claim {
 
   Store& store_;
   TableId table_;
+  std::unique_ptr<Turn> turn_;
   uint64_t next_number_ = 0;
   SnapshotPtr snapshot_;
 };

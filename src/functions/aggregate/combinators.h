@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "stoa/functions/aggregate.h"
+#include "stoa/functions/aggregate_state.h"
 
 // Functions made of other functions.
 namespace stoa {
@@ -24,12 +24,6 @@ namespace stoa {
 
 /// Gives an expression whose column 0 is the result of `inner`.
 [[nodiscard]] AggregatePtr with_result(AggregatePtr inner, const ExpressionPtr& result);
-
-/// Gives the stored states of `inner`, as values of `type`, instead of its results.
-[[nodiscard]] AggregatePtr giving_states(AggregatePtr inner, Type type);
-
-/// Takes stored states of `inner`, as values of `type`, instead of its arguments.
-[[nodiscard]] AggregatePtr taking_states(AggregatePtr inner, Type type);
 
 /// The column 0 for with_result().
 [[nodiscard]] inline ExpressionPtr result_of(const AggregatePtr& inner) { return make_column(0, inner->result_type()); }

@@ -22,9 +22,6 @@
 namespace stoa {
 namespace {
 
-/// The release of ClickHouse whose behaviour Stoa follows. Clients choose their SQL by it.
-constexpr std::string_view compatible_version = "26.7.2.1";
-
 /// A sleep cannot be cancelled, so it is kept short.
 constexpr double most_sleep_seconds = 3;
 
