@@ -24,7 +24,7 @@ test: configure
 	cmake --build --preset $(PRESET) --target stoa unit_tests
 	ctest --preset $(PRESET) --parallel $$(nproc)
 
-# Clients that only conda-forge has. This needs micromamba.
+# Clients and servers that only conda-forge has. This needs micromamba.
 test-conda: build
 	python3 -m unittest discover --start-directory tests/conda --top-level-directory .
 
@@ -35,6 +35,7 @@ torture: build fuzz
 	STOA_TEST_SCALE=27 build/tests/test_engine --gtest_filter='PowerCut.*:Faults.*'
 	STOA_TEST_SCALE=21 python3 -m unittest tests.integration.test_answers
 	STOA_TEST_SCALE=20 python3 -m unittest tests.integration.test_overload.MixedLoadTest
+	STOA_TEST_SCALE=20 python3 -m unittest tests.integration.test_cluster_faults
 	STOA_TEST_SCALE=20 python3 -m unittest discover --start-directory tests/torture --top-level-directory .
 
 # What a fuzzer has learnt, its log and any input that fails stay in build-fuzz/corpus.

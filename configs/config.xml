@@ -52,6 +52,16 @@
     </prometheus>
     -->
 
+    <!-- For replicated tables; see docs/clusters.md. A lone server needs none of it.
+    <zookeeper>
+        <node><host>zk1.example.com</host><port>2181</port></node>
+    </zookeeper>
+    <macros>
+        <shard>1</shard>
+        <replica>db1</replica>
+    </macros>
+    -->
+
     <!-- The log goes to standard error, and also to a file if <log> names one. -->
     <logger>
         <level>information</level>
