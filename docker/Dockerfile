@@ -46,6 +46,6 @@ ENV LANG=C.UTF-8 TZ=UTC CLICKHOUSE_CONFIG=/etc/clickhouse-server/config.xml
 USER 101:101
 WORKDIR /var/lib/clickhouse
 VOLUME /var/lib/clickhouse
-EXPOSE 8123 9000 9004
+EXPOSE 8123 9000 9004 9009
 HEALTHCHECK --interval=5s --timeout=5s --start-period=10m CMD ["/healthcheck.sh"]
 ENTRYPOINT ["/entrypoint.sh"]

@@ -49,6 +49,14 @@ std::string text_of_bytes(const void* bytes, size_t size) {
   return bytes == nullptr ? "" : std::string(static_cast<const char*>(bytes), size);
 }
 
+std::string cluster_id(rd_kafka_t* handle) {
+  char* text = rd_kafka_clusterid(handle, kafka_request_ms);
+  if (text == nullptr) throw Error(ErrorCode::network_error, "Kafka: The brokers do not name their cluster");
+  std::string id = text;
+  rd_kafka_mem_free(handle, text);
+  return id;
+}
+
 KafkaMessage copy_of(const rd_kafka_message_t& message) {
   KafkaMessage copy{.partition = {rd_kafka_topic_name(message.rkt), message.partition},
                     .offset = message.offset,
@@ -78,9 +86,10 @@ struct KafkaConsumer::Callbacks {
     try {
       if (event == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS && partitions->cnt > 0) {
         require_success(rd_kafka_committed(handle, partitions, kafka_request_ms), "ask for the group's offsets");
+        const std::string cluster = cluster_id(handle);
         for (rd_kafka_topic_partition_t& partition : std::span(partitions->elems, partitions->cnt)) {
           require_success(partition.err, "ask for the group's offsets");
-          const int64_t stored = consumer.hooks_.stored_offset({partition.topic, partition.partition});
+          const int64_t stored = consumer.hooks_.stored_offset({partition.topic, partition.partition}, cluster);
           if (stored >= 0) partition.offset = std::max(partition.offset, stored);
         }
       }

@@ -87,6 +87,13 @@ bool read_outcomes(ZooKeeper& keeper, const std::string& task, std::span<HostOut
   return std::ranges::all_of(hosts, &HostOutcome::has_finished);
 }
 
+bool is_long_finished(ZooKeeper& keeper, const std::string& task, std::span<const HostOutcome> hosts) {
+  return std::ranges::all_of(hosts, [&](const HostOutcome& host) {
+    const std::optional<ZooKeeper::Node> node = keeper.get(outcome_path(task, host));
+    return node && !node->data.empty() && std::chrono::system_clock::now() - node->modified_at > finished_task_lifetime;
+  });
+}
+
 /// In one step, so that no host takes the task for one that it has yet to run.
 void remove_task(ZooKeeper& keeper, const std::string& task) {
   std::vector<TaskStep> steps;
@@ -183,11 +190,11 @@ void ClusterTasks::look_at_queue(const std::stop_token& stop) {
     const std::optional<ZooKeeper::Node> node = is_done && !removes_old ? std::nullopt : keeper->get(path);
     if (!node) continue;
     auto [task, hosts] = QueuedTask::decode(node->data);
+    if (hosts.empty()) continue;
     if (is_done) {
       const auto age = std::chrono::system_clock::now() - node->created_at;
       removes_old = age > finished_task_lifetime;
-      if (removes_old && !hosts.empty() && (age > task_lifetime || read_outcomes(*keeper, path, hosts)))
-        remove_task(*keeper, path);
+      if (removes_old && (age > task_lifetime || is_long_finished(*keeper, path, hosts))) remove_task(*keeper, path);
       continue;
     }
     const auto own = std::ranges::find_if(

@@ -27,14 +27,13 @@ ZooKeeper::ZooKeeper(Coordinator& coordinator) : coordinator_(coordinator) {
   const ZooKeeperConfig& config = coordinator.config_.value();
   zoo_set_debug_level(ZooLogLevel{});
   const std::string servers = fmt::format("{}{}", fmt::join(config.servers, ","), config.root);
-  handle_ =
+  _zhandle* handle =
       zookeeper_init(servers.c_str(), on_event, static_cast<int>(config.session_timeout.count()), nullptr, this, 0);
-  if (handle_ == nullptr) throw Error(ErrorCode::no_zookeeper, "Cannot find ZooKeeper at {}", servers);
+  if (handle == nullptr) throw Error(ErrorCode::no_zookeeper, "Cannot find ZooKeeper at {}", servers);
+  handle_ = std::shared_ptr<_zhandle>(handle, zookeeper_close);
   if (config.identity.empty()) return;
-  zoo_add_auth(handle_, "digest", config.identity.data(), static_cast<int>(config.identity.size()), nullptr, nullptr);
+  zoo_add_auth(handle, "digest", config.identity.data(), static_cast<int>(config.identity.size()), nullptr, nullptr);
 }
-
-ZooKeeper::~ZooKeeper() { zookeeper_close(handle_); }
 
 void ZooKeeper::on_event(_zhandle* /*handle*/, int type, int state, const char* path, void* self) {
   auto& session = *static_cast<ZooKeeper*>(self);
@@ -48,11 +47,12 @@ void ZooKeeper::on_event(_zhandle* /*handle*/, int type, int state, const char* 
   session.coordinator_.announce({});
 }
 
-int ZooKeeper::call(const std::string& path, const std::function<int()>& request) {
-  if (!is_live()) throw Error(ErrorCode::keeper_exception, "The session with ZooKeeper has ended");
+int ZooKeeper::call(const std::string& path, const std::function<int(_zhandle*)>& request) {
+  const std::shared_ptr<_zhandle> handle = handle_;
+  if (!handle || !is_live()) throw Error(ErrorCode::keeper_exception, "The session with ZooKeeper has ended");
   const auto start = std::chrono::steady_clock::now();
   ++coordinator_.outstanding_requests;
-  const int code = request();
+  const int code = request(handle.get());
   --coordinator_.outstanding_requests;
   ++coordinator_.requests;
   coordinator_.waited_microseconds += (std::chrono::steady_clock::now() - start) / std::chrono::microseconds(1);
@@ -72,21 +72,25 @@ std::optional<ZooKeeper::Node> ZooKeeper::get(const std::string& path, Watch wat
     auto size = static_cast<int>(data.size());
     const int watches = watch == Watch::yes ? 1 : 0;
     // Only this request can watch a node that is not there yet.
-    if (watch == Watch::yes && call(path, [&] { return zoo_exists(handle_, path.c_str(), watches, &facts); }) != ZOK)
+    if (watch == Watch::yes &&
+        call(path, [&](_zhandle* handle) { return zoo_exists(handle, path.c_str(), watches, &facts); }) != ZOK)
       return std::nullopt;
-    if (call(path, [&] { return zoo_get(handle_, path.c_str(), 0, data.data(), &size, &facts); }) != ZOK)
+    if (call(path, [&](_zhandle* handle) { return zoo_get(handle, path.c_str(), 0, data.data(), &size, &facts); }) !=
+        ZOK)
       return std::nullopt;
     const bool is_whole = facts.dataLength <= std::ssize(data);
     data.resize(facts.dataLength);
     if (!is_whole) continue;
-    return Node{std::move(data), facts.version, facts.czxid,
-                decltype(Node::created_at)(std::chrono::milliseconds(facts.ctime))};
+    const auto time = [](int64_t count) { return decltype(Node::created_at)(std::chrono::milliseconds(count)); };
+    return Node{std::move(data), facts.version, facts.czxid, time(facts.ctime), time(facts.mtime)};
   }
 }
 
 std::vector<std::string> ZooKeeper::children(const std::string& path, Watch watch) {
   String_vector found{};
-  if (call(path, [&] { return zoo_get_children(handle_, path.c_str(), watch == Watch::yes ? 1 : 0, &found); }) != ZOK)
+  if (call(path, [&](_zhandle* handle) {
+        return zoo_get_children(handle, path.c_str(), watch == Watch::yes ? 1 : 0, &found);
+      }) != ZOK)
     return {};
   const ScopeExit release([&] { deallocate_String_vector(&found); });
   std::vector<std::string> names(found.data, found.data + found.count);
@@ -111,8 +115,8 @@ const ZooKeeper::Step* ZooKeeper::attempt(std::span<const Step> steps) {
     }
   }
   std::vector<zoo_op_result_t> results(steps.size());
-  const auto request = [&] {
-    return zoo_multi(handle_, static_cast<int>(steps.size()), operations.data(), results.data());
+  const auto request = [&](_zhandle* handle) {
+    return zoo_multi(handle, static_cast<int>(steps.size()), operations.data(), results.data());
   };
   if (call(steps.front().path, request) == ZOK) return nullptr;
   const auto refused = std::ranges::find_if(results, is_refusal, &zoo_op_result_t::err);
@@ -123,8 +127,8 @@ const ZooKeeper::Step* ZooKeeper::attempt(std::span<const Step> steps) {
 std::string ZooKeeper::create_numbered(const std::string& prefix, std::string_view data) {
   constexpr size_t room_for_number = 16;
   std::string path(coordinator_.config_.value().root.size() + prefix.size() + room_for_number, '\0');
-  const int code = call(prefix, [&] {
-    return zoo_create(handle_, prefix.c_str(), data.data(), static_cast<int>(data.size()),
+  const int code = call(prefix, [&](_zhandle* handle) {
+    return zoo_create(handle, prefix.c_str(), data.data(), static_cast<int>(data.size()),
                       rights_for(coordinator_.config_.value()), ZOO_PERSISTENT_SEQUENTIAL, path.data(),
                       static_cast<int>(path.size()));
   });
@@ -174,13 +178,14 @@ std::shared_ptr<ZooKeeper> Coordinator::session() {
     throw Error(ErrorCode::no_zookeeper, "This needs ZooKeeper, as it concerns other servers")
         .with_hint("Add <zookeeper> to the configuration.");
   }
-  std::shared_ptr<ZooKeeper> closed_after_unlocking;
+  std::shared_ptr<ZooKeeper> ended;
   std::unique_lock lock(session_mutex_);
   if (!session_ || session_->state_ == ZooKeeper::State::ended) {
-    closed_after_unlocking = std::exchange(session_, std::make_shared<ZooKeeper>(*this));
+    ended = std::exchange(session_, std::make_shared<ZooKeeper>(*this));
   }
   std::shared_ptr<ZooKeeper> session = session_;
   lock.unlock();
+  if (ended) ended->handle_ = nullptr;
   if (session->is_live()) return session;
   {
     std::unique_lock waiting(subscribers_mutex_);

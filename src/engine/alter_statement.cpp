@@ -195,6 +195,12 @@ void run(const sql::Alter& alter, StatementContext& context) {
       !std::ranges::all_of(commands, &sql::AlterCommand::takes_whole_parts)) {
     throw Error(ErrorCode::not_implemented, "Commands on whole partitions need an ALTER of their own");
   }
+  for (const sql::AlterCommand& command : commands) {
+    // A replica that lags would copy only some of the rows.
+    if (command.other)
+      context.session().engine.replication.catch_up(*context.stored_table(*command.other), std::chrono::minutes(1),
+                                                    context.control());
+  }
   AlterRun(alter, context).run();
 }
 

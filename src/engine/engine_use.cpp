@@ -107,6 +107,10 @@ void check_new_table(const Table& table, bool has_rows, StatementContext& contex
   if (table.distributed) context.check_source("REMOTE");
   if (table.kafka) context.check_source("KAFKA");
   if (has_rows) require_own_rows(table);
+  if (has_rows && table.replica && context.io().task != nullptr) {
+    throw Error(ErrorCode::not_implemented, "Each host would fill the replicated table with rows of its own")
+        .with_hint("Create it empty, and insert the rows on one replica.");
+  }
   check_engine_use(table, context);
   Replication& replication = context.session().engine.replication;
   // Whoever names the path of a table gets its rows, and can change them.

@@ -96,9 +96,12 @@ class Insertion::Node {
   void forward() {
     if (table().distributed && !parts_.empty()) {
       const Plan rows = plan_parts(std::exchange(parts_, {}), table(), context_);
-      const std::optional<std::string> token =
-          whole_.digest_ ? std::optional(fmt::format("{:x}-{:x}", id()[0], id()[1])) : std::nullopt;
-      send_to_shards(context_.remote_table(table()), rows, token, context_);
+      const RemoteTable remote = context_.remote_table(table());
+      std::optional<std::string> token;
+      if (whole_.digest_) token = with_routes(fmt::format("{:x}-{:x}", id()[0], id()[1]), remote, rows, context_);
+      std::optional<StatementContext> of_view;
+      send_to_shards(remote, rows, token,
+                     definition().materialized ? of_view.emplace(context_, definition()) : context_);
     }
     for (Node& view : views_) view.forward();
   }
@@ -190,11 +193,11 @@ class Insertion::Node {
     return whole_.digest_ && table().settings.deduplication_window > 0 && (has_fed_ || !parts_.empty());
   }
 
-  /// It tells apart the views that bring rows of one insert to one table.
+  /// It tells apart the views that bring rows of one insert to one table, by names that all replicas share.
   [[nodiscard]] InsertId id() const {
     InsertDigest digest = whole_.digest_.value();
     for (const Node* node = this; node->parent_ != nullptr; node = node->parent_) {
-      digest.add(std::array{node->definition().materialized->id});
+      digest.add(full_name(node->path_.front().name));
     }
     return digest.id();
   }

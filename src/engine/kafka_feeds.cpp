@@ -75,10 +75,10 @@ class KafkaFeeds::Feed {
 
   void consume(const std::stop_token& stop) {
     const std::map<std::string, std::string> properties = consumer_properties(source_, engine_.cluster);
-    group_ = properties.at("group.id");
     std::vector<std::string> topics;
     for (const std::string& topic : source_.topics) topics.push_back(engine_.cluster.expand(topic));
-    const auto stored_offset = [&](const KafkaPartition& partition) {
+    const auto stored_offset = [&](const KafkaPartition& partition, std::string_view cluster) {
+      group_ = fmt::format("{} {}", cluster, properties.at("group.id"));
       in_context(stop, [&](StatementContext& context) {
         const Insertion insertion(named_, context);
         for (const TableId table : insertion.replicated_tables()) {

@@ -161,7 +161,6 @@ void change_partition(TableChange& change, const sql::AlterCommand& command) {
   const PartFilter filter = part_filter(partition, table, context);
   const TablePtr other = command.other ? context.stored_table(*command.other) : nullptr;
   if (other) require_own_rows(*other);
-  if (other) context.session().engine.replication.check_readable(*other, context.view().snapshot());
   if (other && other->id == table.id && command.kind != Command::attach_partition) return;
 
   if (command.kind == Command::drop_detached || (command.kind == Command::attach_partition && !other)) {

@@ -72,6 +72,12 @@ class ResultLimits {
   bool breaks_;
 };
 
+/// What a shard gives is not the user's result, so their profile must not cut it short.
+const Settings& result_settings(StatementContext& context) {
+  static const Settings defaults;
+  return context.io().depth > 0 ? defaults : context.settings();
+}
+
 void send_result(Plan plan, StatementContext& context, const std::optional<Plan>& totals = std::nullopt) {
   const Settings& settings = context.settings();
   const TimeZone& zone = context.bind().zone;
@@ -89,7 +95,7 @@ void send_result(Plan plan, StatementContext& context, const std::optional<Plan>
 
   const auto before_limit = has_statistics ? count_before_limit(plan) : nullptr;
   std::optional<Batch> extremes;
-  const ResultLimits limits(settings);
+  const ResultLimits limits(result_settings(context));
   limits.apply_to(plan);
   const ResultHandler send = [&](const Batch& batch) -> Delivery {
     return [&, rows = batch.rows, bytes = batch.byte_size(), chunk = writer->encode(batch),
@@ -115,7 +121,7 @@ void send_result(Plan plan, StatementContext& context, const std::optional<Plan>
 /// The plan of a statement's own result, to which the settings `limit` and `offset` apply.
 Plan plan_result(const sql::Query& query, StatementContext& context) {
   Plan plan = plan_query(query, context.plan_context());
-  const Settings& settings = context.settings();
+  const Settings& settings = result_settings(context);
   if (settings.limit == 0 && settings.offset == 0) return plan;
   return with_limit(std::move(plan), {settings.offset, settings.limit == 0 ? no_limit : settings.limit});
 }

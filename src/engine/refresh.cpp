@@ -6,10 +6,12 @@
 
 namespace stoa {
 
-void refresh_view(const NamedTable& view, StatementContext& context) {
+void refresh_view(const NamedTable& view, std::optional<WallTime> turn, StatementContext& context) {
   const MaterializedView& definition = *view.table->materialized;
   if (definition.refresh.value().written().append) {
     Insertion insertion(view, context);
+    if (turn && insertion.table().replica)
+      insertion.deduplicate(fmt::format("refresh {} {}", full_name(view.name), turn->time_since_epoch().count()));
     insertion.load_view(*view.table, std::nullopt);
     return insertion.commit();
   }

@@ -180,6 +180,7 @@ void Refresher::run(Task& task, std::unique_lock<std::mutex>& lock) {
   const NamedTable view{task.name, task.view};
   const auto control = task.control = std::make_shared<QueryControl>();
   const WallTime started = wall_time_now();
+  const auto turn = was_requested || task.turn == WallTime() ? std::nullopt : std::optional(task.turn);
   task.is_running = true;
   lock.unlock();
   std::optional<Error> error;
@@ -187,7 +188,7 @@ void Refresher::run(Task& task, std::unique_lock<std::mutex>& lock) {
     const std::string& definer = view.table->definer;
     run_in_background(
         engine_, definer.empty() ? engine_.access.access_of(std::nullopt) : engine_.access.access_of_definer(definer),
-        view.table->home_database, *control, [&](StatementContext& context) { refresh_view(view, context); },
+        view.table->home_database, *control, [&](StatementContext& context) { refresh_view(view, turn, context); },
         sql::statement_settings({.node = view.table->materialized->query}));
   } catch (...) {
     error = current_error();

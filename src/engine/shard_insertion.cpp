@@ -36,14 +36,18 @@ class Router {
 
   [[nodiscard]] bool is_repeatable() const { return is_repeatable_; }
 
+  /// A hash of the shards that the rows have gone to.
+  [[nodiscard]] uint64_t trail() const { return trail_; }
+
   /// Requires: the batches come in their order.
   std::vector<Buffer<uint32_t>> route(const Batch& batch) {
     std::vector<Buffer<uint32_t>> rows(cluster_.shards.size());
     const Vector keys = key_ ? key_->evaluate(batch).columns[0].flatten() : Vector();
     for (uint32_t row = 0; row < batch.rows; ++row) {
-      rows[rows.size() == 1 ? 0
-                            : cluster_.shard_of(key_ ? keys.values<uint64_t>()[row] : hash_word(next_draw_++) >> 32)]
-          .push_back(row);
+      const size_t shard =
+          rows.size() == 1 ? 0 : cluster_.shard_of(key_ ? keys.values<uint64_t>()[row] : hash_word(next_draw_++) >> 32);
+      rows[shard].push_back(row);
+      trail_ = hash_word(trail_ + shard + 1);
     }
     return rows;
   }
@@ -52,6 +56,7 @@ class Router {
   const ClusterDefinition& cluster_;
   std::optional<Evaluator> key_;
   uint64_t next_draw_ = 0;
+  uint64_t trail_ = 0;
   bool is_repeatable_ = true;
 };
 
@@ -96,6 +101,15 @@ Plan plan_parts(const std::vector<NewPart>& parts, const Table& table, Statement
     schema.push_back({column.name, column.type});
   }
   return {.step = std::move(scan), .schema = std::move(schema)};
+}
+
+std::string with_routes(const std::string& token, const RemoteTable& table, const Plan& plan,
+                        StatementContext& context) {
+  if (table.cluster->shards.size() == 1) return token;
+  Router router(table, plan.schema, token, context);
+  execute(plan, context.resources(),
+          [&](const Batch& batch) -> Delivery { return [&, batch] { router.route(batch); }; });
+  return fmt::format("{}-{:x}", token, router.trail());
 }
 
 void send_to_shards(const RemoteTable& table, const Plan& plan, const std::optional<std::string>& token,

@@ -202,6 +202,9 @@ TableLimits StatementContext::limits_of(const sql::TableName& name) {
 ResolvedTable StatementContext::resolve_table(const sql::TableName& name) {
   const EntryKey key = qualify(name);
   if (substitute_ && substitute_->first == key) return substitute_->second;
+  // These show each user only what is theirs.
+  const bool is_personal = is_built_in(key.database) && key.name != "one" && !key.name.starts_with("numbers");
+  if (is_personal && !access_->has("SELECT", {})) ++read_counts().limited;
   if (key == query_log_name && !find_temporary(name)) return session_.engine.query_log.read();
   if (is_built_in(key.database) && !find_temporary(name)) return system_table(key, *this);
   if (io_.open_input_table && name.database.empty() && name.table == "table" && !view_.find_table(key)) {
@@ -302,6 +305,7 @@ std::optional<Plan> StatementContext::call_view(const std::string& name, const s
 }
 
 std::vector<sql::TableName> StatementContext::table_names() {
+  if (!access_->has("SELECT", {})) ++read_counts().limited;
   std::vector<sql::TableName> names;
   for (const auto& [name, table] : view_.tables()) {
     if (table.get() != owner_ && access_->sees({name.database, name.name})) names.push_back({name.database, name.name});

@@ -45,7 +45,8 @@ void check_views_after_alter(const Table& before, const Table& after, StatementC
 
 // refresh.cpp
 /// Runs the query of a refreshable view, and replaces or extends its rows in one commit.
-void refresh_view(const NamedTable& view, StatementContext& context);
+/// Of the replicas that append for the same `turn` of its schedule, only one does.
+void refresh_view(const NamedTable& view, std::optional<WallTime> turn, StatementContext& context);
 
 /// SYSTEM REFRESH, WAIT, STOP, START or CANCEL VIEW.
 void control_refreshes(const sql::System& system, StatementContext& context);

@@ -42,7 +42,7 @@ Value::List table_row(const EntryKey& name, const Table& table, const StatementC
               ? ""
               : sql::hide_secrets(sql::to_sql(table.create_statement({name.database, name.name}), sql::Layout::one_line,
                                               table.home_database)),
-          table.kind() == sql::ObjectKind::table && is_described ? sql::to_sql(table.storage) : "",
+          table.kind() == sql::ObjectKind::table && is_described ? sql::hide_secrets(sql::to_sql(table.storage)) : "",
           sql::key_to_sql(table.storage.partition_by),
           sql::key_to_sql(table.storage.order_by),
           sql::key_to_sql(primary_key(table)),
@@ -92,7 +92,8 @@ Value::List dictionary_row(const EntryKey& name, const Table& table, const Dicti
           types[1],
           state.rows ? state.rows->byte_size() : 0,
           state.rows ? state.rows->size() : 0,
-          "ClickHouse: " + (source ? full_name({source->database, source->table}) : sql::to_sql(*definition.source)),
+          "ClickHouse: " + (source ? full_name({source->database, source->table})
+                                   : sql::hide_secrets(sql::to_sql(*definition.source))),
           lifetime.first,
           lifetime.second,
           std::chrono::system_clock::to_time_t(state.loaded_at),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <utility>
+#include <vector>
 
 #include "stoa/sql/lexer.h"
 
@@ -23,13 +24,27 @@ std::string hide_in_address(std::string_view literal) {
   return text;
 }
 
-/// Formats are bare words, or begin as one of these does.
-bool looks_like_key(const Token& token) {
-  if (token.kind != Token::Kind::string) return token.is(")");
-  return std::ranges::none_of(
-      std::array{"'auto'", "'CSV'", "'CSVWith", "'TSV'", "'TabSeparated", "'JSONEach", "'Parquet'", "'Native'"},
-      [&](const char* start) { return token.text.starts_with(start); });
+bool looks_like_format(const Token& token) {
+  const std::string_view word = token.text.substr(token.kind == Token::Kind::string ? 1 : 0);
+  return std::ranges::any_of(std::array{"auto'", "CSV", "TSV", "TabSeparated", "JSON", "Parquet", "Native", "RowBinary",
+                                        "LineAsString", "Values", "NOSIGN"},
+                             [&](const char* start) { return word.starts_with(start); });
 }
+
+/// A call that may log in to another server.
+struct LoginCall {
+  size_t depth = 0;
+  bool is_s3 = false;
+  size_t argument = 0;
+
+  /// An address of S3 that a format follows comes without keys.
+  bool has_keys = true;
+
+  [[nodiscard]] bool is_at_secret() const {
+    const size_t first = is_s3 ? 2 : 3;
+    return has_keys && (argument == first || argument == first + 1);
+  }
+};
 
 bool ends_identification(const Token& token) {
   return token.is_any({"HOST", "DEFAULT", "SETTINGS", "GRANTEES", "VALID", "ON", "FORMAT", ";"});
@@ -50,23 +65,22 @@ class Censor {
     if (token.is("(")) {
       ++depth_;
       if (secret_depth_ == 0 && previous_.is_any({"HEADERS", "ENCRYPT", "DECRYPT", "HMAC"})) secret_depth_ = depth_;
-      if (login_depth_ == 0 && previous_.is_any({"S3", "REMOTE", "REMOTESECURE"})) {
-        login_depth_ = depth_;
-        argument_ = 0;
-        secret_argument_ = previous_.is("S3") ? 2 : 3;
-      }
+      if (previous_.is_any({"S3", "REMOTE", "REMOTESECURE"})) logins_.push_back({depth_, previous_.is("S3")});
     } else if (token.is(")") && depth_ > 0) {
       if (depth_ == secret_depth_) secret_depth_ = 0;
-      if (depth_-- == login_depth_) login_depth_ = 0;
-    } else if (token.is(",") && depth_ == login_depth_) {
-      // An address of S3 that a format follows comes without keys.
-      if (++argument_ == 2 && secret_argument_ == 2 && !looks_like_key(previous_)) secret_argument_ = SIZE_MAX;
+      if (is_in_login()) logins_.pop_back();
+      --depth_;
+    } else if (token.is(",") && is_in_login()) {
+      LoginCall& call = logins_.back();
+      if (++call.argument == 2 && call.is_s3) call.has_keys = !looks_like_format(previous_);
     }
     before_previous_ = std::exchange(previous_, token);
     return shown;
   }
 
  private:
+  [[nodiscard]] bool is_in_login() const { return !logins_.empty() && logins_.back().depth == depth_; }
+
   [[nodiscard]] std::string decide(const Token& token) const {
     const bool is_text = token.kind == Token::Kind::string || token.kind == Token::Kind::unclosed;
     if (in_identification_) {
@@ -75,8 +89,9 @@ class Censor {
       const bool follows_keyword = previous_.is_any({"BY", "SALT"});
       if (is_text || follows_keyword || !(is_syntax || ends_identification(token))) return std::string(hidden);
     }
+    const bool is_login = !logins_.empty() && logins_.back().is_at_secret();
+    if (is_login && logins_.back().is_s3 && token.is_name() && !looks_like_format(token)) return std::string(hidden);
     if (!is_text) return "";
-    const bool is_login = login_depth_ > 0 && argument_ >= secret_argument_ && argument_ <= secret_argument_ + 1;
     const bool is_setting = previous_.is("=") && before_previous_.is("KAFKA_SASL_PASSWORD");
     if (secret_depth_ > 0 || previous_.is("PASSWORD") || is_login || is_setting) return std::string(hidden);
     if (!previous_.is("(") || !before_previous_.is_any({"URL", "S3"})) return "";
@@ -92,10 +107,7 @@ class Censor {
   /// That of the call whose strings are all secret, or 0.
   size_t secret_depth_ = 0;
 
-  /// That of the call that may log in to another server, or 0. Two of its arguments may be secret.
-  size_t login_depth_ = 0;
-  size_t argument_ = 0;
-  size_t secret_argument_ = 0;
+  std::vector<LoginCall> logins_;
 };
 
 }  // namespace

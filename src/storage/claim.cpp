@@ -54,15 +54,24 @@ void Claim::take_snapshot(std::unique_lock<std::mutex>& lock) {
 }
 
 std::vector<StoredPartPtr> Claim::extend(bool hold_inserts) {
-  if (turn_) hold_inserts ? turn_->hold_writes() : turn_->let_writes_pass();
+  constexpr std::chrono::seconds parcel_patience{30};
+  if (turn_) turn_->hold_writes();
   std::unique_lock lock(store_.commit_mutex_);
-  if (store_.latest_->tables.find(table_) == nullptr) {
-    throw Error(ErrorCode::unknown_table, "The table was dropped while it was being changed");
-  }
   Store::Claimed& claimed = store_.claims_[table_];
   if (std::exchange(claimed.holds_inserts, hold_inserts) && !hold_inserts) store_.claim_ended_.notify_all();
+  // Inserts that also feed a replicated table cannot be called off once their parcels are there.
+  for (const auto start = std::chrono::steady_clock::now();;
+       store_.claim_ended_.wait_for(lock, std::chrono::milliseconds(2))) {
+    const TableParts* table = store_.latest_->tables.find(table_);
+    if (table == nullptr) throw Error(ErrorCode::unknown_table, "The table was dropped while it was being changed");
+    if (turn_ || !hold_inserts || table->parcels.empty()) break;
+    if (std::chrono::steady_clock::now() - start > parcel_patience)
+      throw Error(ErrorCode::table_is_read_only, "An insert into the table still waits for the word of ZooKeeper");
+  }
   const uint64_t known = claimed.up_to;
   take_snapshot(lock);
+  // The entry takes the place for which a merge of the newly claimed parts may have been checked.
+  if (turn_ && !hold_inserts) store_.commit({.used = {{table_, known}}, .claim = this});
   std::vector<StoredPartPtr> parts = snapshot_->tables.find(table_)->all();
   std::erase_if(parts, [&](const StoredPartPtr& part) { return part->first_number <= known; });
   return parts;

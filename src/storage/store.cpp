@@ -217,17 +217,22 @@ bool Store::commit(Edit edit) {
       std::ranges::any_of(edit.tables(), [&](TableId table) { return replicator_of(table) != nullptr; })) {
     return replicator_->commit(std::move(edit));
   }
-  const auto is_held = [&](const NewPart& part) {
-    const auto claim = claims_.find(part.table);
+  const auto holds = [&](TableId table) {
+    const auto claim = claims_.find(table);
     // A turn holds writes back before the replicas agree on them.
     return claim != claims_.end() && claim->second.holds_inserts && claim->second.owner != edit.claim &&
            claim->second.owner->turn() == nullptr;
   };
+  // Rows that a replicated table decides on are held back as a parcel, and never once they are agreed.
+  const auto is_held = [&] {
+    return (edit.sharing.kind != Sharing::Kind::agreed && std::ranges::any_of(edit.inserted, holds, &NewPart::table)) ||
+           std::ranges::any_of(edit.parcels, [&](const ParcelOf& held) { return held.parcel && holds(held.table); });
+  };
   while (true) {
     if (has_new_file(edit)) parts_->sync();
     std::unique_lock lock(commit_mutex_);
-    if (edit.yields && std::ranges::any_of(edit.inserted, is_held)) return false;
-    claim_ended_.wait(lock, [&] { return std::ranges::none_of(edit.inserted, is_held); });
+    if (edit.yields && is_held()) return false;
+    claim_ended_.wait(lock, [&] { return !is_held(); });
     if (edit.is_still_wanted && !edit.is_still_wanted(*latest_)) return false;
     if (std::ranges::none_of(edit.inserted, [&](const NewPart& part) { return part.is_outdated(*latest_); })) {
       transact(record_of(edit, *latest_), Logging::needed, lock);

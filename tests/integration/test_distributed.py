@@ -30,6 +30,9 @@ SELECT tag, count() FROM {t} ARRAY JOIN tags AS tag GROUP BY tag ORDER BY tag
 SELECT toDate(at) AS day, count() FROM {t} GROUP BY day ORDER BY day LIMIT 2 SETTINGS session_timezone = 'Asia/Tokyo'
 WITH 3 AS few, some AS (SELECT k FROM {t} WHERE k < few) SELECT sum(k) FROM {t} WHERE k + 1 IN some
 SELECT k, (SELECT max(k) FROM {t}) - k AS back FROM {t} WHERE k > (SELECT max(k) - 2 FROM {t}) ORDER BY k
+WITH (SELECT count() FROM {t}) AS count SELECT g, count() / count FROM {t} GROUP BY g ORDER BY g
+WITH 5 AS k, 2 AS few SELECT * FROM (SELECT sum(k) + few FROM {t})
+WITH some AS (SELECT k FROM only_here) SELECT sum(some.k) FROM {t} GLOBAL JOIN some USING k
 SELECT count() FROM {t} WHERE k GLOBAL IN (SELECT k FROM only_here)
 SELECT label, count() FROM {t} AS e GLOBAL JOIN only_here ON e.n = only_here.k GROUP BY label ORDER BY label
 SELECT count(), countIf(g = '') FROM {t} GLOBAL RIGHT JOIN (SELECT k * 1000 AS k FROM only_here) AS r USING k
@@ -149,13 +152,18 @@ class DistributedTest(FolderTest):
                     for statement in [
                         "CREATE TABLE t ORDER BY k AS SELECT number AS k, 'hidden' AS s FROM numbers(10)",
                         "CREATE TABLE spread AS t ENGINE = Distributed(main, default, t, k)",
-                        "CREATE USER reader IDENTIFIED BY 'word' SETTINGS readonly = 1",
+                        "CREATE USER reader IDENTIFIED BY 'word' SETTINGS readonly = 1, limit = 2",
                         "GRANT SELECT(k) ON default.spread, SELECT(k) ON default.t TO reader",
                         "CREATE ROW POLICY few ON t USING k < 3 TO reader",
                     ]:
                         node.execute(statement)
                 reader = stack.enter_context(contextlib.closing(Client(nodes[0].port, user="reader", password="word")))
                 self.assertEqual(reader.execute("SELECT count(), max(k) FROM spread"), b"6\t2\n")
+                self.assertEqual(reader.execute("SELECT count(DISTINCT k) FROM spread"), b"3\n")
+                replaced = "SELECT * REPLACE ((SELECT max(k) FROM t) AS k) FROM (SELECT k FROM spread) LIMIT 1"
+                self.assertEqual(reader.execute(replaced), b"2\n")
+                if not secret:
+                    self.refuses(reader, "SELECT name FROM spread CROSS JOIN system.tables", 497, "<secret>")
                 self.refuses(reader, "SELECT max(s) FROM spread", 497)
                 self.refuses(reader, "SELECT count() FROM cluster(main, default.t)", 497, "REMOTE")
 

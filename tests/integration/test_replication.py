@@ -209,6 +209,19 @@ class ReplicationTest(ClusterTest):
         b.execute(create.replace("s String", "n UInt8"))
         self.assertEqual(b.execute("SELECT count() FROM t"), "0\n")
 
+    def test_replicas_that_have_nobody_to_copy_from_start_afresh(self):
+        a, b, c = self.start(1, 3, session_ms=1500)
+        create = f"CREATE TABLE t (k UInt64) ENGINE = {self.engine()} ORDER BY k"
+        self.refuses(a, create.replace("t (", "t ON CLUSTER main (") + " AS SELECT 1", 48, "one replica")
+        c.execute(create)
+        with c.killed():
+            for node in (a, b):
+                node.execute(create)
+            self.refuses(a, "SELECT count() FROM t", 289)
+            self.assertTrue(eventually(lambda: succeeds(a, "SYSTEM DROP REPLICA 's0r2'")))
+            self.assertTrue(eventually(lambda: succeeds(a, "INSERT INTO t VALUES (1)")))
+            self.assertEqual(self.agreed([a, b], "t"), "1\n")
+
     def test_a_peer_needs_the_same_credentials(self):
         a, b = self.pair()
         with b.killed():

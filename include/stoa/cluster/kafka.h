@@ -37,8 +37,9 @@ struct KafkaMessage {
 class KafkaConsumer {
  public:
   struct Hooks {
-    /// Asked when the group assigns a partition: its stored offset, or -1. The group's own counts if it is later.
-    std::function<int64_t(const KafkaPartition&)> stored_offset;
+    /// Asked when the group assigns a partition of the cluster with that id: its stored offset, or -1. The group's own
+    /// counts if it is later.
+    std::function<int64_t(const KafkaPartition&, std::string_view cluster)> stored_offset;
 
     /// Is told of trouble that the consumer outlasts, such as a broker that is down.
     std::function<void(std::string_view)> on_trouble;

@@ -54,7 +54,7 @@ class Replication {
     Replication& replication_;
   };
 
-  /// Throws unless a table that is about to be created can become a replica. Returns whether it joins others.
+  /// Throws unless a table that is about to be created can become a replica. Returns whether its path is in use.
   bool check_new(const Table& table, bool has_rows);
 
   /// Has the tables that have come join their replicas, and those that have gone leave them.

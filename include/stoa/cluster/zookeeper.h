@@ -26,6 +26,7 @@ class ZooKeeper {
     /// Rises from each new node to the next.
     int64_t creation_order = 0;
     std::chrono::sys_time<std::chrono::milliseconds> created_at;
+    std::chrono::sys_time<std::chrono::milliseconds> modified_at;
   };
 
   struct Step {
@@ -42,9 +43,6 @@ class ZooKeeper {
   enum class Watch : uint8_t { no, yes };
 
   explicit ZooKeeper(Coordinator& coordinator);
-  ~ZooKeeper();
-  ZooKeeper(const ZooKeeper&) = delete;
-  ZooKeeper& operator=(const ZooKeeper&) = delete;
 
   [[nodiscard]] bool is_live() const { return state_ == State::live; }
 
@@ -72,12 +70,14 @@ class ZooKeeper {
   static void on_event(_zhandle* handle, int type, int state, const char* path, void* self);
 
   /// Returns the code of `request`, unless it is that of a failure.
-  int call(const std::string& path, const std::function<int()>& request);
+  int call(const std::string& path, const std::function<int(_zhandle*)>& request);
 
   Coordinator& coordinator_;
   const std::chrono::steady_clock::time_point opened_at_ = std::chrono::steady_clock::now();
   std::atomic<State> state_ = State::connecting;
-  _zhandle* handle_ = nullptr;
+
+  /// Given up when another session takes over, so that its ephemeral nodes go even if this object is still held.
+  std::atomic<std::shared_ptr<_zhandle>> handle_;
 };
 
 /// The server's way to ZooKeeper: a session, and another when that has ended. It outlives them. Thread-safe.

@@ -44,7 +44,8 @@ struct Occupancy {
     if (!root) return;
     nodes = {fmt::format("{}/{}", name.path, root->incarnation)};
     others = keeper.children(nodes.replicas());
-    std::erase(others, name.name);
+    std::erase_if(others,
+                  [&](const std::string& other) { return other == name.name || keeper.get(nodes.lack(other)); });
   }
 
   void check_vacancy(ZooKeeper& keeper, const ReplicaName& name, const Table& table, bool has_rows) const {
@@ -73,6 +74,8 @@ struct Occupancy {
   std::optional<ZooKeeper::Node> node;
   std::optional<TableRoot> root;
   TableNodes nodes;
+
+  /// Those that have a copy.
   std::vector<std::string> others;
 };
 
@@ -94,6 +97,8 @@ ReplicaName Replica::full_name_of(const ReplicaName& written, const ClusterConfi
     throw Error(ErrorCode::bad_arguments, "{} is no path in ZooKeeper, or {} no name of a replica",
                 quoted_text(name.path), quoted_text(name.name));
   }
+  if ((name.path + '/').starts_with(config.task_queue_path + '/'))
+    throw Error(ErrorCode::bad_arguments, "The path {} is within the queue of ON CLUSTER", name.path);
   return name;
 }
 
@@ -102,7 +107,7 @@ bool Replica::check_vacancy(const Table& table, bool has_rows, ReplicaHost& host
   const ReplicaName name = full_name_of(table.replica.value(), host.config);
   const Occupancy there(*keeper, name);
   there.check_vacancy(*keeper, name, table, has_rows);
-  return !there.others.empty();
+  return there.root.has_value();
 }
 
 void Replica::record_definition(const Table& table, const Membership& membership) {
@@ -199,8 +204,17 @@ TableRoot Replica::enrol(ZooKeeper& keeper, const ReplicaName& name) {
     }
     standing = {.incarnation = there.root->incarnation, .token = random_token()};
     set_standing(standing);
-    keeper.succeeds({own_node ? Step::Kind::set : Step::Kind::create, there.nodes.replica(name.name), standing.token});
+    std::vector<Step> steps{
+        {own_node ? Step::Kind::set : Step::Kind::create, there.nodes.replica(name.name), standing.token}};
+    if (!keeper.get(there.nodes.lack(name.name))) steps.push_back({Step::Kind::create, there.nodes.lack(name.name)});
+    keeper.attempt(steps);
   }
+}
+
+void Replica::give_up_if_orphaned(const MembershipPtr& membership) {
+  if (!Occupancy(*membership->keeper, full_name_of(written_, host_.config)).others.empty()) return;
+  membership->keeper->succeeds({Step::Kind::remove, membership->nodes.active(membership->epoch)});
+  abandon(membership);
 }
 
 void Replica::found(ZooKeeper& keeper, const ReplicaName& name, const std::optional<ZooKeeper::Node>& old_root) {
@@ -223,7 +237,9 @@ void Replica::found(ZooKeeper& keeper, const ReplicaName& name, const std::optio
   steps.push_back(definition_node(*definition(), nodes));
   const std::optional<TableRoot> old = old_root ? TableRoot::decode(old_root->data) : std::nullopt;
   const TableNodes old_nodes{old ? fmt::format("{}/{}", name.path, old->incarnation) : ""};
-  if (old) keeper.remove_tree(old_nodes.replica(name.name));
+  for (const std::string& other : old ? keeper.children(old_nodes.replicas()) : std::vector<std::string>()) {
+    if (other == name.name || keeper.get(old_nodes.lack(other))) keeper.remove_tree(old_nodes.replica(other));
+  }
   // Nobody may have joined the old one meanwhile.
   if (old && keeper.get(old_nodes.replicas())) steps.push_back({Step::Kind::remove, old_nodes.replicas()});
   if (keeper.attempt(steps) == nullptr && old) keeper.remove_tree(old_nodes.base);
@@ -262,7 +278,8 @@ void Replica::restore() {
   if (!there.others.empty()) {
     throw Error(ErrorCode::bad_arguments, "The replica {} may have rows that this one lacks",
                 quoted_text(there.others[0]))
-        .with_hint("Start it. If it is lost for good, run SYSTEM DROP REPLICA first.");
+        .with_hint(
+            "Start it. If it is lost for good, run SYSTEM DROP REPLICA first; if it is behind too, DROP TABLE there.");
   }
   abandon(membership());
   // Nobody can tell any more whether these were logged.
@@ -291,7 +308,7 @@ bool Replica::drop_other(const std::string& other) {
     throw Error(ErrorCode::bad_arguments, "{} is this server's own replica", quoted_text(other))
         .with_hint("Use DROP TABLE.");
   const Occupancy there(*keeper, name);
-  if (!std::ranges::contains(there.others, other)) return false;
+  if (!there.root || !std::ranges::contains(keeper->children(there.nodes.replicas()), other)) return false;
   if (std::ranges::contains(Peer::read_all(*keeper, there.nodes, ZooKeeper::Watch::no), other, &Peer::name)) {
     throw Error(ErrorCode::bad_arguments, "The replica {} of {} is running", quoted_text(other), name.path)
         .with_hint("Use DROP TABLE there.");

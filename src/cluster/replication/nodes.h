@@ -33,6 +33,9 @@ struct TableNodes {
   [[nodiscard]] std::string active(const std::string& epoch) const { return actives() + '/' + epoch; }
   [[nodiscard]] std::string turn() const { return base + "/turn"; }
 
+  /// Is there from when a replica joins until it has its first copy.
+  [[nodiscard]] std::string lack(const std::string& name) const { return replica(name) + "/empty"; }
+
   /// Says that the parcel was logged, for a replica that has shares of unreplicated tables waiting on it.
   [[nodiscard]] std::string receipt(const std::string& name, const std::string& parcel) const {
     return replica(name) + '/' + parcel;

@@ -80,22 +80,23 @@ class Transaction {
     const SnapshotPtr state = store_.snapshot();
     for (Proposed* proposed : edits_) store_.conform(proposed->edit.inserted, *state);
     wanted_ = judge(*state);
-    if (std::ranges::contains(wanted_, true) && !is_giving_way()) {
-      std::optional<LogEntry> entry;
-      try {
-        stage(*state);
-        entry = append();
-      } catch (...) {
-        if (!is_in_doubt_) discard();
-        throw;
-      }
-      if (!entry) {
-        discard();
-        return false;
-      }
-      finish(*entry);
-      for (size_t i = 0; i < edits_.size(); ++i) edits_[i]->is_committed = wanted_[i];
+    if (!std::ranges::contains(wanted_, true))
+      return first_.sharing.kind == Sharing::Kind::merge || is_verdict_current();
+    if (is_giving_way()) return true;
+    std::optional<LogEntry> entry;
+    try {
+      stage(*state);
+      entry = append();
+    } catch (...) {
+      if (!is_in_doubt_) discard();
+      throw;
     }
+    if (!entry) {
+      discard();
+      return false;
+    }
+    finish(*entry);
+    for (size_t i = 0; i < edits_.size(); ++i) edits_[i]->is_committed = wanted_[i];
     return true;
   }
 
@@ -120,6 +121,16 @@ class Transaction {
       }
     }
     return wanted;
+  }
+
+  /// An insert that looks like a repeat is none if another replica has just truncated the table.
+  [[nodiscard]] bool is_verdict_current() const {
+    for (const Leg& leg : legs_) {
+      if (!keeper().succeeds(leg.membership->check_active()))
+        throw Error(ErrorCode::table_is_read_only, "The replica is no longer active");
+      leg.replica->await_current(*leg.membership, control_);
+    }
+    return judge(*store_.snapshot()) == wanted_;
   }
 
   /// A change writes to the log before it looks at any part, so a merge that sees no turn cannot get in its way.

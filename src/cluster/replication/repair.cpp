@@ -64,6 +64,7 @@ void Replica::repair() {
         causes += fmt::format("Cannot copy from {}: {}. ", quoted_text(peer.name), error.what());
       }
     }
+    if (!Standing::of(*store_.snapshot(), table_).position) give_up_if_orphaned(current);
     return set_problem(peers().empty() ? "No replica that has the missing rows is running" : causes);
   }
   fetched_.clear();
@@ -109,6 +110,8 @@ void Replica::copy_from(const Peer& peer, const Membership& membership) {
     if (std::ranges::any_of(parcel->parts, [&](const StoredPartPtr& part) { return taken.contains(part->shared_id); }))
       edit.parcels.push_back({table_, id});
   });
+  if (!standing.position)
+    membership.keeper->succeeds({ZooKeeper::Step::Kind::remove, membership.nodes.lack(membership.name)});
   standing.position = position;
   edit.notes.push_back(standing.note(table_));
   if (!commit_upon(*state, std::move(edit))) return;

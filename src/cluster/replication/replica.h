@@ -94,7 +94,7 @@ class Replica {
 
   // membership.cpp
 
-  /// Throws unless a table could take this name now. Returns whether the path has other replicas.
+  /// Throws unless a table could take this name now. Returns whether the path is that of a table already.
   static bool check_vacancy(const Table& table, bool has_rows, ReplicaHost& host);
 
   /// Null unless it has one whose session is live.
@@ -163,6 +163,9 @@ class Replica {
   [[nodiscard]] TablePtr definition() const;
   [[nodiscard]] MembershipPtr activate(std::shared_ptr<ZooKeeper> keeper);
   [[nodiscard]] TableRoot enrol(ZooKeeper& keeper, const ReplicaName& name);
+
+  /// For one that has no copy yet: ends its activity if nobody is left to copy from, so that it enrols anew.
+  void give_up_if_orphaned(const MembershipPtr& membership);
   void found(ZooKeeper& keeper, const ReplicaName& name, const std::optional<ZooKeeper::Node>& old_root);
   void set_standing(const Standing& standing, Edit with = {});
 

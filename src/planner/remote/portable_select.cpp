@@ -23,10 +23,14 @@ class Mentions {
          token = next_token(text, previous = token)) {
       const bool is_asterisk = token.is("*") && previous.is_any({"SELECT", "DISTINCT", "BY", ",", "(", "."});
       is_all_ |= is_asterisk || token.is_any({"COLUMNS", "NATURAL"});
-      if (token.is_name()) words_.insert(first_step(token_value(token)));
+      if (!token.is_name()) continue;
+      const sql::Token next = next_token(text, token);
+      if (!next.is("(")) words_.insert(first_step(token_value(token)));
+      if (!next.is_any({"(", "."}) && !previous.is("AS")) tables_.insert(token_value(token));
     }
   }
 
+  [[nodiscard]] bool may_read(const std::string& table) const { return tables_.contains(table); }
   [[nodiscard]] bool names(const std::string& column) const { return words_.contains(first_step(column)); }
   [[nodiscard]] bool may_use(const std::string& column) const { return is_all_ || names(column); }
 
@@ -34,8 +38,25 @@ class Mentions {
   static std::string first_step(const std::string& name) { return name.substr(0, name.find('.')); }
 
   std::set<std::string> words_;
+  std::set<std::string> tables_;
   bool is_all_ = false;
 };
+
+/// Drops the WITH tables that nothing leads to, and likewise the WITH expressions but for the first `own`.
+void drop_unused(sql::Select& select, size_t own) {
+  const std::vector<sql::CommonTable> tables = std::exchange(select.with_tables, {});
+  const sql::ExprList outer(std::from_range, select.with_expressions | std::views::drop(own));
+  select.with_expressions.resize(own);
+  const auto count = [&] { return select.with_tables.size() + select.with_expressions.size(); };
+  for (size_t before = SIZE_MAX; std::exchange(before, count()) != count();) {
+    const Mentions mentions(select);
+    select.with_tables.assign_range(
+        tables | std::views::filter([&](const sql::CommonTable& table) { return mentions.may_read(table.name); }));
+    select.with_expressions.resize(own);
+    select.with_expressions.append_range(
+        outer | std::views::filter([&](const sql::ExprPtr& expr) { return mentions.names(expr->alias); }));
+  }
+}
 
 /// The type of a function whose value tells of the server that computes it.
 std::optional<Type> type_of_host_fact(const sql::Function& call) {
@@ -50,8 +71,10 @@ std::optional<Type> type_of_host_fact(const sql::Function& call) {
 
 class SelectRewriter {
  public:
-  SelectRewriter(PortableSelect& portable, const RemoteRead& read, const Scope& scope)
+  /// The WITH expressions after the first `own` are those of the queries around it.
+  SelectRewriter(PortableSelect& portable, size_t own, const RemoteRead& read, const Scope& scope)
       : portable_(portable),
+        own_(own),
         read_(read),
         scope_(scope),
         counts_(scope.environment->read_counts()),
@@ -64,8 +87,9 @@ class SelectRewriter {
       if (column != before) portable_.old_names[sql::column_name(*column)] = sql::column_name(*before);
     }
     for (sql::ExprPtr* expr : {&select.prewhere, &select.where, &select.having, &select.qualify}) rewrite(*expr);
-    rewrite(select.with_expressions);
     for (auto& join : select.joins) std::visit([&](auto& one) { rewrite(one); }, join);
+    for (const ShardColumn& column : read_.columns) give_way_to(column.field.name);
+    rewrite(select.with_expressions);
     for (sql::OrderItem& item : select.order_by) rewrite(item.expr);
     if (select.limit_by) rewrite(select.limit_by->keys);
     if (select.group_by) {
@@ -84,6 +108,13 @@ class SelectRewriter {
  private:
   enum class Place : uint8_t { shards, here, unknown };
 
+  /// A column wins over the alias of a query around it.
+  void give_way_to(const std::string& column) {
+    sql::ExprList& all = portable_.select.with_expressions;
+    const auto gone = std::ranges::remove(all | std::views::drop(own_), column, &sql::Expr::alias);
+    all.erase(gone.begin(), gone.end());
+  }
+
   void rewrite(sql::ExprPtr& expr) { expr = expr ? rewritten(expr) : nullptr; }
   void rewrite(sql::ArrayJoin& join) { rewrite(join.arrays); }
   void rewrite(sql::ExprList& list) {
@@ -94,6 +125,7 @@ class SelectRewriter {
     rewrite(join.on);
     Relation relation;
     const Place place = locate([&] { return (relation = open_relation(join.table, scope_)).plan; }, join.global);
+    for (const SourceColumn& column : relation.columns) give_way_to(column.name);
     const bool keeps_right = join.kind == sql::Join::Kind::right || join.kind == sql::Join::Kind::full ||
                              join.kind == sql::Join::Kind::paste ||
                              (join.kind == sql::Join::Kind::inner && join.strictness == sql::Join::Strictness::any);
@@ -134,7 +166,7 @@ class SelectRewriter {
     if (is_global || (counts_.unshared != unshared && !is_local)) return Place::here;
     if (counts_.limited != limited && read_.table.cluster->secret.empty()) {
       throw Error(ErrorCode::access_denied,
-                  "A row policy limits a table that the shards would read as the cluster's user")
+                  "The user sees only part of a table that the shards would read as the cluster's user")
           .with_hint("Use GLOBAL IN or GLOBAL JOIN, or give the cluster a <secret>.");
     }
     portable_.reads_tables_of_shards |= counts_.unshared != unshared || has_scan(std::move(plan));
@@ -208,6 +240,7 @@ class SelectRewriter {
   }
 
   PortableSelect& portable_;
+  const size_t own_;
   const RemoteRead& read_;
   const Scope& scope_;
   ReadCounts& counts_;
@@ -223,6 +256,7 @@ std::optional<PortableSelect> PortableSelect::of(const sql::Select& select, cons
   own.settings.clear();
   own.with_tables.clear();
   own.with_expressions.clear();
+  size_t own_expressions = 0;
   for (const Scope* around = &scope; around != nullptr; around = around->outer) {
     if (around->working != nullptr || around->recursive) return std::nullopt;
     for (const sql::CommonTable& table : around->tables | std::views::reverse) {
@@ -235,8 +269,12 @@ std::optional<PortableSelect> PortableSelect::of(const sql::Select& select, cons
           (around != &scope && std::ranges::contains(select.columns, expr->alias, &sql::Expr::alias));
       if (!is_hidden) own.with_expressions.push_back(expr);
     }
+    if (around == &scope) own_expressions = own.with_expressions.size();
   }
-  SelectRewriter(portable, read, scope).run();
+  drop_unused(own, own_expressions);
+  SelectRewriter(portable, own_expressions, read, scope).run();
+  // One whose rows are sent in its place may have credentials that are not for the shards.
+  drop_unused(own, own_expressions);
   return portable;
 }
 

@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include <ranges>
+#include <set>
 
 #include "planner/remote/shard_select.h"
 #include "planner/steps.h"
@@ -50,6 +51,18 @@ bool is_served_here(const RemoteTable& table, const Scope& scope) {
   if (shards.size() > 1 || std::ranges::none_of(shards[0].replicas, &ShardReplica::is_local)) return false;
   const auto* name = std::get_if<sql::TableName>(&table.source);
   return name == nullptr || shards[0].replicas.size() == 1 || scope.environment->can_serve(*name);
+}
+
+/// Those in which the shards look for the table.
+std::set<std::string> databases_of(const sql::TableName& name, const ClusterDefinition& cluster,
+                                   const BindContext& context) {
+  if (!name.database.empty()) return {name.database};
+  std::set<std::string> databases;
+  for (const Shard& shard : cluster.shards) {
+    for (const ShardReplica& replica : shard.replicas)
+      databases.insert(replica.default_database.empty() ? context.database : replica.default_database);
+  }
+  return databases;
 }
 
 Relation open_remote(RemoteRead read, const Scope& scope) {
@@ -137,9 +150,11 @@ Relation open_distributed(RemoteTable table, const sql::TableExpr& written, Tabl
   const bool is_here = is_served_here(table, scope);
   if (!is_here && table.cluster->secret.empty()) {
     // The shards know only the cluster's user, so this one's rights on their table are seen to here.
-    TableLimits further = scope.environment->limits_of(std::get<sql::TableName>(table.source));
-    limits.filters.append_range(further.filters);
-    if (further.refusal) {
+    const auto& name = std::get<sql::TableName>(table.source);
+    for (const std::string& database : databases_of(name, *table.cluster, scope.bind)) {
+      const TableLimits further = scope.environment->limits_of({database, name.table});
+      limits.filters.append_range(further.filters);
+      if (!further.refusal) continue;
       limits.refusal = [first = limits.refusal, second = further.refusal](const std::string& column) {
         return (first ? first(column) : std::nullopt).or_else([&] { return second(column); });
       };

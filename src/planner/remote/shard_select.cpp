@@ -157,6 +157,8 @@ std::optional<Plan> plan_on_shards(const RemoteRead& read, const sql::Select& se
   }
   const bool is_guarded = is_limited(read, request.columns, scope.bind.settings);
   if (is_guarded) request.columns = portable->all_columns;
+  const ReadCounts& counts = scope.environment->read_counts();
+  const size_t limited = counts.limited;
   Plan plan = portable->plan(
       [&](const sql::Select& own, const Scope& inner) {
         return plan_upon(named_as(read.open(request.columns, inner), request, own.from.value(),
@@ -166,7 +168,8 @@ std::optional<Plan> plan_on_shards(const RemoteRead& read, const sql::Select& se
       scope);
 
   const bool has_partial_groups = part == SelectPart::totals && select.having;
-  if (is_guarded || has_partial_groups || portable->needs_all_rows || !starts_on_shards(plan)) {
+  const bool needs_own_user = counts.limited != limited && read.table.cluster->secret.empty();
+  if (is_guarded || needs_own_user || has_partial_groups || portable->needs_all_rows || !starts_on_shards(plan)) {
     portable->restore_names(plan);
     if (!portable->reads_tables_of_shards) return plan;
     throw unsupported("Reading other tables of the shards, in a query that cannot run there,")

@@ -96,6 +96,8 @@ TEST(Secrets, AreHiddenAlsoInStatementsThatDoNotParse) {
         "GRANT ALL ON * TO u IDENTIFIED BY 'hunter2'", "SET PASSWORD FOR u = 'hunter2'",
         "CREATE USER u IDENTIFIED 'hunter2", "CREATE USER u IDENTIFED BY \"hunter2\"",
         "CREATE DICTIONARY d SOURCE(CLICKHOUSE(PASSWORD 'hunter2'))", "SELECT * FROM url('http://u:hunter2@h/x')",
+        "SELECT * FROM remote('h', s3('https://h/b/k', id, \"hunter2\"))",
+        "SELECT * FROM remote('h', db.t, 'u', 'hunter2')", "ENGINE = Kafka SETTINGS kafka_sasl_password = 'hunter2'",
         "SELECT * FROM url('https://h/x?key=hunter2', CSV, headers('Authorization' = 'hunter2'))"}) {
     EXPECT_FALSE(sql::hide_secrets(text).contains("hunter2")) << sql::hide_secrets(text);
   }
