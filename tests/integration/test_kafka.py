@@ -8,8 +8,8 @@ from tests.integration.fixtures import eventually
 from tests.integration.kafka_cluster import KafkaCluster
 from tools.harness import Server
 
-# A consumer that was killed then leaves its group soon.
-QUICK_GROUP = {"session_timeout_ms": 2000, "heartbeat_interval_ms": 200, "fetch_wait_max_ms": 50}
+# A consumer that was killed then leaves its group soon. The mock takes three seconds to let one join.
+QUICK_GROUP = {"session_timeout_ms": 4000, "heartbeat_interval_ms": 200, "fetch_wait_max_ms": 50}
 PROBLEMS = "SELECT exceptions.text FROM system.kafka_consumers WHERE table = '{}'"
 
 

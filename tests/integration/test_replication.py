@@ -93,7 +93,7 @@ class ReplicationTest(ClusterTest):
         a.execute(BULK.format(1000))
         with ThreadPoolExecutor(1) as pool:
             inserts = pool.submit(lambda: [b.execute(f"INSERT INTO t (k, s) VALUES ({k}, 'x')") for k in range(150)])
-            for type_name in ["Nullable(String)", "String", "LowCardinality(Nullable(String))"]:
+            for type_name in ["Nullable(String)", "String DEFAULT ''", "LowCardinality(Nullable(String))"]:
                 a.execute(f"ALTER TABLE t MODIFY COLUMN s {type_name}")
                 a.execute("UPDATE t SET s = 'y' WHERE k > 60000")
             inserts.result()
