@@ -38,7 +38,8 @@ torture: build fuzz
 	STOA_TEST_SCALE=20 python3 -m unittest tests.integration.test_cluster_faults
 	STOA_TEST_SCALE=20 python3 -m unittest discover --start-directory tests/torture --top-level-directory .
 
-# What a fuzzer has learnt, its log and any input that fails stay in build-fuzz/corpus.
+# What a fuzzer has learnt, its log and any input that fails stay in build-fuzz/corpus. Leaks are looked for at the
+# end only: in between, a thread that is ending passes for one.
 fuzz:
 	@tools/install-packages fuzz
 	$(MAKE) configure PRESET=fuzz
@@ -46,7 +47,7 @@ fuzz:
 	mkdir -p build-fuzz/corpus
 	cd build-fuzz/corpus && export ASAN_OPTIONS=detect_stack_use_after_return=0:malloc_context_size=3 && \
 	  ../tests/fuzz | xargs --max-procs $$(nproc) -I {} sh -c \
-	  '../tests/fuzz {} {} -max_total_time=$(FUZZ_SECONDS) -entropic=0 -timeout=30 -artifact_prefix={}- 2> {}.log && tail -1 {}.log'
+	  '../tests/fuzz {} {} -max_total_time=$(FUZZ_SECONDS) -entropic=0 -detect_leaks=0 -timeout=30 -artifact_prefix={}- 2> {}.log && tail -1 {}.log'
 
 package: build
 	@tools/install-packages package

@@ -77,7 +77,11 @@ def small_inserts_per_second(node: Node, table: str) -> float:
                 client.execute(f"INSERT INTO {table} VALUES ({worker}, {number})")
 
     with ThreadPoolExecutor(SMALL_INSERT_CLIENTS) as pool:
-        return SMALL_INSERT_CLIENTS * SMALL_INSERTS / seconds_of(lambda: list(pool.map(insert, range(SMALL_INSERT_CLIENTS))))
+        return (
+            SMALL_INSERT_CLIENTS
+            * SMALL_INSERTS
+            / seconds_of(lambda: list(pool.map(insert, range(SMALL_INSERT_CLIENTS))))
+        )
 
 
 def race_replicas(folder: Path, create: str, file: Path, rows: int) -> None:
@@ -94,7 +98,9 @@ def race_replicas(folder: Path, create: str, file: Path, rows: int) -> None:
             print(f"{engine}: {small:,.0f} one-row inserts a second, and {bulk:,.0f} rows a second in bulk")
             if where:
                 entries = client.execute("SELECT log_max_index FROM system.replicas WHERE table = 'small'")
-                print(f"{SMALL_INSERT_CLIENTS * SMALL_INSERTS} inserts and their merges took {int(entries)} log entries")
+                print(
+                    f"{SMALL_INSERT_CLIENTS * SMALL_INSERTS} inserts and their merges took {int(entries)} log entries"
+                )
             client.execute(f"DROP TABLE small, hits{where}")
 
 

@@ -103,7 +103,7 @@ std::vector<SystemTable> information_schema() {
       schema_rows);
   add(tables, "tables",
       table +
-          "table_type String, standard_table_rows Nullable(UInt64), data_length Nullable(UInt64), index_length "
+          "table_type String, table_rows Nullable(UInt64), data_length Nullable(UInt64), index_length "
           "Nullable(UInt64), "
           "table_collation Nullable(String), table_comment Nullable(String)",
       standard_table_rows);

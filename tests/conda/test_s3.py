@@ -55,7 +55,12 @@ class S3Test(ServerTest):
         cls.port, console = free_ports(2)
         minio = conda_programs("minio-server", "2025.01.20.14.49.07") / "minio"
         addresses = [f"--address={HOST}:{cls.port}", f"--console-address={HOST}:{console}"]
-        settings = {"MINIO_ROOT_USER": KEY, "MINIO_ROOT_PASSWORD": SECRET, "MINIO_UPDATE": "off", "MINIO_BROWSER": "off"}
+        settings = {
+            "MINIO_ROOT_USER": KEY,
+            "MINIO_ROOT_PASSWORD": SECRET,
+            "MINIO_UPDATE": "off",
+            "MINIO_BROWSER": "off",
+        }
         with (folder / "log").open("wb") as log:
             command = [minio, "server", "--quiet", f"--certs-dir={folder}", *addresses, folder / "data"]
             process = subprocess.Popen(command, stdout=log, stderr=log, env={**os.environ, **settings})
@@ -104,7 +109,9 @@ class S3Test(ServerTest):
     def test_parquet_is_read_by_ranges(self):
         self.server.execute(f"INSERT INTO FUNCTION s3({self.place('wide.parquet')}) {ROWS.format(300000)}")
         front = self.unreliable()
-        self.assertEqual(self.server.execute(f"SELECT max(k) FROM s3({self.place('wide.parquet', front.server_port)})"), "299999\n")
+        self.assertEqual(
+            self.server.execute(f"SELECT max(k) FROM s3({self.place('wide.parquet', front.server_port)})"), "299999\n"
+        )
         ranges = [map(int, text.removeprefix("bytes=").split("-")) for _, text in front.seen if text]
         self.assertLess(sum(last - first for first, last in ranges), 300000 * 10)
 
@@ -141,8 +148,12 @@ class S3Test(ServerTest):
         run(f"BACKUP TABLE t TO S3({self.place('backups/full')})")
         self.refuses(self.server, f"BACKUP TABLE t TO S3({self.place('backups/full')})", 598)
         run("INSERT INTO t VALUES (0, 'later')")
-        run(f"BACKUP TABLE t TO S3({self.place('backups/more')}) SETTINGS base_backup = S3({self.place('backups/full')})")
-        self.assertNotIn(SECRET, run(f"SELECT hex(*), toValidUTF8(*) FROM s3({self.place('backups/more/manifest')}, RawBLOB)"))
+        run(
+            f"BACKUP TABLE t TO S3({self.place('backups/more')}) SETTINGS base_backup = S3({self.place('backups/full')})"
+        )
+        self.assertNotIn(
+            SECRET, run(f"SELECT hex(*), toValidUTF8(*) FROM s3({self.place('backups/more/manifest')}, RawBLOB)")
+        )
         run(f"RESTORE TABLE t AS copy FROM S3({self.place('backups/more')})")
         sums = "SELECT count(), sum(cityHash64(*)) FROM "
         self.assertEqual(run(sums + "copy"), run(sums + "t"))

@@ -36,7 +36,11 @@ void converse(uint16_t port, std::string_view input) {
   const int client = ::socket(AF_INET, SOCK_STREAM, 0);
   const ScopeExit close([&] { ::close(client); });
   const sockaddr_in address = loopback(port);
-  STOA_ASSERT(::connect(client, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0);
+  if (::connect(client, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) != 0) {
+    // The fuzzer's timer has rung.
+    if (errno == EINTR) return;
+    throw Error(ErrorCode::logical_error, "Cannot connect: {}", std::generic_category().message(errno));
+  }
   std::ignore = ::send(client, input.data(), input.size(), MSG_NOSIGNAL);
   ::shutdown(client, SHUT_WR);
   std::array<char, 1 << 16> answer{};

@@ -43,7 +43,9 @@ LIKE_STOCK = """
 </access_control_improvements>
 <default_profile>default</default_profile> <custom_settings_prefixes>SQL_</custom_settings_prefixes>
 <default_database>default</default_database> <mlock_executable>true</mlock_executable>
-<remap_executable>false</remap_executable> <remote_servers><default><shard/></default></remote_servers>
+<remap_executable>false</remap_executable>
+<remote_servers><default><shard><replica><host>localhost</host><port>9000</port></replica></shard></default>
+</remote_servers>
 <zookeeper incl="zookeeper-servers" optional="true"/> <macros incl="macros" optional="true"/>
 <builtin_dictionaries_reload_interval>3600</builtin_dictionaries_reload_interval>
 <max_session_timeout>3600</max_session_timeout> <default_session_timeout>60</default_session_timeout>
@@ -99,7 +101,7 @@ class FileTest(ConfigurationTest):
         self.assertEqual(self.ask("SELECT currentUser()"), "default\n")
         self.assertIn("(ACCESS_DENIED)", self.ask("SELECT 1", "-H", "Origin: https://other.example"))
         warned = re.findall(r"warning .*config\.xml, line \d+: <(\w+)>", self.server.log.read_text())
-        self.assertEqual(warned, ["postgresql_port", "remote_servers", "header"])
+        self.assertEqual(warned, ["postgresql_port", "header"])
 
     def test_files_merge_in_name_order_and_flags_win(self):
         self.write("config.xml", "<logger><level>a</level><log>b</log></logger><path>c</path><timezone>d</timezone>")
@@ -177,7 +179,7 @@ class FileTest(ConfigurationTest):
 
     def test_refusals_name_file_line_and_element(self):
         for content, message in {
-            "<zookeeper><node/></zookeeper>": "<zookeeper> is not supported",
+            "<zookeeper><node/></zookeeper>": "<node> needs <host>",
             "<storage_configuration><disks/></storage_configuration>": "<storage_configuration> is not supported",
             "<ldap_servers><a/></ldap_servers>": "<ldap_servers> is not supported",
             "<user_directories><ldap/></user_directories>": "<ldap> is not supported",

@@ -120,9 +120,9 @@ class EntrypointTest(FolderTest):
         self.assertEqual(self.ask("EXISTS DATABASE fixed"), "1\n")
 
     def test_a_bad_configuration_stops_the_start(self):
-        self.launch("--zookeeper.node.host=a", CLICKHOUSE_DB="a")
+        self.launch("--ldap_servers.a.host=a", CLICKHOUSE_DB="a")
         self.assertNotEqual(self.process.wait(60), 0)
-        self.assertIn("<zookeeper> is not supported", self.log.read_text())
+        self.assertIn("<ldap_servers> is not supported", self.log.read_text())
 
     def test_another_command_runs_instead(self):
         self.assertEqual(said(DOCKER / "entrypoint.sh", "echo", "--a", env=self.environment), "--a\n")

@@ -55,14 +55,20 @@ class KafkaTest(ClusterTest):
     def test_a_bad_message_is_reported_and_handled_as_configured(self):
         server = self.lone_server()
         self.kafka.produce("events", ['{"k": 1}', '{"k": "one"}', '{"k": 2}\n{"k": 3}'])
-        modes = {"strict": "", "skips": ", kafka_skip_broken_messages = 1", "streams": ", kafka_handle_error_mode = 'stream'"}
+        modes = {
+            "strict": "",
+            "skips": ", kafka_skip_broken_messages = 1",
+            "streams": ", kafka_handle_error_mode = 'stream'",
+        }
         for name, settings in modes.items():
             server.execute(self.queue(name, settings))
             server.execute(f"CREATE MATERIALIZED VIEW {name}_rows ORDER BY k AS SELECT k, _raw_message FROM {name}")
         self.comes_to(server, "SELECT groupArraySorted(9)(k) FROM skips_rows", "[1,2,3]\n")
         self.comes_to(server, "SELECT count(), max(_raw_message) FROM streams_rows", '4\t{"k": "one"}\n')
         for name in ["strict", "skips"]:
-            self.assertTrue(eventually(lambda name=name: "offset 1 of partition 0" in server.execute(PROBLEMS.format(name))))
+            self.assertTrue(
+                eventually(lambda name=name: "offset 1 of partition 0" in server.execute(PROBLEMS.format(name)))
+            )
         self.assertEqual(server.execute("SELECT countIf(k > 1) FROM strict_rows"), "0\n")
 
     def test_a_view_that_fails_holds_its_messages_back(self):

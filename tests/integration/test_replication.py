@@ -74,7 +74,9 @@ class ReplicationTest(ClusterTest):
             chance = random.Random(seed)
             keys = "PARTITION BY k % 2 ORDER BY k"
             columns = "(k UInt32, v UInt32, n Int64)"
-            lone.execute(f"CREATE TABLE t{seed} ON CLUSTER main {columns} ENGINE = {self.engine(kind, *arguments)} {keys}")
+            lone.execute(
+                f"CREATE TABLE t{seed} ON CLUSTER main {columns} ENGINE = {self.engine(kind, *arguments)} {keys}"
+            )
             lone.execute(f"CREATE TABLE m{seed} {columns} ENGINE = {kind}MergeTree({''.join(arguments)}) {keys}")
             for step in range(40):
                 key = chance.randrange(20)
@@ -86,7 +88,9 @@ class ReplicationTest(ClusterTest):
                 chance.choice(nodes).execute(statement.format(f"t{seed}"))
                 lone.execute(statement.format(f"m{seed}"))
             read = "SELECT * FROM {} ORDER BY ALL SETTINGS final = 1"
-            self.assertEqual(self.agreed(nodes, f"t{seed}", read.format(f"t{seed}")), lone.execute(read.format(f"m{seed}")))
+            self.assertEqual(
+                self.agreed(nodes, f"t{seed}", read.format(f"t{seed}")), lone.execute(read.format(f"m{seed}"))
+            )
 
     def test_a_change_of_type_meets_inserts_on_another_replica(self):
         a, b = nodes = self.pair()
@@ -132,6 +136,7 @@ class ReplicationTest(ClusterTest):
         a.execute("GRANT ON CLUSTER main CREATE TABLE, INSERT, CLUSTER ON *.* TO maker")
         with contextlib.closing(Client(a.port, user="maker")) as maker:
             self.refuses(maker, "CREATE TABLE stolen ON CLUSTER main ORDER BY () AS SELECT * FROM t", 497)
+            self.refuses(maker, "SYSTEM DROP REPLICA 's0r1'", 497)
 
     def test_a_lagging_and_a_new_replica_copy_what_they_lack(self):
         a, b = nodes = self.pair(session_ms=2000)
@@ -141,7 +146,9 @@ class ReplicationTest(ClusterTest):
             a.execute(BULK.format(60000))
             a.execute("DELETE FROM t WHERE k % 7 = 0")
             a.execute("ALTER TABLE t ADD COLUMN n UInt8 DEFAULT 7")
-        self.assertEqual(self.agreed(nodes, "t", "SELECT count(), min(n), countIf(s = 'lost') FROM t"), "102857\t7\t0\n")
+        self.assertEqual(
+            self.agreed(nodes, "t", "SELECT count(), min(n), countIf(s = 'lost') FROM t"), "102857\t7\t0\n"
+        )
         with b.killed():
             shutil.rmtree(b.data)
         self.assertTrue(eventually(lambda: a.execute("SELECT active_replicas FROM system.replicas") == "1\n"))

@@ -25,6 +25,8 @@ FIXTURE = [
        PROJECTION p (SELECT k, a ORDER BY a), CONSTRAINT c CHECK k < 100) ORDER BY k TTL at""",
     "INSERT INTO d.t (k, a) VALUES (1, 1), (2, 2)",
     "CREATE TABLE d.twin AS d.t",
+    "CREATE TABLE d.copied (k UInt8) ENGINE = ReplicatedMergeTree ORDER BY k",
+    "CREATE TABLE d.spread AS d.t ENGINE = Distributed(main, d, t)",
     "CREATE VIEW d.v AS SELECT 1 AS x",
     "CREATE MATERIALIZED VIEW d.m REFRESH EVERY 1 YEAR ORDER BY x EMPTY AS SELECT 1 AS x",
     "CREATE DICTIONARY d.dict (k UInt64, a UInt8) PRIMARY KEY k SOURCE(CLICKHOUSE(DB d TABLE t)) LAYOUT(DIRECT)",
@@ -114,13 +116,20 @@ MATRIX = [
     ("SYSTEM VIEWS", "SYSTEM STOP VIEW d.m"),
     ("SYSTEM FLUSH ASYNC INSERT QUEUE", "SYSTEM FLUSH ASYNC INSERT QUEUE"),
     ("SYSTEM FLUSH LOGS", "SYSTEM FLUSH LOGS"),
+    ("SYSTEM FLUSH DISTRIBUTED", "SYSTEM FLUSH DISTRIBUTED d.spread"),
+    ("SYSTEM SYNC REPLICA", "SYSTEM SYNC REPLICA d.copied"),
+    ("SYSTEM RESTART REPLICA", "SYSTEM RESTART REPLICA d.copied"),
+    ("SYSTEM RESTORE REPLICA", "SYSTEM RESTORE REPLICA d.copied"),
+    ("CLUSTER", "TRUNCATE TABLE d.t ON CLUSTER main", "TRUNCATE"),
+    ("REMOTE", "SELECT k FROM cluster(main, d.t)", "SELECT"),
+    ("KAFKA", "CREATE TABLE d.made (k UInt8) ENGINE = Kafka('127.0.0.1:1', 't', 'g', CSV)", "CREATE TABLE"),
     ("FILE", "INSERT INTO FUNCTION file('made.csv') SELECT 1"),
     ("FILE", "SELECT * FROM file('*.csv', CSV, 'x UInt8')"),
 ]
-TESTED_APART = {"KILL QUERY", "URL"}
-NEEDED_BY_NOTHING = """ALTER FETCH PARTITION, ALTER FREEZE PARTITION, ALTER MOVE PARTITION, CLUSTER,
-    CREATE FUNCTION, DROP FUNCTION, INTROSPECTION, KAFKA, MYSQL, POSTGRES, REMOTE, S3, SYSTEM DROP CACHE,
-    SYSTEM RELOAD CONFIG, SYSTEM SYNC REPLICA, TABLE ENGINE, UNDROP TABLE"""
+TESTED_APART = {"KILL QUERY", "S3", "SYSTEM DROP REPLICA", "URL"}
+NEEDED_BY_NOTHING = """ALTER FETCH PARTITION, ALTER FREEZE PARTITION, ALTER MOVE PARTITION,
+    CREATE FUNCTION, DROP FUNCTION, INTROSPECTION, MYSQL, POSTGRES, SYSTEM DROP CACHE,
+    SYSTEM RELOAD CONFIG, TABLE ENGINE, UNDROP TABLE"""
 
 
 class UsersTest(ServerTest):
@@ -174,7 +183,7 @@ class PrivilegeTest(UsersTest):
         self.admin(*FIXTURE)
         for what in ["DATABASE d", "TABLE d.t", "VIEW d.v", "DICTIONARY d.dict"]:
             self.assertIsInstance(self.ask(f"DROP TEMPORARY {what}"), int)
-        self.assertEqual(self.admin("SELECT count() FROM system.tables WHERE database = 'd'"), "5\n")
+        self.assertEqual(self.admin("SELECT count() FROM system.tables WHERE database = 'd'"), "7\n")
 
     def test_the_matrix_has_every_privilege(self):
         single = self.admin("SELECT privilege FROM system.privileges WHERE level IS NOT NULL").splitlines()

@@ -3,9 +3,11 @@
 #include "cluster/replication/proposal.h"
 
 #include <list>
+#include <ranges>
 
 #include "cluster/replication/share.h"
 #include "cluster/replication/turn.h"
+#include "stoa/storage/part_writer.h"
 
 namespace stoa {
 namespace {
@@ -15,6 +17,22 @@ constexpr uint64_t slowest_bytes_per_second = 10 << 20;
 
 /// How long a write that cannot be cancelled waits for a change that holds it back.
 constexpr std::chrono::seconds longest_hold{60};
+
+constexpr size_t most_joined_parts = 128;
+
+/// One part in the place of several small ones of a partition, since each merge would cost an entry of its own.
+NewPart joined(std::span<const NewPart> parts, Store& store) {
+  NewPart whole = parts.front();
+  if (parts.size() == 1) return whole;
+  std::vector<PartPtr> opened;
+  for (const NewPart& part : parts) opened.push_back(part.written.open());
+  QueryControl control;
+  const Workers alone;
+  whole.written = store.write(Effort::light, small_part_bytes, [&](ByteSink& out) {
+    return merge_parts(opened, {.layout = *whole.layout, .out = out, .workers = alone, .control = control});
+  });
+  return whole;
+}
 
 /// One replicated table of a transaction.
 struct Leg {
@@ -83,19 +101,18 @@ class Transaction {
     if (!std::ranges::contains(wanted_, true))
       return first_.sharing.kind == Sharing::Kind::merge || is_verdict_current();
     if (is_giving_way()) return true;
-    std::optional<LogEntry> entry;
+    bool is_logged = false;
     try {
       stage(*state);
-      entry = append();
+      is_logged = append();
     } catch (...) {
       if (!is_in_doubt_) discard();
       throw;
     }
-    if (!entry) {
+    if (!is_logged) {
       discard();
       return false;
     }
-    finish(*entry);
     for (size_t i = 0; i < edits_.size(); ++i) edits_[i]->is_committed = wanted_[i];
     return true;
   }
@@ -144,11 +161,17 @@ class Transaction {
   [[nodiscard]] Edit combined() const {
     if (edits_.size() == 1) return first_;
     Edit all;
+    std::map<PartitionKey, std::vector<NewPart>> partitions;
     for (size_t i = 0; i < edits_.size(); ++i) {
       if (!wanted_[i]) continue;
-      all.inserted.append_range(edits_[i]->edit.inserted);
+      for (const NewPart& part : edits_[i]->edit.inserted) partitions[{part.table, part.partition.id}].push_back(part);
       all.remembered.append_range(edits_[i]->edit.remembered);
       all.notes.append_range(edits_[i]->edit.notes);
+    }
+    for (const auto& parts : std::views::values(partitions)) {
+      for (const std::span<const NewPart> some : parts | std::views::chunk(most_joined_parts)) {
+        if (NewPart part = joined(some, store_); part.written.size.rows > 0) all.inserted.push_back(std::move(part));
+      }
     }
     return all;
   }
@@ -230,12 +253,14 @@ class Transaction {
         .with_hint("Nothing was inserted.");
   }
 
-  /// Nothing if the edits have to be packed again.
-  std::optional<LogEntry> append() {
+  /// Logs and applies the edits. Returns false if they have to be packed again.
+  bool append() {
     using Step = ZooKeeper::Step;
     for (const auto start = std::chrono::steady_clock::now();;) {
+      std::vector<std::unique_lock<std::mutex>> locks;
+      for (const Leg& leg : legs_) locks.emplace_back(leg.replica->appending_mutex);
       const SnapshotPtr state = store_.snapshot();
-      if (judge(*state) != wanted_ || is_giving_way()) return std::nullopt;
+      if (judge(*state) != wanted_ || is_giving_way()) return false;
       LogEntry entry{.origin = legs_.front().membership->name, .has_local_shares = parcels_.size() > legs_.size()};
       std::vector<Step> steps;
       for (const Leg& leg : legs_) {
@@ -256,7 +281,11 @@ class Transaction {
       if (entry.has_local_shares) steps.push_back({Step::Kind::create, receipt()});
 
       const Step* refused = attempt(steps);
-      if (refused == nullptr) return entry;
+      if (refused == nullptr) {
+        finish(entry);
+        return true;
+      }
+      locks.clear();
       if (const size_t leg = refused - steps.data(); leg < legs_.size()) {
         legs_[leg].replica->abandon(legs_[leg].membership);
         throw Error(ErrorCode::table_is_read_only, "The replica is no longer active");

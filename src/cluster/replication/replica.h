@@ -157,6 +157,9 @@ class Replica {
   void end_flight(const std::string& parcel);
   [[nodiscard]] std::string list_in_flight() const;
 
+  /// Held for each try to add an entry, so that this server's own writers do not compete for a place in the log.
+  std::mutex appending_mutex;
+
  private:
   static constexpr std::chrono::seconds usual_patience{10};
 
