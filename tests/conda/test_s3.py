@@ -148,9 +148,8 @@ class S3Test(ServerTest):
         run(f"BACKUP TABLE t TO S3({self.place('backups/full')})")
         self.refuses(self.server, f"BACKUP TABLE t TO S3({self.place('backups/full')})", 598)
         run("INSERT INTO t VALUES (0, 'later')")
-        run(
-            f"BACKUP TABLE t TO S3({self.place('backups/more')}) SETTINGS base_backup = S3({self.place('backups/full')})"
-        )
+        base = f"base_backup = S3({self.place('backups/full')})"
+        run(f"BACKUP TABLE t TO S3({self.place('backups/more')}) SETTINGS {base}")
         self.assertNotIn(
             SECRET, run(f"SELECT hex(*), toValidUTF8(*) FROM s3({self.place('backups/more/manifest')}, RawBLOB)")
         )
