@@ -45,7 +45,8 @@ fuzz:
 	$(MAKE) configure PRESET=fuzz
 	cmake --build --preset fuzz --target fuzz
 	mkdir -p build-fuzz/corpus
-	cd build-fuzz/corpus && export ASAN_OPTIONS=detect_stack_use_after_return=0:malloc_context_size=3 && \
+	cd build-fuzz/corpus && export ASAN_OPTIONS=detect_stack_use_after_return=0:malloc_context_size=3 \
+	  UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1 && \
 	  ../tests/fuzz | xargs --max-procs $$(nproc) -I {} sh -c \
 	  '../tests/fuzz {} {} -max_total_time=$(FUZZ_SECONDS) -entropic=0 -detect_leaks=0 -timeout=30 -artifact_prefix={}- 2> {}.log && tail -1 {}.log'
 

@@ -67,7 +67,7 @@ def race_shards(folder: Path, create: str, file: Path, queries: list[Query]) -> 
         print(f"{'query':<24}{'one, ms':>10}{'two, ms':>10}{'network, KB':>12}")
         ratios, agreements = zip(*(compare(query, one, two) for query in queries), strict=True)
         print(f"Two shards take {statistics.geometric_mean(ratios):.2f} times as long (geometric mean)")
-        return all(agreements)
+    return all(agreements)
 
 
 def small_inserts_per_second(node: Node, table: str) -> float:

@@ -91,9 +91,10 @@ def mark_of_pass(file: Path, options: list[str]) -> Path:
 
 def tidy(file: Path, options: list[str], headers: Path) -> bool:
     command = ["clang-tidy-22", "--quiet", str(file), "--", *options, "-pthread", "-include-pch", str(headers)]
+    mark = mark_of_pass(file, options)  # before the file can be edited
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode == 0:
-        mark_of_pass(file, options).touch()
+        mark.touch()
     else:
         print(result.stdout + result.stderr, flush=True)
     return result.returncode == 0
@@ -106,7 +107,7 @@ def tidy_all() -> bool:
         return True
     headers = precompile_standard_headers(changed[0][1])
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda unit: tidy(*unit, headers), changed))
+        results = list(pool.map(lambda unit: tidy(unit[0], unit[1], headers), changed))
     return all(results)
 
 

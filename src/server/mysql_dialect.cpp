@@ -93,6 +93,7 @@ std::string translate_assignment(std::string_view item) {
   const Token name = in.take();
   in.skip({"="});
   const Token value = in.token();
+  if (value.kind == Token::Kind::end) return std::string(item);  // for the parser to refuse
   if (name.is_any({"NAMES", "CHARACTER_SET_CLIENT", "CHARACTER_SET_CONNECTION", "CHARACTER_SET_RESULTS"})) {
     require_utf8(value);
     return "";

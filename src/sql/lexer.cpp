@@ -219,7 +219,7 @@ Token next_token(std::string_view text, const Token& previous) {
 
 std::string token_value(const Token& token) {
   const std::string_view text = token.text;
-  if (token.kind == Kind::word) return std::string(text);
+  if (token.kind != Kind::string && token.kind != Kind::quoted_name) return std::string(text);
   if (text[0] == '$') return std::string(inside(text, text.find('$', 1) + 1));
   if (!is_ascii(text[0])) return std::string(inside(text, std::string_view("‘").size()));
   if (is_letter_at(text, 0, 'x')) return bytes_of(inside(text.substr(1), 1), 16, 2);

@@ -103,6 +103,13 @@ class FileTest(ConfigurationTest):
         warned = re.findall(r"warning .*config\.xml, line \d+: <(\w+)>", self.server.log.read_text())
         self.assertEqual(warned, ["postgresql_port", "header"])
 
+    def test_the_example_of_a_replicated_pair_is_accepted(self):
+        keeper, interserver = free_ports(2)
+        example = (ROOT / "docker" / "replicated" / "cluster.xml").read_text()
+        self.config.write_text(re.sub(r"<host>\w+<", f"<host>{HOST}<", example).replace("2181", str(keeper)))
+        self.start(f"--interserver_http_port={interserver}", REPLICA="db2", CLUSTER_SECRET="shared")
+        self.assertEqual(self.ask("SELECT getMacro('replica'), count() FROM system.clusters"), "db2\t2\n")
+
     def test_files_merge_in_name_order_and_flags_win(self):
         self.write("config.xml", "<logger><level>a</level><log>b</log></logger><path>c</path><timezone>d</timezone>")
         self.write("config.d/2.xml", "<logger><level>two</level></logger><timezone remove='1'/>")

@@ -167,6 +167,20 @@ class DistributedTest(FolderTest):
                 self.refuses(reader, "SELECT max(s) FROM spread", 497)
                 self.refuses(reader, "SELECT count() FROM cluster(main, default.t)", 497, "REMOTE")
 
+    def test_a_retry_that_is_routed_otherwise_loses_no_row(self):
+        a, b = self.start()
+        for node in self.nodes:
+            columns = "(k UInt32, id UInt32 DEFAULT rand())"
+            node.execute(f"CREATE TABLE r {columns} ORDER BY k SETTINGS non_replicated_deduplication_window = 9")
+        for name, key, least in [("by_draw", "rand()", 100), ("by_default", "id", 200)]:
+            a.execute(f"CREATE TABLE {name} AS r ENGINE = Distributed(main, default, r, {key})")
+            insert = f"INSERT INTO {name} (k) VALUES " + ",".join(f"({least + k})" for k in range(100))
+            a.execute(insert)
+            b.execute("TRUNCATE TABLE r")  # as if it had failed there
+            a.execute(insert)
+            counts = a.execute(f"SELECT uniqExact(k), count() > 100 FROM {name} WHERE k >= {least}")
+            self.assertEqual(counts, f"100\t{int(key == 'id')}\n")
+
     def test_a_table_that_stands_for_itself_is_refused(self):
         a, _ = self.start()
         for node in self.nodes:

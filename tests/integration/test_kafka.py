@@ -40,6 +40,8 @@ class KafkaTest(ClusterTest):
         server = self.lone_server()
         server.execute(self.queue(settings=", kafka_max_block_size = 20"))
         server.execute("CREATE MATERIALIZED VIEW kept ORDER BY k AS SELECT k, _partition, _offset, _key FROM queue")
+        server.execute(self.queue("locked", ", kafka_sasl_password = 'hunter2'"))
+        self.assertNotIn("hunter2", server.execute("SELECT * FROM system.tables"))
         self.refuses(server, "SELECT * FROM queue", 48, "materialized views")
         for lap in range(3):
             before = server.execute("SELECT count() FROM kept")

@@ -191,6 +191,11 @@ class CommandLineTest(ServerTest):
         for sql in ["SET NAMES latin1", "BEGIN", "SET autocommit = 0; ROLLBACK"]:
             self.assertIn("ERROR 48", self.run_client(sql).stderr)
 
+    def test_a_statement_that_is_cut_short_is_an_error(self):
+        for sql in ["SET NAMES", "SET time_zone ="]:
+            self.assertRegex(self.run_client(sql).stderr, r"ERROR \d{2,3} ")
+        self.assertEqual(self.output("SELECT 1", "-N"), "1\n")
+
     def test_another_protocol_is_told_so(self):
         with socket.create_connection((HOST, self.server.mysql_port)) as peer:
             peer.sendall(b"POST / HTTP/1.1\r\n\r\n")

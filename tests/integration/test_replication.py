@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.integration.clusters import PARTS, ClusterTest, succeeds
 from tests.integration.fixtures import FolderTest, eventually, flip_byte
+from tests.integration.programs import make_certificate
 from tools.cluster import Cluster, cut
-from tools.harness import HOST, Client
+from tools.harness import HOST, Client, free_port
 
 BULK = "INSERT INTO t SELECT number + {}, hex(sipHash128(number)) FROM numbers(60000)"
 SUM = "SELECT count(), sum(cityHash64(*)) FROM t"
@@ -228,6 +229,63 @@ class ReplicationTest(ClusterTest):
             self.assertTrue(eventually(lambda: succeeds(a, "SYSTEM DROP REPLICA 's0r2'")))
             self.assertTrue(eventually(lambda: succeeds(a, "INSERT INTO t VALUES (1)")))
             self.assertEqual(self.agreed([a, b], "t"), "1\n")
+
+    def test_writes_resume_after_zookeeper_restarts(self):
+        a, b = nodes = self.pair(session_ms=4000)
+        self.keeper.kill()
+        self.assertTrue(eventually(lambda: a.execute("SELECT is_readonly FROM system.replicas") == "1\n"))
+        self.keeper.start()
+        self.assertTrue(eventually(lambda: succeeds(b, "INSERT INTO t SETTINGS insert_quorum = 2 VALUES (1, 'a')"), 60))
+        a.execute("ALTER TABLE t ON CLUSTER main UPDATE s = 'b' WHERE 1")
+        self.assertEqual(self.agreed(nodes, "t"), "1\tb\n")
+
+    def test_a_repeat_is_known_on_another_replica_also_behind_a_view(self):
+        a, b = nodes = self.pair()
+        a.execute("CREATE TABLE entry ON CLUSTER main (k UInt64) ENGINE = Null")
+        a.execute("CREATE MATERIALIZED VIEW feed ON CLUSTER main TO t AS SELECT k FROM entry")
+        for _ in range(10):
+            a.execute("INSERT INTO entry VALUES (1)")
+            a.execute("TRUNCATE TABLE t")
+            for node in (b, a):
+                node.execute("INSERT INTO entry VALUES (1)")
+                self.assertEqual(node.execute("SELECT count() FROM t SETTINGS select_sequential_consistency = 1"), "1\n")
+        self.assertEqual(self.agreed(nodes, "t"), "1\t\n")
+
+    def test_a_local_table_is_changed_while_it_feeds_a_replicated_one(self):
+        a, _ = nodes = self.pair()
+        a.execute("CREATE TABLE entry (k UInt32) ORDER BY k")
+        a.execute("CREATE MATERIALIZED VIEW feed TO t AS SELECT k FROM entry")
+        with ThreadPoolExecutor(4) as pool:
+            inserts = pool.map(a.execute, [f"INSERT INTO entry VALUES ({k})" for k in range(200)])
+            for number in range(5):
+                a.execute(f"CREATE MATERIALIZED VIEW copy{number} ORDER BY k POPULATE AS SELECT k FROM entry")
+            list(inserts)
+        self.assertEqual(self.agreed(nodes, "t", "SELECT count() FROM t"), "200\n")
+        self.assertEqual(a.execute("SELECT count() FROM merge('^(copy|entry)')"), "1200\n")
+
+    def test_servers_speak_tls_and_close_their_nodes_to_others(self):
+        a, b = nodes = self.start(1, 2)
+        certificate, key = make_certificate(self.folder, "own")
+        secure_port = free_port()
+        for node in nodes:
+            with node.killed():
+                text = node.config.read_text().replace("interserver_http_", "interserver_https_")
+                tls = f"""<openSSL><client><caConfig>{certificate}</caConfig></client><server>
+                    <certificateFile>{certificate}</certificateFile><privateKeyFile>{key}</privateKeyFile>
+                    </server></openSSL>{f"<tcp_port_secure>{secure_port}</tcp_port_secure>" * (node is b)}"""
+                queue = f"<distributed_ddl><path>{self.root}/queue</path></distributed_ddl>"
+                node.config.write_text(text.replace("</zookeeper>", f"<identity>u:p</identity></zookeeper>{tls}{queue}"))
+        create = f"CREATE TABLE t (k UInt64, s String) ENGINE = {self.engine()} ORDER BY k"
+        a.execute(create)
+        a.execute(BULK.format(0))
+        b.execute(create)
+        self.agreed(nodes, "t", SUM)
+        a.execute("INSERT INTO t SETTINGS insert_quorum = 2 VALUES (0, '')")
+        self.agreed(nodes, "t", SUM)
+        self.assertEqual(a.execute(f"SELECT count() FROM remoteSecure('{HOST}:{secure_port}', default.t)"), "60001\n")
+        with b.killed():
+            b.config.write_text(b.config.read_text().replace("u:p", "u:other"))
+        self.refuses(b, "INSERT INTO t VALUES (1, '')", 242, "not authenticated")
 
     def test_a_peer_needs_the_same_credentials(self):
         a, b = self.pair()
