@@ -142,7 +142,7 @@ std::vector<HostOutcome> ClusterTasks::submit(ClusterTask task, const ClusterDef
   keeper->create_folders(queue_);
   const std::string path = keeper->create_numbered(queue_ + "/query-", queued.encode());
   const auto start = std::chrono::steady_clock::now();
-  for (auto waited = start - start; waited < patience; waited = std::chrono::steady_clock::now() - start) {
+  for (std::chrono::nanoseconds waited{}; waited < patience; waited = std::chrono::steady_clock::now() - start) {
     control.check();
     std::this_thread::sleep_for(std::clamp<std::chrono::nanoseconds>(waited / 10, std::chrono::milliseconds(2),
                                                                      std::chrono::milliseconds(200)));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "stoa/engine/engine.h"
 #include "stoa/network/native_channel.h"
 
 namespace stoa::native {

@@ -12,7 +12,7 @@ constexpr int index_bits = 18;
 
 }  // namespace
 
-// NOLINTNEXTLINE(clang-diagnostic-unknown-attributes): only GCC builds it.
+#pragma GCC diagnostic ignored "-Wattributes"  // clang-tidy does not know the second.
 extern "C" [[gnu::no_sanitize("address", "undefined"), gnu::no_sanitize_coverage]] void
 __wrap___sanitizer_cov_trace_pc() {
   const auto place = reinterpret_cast<uintptr_t>(__builtin_return_address(0)) - reinterpret_cast<uintptr_t>(&counters);

@@ -248,7 +248,9 @@ class ReplicationTest(ClusterTest):
             a.execute("TRUNCATE TABLE t")
             for node in (b, a):
                 node.execute("INSERT INTO entry VALUES (1)")
-                self.assertEqual(node.execute("SELECT count() FROM t SETTINGS select_sequential_consistency = 1"), "1\n")
+                self.assertEqual(
+                    node.execute("SELECT count() FROM t SETTINGS select_sequential_consistency = 1"), "1\n"
+                )
         self.assertEqual(self.agreed(nodes, "t"), "1\t\n")
 
     def test_a_local_table_is_changed_while_it_feeds_a_replicated_one(self):
@@ -274,7 +276,9 @@ class ReplicationTest(ClusterTest):
                     <certificateFile>{certificate}</certificateFile><privateKeyFile>{key}</privateKeyFile>
                     </server></openSSL>{f"<tcp_port_secure>{secure_port}</tcp_port_secure>" * (node is b)}"""
                 queue = f"<distributed_ddl><path>{self.root}/queue</path></distributed_ddl>"
-                node.config.write_text(text.replace("</zookeeper>", f"<identity>u:p</identity></zookeeper>{tls}{queue}"))
+                node.config.write_text(
+                    text.replace("</zookeeper>", f"<identity>u:p</identity></zookeeper>{tls}{queue}")
+                )
         create = f"CREATE TABLE t (k UInt64, s String) ENGINE = {self.engine()} ORDER BY k"
         a.execute(create)
         a.execute(BULK.format(0))
