@@ -368,8 +368,8 @@ void propose(std::span<Proposed* const> edits, std::span<const ReplicaPtr> repli
   while (!Transaction(edits, replicas, host).run()) {
   }
 } catch (...) {
-  // Also one that was called off, as that may have been for the sake of another.
-  for (Proposed* proposed : edits) proposed->failure = std::current_exception();
+  // Each thread gets a copy: also one whose edit was called off, as that may have been for the sake of another.
+  for (Proposed* proposed : edits) proposed->failure = std::make_exception_ptr(current_error());
 }
 
 }  // namespace stoa
