@@ -143,8 +143,7 @@ class Transaction {
   /// An insert that looks like a repeat is none if another replica has just truncated the table.
   [[nodiscard]] bool is_verdict_current() const {
     for (const Leg& leg : legs_) {
-      if (!keeper().succeeds(leg.membership->check_active()))
-        throw Error(ErrorCode::table_is_read_only, "The replica is no longer active");
+      leg.membership->require_active();
       leg.replica->await_current(*leg.membership, control_);
     }
     return judge(*store_.snapshot()) == wanted_;
@@ -288,7 +287,7 @@ class Transaction {
       locks.clear();
       if (const size_t leg = refused - steps.data(); leg < legs_.size()) {
         legs_[leg].replica->abandon(legs_[leg].membership);
-        throw Error(ErrorCode::table_is_read_only, "The replica is no longer active");
+        throw Membership::ended();
       }
       for (const Leg& leg : legs_) await_place(leg, start);
     }

@@ -49,6 +49,14 @@ struct Membership {
 
   /// Every step that writes for the replica goes with this one.
   [[nodiscard]] ZooKeeper::Step check_active() const { return {ZooKeeper::Step::Kind::check, nodes.active(epoch)}; }
+
+  /// For when that step is refused.
+  [[nodiscard]] static Error ended() { return {ErrorCode::table_is_read_only, "The replica is no longer active"}; }
+
+  /// Throws unless the replica is active. Reads of ZooKeeper after it are current.
+  void require_active() const {
+    if (!keeper->succeeds(check_active())) throw ended();
+  }
 };
 
 using MembershipPtr = std::shared_ptr<const Membership>;

@@ -325,8 +325,7 @@ void Replication::catch_up(const Table& table, std::chrono::seconds patience, Qu
   if (!table.replica || !state_->is_enabled) return;
   const ReplicaPtr replica = state_->replica(table.id);
   const MembershipPtr membership = replica->require_membership();
-  if (!membership->keeper->succeeds(membership->check_active()))
-    throw Error(ErrorCode::table_is_read_only, "The replica is no longer active");
+  membership->require_active();
   replica->await_current(*membership, &control, patience);
 }
 

@@ -36,7 +36,7 @@ void ReplicaTurn::hold_writes() {
     const std::array steps{membership_->check_active(), Step{Step::Kind::check, membership_->nodes.entry(position)},
                            Step{Step::Kind::create_ephemeral, membership_->nodes.entry(position + 1)}};
     const Step* refused = membership_->keeper->attempt(steps);
-    if (refused == steps.data()) throw Error(ErrorCode::table_is_read_only, "The replica is no longer active");
+    if (refused == steps.data()) throw Membership::ended();
     if (refused == nullptr) held_index = position + 1;
     control_.check();
   }

@@ -78,6 +78,10 @@ Relation open_remote(RemoteRead read, const Scope& scope) {
 
 }  // namespace
 
+Scope bare_scope(const Scope& scope, const BindContext& context) {
+  return {.bind = context, .environment = scope.environment, .selects_left = scope.selects_left, .depth = scope.depth};
+}
+
 sql::QueryPtr RemoteRead::rows_query(std::span<const ShardColumn> chosen, size_t shard) const {
   sql::Select select{.from = sql::TableExpr{.source = table.source,
                                             .final = written.final,
@@ -90,9 +94,7 @@ sql::QueryPtr RemoteRead::rows_query(std::span<const ShardColumn> chosen, size_t
 
 Relation RemoteRead::open(std::vector<ShardColumn> chosen, const Scope& scope) const {
   if (is_here) {
-    // The names of the query around it are not for the table's own.
-    const Scope bare{
-        .bind = scope.bind, .environment = scope.environment, .selects_left = scope.selects_left, .depth = scope.depth};
+    const Scope bare = bare_scope(scope, scope.bind);
     return relation_with(plan_subquery(*rows_query(chosen, 0), bare), chosen, scope.bind);
   }
   Schema schema;
@@ -170,8 +172,7 @@ Relation open_remote_function(const sql::TableExpr& written, const Scope& scope)
                   .written = written};
   read.is_here = is_served_here(read.table, scope);
   if (read.is_here) {
-    const Scope bare{
-        .bind = scope.bind, .environment = scope.environment, .selects_left = scope.selects_left, .depth = scope.depth};
+    const Scope bare = bare_scope(scope, scope.bind);
     for (const SourceColumn& column : open_relation({.source = read.table.source}, bare).columns) {
       if (column.is_virtual || column.refusal) continue;
       read.table.columns.push_back(

@@ -35,6 +35,9 @@ struct RemoteRead {
   [[nodiscard]] Relation open(std::vector<ShardColumn> chosen, const Scope& scope) const;
 };
 
+/// A scope with the limits of `scope`, but none of the names of the queries around it.
+[[nodiscard]] Scope bare_scope(const Scope& scope, const BindContext& context);
+
 /// Gives the plan's columns the names and roles of `columns`.
 [[nodiscard]] Relation relation_with(Plan plan, std::span<const ShardColumn> columns, const BindContext& context);
 

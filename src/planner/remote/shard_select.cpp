@@ -206,8 +206,7 @@ Plan plan_shard_select(const sql::Select& select, const Scope& scope) {
   const ShardSelect request = decoded_request(arguments[1]->as<sql::Literal>()->text);
   const BindContext context{scope.bind.settings, TimeZone::named(request.zone), scope.bind.database,
                             request.now_ns,      scope.bind.lookup_tables,      request.user};
-  const Scope bare{
-      .bind = context, .environment = scope.environment, .selects_left = scope.selects_left, .depth = scope.depth};
+  const Scope bare = bare_scope(scope, context);
   sql::Select own = select;
   own.with_totals = request.part == SelectPart::totals;
   const Scope inner = bare.inside(own, context);
