@@ -12,6 +12,7 @@ default settings. The peers are embedded, so only Stoa pays for HTTP. A ratio of
 import argparse
 import contextlib
 import math
+import os
 import re
 import statistics
 import sys
@@ -23,11 +24,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks.peers import ClickHouse, DuckDB
-from benchmarks.workload import DUCKDB_MACROS, Query, Table, Workload, for_duckdb, read_workload, statements
+from benchmarks.workload import DUCKDB_MACROS, PEERS, Query, Table, Workload, for_duckdb, read_workload, statements
 from tools.harness import Client, QueryError, Server
 
 WORKLOADS = Path(__file__).parent / "workloads"
-PEERS = ["clickhouse", "duckdb"]
 ENGINES = ["stoa", *PEERS]
 RUNS = 3
 
@@ -74,12 +74,12 @@ def same_answer(want: bytes, got: bytes, approximate: bool) -> bool:
 class Race:
     def __init__(self, folder: Path, stack: contextlib.ExitStack) -> None:
         self.folder = folder
-        server = Server(folder / "stoa")
-        stack.callback(server.stop)
-        self.stoa = stack.enter_context(contextlib.closing(Client(server.port, database="race")))
+        self.server = Server(folder / "stoa")
+        stack.callback(self.server.stop)
+        self.stoa = stack.enter_context(contextlib.closing(Client(self.server.port, database="race")))
         self.clickhouse = stack.enter_context(contextlib.closing(ClickHouse(folder / "clickhouse")))
         self.duckdb = stack.enter_context(contextlib.closing(DuckDB(folder / "duckdb.db")))
-        server.execute("CREATE DATABASE IF NOT EXISTS race")
+        self.server.execute("CREATE DATABASE IF NOT EXISTS race")
         self.clickhouse.execute("CREATE DATABASE IF NOT EXISTS race")
         self.clickhouse.execute("USE race")
         self.duckdb.execute(DUCKDB_MACROS)
@@ -87,14 +87,14 @@ class Race:
     def run(self, workload: Workload, pattern: str) -> Iterator[Line]:
         if queries := [query for query in workload.queries if re.search(pattern, query.name)]:
             for table in workload.tables.values():
-                yield from self.load(table)
+                yield from self.load(table, workload.peers)
             for statement in workload.setup:
                 self.clickhouse.execute(statement)
                 self.stoa.execute(statement)
             for query in queries:
-                yield self.ask(workload.name, query)
+                yield self.ask(workload, query)
 
-    def load(self, table: Table) -> Iterator[Line]:
+    def load(self, table: Table, peers: list[str]) -> Iterator[Line]:
         file = table.file(self.clickhouse)
         marker = self.folder / f"{table.name}.loaded"
         if marker.exists() and marker.read_text() == file.name:
@@ -110,7 +110,8 @@ class Race:
                 engine.execute(f"OPTIMIZE TABLE {table.name} FINAL")
             parts = f"system.parts WHERE active AND database = 'race' AND table = '{table.name}'"
             size.samples[name].append(int(engine.execute(f"SELECT sum(bytes_on_disk) FROM {parts}")) / 1e6)
-        self.copy_to_duckdb(table)
+        if "duckdb" in peers:
+            self.copy_to_duckdb(table)
         marker.write_text(file.name)
         yield from (load, size)
 
@@ -125,11 +126,24 @@ class Race:
         self.duckdb.execute(for_duckdb(f"CREATE OR REPLACE TABLE {table.name} AS {rows}; CHECKPOINT"))
         file.unlink()
 
-    def ask(self, group: str, query: Query) -> Line:
-        line = Line(group, query.name)
+    def empty_page_cache(self) -> None:
+        """Stoa starts anew, as the kernel keeps the pages of files that are mapped."""
+        self.stoa.close()
+        self.server.stop()
+        os.sync()
+        for file in filter(Path.is_file, self.folder.rglob("*")):
+            with contextlib.suppress(FileNotFoundError), file.open("rb") as opened:
+                os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        self.server.start(same_ports=True)
+        self.stoa.execute("SELECT 1")
+
+    def ask(self, workload: Workload, query: Query) -> Line:
+        line = Line(workload.name, query.name)
         for run in range(RUNS + 1):
-            timed = line if run > 0 else Line(group, "warm-up")
+            timed = line if run > 0 else Line(workload.name, "warm-up")
             sql = query.text(run)
+            if "cold" in query.flags:
+                self.empty_page_cache()
             with timed.timing("clickhouse"):
                 want = b"".join(map(self.clickhouse.execute, statements(sql)))
             try:
@@ -139,7 +153,7 @@ class Race:
                     line.fault = f"wrong answer at run {run}"
             except QueryError as error:
                 line.fault = str(error)[:160]
-            if "no-duckdb" not in query.flags:
+            if "duckdb" in workload.peers and "no-duckdb" not in query.flags:
                 translated = for_duckdb(sql)
                 with timed.timing("duckdb"):
                     self.duckdb.execute(translated)

@@ -5,6 +5,7 @@ import contextlib
 import http.client
 import os
 import re
+import secrets
 import socket
 import subprocess
 import time
@@ -71,6 +72,8 @@ class Client:
         return answer
 
 
+# Below the range from which the kernel gives ports to connections, so a server that restarts finds its own still free.
+TEST_PORTS = range(10_000, 32_000)
 RECENT_PORTS: collections.deque[int] = collections.deque(maxlen=64)
 
 
@@ -78,11 +81,11 @@ def free_ports(count: int) -> list[int]:
     """None of them was given out lately, as an earlier caller may have yet to listen on its own."""
     ports: list[int] = []
     while len(ports) < count:
-        with socket.create_server((HOST, 0)) as probe:
-            port = probe.getsockname()[1]
-        if port not in RECENT_PORTS:
-            RECENT_PORTS.append(port)
-            ports.append(port)
+        port = secrets.choice(TEST_PORTS)  # Tests seed `random`, and run side by side.
+        with contextlib.suppress(OSError), socket.create_server((HOST, port)):
+            if port not in RECENT_PORTS:
+                RECENT_PORTS.append(port)
+                ports.append(port)
     return ports
 
 
