@@ -67,9 +67,9 @@ SELECT arrayJoin(mapKeys(attributes)) AS k, count() FROM logs GROUP BY k ORDER B
 -- query: json-text
 SELECT JSONExtractInt(payload, 'status') AS status, max(JSONExtractFloat(payload, 'ms')) FROM logs WHERE JSONExtractInt(payload, 'client', 'retries') > {run} % 2 GROUP BY status ORDER BY status
 -- query: nullable
-SELECT host, count(user_id), round(avg(duration), 6), max(duration), uniqExact(error) FROM logs GROUP BY host ORDER BY host
+SELECT host, count(user_id), avg(duration), max(duration), uniqExact(error) FROM logs GROUP BY host ORDER BY host
 -- query: nullable-key
-SELECT user_id, count() AS c, round(sum(ifNull(duration, 0)), 2) FROM logs GROUP BY user_id ORDER BY c DESC, user_id LIMIT 20
+SELECT user_id, count() AS c, sum(ifNull(duration, 0)) FROM logs GROUP BY user_id ORDER BY c DESC, user_id LIMIT 20
 -- query: percentiles approximate
 SELECT level, quantile(0.5)(duration), quantile(0.9)(duration) FROM logs WHERE duration > 1.{run} GROUP BY level ORDER BY level
 -- query: patterns

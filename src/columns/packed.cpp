@@ -51,9 +51,11 @@ Vector pack_numbers(std::span<const T> numbers, std::string_view tag) {
   const size_t width = tag.size() + 1 + sizeof(T);
   auto bytes = std::make_shared<Buffer<char>>(numbers.size() * width);
   Buffer<std::string_view> views(numbers.size());
+  std::array<char, 32> start{};
+  const bool is_short = tag.copy(start.data(), start.size() - 1) == tag.size();
   for (size_t row = 0; row < numbers.size(); ++row) {
     char* to = bytes->data() + (row * width);
-    *std::ranges::copy(tag, to).out = '\0';
+    is_short ? store(to, start) : void(*std::ranges::copy(tag, to).out = '\0');
     store(to + tag.size() + 1, packed_bits(numbers[row]));
     views[row] = {to, width};
   }
@@ -158,7 +160,23 @@ Vector tagged_element(const Vector& values, const Type& type) {
 TypeGroups::TypeGroups(const Vector& tagged) {
   const Vector flat = tagged.flatten();
   places_.reserve(flat.size());
-  for (const std::string_view value : flat.values<std::string_view>()) add(value);
+  for (std::span<const std::string_view> rest = flat.values<std::string_view>(); !rest.empty();) {
+    const std::string_view first = rest.front();
+    add(first);
+    rest = rest.subspan(1);
+    const Place place = places_.back();
+    if (place.group == no_group || !is_number(type(place.group).physical())) continue;
+    // Numbers of the same type are likely to follow, and need no search for their tag.
+    visit_number(type(place.group).physical(), [&, row = place.row]<typename T>() mutable {
+      const size_t tag_size = first.size() - sizeof(T);
+      for (; !rest.empty() && rest[0].size() == first.size() && std::memcmp(rest[0].data(), first.data(), tag_size) == 0;
+           rest = rest.subspan(1)) {
+        ByteReader in(rest[0].substr(tag_size));
+        builders_[place.group].push_number(unpack_number<T>(in));
+        places_.push_back({.group = place.group, .row = ++row});
+      }
+    });
+  }
   finish();
 }
 

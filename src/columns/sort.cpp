@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "stoa/base/bytes.h"
 #include "stoa/columns/dictionary.h"
 #include "stoa/columns/order_key.h"
 
@@ -44,10 +45,29 @@ uint64_t string_key(std::string_view text, size_t depth) {
 /// Less work than this many rows is not handed to another thread.
 constexpr size_t task_rows = 1 << 15;
 
+/// Up to this many words, sort_words spends more on asking the kernel for a seed than on sorting.
+constexpr size_t ranked_words = 64;
+
+/// Sorts a few distinct words by counting those below each, with SIMD and without a branch.
+void sort_by_rank(std::span<uint64_t> words) {
+  constexpr uint64_t sign = uint64_t{1} << 63;
+  std::array<int64_t, ranked_words> keys;
+  const size_t padded = (words.size() + 3) / 4 * 4;
+  std::fill(keys.begin() + words.size(), keys.begin() + padded, INT64_MAX);
+  std::ranges::transform(words, keys.begin(), [](uint64_t word) { return static_cast<int64_t>(word ^ sign); });
+  using Four = int64_t __attribute__((vector_size(32)));
+  for (size_t i = 0; i < words.size(); i += 4) {
+    const auto own = load<Four>(&keys[i]);
+    Four ranks{};
+    for (size_t other = 0; other < words.size(); ++other) ranks -= own > keys[other];
+    for (size_t lane = 0; lane < std::min<size_t>(4, words.size() - i); ++lane) words[ranks[lane]] = own[lane] ^ sign;
+  }
+}
+
 /// Sorts distinct words: halves are split off around a sampled median until each worker has a few.
 void sort_in_parallel(std::span<uint64_t> words, const Workers& workers, size_t shares) {
   if (shares <= 1 || words.size() < 4 * task_rows) {
-    sort_words(words);
+    words.size() <= ranked_words ? sort_by_rank(words) : sort_words(words);
     return;
   }
   std::array<uint64_t, 255> sample;
@@ -94,7 +114,14 @@ class RowSorter {
   }
 
  private:
-  static constexpr size_t few_rows = 16;
+  static constexpr size_t few_rows = 4;
+  static constexpr size_t cached_rows = 1 << 14;
+
+  /// Strings that agree in their first `depth` bytes.
+  struct Unsettled {
+    Span span;
+    size_t depth = 0;
+  };
 
   [[nodiscard]] bool matters(Span span) const {
     return span.size() > 1 && span.begin < wanted_.end && span.end > wanted_.begin;
@@ -208,24 +235,35 @@ class RowSorter {
 
   /// Goes through the strings seven bytes at a time, for as long as rows are tied.
   void sort_values(Span whole, const std::string_view* strings, uint64_t flip, Spans& ties) {
+    const auto is_settled = [&](Span tie, size_t depth) { return strings[rows_[tie.begin]].size() < depth + 8; };
+    const auto sort_at = [&](size_t depth, Span span, Spans& out) {
+      sort_by_key(span, out, [=](uint32_t row) { return string_key(strings[row], depth) ^ flip; });
+    };
+    // A short span is taken to its end at once, while its strings are in the cache.
+    const auto finish_at = [&](size_t first_depth, Span first, Spans& out) {
+      Buffer<Unsettled> stack(1, {first, first_depth});
+      for (Spans tied; !stack.empty(); tied.clear()) {
+        const auto [span, depth] = stack.back();
+        stack.resize(stack.size() - 1);
+        if (span.size() <= few_rows) {
+          sort_by_comparing(span, out, [=](uint32_t a, uint32_t b) {
+            return strings[flip == 0 ? a : b].substr(depth).compare(strings[flip == 0 ? b : a].substr(depth));
+          });
+          continue;
+        }
+        sort_at(depth, span, tied);
+        for (const Span tie : tied) is_settled(tie, depth) ? out.push_back(tie) : stack.push_back({tie, depth + 7});
+      }
+    };
     Spans pending(1, whole);
     for (size_t depth = 0; !pending.empty(); depth += 7) {
-      const Spans tied = refine_each(pending, [&](Span span, Spans& out) {
-        if (span.size() > few_rows) {
-          sort_by_key(span, out, [=](uint32_t row) { return string_key(strings[row], depth) ^ flip; });
-          return;
-        }
-        sort_by_comparing(span, out, [=](uint32_t a, uint32_t b) {
-          return strings[flip == 0 ? a : b].substr(depth).compare(strings[flip == 0 ? b : a].substr(depth));
-        });
-      });
+      Spans short_spans;
+      Spans long_spans;
+      for (const Span span : pending) (span.size() <= cached_rows ? short_spans : long_spans).push_back(span);
+      ties.append(refine_each(short_spans, std::bind_front(finish_at, depth)));
       pending.clear();
-      for (const Span tie : tied) {
-        const std::string_view first = strings[rows_[tie.begin]];
-        const auto is_first = [&](uint32_t row) { return strings[row] == first; };
-        const bool settled = first.size() < depth + 8 ||
-                             (tie.size() <= few_rows && std::all_of(&rows_[tie.begin + 1], &rows_[tie.end], is_first));
-        (settled ? ties : pending).push_back(tie);
+      for (const Span tie : refine_each(long_spans, std::bind_front(sort_at, depth))) {
+        (is_settled(tie, depth) ? ties : pending).push_back(tie);
       }
     }
   }

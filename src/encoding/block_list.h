@@ -1,10 +1,12 @@
 #pragma once
 
 #include <limits>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "stoa/base/bytes.h"
+#include "stoa/base/task_pool.h"
 #include "stoa/encoding/checked_bytes.h"
 
 // Blocks of bytes that can be read one by one: the blocks, then where each but the first starts. Those offsets have
@@ -18,19 +20,45 @@ inline constexpr size_t block_values = 2048;
   return (values + per_block - 1) / per_block;
 }
 
-/// Appends a list of `blocks` blocks to `out`. `write(index)` appends one.
+/// Appends a list of `blocks` blocks to `out`. `write(index, to)` appends one. If there are several `workers`, each
+/// takes `task_blocks` blocks at a time, with a copy of `write`.
 template <typename Write>
-void write_block_list(size_t blocks, std::string& out, const Write& write) {
+void write_block_list(size_t blocks, std::string& out, const Write& write, const Workers& workers = {},
+                      size_t task_blocks = 1) {
+  std::vector<uint64_t> ends(blocks);
+  const auto write_range = [&](size_t begin, size_t end, std::string& to) {
+    Write own = write;
+    for (const size_t before = to.size(); begin < end; ++begin) {
+      own(begin, to);
+      ends[begin] = to.size() - before;
+    }
+  };
   const size_t begin = out.size();
-  std::vector<uint64_t> starts;
-  for (size_t index = 0; index < blocks; ++index) {
-    if (index > 0) starts.push_back(out.size() - begin);
-    write(index);
+  if (workers.count() == 1 || blocks <= task_blocks) {
+    write_range(0, blocks, out);
+  } else {
+    std::vector<std::string> shares(count_blocks(blocks, task_blocks));
+    const auto end_of = [&](size_t task) { return std::min((task + 1) * task_blocks, blocks); };
+    workers.run(shares.size(), [&](size_t task, size_t) { write_range(task * task_blocks, end_of(task), shares[task]); });
+    size_t bytes = begin + (blocks * sizeof(uint64_t));
+    for (const std::string& share : shares) bytes += share.size();
+    out.reserve(bytes + (bytes / 2));  // What is never touched costs nothing, and more will follow.
+    for (size_t task = 0; task < shares.size(); ++task) {
+      for (size_t index = task * task_blocks; index < end_of(task); ++index) ends[index] += out.size() - begin;
+      out += std::exchange(shares[task], {});
+    }
   }
-  const bool wide = out.size() - begin + (starts.size() * sizeof(uint32_t)) > std::numeric_limits<uint32_t>::max();
-  for (const uint64_t start : starts) {
-    wide ? ByteWriter(out).put(start) : ByteWriter(out).put(static_cast<uint32_t>(start));
-  }
+  if (blocks > 0) ends.pop_back();
+  const bool wide = out.size() - begin + (ends.size() * sizeof(uint32_t)) > std::numeric_limits<uint32_t>::max();
+  for (const uint64_t end : ends) wide ? ByteWriter(out).put(end) : ByteWriter(out).put(static_cast<uint32_t>(end));
+}
+
+/// For a loop over `strings`, which may lie anywhere in memory, that has come to `index`.
+inline void prefetch_later_string(std::span<const std::string_view> strings, size_t index) {
+  constexpr size_t distance = 16;
+  const std::string_view later = strings[std::min(index + distance, strings.size() - 1)];
+  __builtin_prefetch(later.begin());
+  __builtin_prefetch(later.end());
 }
 
 class BlockList {
@@ -48,7 +76,7 @@ class BlockList {
 
   void prefetch(size_t index) const {
     const size_t begin = start(index);
-    for (size_t line = 0; line < 4; ++line) data_.prefetch(begin + (line * 64));
+    for (size_t line = 0; line < 6; ++line) data_.prefetch(begin + (line * 64));
   }
 
  private:

@@ -124,14 +124,40 @@ class PlainStringReader final : public ColumnReader {
   Owner owner_;
 };
 
+/// The lengths of plain strings.
+class PlainLengthReader final : public ColumnReader {
+ public:
+  explicit PlainLengthReader(EncodedColumn column)
+      : rows_(column.rows), text_(column.bytes), blocks_(column.bytes, count_blocks(rows_)), owner_(std::move(column.owner)) {}
+
+  [[nodiscard]] Vector read(size_t begin, size_t count, const Selection* selection) const override {
+    Buffer<uint64_t> lengths(count);
+    for_each_block(rows_, begin, count, selection, [&](const BlockShare& share) {
+      ByteReader in(blocks_[share.index]);
+      alignas(64) Scratch<uint32_t> sizes;
+      decode_block(in, share.block_size, sizes.data());
+      std::copy_n(&sizes[share.first], share.count, &lengths[share.place]);
+    });
+    return chosen(Vector(std::move(lengths)), selection);
+  }
+
+ private:
+  size_t rows_;
+  TextDecoder text_;  ///< Only to pass its header.
+  BlockList blocks_;
+  Owner owner_;
+};
+
+/// Reads codes into the dictionary that `open` makes of the stored one.
 class CodedStringReader final : public ColumnReader {
  public:
-  explicit CodedStringReader(EncodedColumn column)
-      : dictionary_(open_dictionary(column.bytes.take_section(), column.owner, column.forecast)),
+  CodedStringReader(EncodedColumn column, decltype(open_dictionary)* open)
+      : dictionary_(open(column.bytes.take_section(), column.owner, column.forecast)),
         codes_(Physical::u32, column.bytes, column.rows, column.owner) {}
 
   [[nodiscard]] Vector read(size_t begin, size_t count, const Selection* selection) const override {
-    return checked_codes(codes_.read(begin, count, selection).flatten(), dictionary_);
+    const Vector coded = checked_codes(codes_.read(begin, count, selection).flatten(), dictionary_);
+    return is_number(coded.physical()) ? coded.flatten() : coded;
   }
 
   [[nodiscard]] std::shared_ptr<const Dictionary> dictionary() const override { return dictionary_; }
@@ -143,8 +169,8 @@ class CodedStringReader final : public ColumnReader {
 
 class NullableReader final : public ColumnReader {
  public:
-  NullableReader(const Type& type, Region marks, const EncodedColumn& values)
-      : marks_(Physical::u8, marks, values.rows, values.owner), values_(open(type.with_nullable(false), values)) {}
+  NullableReader(Region marks, const EncodedColumn& column, std::unique_ptr<ColumnReader> values)
+      : marks_(Physical::u8, marks, column.rows, column.owner), values_(std::move(values)) {}
 
   [[nodiscard]] Vector read(size_t begin, size_t count, const Selection* selection) const override {
     return values_->read(begin, count, selection).with_nulls(marks_.read(begin, count, selection));
@@ -169,12 +195,15 @@ class ArrayReader final : public ColumnReader {
 
   [[nodiscard]] Vector read(size_t begin, size_t count, const Selection* selection) const override {
     const Vector stored = offsets_.read(begin, count + 1, nullptr).flatten();
-    Buffer<uint32_t> offsets(stored.values<uint32_t>());
-    if (!std::ranges::is_sorted(offsets) || offsets.back() > element_count_) {
+    const uint32_t* from = stored.values<uint32_t>().data();
+    uint32_t falls = 0;
+    for (size_t i = 0; i < count; ++i) falls |= static_cast<uint32_t>(from[i] > from[i + 1]);
+    if (falls != 0 || from[count] > element_count_) {
       throw Error(ErrorCode::corrupted_data, "The offsets of arrays are malformed");
     }
-    const uint32_t first = offsets[0];
-    for (uint32_t& offset : offsets) offset -= first;
+    const uint32_t first = from[0];
+    Buffer<uint32_t> offsets(count + 1);
+    std::transform(from, from + count + 1, offsets.begin(), [first](uint32_t offset) { return offset - first; });
     Vector elements = elements_->read(first, offsets.back(), nullptr);
     return chosen(Vector::array(std::move(offsets), std::move(elements)), selection);
   }
@@ -183,6 +212,23 @@ class ArrayReader final : public ColumnReader {
   size_t element_count_;
   NumberReader<uint32_t> offsets_;
   std::unique_ptr<ColumnReader> elements_;
+};
+
+class ArrayLengthReader final : public ColumnReader {
+ public:
+  ArrayLengthReader(Region offsets, const EncodedColumn& column)
+      : offsets_(Physical::u32, offsets, column.rows + 1, column.owner) {}
+
+  [[nodiscard]] Vector read(size_t begin, size_t count, const Selection* selection) const override {
+    const Vector stored = offsets_.read(begin, count + 1, nullptr).flatten();
+    const uint32_t* offsets = stored.values<uint32_t>().data();
+    Buffer<uint64_t> lengths(count);
+    std::transform(offsets + 1, offsets + 1 + count, offsets, lengths.begin(), std::minus());
+    return chosen(Vector(std::move(lengths)), selection);
+  }
+
+ private:
+  NumberReader<uint32_t> offsets_;
 };
 
 class TupleReader final : public ColumnReader {
@@ -206,6 +252,41 @@ class TupleReader final : public ColumnReader {
   std::vector<std::unique_ptr<ColumnReader>> members_;
 };
 
+/// Takes any NULL marks off the front of `column`, and has `open_values` open the rest.
+std::unique_ptr<ColumnReader> open_with_marks(const Type& type, EncodedColumn column,
+                                              std::unique_ptr<ColumnReader> (*open_values)(const Type&, EncodedColumn)) {
+  const Region marks = type.nullable() ? column.bytes.take_section() : Region();
+  if (marks.size() == 0) return open_values(type, std::move(column));
+  return std::make_unique<NullableReader>(marks, column, open_values(type, column));
+}
+
+bool take_is_coded(EncodedColumn& strings) {
+  return static_cast<StringForm>(strings.bytes.take(1).view()[0]) == StringForm::dictionary;
+}
+
+std::unique_ptr<ColumnReader> open_lengths(const Type& type, EncodedColumn column) {
+  if (type.physical() == Physical::array) {
+    std::ignore = column.bytes.take_varint();
+    const Region offsets = column.bytes.take_section();
+    return std::make_unique<ArrayLengthReader>(offsets, column);
+  }
+  if (take_is_coded(column)) return std::make_unique<CodedStringReader>(std::move(column), open_entry_lengths);
+  return std::make_unique<PlainLengthReader>(std::move(column));
+}
+
+std::unique_ptr<ColumnReader> open_values(const Type& type, EncodedColumn column) {
+  if (type.physical() == Physical::array) return std::make_unique<ArrayReader>(type, std::move(column));
+  if (type.physical() == Physical::tuple) return std::make_unique<TupleReader>(type, std::move(column));
+  if (type.id() == TypeId::json) return open_json(type.json_shape(), column);
+  if (type.is_bytes()) {
+    if (take_is_coded(column)) return std::make_unique<CodedStringReader>(std::move(column), open_dictionary);
+    return std::make_unique<PlainStringReader>(std::move(column));
+  }
+  return visit_encoded(type.physical(), [&]<typename T>() -> std::unique_ptr<ColumnReader> {
+    return std::make_unique<NumberReader<T>>(type.physical(), column.bytes, column.rows, std::move(column.owner));
+  });
+}
+
 }  // namespace
 
 Vector checked_codes(const Vector& codes, std::shared_ptr<const Dictionary> dictionary) {
@@ -217,21 +298,7 @@ Vector checked_codes(const Vector& codes, std::shared_ptr<const Dictionary> dict
 }
 
 std::unique_ptr<ColumnReader> ColumnReader::open(const Type& type, EncodedColumn column) {
-  if (type.nullable()) {
-    const Region marks = column.bytes.take_section();
-    if (marks.size() > 0) return std::make_unique<NullableReader>(type, marks, column);
-  }
-  if (type.physical() == Physical::array) return std::make_unique<ArrayReader>(type, std::move(column));
-  if (type.physical() == Physical::tuple) return std::make_unique<TupleReader>(type, std::move(column));
-  if (type.id() == TypeId::json) return open_json(type.json_shape(), column);
-  if (type.is_bytes()) {
-    const auto form = static_cast<StringForm>(column.bytes.take(1).view()[0]);
-    if (form == StringForm::dictionary) return std::make_unique<CodedStringReader>(std::move(column));
-    return std::make_unique<PlainStringReader>(std::move(column));
-  }
-  return visit_encoded(type.physical(), [&]<typename T>() -> std::unique_ptr<ColumnReader> {
-    return std::make_unique<NumberReader<T>>(type.physical(), column.bytes, column.rows, std::move(column.owner));
-  });
+  return open_with_marks(type, std::move(column), open_values);
 }
 
 std::unique_ptr<ColumnReader> ColumnReader::open_part(const Type& type, EncodedColumn column, const ColumnPart& part) {
@@ -241,6 +308,7 @@ std::unique_ptr<ColumnReader> ColumnReader::open_part(const Type& type, EncodedC
     column.bytes = column.bytes.take_section();
     inner = &inner->children()[member];
   }
+  if (part.lengths) return open_with_marks(*inner, std::move(column), open_lengths);
   if (!part.path) return open(*inner, std::move(column));
   STOA_ASSERT(inner->id() == TypeId::json && !inner->nullable());
   return open_json_path(inner->json_shape(), column, *part.path, part.type);

@@ -20,7 +20,7 @@ std::span<const T> block_of(std::span<const T> values, size_t index) {
 /// Under a NULL mark the value before is stored again, which costs next to nothing.
 template <typename T>
 void write_numbers(std::span<const T> values, const uint8_t* nulls, Effort effort, std::string& out) {
-  write_block_list(count_blocks(values.size()), out, [&](size_t index) {
+  write_block_list(count_blocks(values.size()), out, [&](size_t index, std::string& to) {
     std::span<const T> block = block_of(values, index);
     Scratch<T> filled;
     if (nulls != nullptr) {
@@ -29,7 +29,7 @@ void write_numbers(std::span<const T> values, const uint8_t* nulls, Effort effor
       for (size_t i = 0; i < block.size(); ++i) filled[i] = last = marks[i] != 0 ? last : block[i];
       block = {filled.data(), block.size()};
     }
-    encode_block(block, effort, out);
+    encode_block(block, effort, to);
   });
 }
 
@@ -39,22 +39,25 @@ void write_plain_strings(std::span<const std::string_view> strings, const Encodi
   for (const std::string_view text : strings) total_bytes += text.size();
   const auto join_block = [&](size_t index, std::string& bytes) {
     bytes.clear();
-    for (const std::string_view text : block_of(strings, index)) bytes += text;
+    for (size_t row = index * block_values; const std::string_view text : block_of(strings, index)) {
+      prefetch_later_string(strings, row++);
+      bytes += text;
+    }
   };
   std::vector<std::string> sample(options.effort == Effort::full ? sample_size(blocks, total_bytes) : 0);
   for (size_t i = 0; i < sample.size(); ++i) join_block(i * blocks / sample.size(), sample[i]);
   const TextEncoder text(strings, sample, total_bytes, TextEncoder::Pieces::large, options);
 
   text.write_header(out);
-  std::string bytes;
-  write_block_list(blocks, out, [&](size_t index) {
+  const auto write_block = [&, bytes = std::string()](size_t index, std::string& to) mutable {
     const std::span<const std::string_view> block = block_of(strings, index);
     Scratch<uint32_t> sizes;
     std::ranges::transform(block, sizes.begin(), [](std::string_view s) { return static_cast<uint32_t>(s.size()); });
-    encode_block<uint32_t>({sizes.data(), block.size()}, Effort::light, out);
+    encode_block<uint32_t>({sizes.data(), block.size()}, Effort::light, to);
     join_block(index, bytes);
-    text.encode(bytes, out);
-  });
+    text.encode(bytes, to);
+  };
+  write_block_list(blocks, out, write_block, options.workers, 8);
 }
 
 void write_strings(const Vector& strings, const EncodingOptions& options, std::string& out) {

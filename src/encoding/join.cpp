@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <optional>
 
-#include "stoa/columns/builder.h"
 #include "stoa/columns/dictionary.h"
 #include "stoa/columns/sort.h"
 #include "stoa/columns/string_table.h"
@@ -17,7 +16,7 @@ constexpr size_t least_coded_rows = 64;
 constexpr size_t trial_rows = 200'000;
 
 /// `strings`, which are flat, as codes into a sorted dictionary; or nothing, with `unless_unique`, if few repeat.
-std::optional<Vector> code_strings(const Vector& strings, bool unless_unique) {
+std::optional<Vector> code_strings(const Vector& strings, bool unless_unique, const Workers& workers) {
   constexpr size_t step = 256;
   const std::span<const std::string_view> texts = strings.values<std::string_view>();
   StringTable table;
@@ -28,7 +27,8 @@ std::optional<Vector> code_strings(const Vector& strings, bool unless_unique) {
     const size_t count = std::min(step, texts.size() - begin);
     std::array<uint64_t, step> hashes;
     table.reserve(count);
-    for (size_t i = 0; i < count; ++i) table.prefetch(hashes[i] = hash_bytes(texts[begin + i]));
+    for (size_t i = 0; i < count; ++i) hashes[i] = hash_bytes(texts[begin + i]);
+    table.prefetch({hashes.data(), count});
     for (size_t i = 0; i < count; ++i) {
       bytes += texts[begin + i].size();
       codes[begin + i] = table.insert(texts[begin + i], hashes[i], [&](std::string_view text) {
@@ -41,7 +41,7 @@ std::optional<Vector> code_strings(const Vector& strings, bool unless_unique) {
   }
 
   const SortColumn distinct{.values = Vector(Buffer<std::string_view>(table.strings()), strings.bytes_owner())};
-  const Buffer<uint32_t> order = sort_rows({&distinct, 1}, table.size());
+  const Buffer<uint32_t> order = sort_rows({&distinct, 1}, table.size(), workers);
   Buffer<uint32_t> ranks(order.size());
   for (uint32_t rank = 0; rank < order.size(); ++rank) ranks[order[rank]] = rank;
   for (uint32_t& code : codes) code = ranks[code];
@@ -89,25 +89,30 @@ class DictionaryCursor {
 };
 
 Vector merge_entries(std::span<DictionaryCursor> cursors) {
-  const auto later = [](const DictionaryCursor* a, const DictionaryCursor* b) { return a->entry() > b->entry(); };
-  std::vector<DictionaryCursor*> heap;
+  std::vector<DictionaryCursor*> heap;  // The lowest entry is first.
   for (DictionaryCursor& cursor : cursors) {
     if (cursor.advance()) heap.push_back(&cursor);
   }
-  std::ranges::make_heap(heap, later);
-  StringBuilder entries;
-  size_t last_size = 0;
+  std::ranges::sort(heap, {}, &DictionaryCursor::entry);
+  const auto bytes = std::make_shared<StringPages>();
+  Buffer<std::string_view> entries;
   while (!heap.empty()) {
-    std::ranges::pop_heap(heap, later);
-    DictionaryCursor& cursor = *heap.back();
-    if (entries.size() == 0 || std::string_view(entries.bytes().end() - last_size, last_size) != cursor.entry()) {
-      entries.push(cursor.entry());
-      last_size = cursor.entry().size();
+    DictionaryCursor* cursor = heap.front();
+    if (entries.empty() || entries.back() != cursor->entry()) entries.push_back(bytes->keep(cursor->entry()));
+    cursor->assign(static_cast<uint32_t>(entries.size() - 1));
+    if (!cursor->advance()) {
+      cursor = heap.back();
+      heap.pop_back();
     }
-    cursor.assign(static_cast<uint32_t>(entries.size() - 1));
-    cursor.advance() ? void(std::ranges::push_heap(heap, later)) : heap.pop_back();
+    size_t place = 0;
+    for (size_t child = 1; child < heap.size(); place = child, child = (2 * child) + 1) {
+      child += static_cast<size_t>(child + 1 < heap.size() && heap[child + 1]->entry() < heap[child]->entry());
+      if (cursor->entry() <= heap[child]->entry()) break;
+      heap[place] = heap[child];
+    }
+    if (!heap.empty()) heap[place] = cursor;
   }
-  return entries.finish();
+  return {std::move(entries), bytes};
 }
 
 /// Requires: each piece is coded, with a sorted dictionary.
@@ -128,7 +133,7 @@ Vector merge_dictionaries(std::span<const Vector> pieces, size_t rows) {
   return Vector::coded(Vector(std::move(codes)), Dictionary::of(std::move(entries), true, rows));
 }
 
-Vector join_strings(std::span<const Vector> pieces) {
+Vector join_strings(std::span<const Vector> pieces, const Workers& workers) {
   const auto is_ready = [](const Vector& piece) { return piece.is_coded() && piece.dictionary().sorted(); };
   std::vector<Vector> others;
   std::vector<Vector> marks;
@@ -143,7 +148,7 @@ Vector join_strings(std::span<const Vector> pieces) {
   std::optional<Vector> coded;
   if (!others.empty()) {
     const Vector flat = Vector::concat(others);
-    coded = code_strings(flat, flat.size() > rows / 2);
+    coded = code_strings(flat, flat.size() > rows / 2, workers);
     if (!coded) return flat.size() == rows ? flat : Vector::concat(pieces).flatten();
   }
   if (!coded || coded->size() < rows) {
@@ -159,11 +164,11 @@ Vector join_strings(std::span<const Vector> pieces) {
 
 }  // namespace
 
-Vector join_for_writing(std::span<const Vector> pieces) {
+Vector join_for_writing(std::span<const Vector> pieces, const Workers& workers) {
   const Physical physical = pieces[0].physical();
-  if (physical == Physical::string) return join_strings(pieces);
+  if (physical == Physical::string) return join_strings(pieces, workers);
   if (is_number(physical)) return Vector::concat(pieces).flatten();
-  return Vector::concat_nested(pieces, join_for_writing);
+  return Vector::concat_nested(pieces, [](std::span<const Vector> children) { return join_for_writing(children); });
 }
 
 }  // namespace stoa

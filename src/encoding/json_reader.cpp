@@ -40,7 +40,8 @@ Buffer<T> spread(const Vector& arrays, std::span<const T> elements, T absent) {
   const std::span<const uint32_t> offsets = arrays.offsets();
   Buffer<T> values(arrays.size());
   for (size_t row = 0; row < values.size(); ++row) {
-    values[row] = offsets[row] == offsets[row + 1] ? absent : elements[offsets[row]];
+    const T element = elements.data()[offsets[row]];  // Past the last lies padding.
+    values[row] = __builtin_expect_with_probability(offsets[row] == offsets[row + 1], 1, 0.5) ? absent : element;
   }
   return values;
 }

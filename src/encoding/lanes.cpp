@@ -31,6 +31,8 @@ template <typename T>
 struct Kernels {
   static constexpr size_t word_lanes = packed_word_bytes / sizeof(T);
   static constexpr unsigned lane_bits = 8 * sizeof(T);
+  /// The processor's own prefetching stops at the end of each page.
+  static constexpr size_t prefetched_words = 48;
   using Tag = hn::CappedTag<T, word_lanes>;
 
   static void pack(const T* values, size_t count, unsigned width, char* out) {
@@ -65,6 +67,7 @@ struct Kernels {
     for (size_t i = 0; i < count; i += word_lanes, bit += width) {
       const T* word = reinterpret_cast<const T*>(packed) + (bit / lane_bits * word_lanes);
       const auto shift = static_cast<int>(bit % lane_bits);
+      __builtin_prefetch(word + (prefetched_words * word_lanes));
       for (size_t lane = 0; lane < word_lanes; lane += hn::Lanes(tag)) {
         const auto low = hn::ShiftRightSame(hn::LoadU(tag, word + lane), shift);
         const auto next = hn::LoadU(tag, word + word_lanes + lane);

@@ -116,8 +116,9 @@ void decode_floats(ByteReader& in, size_t count, Float* out) {
     return;
   }
   constexpr Float carrier = integer_carrier<Float>;
+  const Float inverse = 1 / power;
   for (size_t i = 0; i < count; ++i) {
-    out[i] = (std::bit_cast<Float>(bits[i] + std::bit_cast<Bits>(carrier)) - carrier) / power;
+    out[i] = divide_by_power(std::bit_cast<Float>(bits[i] + std::bit_cast<Bits>(carrier)) - carrier, power, inverse);
   }
 }
 
@@ -127,7 +128,11 @@ void decode_halves(ByteReader& in, size_t count, UInt128* out) {
   alignas(64) Scratch<uint64_t> high;
   decode(in, count, low.data(), 0);
   decode(in, count, high.data(), 0);
-  for (size_t i = 0; i < count; ++i) out[i] = (UInt128{high[i]} << 64) | low[i];
+  auto* __restrict halves = reinterpret_cast<char*>(out);
+  for (size_t i = 0; i < count; ++i) {
+    store(halves + (i * sizeof(UInt128)), low[i]);
+    store(halves + (i * sizeof(UInt128)) + sizeof(uint64_t), high[i]);
+  }
 }
 
 }  // namespace

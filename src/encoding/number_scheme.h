@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 
 #include "encoding/block_list.h"
@@ -36,5 +37,12 @@ inline constexpr std::array powers_of_ten = {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 
 /// Adding a small integer to the bits of this float adds it to the value: a conversion that every SIMD unit has.
 template <typename Float>
 inline constexpr Float integer_carrier = sizeof(Float) == 8 ? 0x1.8p52 : 0x1.8p23;
+
+/// `integer / power`, given `1 / power`. One step of correction makes the product exactly that (Markstein, 1990).
+template <typename Float>
+[[nodiscard]] Float divide_by_power(Float integer, Float power, Float inverse) {
+  const Float near = integer * inverse;
+  return std::fma(std::fma(-near, power, integer), inverse, near);
+}
 
 }  // namespace stoa

@@ -14,6 +14,9 @@ namespace stoa {
 /// Requires: `entries` rise strictly.
 void write_dictionary(std::span<const std::string_view> entries, const EncodingOptions& options, std::string& out);
 
+/// The lengths of the entries, as a dictionary of uint64_t that decodes no text.
+[[nodiscard]] std::shared_ptr<const Dictionary> open_entry_lengths(Region bytes, Owner owner, ReadForecast forecast);
+
 /// `owner` keeps `bytes` alive.
 [[nodiscard]] std::shared_ptr<const Dictionary> open_dictionary(Region bytes, Owner owner, ReadForecast forecast);
 

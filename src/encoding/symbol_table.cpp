@@ -4,49 +4,89 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "stoa/base/bytes.h"
-#include "stoa/columns/hash.h"
 
 namespace stoa {
 namespace {
 
-constexpr size_t longest_symbol = 8;
 constexpr size_t single_bytes = 256;
-constexpr int generations = 6;
+constexpr size_t head_bytes = 8;
+constexpr int slot_bits = 15;
+/// Each generation of symbols learns from one part in this many of the sample. Short symbols show in little text.
+constexpr std::array<size_t, 7> generation_shares = {8, 8, 4, 4, 2, 1, 1};
+/// A symbol that has a tail is found by as many of its first bytes as it has of these, which saves lookups.
+constexpr std::array<size_t, 3> hashed_lengths = {9, 12, 15};
 
 constexpr uint64_t first_bytes(uint64_t word, size_t length) { return word & (~uint64_t{0} >> (64 - (8 * length))); }
 
-}  // namespace
-
-SymbolEncoder::SymbolEncoder(std::span<const std::string_view> sample) : slots_(size_t{1} << slot_bits) {
-  for (size_t code = 0; code < single_bytes; ++code) bytes_[code] = code;
-  lengths_.fill(1);
-  for (int generation = 0; generation < generations; ++generation) improve(sample);
+constexpr size_t symbol_slot(uint64_t head, size_t length) {
+  return ((head + length) * 0x9e3779b97f4a7c15) >> (64 - slot_bits);
 }
 
-size_t SymbolEncoder::slot_of(uint64_t bytes, size_t length) {
-  return ((bytes + length) * 0x9e3779b97f4a7c15) >> (64 - slot_bits);
+constexpr size_t symbol_slot(uint64_t head, uint64_t tail, size_t length) {
+  return symbol_slot((head * 0xd6e8feb86659fd93) + first_bytes(tail, length - head_bytes), length);
+}
+
+template <size_t Width>
+void decode_with(const char* table, std::string_view codes, size_t size, char* out) {
+  const auto* lengths = reinterpret_cast<const uint8_t*>(table + (symbol_count * Width));
+  const char* const end = out + size;
+  // Four codes a step. Past the last pair lies padding, whose symbols land past `end`.
+  for (const char* in = codes.begin(); out < end; in += 6) {
+    if (in >= codes.end()) throw Error(ErrorCode::corrupted_data, "Compressed text ends early");
+    auto word = load<uint64_t>(in);
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i, word >>= 12) {
+      const size_t code = word % symbol_count;
+      std::memcpy(out, table + (code * Width), Width);
+      out += lengths[code];
+    }
+  }
+}
+
+}  // namespace
+
+SymbolEncoder::SymbolEncoder(std::span<const std::string_view> sample, SymbolWidth width)
+    : width_(static_cast<size_t>(width)), slots_(size_t{1} << slot_bits) {
+  for (size_t code = 0; code < single_bytes; ++code) heads_[code] = code;
+  lengths_.fill(1);
+  for (const size_t share : generation_shares) improve(sample, share);
+}
+
+[[gnu::always_inline]] inline size_t SymbolEncoder::longest_match(UInt128 text, size_t most) const {
+  const auto head = static_cast<uint64_t>(text);
+  const auto tail = static_cast<uint64_t>(text >> 64);
+  if (most > head_bytes) {
+#pragma GCC unroll 3
+    for (size_t i = hashed_lengths.size(); i-- > 0;) {
+      const size_t code = slots_[symbol_slot(head, tail, hashed_lengths[i])];
+      if (heads_[code] != head) continue;
+      const size_t length = lengths_[code];
+      if (length > head_bytes && length <= most && tails_[code] == first_bytes(tail, length - head_bytes)) return code;
+    }
+  }
+  size_t best = head & 0xFF;
+#pragma GCC unroll 7
+  for (size_t length = 2; length <= std::min(most, head_bytes); ++length) {
+    const uint64_t bytes = first_bytes(head, length);
+    const size_t code = slots_[symbol_slot(bytes, length)];
+    const uint64_t difference = (heads_[code] ^ bytes) | (lengths_[code] ^ length);
+    best = __builtin_expect_with_probability(difference == 0, 1, 0.5) ? code : best;
+  }
+  return best;
 }
 
 template <typename Use>
 void SymbolEncoder::parse(std::string_view text, const Use& use) const {
-  const auto longest_match = [this](uint64_t word, size_t most) {
-    size_t best = word & 0xFF;
-    for (size_t length = 2; length <= most; ++length) {
-      const uint64_t bytes = first_bytes(word, length);
-      const size_t code = slots_[slot_of(bytes, length)];
-      const uint64_t difference = (bytes_[code] ^ bytes) | (lengths_[code] ^ length);
-      best = __builtin_expect_with_probability(difference == 0, 1, 0.5) ? code : best;
-    }
-    return best;
-  };
   while (!text.empty()) {
     size_t code = 0;
-    if (text.size() >= longest_symbol) {
-      code = longest_match(load<uint64_t>(text.data()), longest_symbol);
+    if (text.size() < sizeof(UInt128)) {
+      UInt128 rest = 0;
+      std::memcpy(&rest, text.data(), text.size());
+      code = longest_match(rest, text.size());
+    } else if (width_ == head_bytes) {
+      code = longest_match(load<UInt128>(text.data()), head_bytes);
     } else {
-      uint64_t word = 0;
-      std::memcpy(&word, text.data(), text.size());
-      code = longest_match(word, text.size());
+      code = longest_match(load<UInt128>(text.data()), sizeof(UInt128));
     }
     use(code);
     text.remove_prefix(lengths_[code]);
@@ -54,43 +94,61 @@ void SymbolEncoder::parse(std::string_view text, const Use& use) const {
 }
 
 /// Parses the sample, and keeps those of the symbols used, and of the neighbours joined, that cover most bytes.
-void SymbolEncoder::improve(std::span<const std::string_view> sample) {
-  const auto hash = [](const Symbol& symbol) { return hash_word(symbol.bytes, symbol.length); };
-  boost::unordered_flat_map<Symbol, uint32_t, decltype(hash)> counts;
+void SymbolEncoder::improve(std::span<const std::string_view> sample, size_t share) {
+  std::array<uint32_t, symbol_count> uses{};
+  boost::unordered_flat_map<uint32_t, uint32_t> pairs;
   for (const std::string_view text : sample) {
-    Symbol previous;
-    parse(text, [&](size_t code) {
-      const Symbol symbol{.bytes = bytes_[code], .length = lengths_[code]};
-      if (symbol.length > 1) ++counts[symbol];
-      if (previous.length > 0 && previous.length + symbol.length <= static_cast<int>(longest_symbol)) {
-        ++counts[{.bytes = previous.bytes | (symbol.bytes << (8 * previous.length)),
-                  .length = static_cast<uint8_t>(previous.length + symbol.length)}];
+    size_t previous = symbol_count;
+    parse(text.substr(text.size() - (text.size() / share)), [&](size_t code) {
+      ++uses[code];
+      if (previous < symbol_count && size_t{lengths_[previous]} + lengths_[code] <= width_) {
+        ++pairs[static_cast<uint32_t>((previous * symbol_count) + code)];
       }
-      previous = symbol;
+      previous = code;
     });
   }
-  std::vector<std::pair<uint64_t, Symbol>> ranked;
-  for (const auto& [symbol, count] : counts) {
-    if (count > 2) ranked.emplace_back(uint64_t{count} * symbol.length, symbol);
+  struct Candidate {
+    uint64_t gain;
+    size_t length;
+    UInt128 bytes;
+    auto operator<=>(const Candidate&) const = default;
+  };
+  std::vector<Candidate> ranked;
+  const auto bytes_of = [&](size_t code) { return (UInt128{tails_[code]} << 64) | heads_[code]; };
+  const auto offer = [&](uint64_t count, size_t length, UInt128 bytes) {
+    if (count > 2) ranked.push_back({.gain = count * length, .length = length, .bytes = bytes});
+  };
+  for (size_t code = single_bytes; code < symbol_count; ++code) offer(uses[code], lengths_[code], bytes_of(code));
+  for (const auto& [pair, count] : pairs) {
+    const size_t first = pair / symbol_count;
+    const size_t second = pair % symbol_count;
+    offer(count, lengths_[first] + lengths_[second], bytes_of(first) | (bytes_of(second) << (8 * lengths_[first])));
   }
-  std::ranges::sort(ranked, std::greater(),
-                    [](const auto& entry) { return std::pair(entry.first, entry.second.bytes); });
+  std::ranges::sort(ranked, std::greater());
 
   std::ranges::fill(slots_, 0);
-  size_t code = single_bytes;
-  for (const auto& [gain, symbol] : ranked) {
-    uint16_t& slot = slots_[slot_of(symbol.bytes, symbol.length)];
+  for (size_t code = single_bytes; const auto& [gain, length, bytes] : ranked) {
+    const auto head = static_cast<uint64_t>(bytes);
+    const auto tail = static_cast<uint64_t>(bytes >> 64);
+    uint16_t& slot =
+        slots_[length <= head_bytes ? symbol_slot(head, length)
+                                    : symbol_slot(head, tail, *(std::ranges::upper_bound(hashed_lengths, length) - 1))];
     if (slot != 0) continue;
     slot = static_cast<uint16_t>(code);
-    bytes_[code] = symbol.bytes;
-    lengths_[code] = symbol.length;
+    heads_[code] = head;
+    tails_[code] = tail;
+    lengths_[code] = static_cast<uint8_t>(length);
     if (++code == symbol_count) break;
   }
 }
 
 void SymbolEncoder::write_table(std::string& out) const {
-  ByteWriter(out).put(bytes_);
-  ByteWriter(out).put(lengths_);
+  ByteWriter writer(out);
+  for (size_t code = 0; code < symbol_count; ++code) {
+    writer.put(heads_[code]);
+    if (width_ > head_bytes) writer.put(tails_[code]);
+  }
+  writer.put(lengths_);
 }
 
 void SymbolEncoder::encode(std::string_view text, std::string& out) const {
@@ -107,25 +165,14 @@ void SymbolEncoder::encode(std::string_view text, std::string& out) const {
   out.resize(start + ((count + 1) / 2 * 3));
 }
 
-bool is_sound_symbol_table(std::string_view table) {
+bool is_sound_symbol_table(std::string_view table, SymbolWidth width) {
   uint8_t longest = 0;
-  for (const char length : table.substr(symbol_count * longest_symbol)) longest = std::max<uint8_t>(longest, length);
-  return longest <= longest_symbol;
+  for (const char length : table.substr(table.size() - symbol_count)) longest = std::max<uint8_t>(longest, length);
+  return longest <= static_cast<uint8_t>(width);
 }
 
-void decode_symbols(const char* table, std::string_view codes, size_t size, char* out) {
-  const auto* lengths = reinterpret_cast<const uint8_t*>(table + (symbol_count * longest_symbol));
-  const char* const end = out + size;
-  // Four codes a step. Past the last pair lies padding, whose symbols land past `end`.
-  for (const char* in = codes.begin(); out < end; in += 6) {
-    if (in >= codes.end()) throw Error(ErrorCode::corrupted_data, "Compressed text ends early");
-    auto word = load<uint64_t>(in);
-    for (int i = 0; i < 4; ++i, word >>= 12) {
-      const size_t code = word % symbol_count;
-      std::memcpy(out, table + (code * longest_symbol), longest_symbol);
-      out += lengths[code];
-    }
-  }
+void decode_symbols(const char* table, SymbolWidth width, std::string_view codes, size_t size, char* out) {
+  width == SymbolWidth::wide ? decode_with<16>(table, codes, size, out) : decode_with<8>(table, codes, size, out);
 }
 
 }  // namespace stoa

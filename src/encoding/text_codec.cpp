@@ -12,9 +12,18 @@ namespace stoa {
 namespace {
 
 constexpr size_t sample_bytes = 512 << 10;
+constexpr size_t least_sample_bytes = 48 << 10;
+/// From this much text on, symbols are wide.
+constexpr size_t wide_symbol_bytes = 4 << 20;
 
 /// Less text than this is not worth compressing.
 constexpr size_t least_bytes = 1 << 10;
+
+SymbolWidth width_of(TextMethod method) {
+  return method == TextMethod::wide_symbols ? SymbolWidth::wide : SymbolWidth::narrow;
+}
+
+bool has_symbols(TextMethod method) { return method == TextMethod::symbols || method == TextMethod::wide_symbols; }
 
 void require_of_text(bool condition) {
   if (!condition) throw Error(ErrorCode::corrupted_data, "A block of compressed text is malformed");
@@ -61,7 +70,9 @@ void append_compressed(size_t bound, std::string& out, const Compress& compress)
 }  // namespace
 
 size_t sample_size(size_t pieces, size_t total_bytes) {
-  return total_bytes <= sample_bytes ? pieces : std::max<size_t>(1, pieces * sample_bytes / total_bytes);
+  // Learning from a byte takes several times as long as encoding it.
+  const size_t bytes = std::clamp(total_bytes / 16, least_sample_bytes, sample_bytes);
+  return total_bytes <= bytes ? pieces : std::max<size_t>(1, pieces * bytes / total_bytes);
 }
 
 TextEncoder::TextEncoder(std::span<const std::string_view> strings, std::span<const std::string> sample,
@@ -92,15 +103,16 @@ TextEncoder::TextEncoder(std::span<const std::string_view> strings, std::span<co
       method_ = best;
     }
   };
-  if (total_bytes > 2 * symbol_table_bytes) {
+  const TextMethod symbols = total_bytes < wide_symbol_bytes ? TextMethod::symbols : TextMethod::wide_symbols;
+  if (total_bytes > 2 * symbol_table_bytes(width_of(symbols))) {
     std::vector<std::string_view> training;
     for (const std::string& piece : sample) training.push_back(std::string_view(piece).substr(0, sample_bytes));
-    symbols_ = std::make_unique<SymbolEncoder>(training);
-    consider(TextMethod::symbols, 0.9, symbol_table_bytes);
+    symbols_ = std::make_unique<SymbolEncoder>(training, width_of(symbols));
+    consider(symbols, 0.9, symbol_table_bytes(width_of(symbols)));
   }
-  if (may_use_lz4) consider(TextMethod::lz4, 0.9, 0);
+  if (may_use_lz4) consider(TextMethod::lz4, 0.8, 0);
   zstd_level_ = options.favour_size ? 3 : 1;
-  if (pieces == Pieces::large) consider(TextMethod::zstd, 0.7, 0);
+  if (pieces == Pieces::large) consider(TextMethod::zstd, 0.6, 0);
 }
 
 TextEncoder::~TextEncoder() = default;
@@ -113,7 +125,7 @@ size_t TextEncoder::encoded_size(std::span<const std::string> sample) const {
 
 void TextEncoder::write_header(std::string& out) const {
   ByteWriter(out).put(method_);
-  if (method_ == TextMethod::symbols) symbols_->write_table(out);
+  if (has_symbols(method_)) symbols_->write_table(out);
 }
 
 void TextEncoder::encode(std::string_view piece, std::string& out) const {
@@ -126,6 +138,7 @@ void TextEncoder::encode(std::string_view piece, std::string& out) const {
       pack_hex(piece, out);
       return;
     case TextMethod::symbols:
+    case TextMethod::wide_symbols:
       symbols_->encode(piece, out);
       return;
     case TextMethod::lz4:
@@ -142,10 +155,10 @@ void TextEncoder::encode(std::string_view piece, std::string& out) const {
 }
 
 TextDecoder::TextDecoder(Region& bytes) : method_(static_cast<TextMethod>(bytes.take(1).view()[0])) {
-  require_of_text(method_ <= TextMethod::zstd);
-  if (method_ != TextMethod::symbols) return;
-  const std::string_view table = bytes.take(symbol_table_bytes).view();
-  require_of_text(is_sound_symbol_table(table));
+  require_of_text(method_ <= TextMethod::wide_symbols);
+  if (!has_symbols(method_)) return;
+  const std::string_view table = bytes.take(symbol_table_bytes(width_of(method_))).view();
+  require_of_text(is_sound_symbol_table(table, width_of(method_)));
   symbol_table_ = table.data();
 }
 
@@ -159,7 +172,8 @@ void TextDecoder::decode(std::string_view encoded, size_t size, char* out) const
       unpack_hex(encoded, size, method_ == TextMethod::lower_hex ? 'a' : 'A', out);
       return;
     case TextMethod::symbols:
-      decode_symbols(symbol_table_, encoded, size, out);
+    case TextMethod::wide_symbols:
+      decode_symbols(symbol_table_, width_of(method_), encoded, size, out);
       return;
     case TextMethod::lz4:
       require_of_text(std::cmp_equal(

@@ -13,8 +13,9 @@ namespace stoa {
 
 class SymbolEncoder;
 
-enum class TextMethod : uint8_t { raw, lower_hex, upper_hex, symbols, lz4, zstd };
+enum class TextMethod : uint8_t { raw, lower_hex, upper_hex, symbols, lz4, zstd, wide_symbols };
 
+/// Thread-safe.
 class TextEncoder {
  public:
   enum class Pieces : uint8_t {

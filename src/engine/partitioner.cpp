@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <chrono>
+#include <numeric>
 
 #include "stoa/base/bytes.h"
 #include "stoa/base/checksum.h"
 #include "stoa/base/settings.h"
+#include "stoa/columns/runs.h"
+#include "stoa/columns/selection.h"
 #include "stoa/columns/string_table.h"
 
 namespace stoa {
@@ -53,18 +56,24 @@ Partitioner::Partitioner(const Table& table, const Settings& settings)
 std::vector<Partitioner::Share> Partitioner::split(const Batch& batch) const {
   if (key_type_.children().empty()) return {{.id = id_of({}), .rows = batch}};
   const Vector keys = Vector::tuple(key_.evaluate(batch).columns, batch.rows);
-  const Vector serialized = serialize_rows(key_type_, keys).flatten();
+  // Unlike partitions, runs take 0 and -0 to be the same.
+  const bool has_runs = std::ranges::all_of(keys.children(), [](const Vector& key) { return is_integer(key.physical()); });
+  const Selection run_starts = has_runs ? Selection(mark_changes(keys.children(), batch.rows)) : Selection::all(batch.rows);
+  const std::span<const uint32_t> starts = run_starts.rows();
+  const Vector serialized = serialize_rows(key_type_, keys.take(starts)).flatten();
   const std::span<const std::string_view> texts = serialized.values<std::string_view>();
 
   StringTable numbers;
   std::vector<Buffer<uint32_t>> rows_of;
-  for (uint32_t row = 0, number = 0; row < batch.rows; ++row) {
-    if (row == 0 || texts[row] != texts[row - 1]) {
+  for (uint32_t run = 0, number = 0; run < starts.size(); ++run) {
+    if (run == 0 || texts[run] != texts[run - 1]) {
       numbers.reserve(1);
-      number = numbers.insert(texts[row], hash_bytes(texts[row]), std::identity());
+      number = numbers.insert(texts[run], hash_bytes(texts[run]), std::identity());
       rows_of.resize(numbers.size());
     }
-    rows_of[number].push_back(row);
+    const size_t rows = (run + 1 < starts.size() ? starts[run + 1] : batch.rows) - starts[run];
+    uint32_t* added = rows_of[number].extend(rows);
+    std::iota(added, added + rows, starts[run]);
   }
   check_count(rows_of.size());
 

@@ -79,10 +79,15 @@ class ArrayJoin final : public BatchSource {
     for (size_t begin = 0; begin < offsets.back(); begin += batch_rows) {
       control_.check();
       Buffer<uint32_t> rows(std::min(batch_rows, offsets.back() - begin));
-      for (size_t i = 0; i < rows.size(); ++i) {
-        while (offsets[row + 1] <= begin + i) ++row;
-        rows[i] = row;
+      for (size_t i = 0; i < rows.size(); ++row) {
+        // Most arrays are short, and Buffer has padding.
+        constexpr size_t short_array = 8;
+        const size_t end = std::clamp<size_t>(offsets[row + 1], begin, begin + rows.size()) - begin;
+        std::fill_n(&rows[i], short_array, row);
+        if (end > i + short_array) std::fill(&rows[i], &rows[end], row);
+        i = end;
       }
+      --row;
       Batch out{.rows = rows.size()};
       for (const Vector& column : batch.columns) {
         out.columns.push_back(rows[0] == row ? column.repeat(row, out.rows) : column.take(rows));

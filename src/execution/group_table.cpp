@@ -19,6 +19,17 @@ constexpr size_t cached_slots = 1 << 16;
 
 size_t slot_bits_of(uint64_t hash) { return hash >> 24; }
 
+/// Reads and writes up to three words too many.
+void copy_row(const uint64_t* from, size_t words, uint64_t* to) {
+  using Four = uint64_t __attribute__((vector_size(32)));
+  store(to, load<Four>(from));
+#pragma GCC unroll 1
+  for (size_t word = 4; word < words; word += 4) {
+    asm("");  // Or the loop becomes a call of memcpy.
+    store(to + word, load<Four>(from + word));
+  }
+}
+
 /// A table's arrays, held where the compiler can keep them in registers.
 template <size_t Words>
 struct Search {
@@ -95,30 +106,26 @@ KeyParts GroupLayout::unpack(const uint64_t* rows, size_t count) const {
   return parts;
 }
 
-void GroupRows::clear() {
-  for (size_t i = 0; size_ > 0 && i < layout_->functions().size(); ++i) {
-    layout_->functions()[i]->destroy(states(i), size_);
+void GroupRows::destroy(size_t first, size_t count) {
+  for (size_t i = 0; count > 0 && i < layout_->functions().size(); ++i) {
+    layout_->functions()[i]->destroy(states(i, first), count);
   }
+}
+
+void GroupRows::clear() {
+  destroy(0, size_);
   size_ = 0;
   words_.clear();
 }
 
-GroupRows GroupRows::scatter(std::span<const uint32_t> places) {
+GroupRows GroupRows::reordered(std::span<const uint32_t> order) {
   const size_t words = layout_->row_words();
   GroupRows result(*layout_);
-  result.words_.resize(size_ * words);
-  const uint64_t* from = words_.data();
-  uint64_t* const rows = result.words_.data();
-  for (const uint32_t place : places) {
-    uint64_t* to = rows + (place * words);
-    size_t i = 0;
-#pragma GCC unroll 1
-    for (; i + 2 <= words; i += 2) store(to + i, load<UInt128>(from + i));
-    if (i < words) to[i] = from[i];
-    from += words;
-  }
-  result.size_ = std::exchange(size_, 0);
-  words_.clear();
+  uint64_t* to = result.extend(size_);
+  const uint64_t* const rows = words_.data();
+  for (const uint32_t row : order) copy_row(rows + (row * words), words, std::exchange(to, to + words));
+  result.end_at(size_);
+  end_at(0);
   return result;
 }
 
@@ -218,16 +225,52 @@ void GroupTable::add_unchecked(const uint64_t* keys, std::span<uint32_t> groups)
   rows_.grow_to(size() + groups.size());
 }
 
-void GroupTable::merge(uint64_t* rows, size_t count) {
-  std::array<uint32_t, probe_step> found;
-  for (size_t begin = 0; begin < count; begin += probe_step) {
-    const std::span<uint32_t> groups(found.data(), std::min(probe_step, count - begin));
-    uint64_t* step = rows + (begin * layout_.row_words());
-    find_or_add(step, layout_.row_words(), groups);
-    for (size_t i = 0; i < layout_.functions().size(); ++i) {
-      layout_.functions()[i]->merge(rows_.states(i), groups, layout_.states(step, i));
-    }
+template <size_t Words>
+void GroupTable::absorb_step(const uint64_t* rows, size_t count) {
+  const size_t words = layout_.row_words();
+  const Search<Words> search{slots_.data(), slots_.size() - 1, rows_.data(), words, layout_.key_words()};
+  std::array<uint32_t, probe_step> starts;
+  start_probes<Words>(rows, words, {starts.data(), count});
+  uint32_t* const slots = slots_.data();
+  uint64_t* next_new = rows_.extend(count);
+  uint64_t* next_repeat = repeats_.extend(count);
+  uint32_t* const groups = repeat_groups_.data();
+  auto size = static_cast<uint32_t>(rows_.size());
+  size_t repeats = repeats_.size();
+  for (size_t i = 0; i < count; ++i, rows += words) {
+    uint32_t& slot = slots[search.slot_for(rows, starts[i])];
+    const auto is_new = static_cast<uint32_t>(slot == 0);
+    const uint64_t if_new = -static_cast<uint64_t>(is_new);
+    copy_row(rows, words, __builtin_expect_with_probability(is_new, 1, 0.5) != 0 ? next_new : next_repeat);
+    next_new += words & if_new;
+    next_repeat += words & ~if_new;
+    size += is_new;
+    slot |= size & -is_new;
+    groups[repeats] = slot - 1;
+    repeats += 1 - is_new;
   }
+  rows_.end_at(size);
+  repeats_.end_at(repeats);
+}
+
+void GroupTable::absorb(const uint64_t* rows, size_t count) {
+  if (repeats_.size() >= probe_step) merge_repeats();
+  reserve_slots(size() + count);
+  rows_.reserve(size() + count);
+  repeats_.reserve(repeats_.size() + count);
+  repeat_groups_.resize(repeats_.size() + count);
+  layout_.with_key_words([&]<size_t Words>() {
+    for (size_t begin = 0; begin < count; begin += probe_step) {
+      absorb_step<Words>(rows + (begin * layout_.row_words()), std::min(probe_step, count - begin));
+    }
+  });
+}
+
+void GroupTable::merge_repeats() {
+  for (size_t i = 0; repeats_.size() > 0 && i < layout_.functions().size(); ++i) {
+    layout_.functions()[i]->merge(rows_.states(i), {repeat_groups_.data(), repeats_.size()}, repeats_.states(i));
+  }
+  repeats_.clear();
 }
 
 }  // namespace stoa

@@ -81,10 +81,19 @@ class GroupRows {
   /// Takes in prepared rows.
   void grow_to(size_t size) { size_ = size; }
   void reserve(size_t rows) { words_.reserve(rows * layout_->row_words()); }
+  /// Frees what the states of these rows own.
+  void destroy(size_t first, size_t count);
   void clear();
 
-  /// Moves all rows to the result, row i to `places[i]`.
-  [[nodiscard]] GroupRows scatter(std::span<const uint32_t> places);
+  /// Room for `more` rows after the last, with any bits. Call end_at() once some are filled.
+  [[nodiscard]] uint64_t* extend(size_t more) {
+    words_.resize((size_ + more) * layout_->row_words());
+    return row(size_);
+  }
+  void end_at(size_t size) { words_.resize((size_ = size) * layout_->row_words()); }
+
+  /// Moves all rows to the result, in this order.
+  [[nodiscard]] GroupRows reordered(std::span<const uint32_t> order);
 
  private:
   const GroupLayout* layout_;
@@ -98,7 +107,7 @@ inline constexpr uint32_t no_group = UINT32_MAX;
 class GroupTable {
  public:
   /// `layout` must outlive this.
-  explicit GroupTable(const GroupLayout& layout) : layout_(layout), rows_(layout) {}
+  explicit GroupTable(const GroupLayout& layout) : layout_(layout), rows_(layout), repeats_(layout) {}
 
   [[nodiscard]] size_t size() const { return rows_.size(); }
   [[nodiscard]] GroupRows& rows() { return rows_; }
@@ -112,8 +121,10 @@ class GroupTable {
   /// Adds a group for each of the keys, even if it has one. Until forget_keys(), find_or_add() may not be called.
   void add_unchecked(const uint64_t* keys, std::span<uint32_t> groups);
 
-  /// Merges `count` rows of another table into this one.
-  void merge(uint64_t* rows, size_t count);
+  /// Takes over `count` rows of another table with what their states own, or throws and takes none. Those whose key it
+  /// has already wait for merge_repeats().
+  void absorb(const uint64_t* rows, size_t count);
+  void merge_repeats();
 
   void reserve(size_t groups);
 
@@ -130,8 +141,13 @@ class GroupTable {
   template <size_t Words>
   void probe(const uint64_t* keys, size_t stride, std::span<uint32_t> groups);
 
+  template <size_t Words>
+  void absorb_step(const uint64_t* rows, size_t count);
+
   const GroupLayout& layout_;
   GroupRows rows_;
+  GroupRows repeats_;
+  Buffer<uint32_t> repeat_groups_;
 
   /// A group's number plus one, or 0 if free.
   Buffer<uint32_t> slots_;

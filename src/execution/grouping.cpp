@@ -38,7 +38,7 @@ class Grouping::Groups final : public BatchSource {
     if (next_share_ == shares_) return {};
     return [this, share = next_share_++](const BatchConsumer& consume) {
       if (is_whole_) {
-        emit(filled_[0]->table().rows(), consume);
+        grouping_->emit(filled_[0]->table().rows(), 0, row_count_, consume);
       } else {
         finish_partitions(share * partition_count / shares_, (share + 1) * partition_count / shares_, consume);
       }
@@ -55,19 +55,7 @@ class Grouping::Groups final : public BatchSource {
     for (size_t partition = begin; partition < end; ++partition) {
       for (PartialGroups* partial : filled_) partial->merge_into(table, partition);
     }
-    emit(table.rows(), consume);
-  }
-
-  void emit(GroupRows& rows, const BatchConsumer& consume) const {
-    const std::span<const AggregateFunction* const> functions = grouping_->layout_.functions();
-    for (size_t begin = 0; begin < rows.size(); begin += batch_rows) {
-      Batch batch{.rows = std::min(batch_rows, rows.size() - begin)};
-      batch.columns = grouping_->keys_of(rows.row(begin), batch.rows);
-      for (size_t i = 0; i < functions.size(); ++i) {
-        batch.columns.push_back(functions[i]->finish(rows.states(i, begin), batch.rows));
-      }
-      consume(std::move(batch));
-    }
+    grouping_->emit(table.rows(), 0, table.size(), consume);
   }
 
   std::unique_ptr<Grouping> grouping_;
@@ -76,6 +64,38 @@ class Grouping::Groups final : public BatchSource {
   bool is_whole_ = false;
   size_t shares_ = 0;
   size_t next_share_ = 0;
+};
+
+/// The groups of workers that all have theirs in arrays, merged a range of keys to a morsel.
+class Grouping::DenseResult final : public BatchSource {
+ public:
+  DenseResult(std::unique_ptr<Grouping> grouping, std::vector<DenseGroups*> arrays)
+      : grouping_(std::move(grouping)), arrays_(std::move(arrays)) {
+    std::ranges::sort(arrays_, std::greater(), &DenseGroups::end);
+    next_ = std::ranges::min(arrays_, {}, &DenseGroups::begin)->begin();
+    end_ = arrays_[0]->end();
+    // Even few groups are shared out, as each may have much to merge or to sort.
+    step_ = std::clamp<size_t>((end_ - next_) / (8 * grouping_->resources_.workers.count()), 1, batch_rows);
+  }
+
+  Morsel next() override {
+    if (next_ == end_) return {};
+    const size_t begin = std::exchange(next_, std::min(next_ + step_, end_));
+    return [this, begin, end = next_](const BatchConsumer& consume) {
+      DenseGroups& longest = *arrays_[0];
+      for (DenseGroups* other : std::span(arrays_).subspan(1)) longest.merge(*other, begin, end);
+      grouping_->emit(longest.rows(), begin, begin + longest.gather(begin, end), consume);
+    };
+  }
+
+  [[nodiscard]] bool is_streaming() const override { return false; }
+
+ private:
+  std::unique_ptr<Grouping> grouping_;
+  std::vector<DenseGroups*> arrays_;
+  size_t next_ = 0;
+  size_t end_ = 0;
+  size_t step_ = 0;
 };
 
 Grouping::Grouping(GroupingSpec spec, const Resources& resources, size_t depth)
@@ -108,7 +128,34 @@ void Grouping::add(Batch rows, const std::vector<size_t>& functions, size_t work
   for (const size_t function : functions) {
     inputs.push_back({.function = function, .arguments = take(spec_.argument_counts[function])});
   }
+  if (partial.row_count() == 0) consider_dense(keys, rows.rows, partial);
   partial.add(keys_.encode(keys), rows.rows, inputs);
+}
+
+/// An array pays if a worker has not many more keys to clear and go through than it has rows.
+void Grouping::consider_dense(std::span<const Vector> keys, size_t rows, PartialGroups& partial) const {
+  constexpr size_t least_rows = 1 << 16;
+  constexpr size_t keys_per_row = 4;
+  // Unlike the ids of strings, numbers may be few and far apart.
+  constexpr size_t most_numbers = 1 << 17;
+  const uint64_t scanned = resources_.control.total_rows_to_read;
+  if (keys_.widths().size() != 1 || depth_ > 0 || scanned < least_rows) return;
+  const uint64_t expected = scanned / batch_rows * std::min(rows, batch_rows) / resources_.workers.count();
+  const bool has_own_ids = keys[0].is_coded() && keys[0].dictionary().sorted() && keys[0].dictionary().traits().alone;
+  partial.start_dense(std::min(keys_per_row * expected, is_number(keys[0].physical()) ? most_numbers : SIZE_MAX),
+                      has_own_ids ? keys[0].dictionary().size() : 0);
+}
+
+void Grouping::emit(GroupRows& rows, size_t begin, size_t end, const BatchConsumer& consume) const {
+  const std::span<const AggregateFunction* const> functions = layout_.functions();
+  for (; begin < end; begin += batch_rows) {
+    Batch batch{.rows = std::min(batch_rows, end - begin)};
+    batch.columns = keys_of(rows.row(begin), batch.rows);
+    for (size_t i = 0; i < functions.size(); ++i) {
+      batch.columns.push_back(functions[i]->finish(rows.states(i, begin), batch.rows));
+    }
+    consume(std::move(batch));
+  }
 }
 
 PartitionedRows& Grouping::spilled_for(const std::vector<size_t>& functions) {
@@ -150,7 +197,14 @@ Source Grouping::finish_spilled(size_t partition) {
 
 Source Grouping::finish(std::unique_ptr<Grouping> grouping) {
   grouping->keys_.finish();
-  if (!grouping->spilling_) return std::make_unique<Groups>(std::move(grouping));
+  if (!grouping->spilling_) {
+    std::vector<DenseGroups*> arrays;
+    for (PartialGroups& partial : grouping->partials_) {
+      if (partial.row_count() > 0) arrays.push_back(partial.dense());
+    }
+    if (arrays.empty() || std::ranges::contains(arrays, nullptr)) return std::make_unique<Groups>(std::move(grouping));
+    return std::make_unique<DenseResult>(std::move(grouping), std::move(arrays));
+  }
   grouping->prepare_spilled();
   return for_each_partition(
       [outer = std::shared_ptr(std::move(grouping))](size_t partition) { return outer->finish_spilled(partition); });

@@ -33,6 +33,10 @@ class Grouping {
 
  private:
   class Groups;
+  class DenseResult;
+
+  void consider_dense(std::span<const Vector> keys, size_t rows, PartialGroups& partial) const;
+  void emit(GroupRows& rows, size_t begin, size_t end, const BatchConsumer& consume) const;
 
   [[nodiscard]] PartitionedRows& spilled_for(const std::vector<size_t>& functions);
   [[nodiscard]] std::vector<Vector> keys_of(const uint64_t* rows, size_t count) const;

@@ -11,7 +11,7 @@ Vector zero_under_nulls(const Vector& values, const Vector& column) {
   return visit_width(byte_width(flat.physical()), [&]<typename T>() {
     Buffer<T> result(flat.size());
     std::ranges::transform(flat.values<T>(), marks.values<uint8_t>(), result.begin(),
-                           [](T value, uint8_t null) { return null != 0 ? T{0} : value; });
+                           [](T value, uint8_t null) { return static_cast<T>(value & (T{null} - 1)); });
     return Vector(std::move(result));
   });
 }

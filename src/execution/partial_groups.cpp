@@ -37,6 +37,13 @@ KeyParts filter_parts(std::span<const Vector> parts, const Selection& selection)
 
 }  // namespace
 
+PartialGroups::Chunk::~Chunk() {
+  for (size_t partition = 0; partition < partition_count; ++partition) {
+    if (!is_moved[partition]) rows.destroy(starts[partition], size_of(partition));
+  }
+  rows.grow_to(0);
+}
+
 PartialGroups::PartialGroups(const GroupLayout& layout, size_t idle_bytes)
     : layout_(layout),
       table_(layout),
@@ -48,15 +55,30 @@ size_t PartialGroups::largest_table() const {
                             largest_table_limit);
 }
 
+void PartialGroups::start_dense(size_t most_keys, size_t likely_keys) {
+  most_keys = std::min(most_keys, idle_bytes_ / 2 / (layout_.row_words() * sizeof(uint64_t)));
+  if (likely_keys <= most_keys) dense_.emplace(layout_, most_keys, likely_keys);
+}
+
+void PartialGroups::leave_dense() {
+  DenseGroups& dense = dense_.value();
+  const size_t count = dense.gather(dense.begin(), dense.end());
+  if (count > 0) table_.absorb(dense.rows().row(dense.begin()), count);
+  dense.rows().grow_to(0);
+  dense_.reset();
+}
+
 void PartialGroups::add_groups(std::span<const Vector> keys, uint64_t* rows, size_t count) {
   Buffer<uint32_t> groups(count);
   find_groups(keys, groups);
   for (size_t i = 0; i < layout_.functions().size(); ++i) {
-    layout_.functions()[i]->merge(table_.rows().states(i), groups, layout_.states(rows, i));
+    layout_.functions()[i]->merge(current_rows().states(i), groups, layout_.states(rows, i));
   }
 }
 
 void PartialGroups::find_groups(std::span<const Vector> keys, std::span<uint32_t> groups) {
+  if (dense_ && dense_->find_or_add(keys[0], groups)) return;
+  if (dense_) leave_dense();
   const Buffer<uint64_t> packed = layout_.pack(keys, groups.size());
   if (unchecked_fills_ > 0) {
     table_.add_unchecked(packed.data(), groups);
@@ -76,7 +98,7 @@ void PartialGroups::add_runs(std::span<const Vector> keys, const Selection& run_
     for (const AggregateInput& input : inputs) {
       slices.clear();
       for (const Vector& argument : input.arguments) slices.push_back(argument.slice(starts[run], rows));
-      layout_.functions()[input.function]->add_all(table_.rows().states(input.function)[groups[run]], slices, rows);
+      layout_.functions()[input.function]->add_all(current_rows().states(input.function)[groups[run]], slices, rows);
     }
   }
 }
@@ -85,7 +107,7 @@ void PartialGroups::add(std::span<const Vector> keys, size_t rows, std::span<con
   if (table_.size() >= table_limit_) make_room();
   if (keys.empty() && table_.size() == 1) {
     for (const auto& [function, arguments] : inputs) {
-      layout_.functions()[function]->add_all(table_.rows().states(function)[0], arguments, rows);
+      layout_.functions()[function]->add_all(current_rows().states(function)[0], arguments, rows);
     }
     return;
   }
@@ -99,7 +121,9 @@ void PartialGroups::add(std::span<const Vector> keys, size_t rows, std::span<con
   }
 
   Buffer<uint32_t> groups(rows);
-  if (unchecked_fills_ > 0 || !cache_.find_or_add(keys, layout_, table_, groups)) {
+  if (dense_) {
+    find_groups(keys, groups);
+  } else if (unchecked_fills_ > 0 || !cache_.find_or_add(keys, layout_, table_, groups)) {
     if (runs > rows * 3 / 4) {
       find_groups(keys, groups);
     } else {
@@ -111,7 +135,7 @@ void PartialGroups::add(std::span<const Vector> keys, size_t rows, std::span<con
     }
   }
   for (const auto& [function, arguments] : inputs) {
-    layout_.functions()[function]->add(table_.rows().states(function), groups, arguments);
+    layout_.functions()[function]->add(current_rows().states(function), groups, arguments);
   }
 }
 
@@ -133,12 +157,13 @@ void PartialGroups::make_room() {
   if (bytes > idle_bytes_ && rows_aside_ > 2 * rows_after_merge_) merge_aside();
 }
 
-void PartialGroups::add_chunk(GroupRows& rows, std::span<uint32_t> partitions) {
-  const PartitionStarts starts = place_by_partition(partitions);
-  chunks_.push_back({.rows = rows.scatter(partitions), .starts = starts});
+void PartialGroups::add_chunk(GroupRows& rows, std::span<const uint32_t> partitions) {
+  const PartitionOrder order(partitions);
+  chunks_.emplace_back(rows.reordered(order.rows), order.starts);
 }
 
 void PartialGroups::set_aside() {
+  if (dense_) leave_dense();
   GroupRows& rows = table_.rows();
   if (rows.size() == 0) return;
   Buffer<uint32_t> partitions(rows.size());
@@ -160,8 +185,9 @@ void PartialGroups::set_aside() {
 void PartialGroups::repartition(const std::function<Buffer<uint32_t>(GroupRows&)>& partitions_of) {
   set_aside();
   for (size_t left = chunks_.size(); left > 0; --left, chunks_.pop_front()) {
-    Buffer<uint32_t> partitions = partitions_of(chunks_.front().rows);
-    add_chunk(chunks_.front().rows, partitions);
+    Chunk& chunk = chunks_.front();
+    add_chunk(chunk.rows, partitions_of(chunk.rows));
+    chunk.is_moved.fill(true);
   }
 }
 
@@ -176,29 +202,36 @@ void PartialGroups::merge_aside() {
     std::fill(&starts[partition + 1], starts.end(), table.size());
     Buffer<uint32_t> places(table.size());
     std::iota(places.begin(), places.end(), 0);
-    merged.push_back({.rows = table.rows().scatter(places), .starts = starts});
+    merged.emplace_back(table.rows().reordered(places), starts);
     table.forget_keys();
   }
   chunks_ = std::move(merged);
   rows_after_merge_ = rows_aside_;
 }
 
-void PartialGroups::for_each_slice(size_t partition, const std::function<void(uint64_t* rows, size_t count)>& visit) {
+void PartialGroups::for_each_chunk(size_t partition, const std::function<void(Chunk&)>& visit) {
   constexpr size_t prefetched_words = 512;
   for (auto chunk = chunks_.begin(); chunk != chunks_.end(); ++chunk) {
     if (const auto next = chunk + 1; next != chunks_.end()) {
       const uint64_t* first = next->rows.row(next->starts[partition]);
-      const uint64_t* end =
-          std::min<const uint64_t*>(next->rows.row(next->starts[partition + 1]), first + prefetched_words);
+      const uint64_t* end = first + std::min(next->size_of(partition) * layout_.row_words(), prefetched_words);
       for (; first < end; first += 8) __builtin_prefetch(first);
     }
-    const size_t count = chunk->starts[partition + 1] - chunk->starts[partition];
-    if (count > 0) visit(chunk->rows.row(chunk->starts[partition]), count);
+    if (chunk->size_of(partition) > 0) visit(*chunk);
   }
 }
 
+void PartialGroups::for_each_slice(size_t partition, const std::function<void(uint64_t* rows, size_t count)>& visit) {
+  for_each_chunk(partition,
+                 [&](Chunk& chunk) { visit(chunk.rows.row(chunk.starts[partition]), chunk.size_of(partition)); });
+}
+
 void PartialGroups::merge_into(GroupTable& into, size_t partition) {
-  for_each_slice(partition, [&](uint64_t* rows, size_t count) { into.merge(rows, count); });
+  for_each_chunk(partition, [&](Chunk& chunk) {
+    into.absorb(chunk.rows.row(chunk.starts[partition]), chunk.size_of(partition));
+    chunk.is_moved[partition] = true;
+  });
+  into.merge_repeats();
 }
 
 }  // namespace stoa

@@ -106,13 +106,12 @@ Buffer<uint32_t> spill_partitions_of(std::span<const Vector> keys, size_t rows, 
   return partitions;
 }
 
-PartitionStarts place_by_partition(std::span<uint32_t> partitions) {
-  PartitionStarts starts{};
+PartitionOrder::PartitionOrder(std::span<const uint32_t> partitions) : rows(partitions.size()) {
   for (const uint32_t partition : partitions) ++starts[partition + 1];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   PartitionStarts next = starts;
-  for (uint32_t& partition : partitions) partition = next[partition]++;
-  return starts;
+  uint32_t* const ordered = rows.data();
+  for (uint32_t row = 0; const uint32_t partition : partitions) ordered[next[partition]++] = row++;
 }
 
 PartitionedRows::PartitionedRows(const Resources& resources, size_t depth)
@@ -133,13 +132,11 @@ void PartitionedRows::add(Batch batch, std::span<const Vector> keys, size_t work
 void PartitionedRows::write(Pending& pending) {
   if (pending.batches.empty()) return;
   const Batch all = Batch::concat(std::exchange(pending.batches, {}));
-  const PartitionStarts starts = place_by_partition(pending.partitions);
-  Buffer<uint32_t> order(all.rows);
-  for (uint32_t row = 0; row < all.rows; ++row) order[pending.partitions[row]] = row;
+  const PartitionOrder order(pending.partitions);
   pending = {};
   for (size_t partition = 0; partition < spill_partitions; ++partition) {
-    if (starts[partition] == starts[partition + 1]) continue;
-    const SpillFile::Entry entry = file_.write(all.take({&order[starts[partition]], &order[starts[partition + 1]]}));
+    if (order.rows_of(partition).empty()) continue;
+    const SpillFile::Entry entry = file_.write(all.take(order.rows_of(partition)));
     const std::lock_guard lock(mutex_);
     entries_[partition].push_back(entry);
   }

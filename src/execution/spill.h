@@ -65,8 +65,18 @@ inline constexpr size_t deepest_spill = 3;
 /// Where each partition starts among rows that are ordered by partition, and where the last ends.
 using PartitionStarts = std::array<uint32_t, spill_partitions + 1>;
 
-/// Replaces the partition of each row with its place once the rows are ordered by partition.
-PartitionStarts place_by_partition(std::span<uint32_t> partitions);
+struct PartitionOrder {
+  /// Given the partition of each row.
+  explicit PartitionOrder(std::span<const uint32_t> partitions);
+
+  [[nodiscard]] std::span<const uint32_t> rows_of(size_t partition) const {
+    return {rows.data() + starts[partition], rows.data() + starts[partition + 1]};
+  }
+
+  /// By partition, and within each as they were.
+  Buffer<uint32_t> rows;
+  PartitionStarts starts{};
+};
 
 /// Rows on disk, split so that those with equal keys can be read back together.
 class PartitionedRows {

@@ -18,16 +18,6 @@ Buffer<uint64_t> hashes_of(std::span<const std::string_view> strings) {
 
 }  // namespace
 
-std::string_view StringIds::Shard::keep(std::string_view text) {
-  constexpr size_t largest_page = 1 << 20;
-  if (bytes.empty() || bytes.back().capacity() - bytes.back().size() < text.size()) {
-    const size_t page = bytes.empty() ? 256 : std::min(2 * bytes.back().capacity(), largest_page);
-    bytes.emplace_back().reserve(std::max(page, text.size()));
-  }
-  bytes.back().append(text);
-  return {bytes.back().end() - text.size(), text.size()};
-}
-
 Vector StringIds::ids_of(const Vector& strings) {
   if (strings.is_coded() && &strings.dictionary() == adopted_address_) return strings.code_vector().without_nulls();
   if (try_adopt(strings)) return strings.code_vector().without_nulls();
@@ -100,7 +90,12 @@ void StringIds::look_up(std::span<const std::string_view> strings, std::span<con
   for (const uint64_t hash : hashes) ++ends[(hash % shard_count) + 1];
   std::partial_sum(ends.begin(), ends.end(), ends.begin());
   Buffer<uint32_t> by_shard(strings.size());
-  for (uint32_t i = 0; i < strings.size(); ++i) by_shard[ends[hashes[i] % shard_count]++] = i;
+  Buffer<uint64_t> ordered_hashes(strings.size());
+  for (uint32_t i = 0; i < strings.size(); ++i) {
+    const uint32_t place = ends[hashes[i] % shard_count]++;
+    by_shard[place] = i;
+    ordered_hashes[place] = hashes[i];
+  }
 
   // Threads start at different shards, so as not to queue behind each other.
   for (size_t turn = 0; turn < shard_count; ++turn) {
@@ -110,7 +105,7 @@ void StringIds::look_up(std::span<const std::string_view> strings, std::span<con
     Shard& shard = (*shards_)[index];
     const std::lock_guard lock(shard.mutex);
     if (keep) shard.table.reserve(members.size());
-    for (const uint32_t i : members) shard.table.prefetch(hashes[i]);
+    shard.table.prefetch({&ordered_hashes[members.data() - by_shard.data()], members.size()});
     for (const uint32_t i : members) {
       if (!keep) {
         const std::optional<uint32_t> known = shard.table.find(strings[i], hashes[i]);
@@ -118,7 +113,7 @@ void StringIds::look_up(std::span<const std::string_view> strings, std::span<con
         continue;
       }
       const uint32_t number = shard.table.insert(strings[i], hashes[i], [&](std::string_view text) {
-        const std::string_view kept = shard.keep(text);
+        const std::string_view kept = shard.bytes.keep(text);
         shard.ids.resize(shard.table.size() + 1);
         shard.ids.back() = new_id(i);
         return kept;

@@ -32,9 +32,7 @@ class StringIds {
     std::mutex mutex;
     StringTable table;
     Buffer<uint32_t> ids;
-    std::vector<Buffer<char>> bytes;
-
-    std::string_view keep(std::string_view text);
+    StringPages bytes;
   };
 
   /// For each code of a dictionary, its id plus one, or 0 until it is met.

@@ -27,14 +27,10 @@ Batch sorted(const Batch& rows, const step::Window& step, const Workers& workers
 /// A batch for each bucket, which keeps the order of its rows.
 std::vector<Batch> deal_out(const Batch& rows, std::span<const size_t> keys) {
   // No depth of spilling splits rows this way.
-  Buffer<uint32_t> places = spill_partitions_of(columns_at(rows, keys), rows.rows, deepest_spill);
-  const PartitionStarts starts = place_by_partition(places);
-  Buffer<uint32_t> order(rows.rows);
-  for (uint32_t row = 0; row < order.size(); ++row) order[places[row]] = row;
+  const PartitionOrder order(spill_partitions_of(columns_at(rows, keys), rows.rows, deepest_spill));
   std::vector<Batch> buckets;
-  for (size_t i = 0; i < bucket_count; ++i) {
-    buckets.push_back(rows.take({order.data() + starts[i], starts[i + 1] - starts[i]}));
-  }
+  buckets.reserve(bucket_count);
+  for (size_t i = 0; i < bucket_count; ++i) buckets.push_back(rows.take(order.rows_of(i)));
   return buckets;
 }
 

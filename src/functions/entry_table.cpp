@@ -2,14 +2,17 @@
 
 #include <cstring>
 
+#include <numeric>
+
 #include "functions/lift.h"
 #include "functions/vector_tools.h"
+#include "stoa/columns/runs.h"
 
 namespace stoa {
 namespace {
 
 constexpr size_t most_compared_ranges = 6;
-constexpr uint32_t slice_entries = 4096;
+constexpr uint32_t slice_entries = 2048;
 
 /// Whether the exception being handled is about the query as a whole, and not about one value.
 bool ends_query() {
@@ -77,10 +80,9 @@ EntryTable::EntryTable(Type column, Type result, const Dictionary& dictionary, s
   if (result_.is_bytes()) {
     strings_.resize(entries);
     string_bytes_.resize(slices_.size());
-  } else {
-    numbers_.resize(entries * byte_width(result_.physical()));
-    if (skipped > 0) std::ranges::fill(numbers_, 0);
   }
+  numbers_.resize(entries * byte_width(result_.is_bytes() ? Physical::u32 : result_.physical()));
+  if (skipped > 0) std::ranges::fill(numbers_, 0);
   if (slices_.empty()) publish();
 }
 
@@ -110,16 +112,23 @@ void EntryTable::compute_slice(size_t index, const Dictionary& dictionary, const
     std::memcpy(nulls_.data() + begin, results.nulls(), count);
     has_nulls_ = true;
   }
-  if (result_.is_bytes()) {
-    // Short results that point into long entries would keep the whole dictionary decoded.
-    if (results.byte_size() * 2 < entries.byte_size()) results = results.compact();
-    std::ranges::copy(results.values<std::string_view>(), strings_.data() + begin);
-    string_bytes_[index] = results.bytes_owner();
-  } else {
-    visit_width(byte_width(result_.physical()), [&]<typename T>() {
-      std::memcpy(numbers_.data() + (begin * sizeof(T)), results.values<T>().data(), count * sizeof(T));
-    });
-  }
+  if (result_.is_bytes()) results = keep_strings(index, results.without_nulls(), entries);
+  visit_width(byte_width(results.physical()), [&]<typename T>() {
+    std::memcpy(numbers_.data() + (begin * sizeof(T)), results.values<T>().data(), count * sizeof(T));
+  });
+}
+
+Vector EntryTable::keep_strings(size_t index, const Vector& results, const Vector& entries) {
+  const Buffer<uint8_t> changes = mark_changes({&results, 1}, results.size());
+  Vector kept = results.filter(Selection(changes));
+  // Short results that point into long entries would keep the whole dictionary decoded.
+  if (kept.byte_size() * 2 < entries.byte_size()) kept = kept.compact();
+  const uint32_t first = string_count_.fetch_add(static_cast<uint32_t>(kept.size()));
+  std::ranges::copy(kept.values<std::string_view>(), strings_.data() + first);
+  string_bytes_[index] = kept.bytes_owner();
+  Buffer<uint32_t> places(changes.size());
+  std::inclusive_scan(changes.begin(), changes.end(), places.begin(), std::plus<uint32_t>(), first - 1);
+  return Vector(std::move(places));
 }
 
 void EntryTable::end_slice() {
@@ -134,6 +143,8 @@ void EntryTable::publish() {
       strings_ = {};
       string_bytes_.clear();
     } else if (result_.is_bytes()) {
+      strings_.resize(string_count_);
+      number_table_ = Vector::from_bytes(Physical::u32, std::move(numbers_));
       Vector entries(std::move(strings_), std::make_shared<std::vector<Owner>>(std::move(string_bytes_)));
       string_table_ = Dictionary::of(std::move(entries), false, traits_.scanned_rows);
     } else {
@@ -156,7 +167,7 @@ Vector EntryTable::look_up(const Vector& coded) const {
     codes = map_rows<uint32_t, uint8_t>(codes, coded.null_marks(), place);
   }
   const std::span<const uint32_t> places = codes.values<uint32_t>();
-  const Vector result = string_table_ ? Vector::coded(codes, string_table_) : number_table_.take(places);
+  const Vector result = string_table_ ? Vector::coded(number_table_.take(places), string_table_) : number_table_.take(places);
   return has_nulls_ ? result.with_nulls(null_table_.take(places)) : result;
 }
 

@@ -79,6 +79,8 @@ class EntryTable {
 
  private:
   void compute_slice(size_t index, const Dictionary& dictionary, const Compute& compute);
+  /// Returns the place of each of `results` in `strings_`.
+  [[nodiscard]] Vector keep_strings(size_t index, const Vector& results, const Vector& entries);
   void end_slice();
   void publish();
 
@@ -94,8 +96,10 @@ class EntryTable {
   std::atomic<bool> has_nulls_ = false;
   std::atomic<bool> ready_ = false;
 
-  Buffer<char> numbers_;
+  Buffer<char> numbers_;  ///< For strings, their places in `strings_`.
+  /// Neighbouring entries often have the same result, which is then there once.
   Buffer<std::string_view> strings_;
+  std::atomic<uint32_t> string_count_ = 0;
   std::vector<Owner> string_bytes_;  ///< For each slice.
   Buffer<uint8_t> nulls_;
 

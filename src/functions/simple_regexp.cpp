@@ -17,11 +17,25 @@ class SimpleRegexp::Parser {
     for (size_t i = 0; i < steps_.size(); i = steps_[i].kind == Step::Kind::maybe ? steps_[i].target : i + 1) {
       if (steps_[i].text.size() > result_.required_.size()) result_.required_ = steps_[i].text;
     }
+    for (size_t i = 0; i < steps_.size(); ++i) {
+      const Step* next = first_test(i + 1);
+      steps_[i].takes_most = next == nullptr || next->kind == Step::Kind::at_end ||
+                             (next->kind == Step::Kind::literal && !steps_[i].accepts[next->text[0]]);
+    }
+    if (const Step* first = first_test(0)) result_.first_step_ = first - steps_.data();
     return std::move(result_);
   }
 
  private:
   using Set = std::array<bool, 256>;
+
+  /// The first step from `index` on that looks at the text.
+  [[nodiscard]] const Step* first_test(size_t index) const {
+    const auto found = std::find_if(steps_.begin() + static_cast<ptrdiff_t>(index), steps_.end(), [](const Step& step) {
+      return step.kind != Step::Kind::mark && (step.kind != Step::Kind::literal || !step.text.empty());
+    });
+    return found == steps_.end() ? nullptr : &*found;
+  }
 
   bool accept(std::string_view text) { return rest_.starts_with(text) && (rest_.remove_prefix(text.size()), true); }
   [[nodiscard]] bool at_quantifier() const { return !rest_.empty() && std::string_view("?*+{").contains(rest_[0]); }
@@ -155,24 +169,29 @@ class SimpleRegexp::Run {
         case Step::Kind::at_end:
           if (at != (step.kind == Step::Kind::at_start ? text_.begin() : text_.end())) return false;
           break;
-        case Step::Kind::mark: {
-          const char* before = std::exchange(marks_[step.target], at);
-          if (match(index + 1, at)) return true;
-          marks_[step.target] = before;
-          return false;
-        }
+        case Step::Kind::mark:
+          marks_[step.target] = at;
+          break;
         case Step::Kind::maybe:
-          return match(index + 1, at) || match(step.target, at);
-        case Step::Kind::repeat:
-          return repeat(index, at);
+          if (match(index + 1, at)) return true;
+          if (gave_up()) return false;
+          for (; index + 1 < step.target; ++index) {
+            if (steps_[index + 1].kind == Step::Kind::mark) marks_[steps_[index + 1].target] = nullptr;
+          }
+          break;
+        case Step::Kind::repeat: {
+          const size_t size = longest_repeat(step, at);
+          if (size < step.least) return false;
+          if (!step.takes_most && size > 0) return match_after_repeat(index, at, size);
+          at += size;
+        }
       }
     }
     marks_[1] = at;
     return true;
   }
 
-  bool repeat(size_t index, const char* start) {
-    const Step& step = steps_[index];
+  size_t longest_repeat(const Step& step, const char* start) {
     const std::string_view rest(start, text_.end());
     size_t size = rest.size();
     if (step.most == 1) {
@@ -183,7 +202,13 @@ class SimpleRegexp::Run {
       size = std::ranges::find_if(rest, [&](char c) { return !step.accepts[static_cast<uint8_t>(c)]; }) - rest.begin();
     }
     work_left_ -= static_cast<ptrdiff_t>(size);
-    for (++size; size-- > step.least && !gave_up();) {
+    return size;
+  }
+
+  /// Tries the steps after the one at `index` with that taking `size` bytes, and then ever fewer.
+  bool match_after_repeat(size_t index, const char* start, size_t size) {
+    const std::string_view rest(start, text_.end());
+    for (++size; size-- > steps_[index].least && !gave_up();) {
       if ((size == rest.size() || !is_utf8_continuation(rest[size])) && match(index + 1, start + size)) return true;
     }
     return false;
@@ -197,10 +222,22 @@ class SimpleRegexp::Run {
 
 std::optional<SimpleRegexp> SimpleRegexp::compile(std::string_view pattern) { return Parser(pattern).parse(); }
 
+size_t SimpleRegexp::next_start(const Step& first, std::string_view text, size_t from) {
+  if (first.kind == Step::Kind::literal) {
+    const size_t found = find_text(text.substr(from), first.text);
+    return found == std::string_view::npos ? found : from + found;
+  }
+  if (first.kind == Step::Kind::repeat && first.least > 0) {
+    while (from < text.size() && !first.accepts[static_cast<uint8_t>(text[from])]) ++from;
+  }
+  return from;
+}
+
 std::optional<bool> SimpleRegexp::search(std::string_view text, size_t from, std::span<std::string_view> groups) const {
   const bool anchored = !steps_.empty() && steps_[0].kind == Step::Kind::at_start;
   Run run(steps_, text);
   for (size_t start = from; start <= (anchored ? 0 : text.size()); ++start) {
+    if (first_step_ && (start = next_start(steps_[*first_step_], text, start)) > text.size()) break;
     if (start < text.size() && is_utf8_continuation(text[start])) continue;
     const bool matched = run.match_at(text.begin() + start);
     if (run.gave_up()) return std::nullopt;

@@ -39,6 +39,8 @@ class SimpleRegexp {
     std::array<bool, 256> accepts{};
     std::optional<char> only_stop;
     bool takes_all = false;
+    /// Whether giving characters back to the steps after it can never help them.
+    bool takes_most = false;
     size_t least = 1;
     size_t most = 1;
 
@@ -48,7 +50,12 @@ class SimpleRegexp {
   class Parser;
   class Run;
 
+  /// The first place from `from` on where a match may start, or npos.
+  [[nodiscard]] static size_t next_start(const Step& first, std::string_view text, size_t from);
+
   std::vector<Step> steps_;
+  /// The first that looks at the text.
+  std::optional<size_t> first_step_;
   std::string required_;
 };
 

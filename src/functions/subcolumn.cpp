@@ -216,8 +216,13 @@ ExpressionPtr make_subcolumn(ExpressionPtr value, std::span<const std::string> p
 }
 
 std::optional<PartOfColumn> find_column_part(const Expression& expression) {
-  if (expression.kind != Expression::Kind::call || expression.arguments.size() < 2) return std::nullopt;
+  if (expression.kind != Expression::Kind::call || expression.arguments.empty()) return std::nullopt;
   const Expression& whole = *expression.arguments[0];
+  if (expression.name == "length" && whole.kind == Expression::Kind::column &&
+      (whole.type.id() == TypeId::string || whole.type.physical() == Physical::array)) {
+    return PartOfColumn{.column = whole.column, .part = {.type = expression.type, .lengths = true}};
+  }
+  if (expression.arguments.size() < 2) return std::nullopt;
   const bool is_member = expression.name == "tupleElement" && whole.type.id() == TypeId::tuple;
   const bool is_path = expression.name == path_function && !whole.type.nullable();
   // Strings are better left as Dynamic, in which form they keep their dictionary.

@@ -98,7 +98,7 @@ Buffer<uint32_t> RowGroupWriter::write(const UnsortedRows& input) {
   const Workers workers = input.rows < least_parallel_rows ? Workers() : target_.workers;
   const auto fetch = [&](size_t column) {
     target_.control.check();
-    return join_for_writing(input.fetch(column));
+    return join_for_writing(input.fetch(column), workers);
   };
 
   std::vector<ExpressionPtr> key_expressions = layout.sorting_key;
@@ -237,7 +237,7 @@ void RowGroupWriter::write_keys(const Batch& keys, std::span<const uint32_t> ord
 ColumnChunk RowGroupWriter::write_chunk(const StoredColumn& column, const Vector& values) {
   const Footprint footprint = footprint_of(values);
   std::string bytes;
-  write_column(column.type, values, {.effort = target_.effort, .favour_size = column.favour_size}, bytes);
+  write_column(column.type, values, {.effort = target_.effort, .favour_size = column.favour_size, .workers = target_.workers}, bytes);
   const size_t values_size = bytes.size();
   if (column.type.is_string() || !column.type.is_bytes()) write_zones(values, footer_.granule_rows, bytes);
   const Extent both = append(bytes);

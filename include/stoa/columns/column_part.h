@@ -18,6 +18,8 @@ struct ColumnPart {
 
   /// What is read. At a path that is not typed it is Dynamic, or Nullable(T) for the values that have the type T.
   Type type;
+  /// Whether only the lengths of the strings or arrays are read. There is no path then.
+  bool lengths = false;
 
   bool operator==(const ColumnPart&) const = default;
 };

@@ -3,10 +3,26 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "stoa/columns/hash.h"
 
 namespace stoa {
+
+/// Copies of strings, which never move.
+class StringPages {
+ public:
+  [[nodiscard]] std::string_view keep(std::string_view text) {
+    if (pages_.empty() || pages_.back().capacity() - pages_.back().size() < text.size()) add_page(text.size());
+    pages_.back().append(text);
+    return {pages_.back().end() - text.size(), text.size()};
+  }
+
+ private:
+  void add_page(size_t least_bytes);
+
+  std::vector<Buffer<char>> pages_;
+};
 
 /// Numbers distinct strings from 0, in order of arrival. It keeps views, not bytes.
 class StringTable {
@@ -19,7 +35,8 @@ class StringTable {
   /// Makes room for `more` strings, which insert() requires.
   void reserve(size_t more);
 
-  void prefetch(uint64_t hash) const { __builtin_prefetch(&slots_[first_slot(hash)]); }
+  /// Gets ready to look up strings that have these hashes.
+  void prefetch(std::span<const uint64_t> hashes) const;
 
   /// `hash` is the hash_bytes() of `text`.
   [[nodiscard]] std::optional<uint32_t> find(std::string_view text, uint64_t hash) const {

@@ -38,13 +38,15 @@ class NumberExtreme final : public AggregateOf<State> {
   void add_all(char* state, Arguments arguments, size_t /*rows*/) const override {
     const Vector flat = decoded(arguments[0]);
     std::span<const T> values = flat.values<T>();
+    while (values.size() > 1 && is_nan(values.front())) values = values.subspan(1);
     // Several vectors at a time, so that no comparison waits for the one before.
-    std::array<typename Ranks::Key, 128 / sizeof(typename Ranks::Key)> best{};
+    std::array<T, 128 / sizeof(T)> best;
+    best.fill(values.front());
     for (; values.size() >= best.size(); values = values.subspan(best.size())) {
-      for (size_t i = 0; i < best.size(); ++i) best[i] = std::max(best[i], Ranks::key(values[i]));
+      for (size_t i = 0; i < best.size(); ++i) best[i] = beats<greatest>(values[i], best[i]) ? values[i] : best[i];
     }
-    for (const T value : values) best[0] = std::max(best[0], Ranks::key(value));
-    this->at(state).add(Ranks::rank(std::ranges::max(best)));
+    for (const T value : values) best[0] = beats<greatest>(value, best[0]) ? value : best[0];
+    this->at(state).add(Ranks::rank(Ranks::key(std::ranges::min(best, [](T a, T b) { return beats<greatest>(a, b); }))));
   }
 
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {

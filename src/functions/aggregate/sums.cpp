@@ -93,6 +93,21 @@ struct [[gnu::packed, gnu::aligned(8)]] MeanState {
   }
 };
 
+/// Calls `add(state, value)` for each row, taking turns among four stretches of them. Neighbours often have the same
+/// group, and each would wait for the one before.
+template <typename State, typename T, typename Add>
+void add_in_any_order(States states, std::span<const uint32_t> groups, const T* values, Add add) {
+  constexpr size_t stretches = 4;
+  const auto add_row = [&](size_t row) { add(*reinterpret_cast<State*>(states[groups[row]]), values[row]); };
+  // An odd length keeps the stretches apart in the cache.
+  const size_t length = groups.size() < 256 ? 0 : ((groups.size() / stretches) - 17) | 1;
+  for (size_t i = 0; i < length; ++i) {
+#pragma GCC unroll 4
+    for (size_t stretch = 0; stretch < stretches; ++stretch) add_row(i + (stretch * length));
+  }
+  for (size_t row = stretches * length; row < groups.size(); ++row) add_row(row);
+}
+
 /// Counts all rows or, given a UInt8 argument, those where it is not 0.
 class Count final : public AggregateOf<SumState<uint64_t>> {
  public:
@@ -104,10 +119,10 @@ class Count final : public AggregateOf<SumState<uint64_t>> {
 
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
     if (with_condition_) {
-      add_each(states, groups, arguments[0].flatten().values<uint8_t>().data(),
+      add_in_any_order<SumState<uint64_t>>(states, groups, arguments[0].flatten().values<uint8_t>().data(),
                [](auto& state, uint8_t flag) { state.sum += flag != 0 ? 1 : 0; });
     } else {
-      add_each(states, groups, groups.data(), [](auto& state, uint32_t) { ++state.sum; });
+      add_in_any_order<SumState<uint64_t>>(states, groups, groups.data(), [](auto& state, uint32_t) { ++state.sum; });
     }
   }
 
@@ -146,8 +161,13 @@ class Adding : public AggregateOf<State> {
   }
 
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const final {
-    this->add_each(states, groups, arguments[0].flatten().template values<T>().data(),
-                   [](State& state, T value) { state.add(static_cast<Sum>(value), 1); });
+    const Vector values = arguments[0].flatten();
+    const auto add_one = [](State& state, T value) { state.add(static_cast<Sum>(value), 1); };
+    if constexpr (std::is_integral_v<T>) {
+      add_in_any_order<State>(states, groups, values.values<T>().data(), add_one);
+    } else {
+      this->add_each(states, groups, values.values<T>().data(), add_one);
+    }
   }
 
   [[nodiscard]] Vector save(States states, size_t count) const final {

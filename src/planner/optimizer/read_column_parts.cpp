@@ -25,6 +25,11 @@ size_t add_to_layout(ScanRequest& request, size_t whole, const ColumnPart& part,
   return request.layout->columns.size() - 1;
 }
 
+/// Indexes and projections are found by their expressions, which `length(x)` may be or be in.
+bool may_read(const ScanRequest& request, const ColumnPart& part) {
+  return !part.lengths || (request.layout->indexes.empty() && request.layout->projections.empty());
+}
+
 /// Has `plan` give `wanted`, which is a part of its column `found.column`, as a further column, if a scan can read
 /// that.
 bool expose(Plan& plan, const PartOfColumn& found, const ExpressionPtr& wanted) {
@@ -32,6 +37,7 @@ bool expose(Plan& plan, const PartOfColumn& found, const ExpressionPtr& wanted) 
     return expose(plan.inputs[input], {.column = column, .part = found.part}, wanted);
   };
   if (auto* scan = plan.as<step::Scan>()) {
+    if (!may_read(scan->request, found.part)) return false;
     scan->request.columns.push_back(
         add_to_layout(scan->request, scan->request.columns[found.column], found.part, wanted));
   } else if (auto* project = plan.as<step::Project>()) {
@@ -69,7 +75,7 @@ void replace_parts(ExpressionPtr& expression,
   });
 }
 
-bool has_parts(const Field& field) { return field.type.id() == TypeId::json || !field.type.children().empty(); }
+bool has_parts(const Field& field) { return !is_number(field.type.physical()); }
 
 }  // namespace
 
@@ -80,7 +86,7 @@ void read_column_parts(Plan& plan) {
       // The zones of a key are found by its expression.
       const std::vector<size_t> keys = key_columns(*scan->request.layout);
       replace_parts(condition, [&](const PartOfColumn& found, const ExpressionPtr& wanted) {
-        return std::ranges::binary_search(keys, found.column)
+        return std::ranges::binary_search(keys, found.column) || !may_read(scan->request, found.part)
                    ? std::nullopt
                    : std::optional(add_to_layout(scan->request, found.column, found.part, wanted));
       });
