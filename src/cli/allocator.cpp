@@ -3,6 +3,8 @@
 
 #include <jemalloc/jemalloc.h>
 
+#include <algorithm>
+#include <array>
 #include <new>
 
 #include "stoa/base/memory.h"
@@ -16,6 +18,17 @@ const char* malloc_conf =
 
 namespace {
 
+/// As malloc_usable_size() of a block of `size` bytes, but quicker.
+int64_t usable_size(size_t size) {
+  static const auto of_small_blocks = [] {
+    std::array<uint16_t, 513> sizes{};
+    for (size_t words = 0; words < sizes.size(); ++words) sizes[words] = nallocx(std::max<size_t>(8 * words, 1), 0);
+    return sizes;
+  }();
+  const size_t words = (size + 7) / 8;
+  return words < of_small_blocks.size() ? of_small_blocks[words] : static_cast<int64_t>(nallocx(size, 0));
+}
+
 [[gnu::constructor]] void offer_free_pages() {
   static_assert(MALLCTL_ARENAS_ALL == 4096);
   stoa::set_memory_releaser([] { mallctl("arena.4096.purge", nullptr, nullptr, nullptr, 0); });
@@ -28,7 +41,7 @@ namespace {
 
 void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
   void* memory = malloc(size);
-  if (memory != nullptr) stoa::count_memory(static_cast<int64_t>(malloc_usable_size(memory)));
+  if (memory != nullptr) stoa::count_memory(usable_size(size));
   return memory;
 }
 
@@ -46,7 +59,12 @@ void operator delete(void* memory) noexcept {
   free(memory);
 }
 
-void operator delete(void* memory, size_t /*size*/) noexcept { operator delete(memory); }
+void operator delete(void* memory, size_t size) noexcept {
+  if (memory == nullptr) return;
+  stoa::count_memory(-usable_size(size));
+  sdallocx(memory, std::max<size_t>(size, 1), 0);
+}
+
 void operator delete[](void* memory) noexcept { operator delete(memory); }
 void operator delete[](void* memory, size_t /*size*/) noexcept { operator delete(memory); }
 

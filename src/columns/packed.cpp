@@ -169,7 +169,8 @@ TypeGroups::TypeGroups(const Vector& tagged) {
     // Numbers of the same type are likely to follow, and need no search for their tag.
     visit_number(type(place.group).physical(), [&, row = place.row]<typename T>() mutable {
       const size_t tag_size = first.size() - sizeof(T);
-      for (; !rest.empty() && rest[0].size() == first.size() && std::memcmp(rest[0].data(), first.data(), tag_size) == 0;
+      for (;
+           !rest.empty() && rest[0].size() == first.size() && std::memcmp(rest[0].data(), first.data(), tag_size) == 0;
            rest = rest.subspan(1)) {
         ByteReader in(rest[0].substr(tag_size));
         builders_[place.group].push_number(unpack_number<T>(in));

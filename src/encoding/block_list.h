@@ -39,7 +39,8 @@ void write_block_list(size_t blocks, std::string& out, const Write& write, const
   } else {
     std::vector<std::string> shares(count_blocks(blocks, task_blocks));
     const auto end_of = [&](size_t task) { return std::min((task + 1) * task_blocks, blocks); };
-    workers.run(shares.size(), [&](size_t task, size_t) { write_range(task * task_blocks, end_of(task), shares[task]); });
+    workers.run(shares.size(),
+                [&](size_t task, size_t) { write_range(task * task_blocks, end_of(task), shares[task]); });
     size_t bytes = begin + (blocks * sizeof(uint64_t));
     for (const std::string& share : shares) bytes += share.size();
     out.reserve(bytes + (bytes / 2));  // What is never touched costs nothing, and more will follow.

@@ -128,7 +128,10 @@ class PlainStringReader final : public ColumnReader {
 class PlainLengthReader final : public ColumnReader {
  public:
   explicit PlainLengthReader(EncodedColumn column)
-      : rows_(column.rows), text_(column.bytes), blocks_(column.bytes, count_blocks(rows_)), owner_(std::move(column.owner)) {}
+      : rows_(column.rows),
+        text_(column.bytes),
+        blocks_(column.bytes, count_blocks(rows_)),
+        owner_(std::move(column.owner)) {}
 
   [[nodiscard]] Vector read(size_t begin, size_t count, const Selection* selection) const override {
     Buffer<uint64_t> lengths(count);
@@ -254,7 +257,8 @@ class TupleReader final : public ColumnReader {
 
 /// Takes any NULL marks off the front of `column`, and has `open_values` open the rest.
 std::unique_ptr<ColumnReader> open_with_marks(const Type& type, EncodedColumn column,
-                                              std::unique_ptr<ColumnReader> (*open_values)(const Type&, EncodedColumn)) {
+                                              std::unique_ptr<ColumnReader> (*open_values)(const Type&,
+                                                                                           EncodedColumn)) {
   const Region marks = type.nullable() ? column.bytes.take_section() : Region();
   if (marks.size() == 0) return open_values(type, std::move(column));
   return std::make_unique<NullableReader>(marks, column, open_values(type, column));

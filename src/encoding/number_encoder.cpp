@@ -244,7 +244,8 @@ bool scale_to_integers(std::span<const Float> values, Float power, UnsignedOf<Fl
   for (size_t i = 0; i < values.size(); ++i) {
     const Float carried = (values[i] * power) + carrier;
     out[i] = std::bit_cast<Bits>(carried) - std::bit_cast<Bits>(carrier);
-    differences |= std::bit_cast<Bits>(divide_by_power(carried - carrier, power, 1 / power)) ^ std::bit_cast<Bits>(values[i]);
+    differences |=
+        std::bit_cast<Bits>(divide_by_power(carried - carrier, power, 1 / power)) ^ std::bit_cast<Bits>(values[i]);
     differences |= static_cast<Bits>(!(std::abs(values[i] * power) < carrier / 3));
   }
   return differences == 0;

@@ -66,7 +66,8 @@ struct Bucket {
       std::memcpy(suffix_sizes.data(), in.get_bytes(count * sizeof(uint32_t)).data(), count * sizeof(uint32_t));
     } else {
       const bool is_even = form == SuffixSizes::even;
-      auto sizes = load<std::array<uint8_t, bucket_entries>>(is_even ? static_cast<const void*>(shared) : in.get_bytes(count).data());
+      auto sizes = load<std::array<uint8_t, bucket_entries>>(is_even ? static_cast<const void*>(shared)
+                                                                     : in.get_bytes(count).data());
       if (is_even) {
         for (const auto length = in.get<uint8_t>(); uint8_t& size : sizes) size = length - size;
       }
@@ -153,7 +154,9 @@ struct Buckets {
 class EntryLengths final : public Dictionary {
  public:
   EntryLengths(const Traits& traits, Region bytes, Owner owner)
-      : Dictionary(traits), buckets_(traits.size, bytes, std::move(owner)), pages_(count_blocks(traits.size, page_entries)) {}
+      : Dictionary(traits),
+        buckets_(traits.size, bytes, std::move(owner)),
+        pages_(count_blocks(traits.size, page_entries)) {}
 
   [[nodiscard]] Vector slice(size_t begin, size_t count) const override {
     Buffer<uint32_t> codes(count);
@@ -164,8 +167,9 @@ class EntryLengths final : public Dictionary {
   [[nodiscard]] Vector take(std::span<const uint32_t> codes) const override {
     Buffer<uint64_t> lengths(codes.size());
     if (codes.empty() || !worth_reading_whole(codes.size())) {
-      std::ranges::transform(codes, lengths.begin(),
-                             [&](uint32_t code) { return buckets_[code / bucket_entries].size(code % bucket_entries); });
+      std::ranges::transform(codes, lengths.begin(), [&](uint32_t code) {
+        return buckets_[code / bucket_entries].size(code % bucket_entries);
+      });
       return Vector(std::move(lengths));
     }
     std::call_once(allocated_, [&] { all_.resize(size()); });
@@ -314,7 +318,8 @@ void write_dictionary(std::span<const std::string_view> entries, const EncodingO
 }
 
 std::shared_ptr<const Dictionary> open_entry_lengths(Region bytes, Owner owner, ReadForecast forecast) {
-  const Dictionary::Traits traits{.physical = Physical::u64, .size = bytes.take_varint(), .scanned_rows = forecast.rows};
+  const Dictionary::Traits traits{
+      .physical = Physical::u64, .size = bytes.take_varint(), .scanned_rows = forecast.rows};
   return std::make_shared<EntryLengths>(traits, bytes, std::move(owner));
 }
 

@@ -12,7 +12,7 @@ namespace stoa {
 namespace {
 
 constexpr size_t sample_bytes = 512 << 10;
-constexpr size_t least_sample_bytes = 48 << 10;
+constexpr size_t least_sample_bytes = 128 << 10;
 /// From this much text on, symbols are wide.
 constexpr size_t wide_symbol_bytes = 4 << 20;
 

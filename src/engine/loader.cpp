@@ -1,5 +1,6 @@
 #include "engine/loader.h"
 
+#include <future>
 #include <map>
 
 #include "engine/partitioner.h"
@@ -51,11 +52,11 @@ class BlockWriter {
     }
     partitioner_.check_count(block_.size());
     bytes_ += bytes;
-    if (rows_ >= row_limit_ || bytes_ >= byte_limit_) write_block();
+    if (rows_ >= row_limit_ || bytes_ >= byte_limit_) write_block(false);
   }
 
   [[nodiscard]] std::vector<NewPart> finish() {
-    write_block();
+    write_block(true);
     std::erase_if(parts_, [](const NewPart& part) { return part.written.size.rows == 0; });
     return std::move(parts_);
   }
@@ -66,14 +67,15 @@ class BlockWriter {
     std::vector<Batch> batches;
   };
 
-  void write_block() {
+  using Parts = std::vector<NewPart>;
+
+  [[nodiscard]] Parts encode(std::vector<Partition> block, uint64_t rows) const {
     QueryControl& control = context_.resources().control;
-    const Workers workers = rows_ < parallel_rows ? Workers() : context_.resources().workers;
-    const size_t first = parts_.size();
-    parts_.resize(first + block_.size());
-    workers.run(block_.size(), [&](size_t index, size_t) {
-      const Partition partition = std::move(block_[index]);
-      const auto encode = [&](ByteSink& out) {
+    const Workers workers = rows < parallel_rows ? Workers() : context_.resources().workers;
+    Parts parts(block.size());
+    workers.run(block.size(), [&](size_t index, size_t) {
+      const Partition partition = std::move(block[index]);
+      const auto write = [&](ByteSink& out) {
         return write_part(partition.batches, {.layout = *table_.layout,
                                               .out = out,
                                               .workers = workers,
@@ -81,15 +83,37 @@ class BlockWriter {
                                               .folds = context_.settings().optimize_on_insert});
       };
       const size_t memory_limit = logged_bytes_ < max_logged_bytes ? small_part_bytes : 0;
-      const WrittenPart written = context_.store_of(table_).write(Effort::light, memory_limit, encode);
+      const WrittenPart written = context_.store_of(table_).write(Effort::light, memory_limit, write);
       if (written.in_memory()) logged_bytes_ += written.size.bytes;
       control.written_bytes += written.size.plain_bytes;
-      parts_[first + index] = {table_.id, partition.name, written, table_.layout};
+      parts[index] = {table_.id, partition.name, written, table_.layout};
     });
-    control.written_rows += rows_;
-    block_.clear();
+    control.written_rows += rows;
+    return parts;
+  }
+
+  /// Reading the input keeps few cores busy, so with memory to spare it goes on while a block is encoded.
+  [[nodiscard]] bool may_overlap() const {
+    constexpr size_t spare_blocks = 16;
+    const Resources resources = context_.resources();
+    return resources.workers.count() > 1 && resources.control.memory.has_room(spare_blocks * bytes_);
+  }
+
+  void write_block(bool is_last) {
+    if (encoding_.valid()) parts_.append_range(encoding_.get());
+    auto work = [this, block = std::exchange(block_, {}), rows = std::exchange(rows_, 0)]() mutable {
+      return encode(std::move(block), rows);
+    };
+    if (!is_last && may_overlap()) {
+      encoding_ = std::async(std::launch::async, [own = std::move(work), account = MemoryScope::current()]() mutable {
+        const MemoryScope memory(account);
+        return own();
+      });
+    } else {
+      parts_.append_range(work());
+    }
     places_.clear();
-    rows_ = bytes_ = 0;
+    bytes_ = 0;
     if (!in_order_.empty()) options_.on_block(std::exchange(in_order_, {}));
   }
 
@@ -109,6 +133,8 @@ class BlockWriter {
   std::vector<NewPart> parts_;
   std::atomic<uint64_t> own_logged_bytes_ = 0;
   std::atomic<uint64_t>& logged_bytes_;
+  /// The block before. It is the last member, as its destructor waits for the thread that uses the others.
+  std::future<Parts> encoding_;
 };
 
 /// `check` sees each batch of the plan first, on any thread.

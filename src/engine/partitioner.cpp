@@ -57,8 +57,10 @@ std::vector<Partitioner::Share> Partitioner::split(const Batch& batch) const {
   if (key_type_.children().empty()) return {{.id = id_of({}), .rows = batch}};
   const Vector keys = Vector::tuple(key_.evaluate(batch).columns, batch.rows);
   // Unlike partitions, runs take 0 and -0 to be the same.
-  const bool has_runs = std::ranges::all_of(keys.children(), [](const Vector& key) { return is_integer(key.physical()); });
-  const Selection run_starts = has_runs ? Selection(mark_changes(keys.children(), batch.rows)) : Selection::all(batch.rows);
+  const bool has_runs =
+      std::ranges::all_of(keys.children(), [](const Vector& key) { return is_integer(key.physical()); });
+  const Selection run_starts =
+      has_runs ? Selection(mark_changes(keys.children(), batch.rows)) : Selection::all(batch.rows);
   const std::span<const uint32_t> starts = run_starts.rows();
   const Vector serialized = serialize_rows(key_type_, keys.take(starts)).flatten();
   const std::span<const std::string_view> texts = serialized.values<std::string_view>();

@@ -33,14 +33,15 @@ Buffer<uint32_t> longest_rows(std::span<const Vector> arrays, uint32_t least) {
 
 class ArrayJoin final : public BatchSource {
  public:
-  ArrayJoin(Source input, const Schema& schema, const step::ArrayJoin& step, QueryControl& control)
-      : input_(std::move(input)), schema_(schema), step_(step), control_(control) {}
+  ArrayJoin(Source input, const Schema& schema, const step::ArrayJoin& step, bool any_order, QueryControl& control)
+      : input_(std::move(input)), schema_(schema), step_(step), any_order_(any_order), control_(control) {}
 
   Morsel next() override {
     Morsel morsel = input_->next();
     if (!morsel) return {};
     return [this, inner = std::move(morsel)](const BatchConsumer& consume) mutable {
       inner([&](const Batch& batch) {
+        if (suits_repeating(batch)) return repeat_for_each_element(batch, consume);
         const size_t rows = rows_at_once(batch);
         for (size_t begin = 0; begin < batch.rows; begin += rows) {
           unnest(batch.slice(begin, std::min(rows, batch.rows - begin)), consume);
@@ -50,6 +51,23 @@ class ArrayJoin final : public BatchSource {
   }
 
  private:
+  [[nodiscard]] bool suits_repeating(const Batch& batch) const {
+    constexpr size_t least_rows = 256;
+    if (!any_order_ || batch.rows < least_rows || step_.columns.size() != 1) return false;
+    const Vector& array = batch.columns[step_.columns[0]];
+    return array.is_constant() && array.elements().size() > 0;
+  }
+
+  /// Copies nothing, and leaves each element a constant. GROUPING SETS come this way.
+  void repeat_for_each_element(Batch batch, const BatchConsumer& consume) const {
+    const Vector elements = batch.columns[step_.columns[0]].elements();
+    for (size_t i = 0; i < elements.size(); ++i) {
+      control_.check();
+      batch.columns[step_.columns[0]] = elements.repeat(i, batch.rows);
+      consume(batch);
+    }
+  }
+
   /// A constant array is copied for each row, so a long one is taken with few rows.
   [[nodiscard]] size_t rows_at_once(const Batch& batch) const {
     size_t longest = 1;
@@ -102,13 +120,15 @@ class ArrayJoin final : public BatchSource {
   Source input_;
   const Schema& schema_;
   const step::ArrayJoin& step_;
+  bool any_order_;
   QueryControl& control_;
 };
 
 }  // namespace
 
-Source array_join(Source input, const Schema& schema, const step::ArrayJoin& step, const Resources& resources) {
-  return std::make_unique<ArrayJoin>(std::move(input), schema, step, resources.control);
+Source array_join(Source input, const Schema& schema, const step::ArrayJoin& step, bool any_order,
+                  const Resources& resources) {
+  return std::make_unique<ArrayJoin>(std::move(input), schema, step, any_order, resources.control);
 }
 
 }  // namespace stoa

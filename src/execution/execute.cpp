@@ -17,6 +17,8 @@ struct Offer {
 
   /// From joins.
   std::vector<ColumnHint> hints;
+  /// From an aggregation: the rows may come in any order.
+  bool any_order = false;
 
   /// The same for the input of a step. `origin` gives the input's column that a column is, if it is one.
   [[nodiscard]] Offer below(const std::function<std::optional<size_t>(size_t)>& origin) const {
@@ -24,6 +26,7 @@ struct Offer {
     if (const std::optional<size_t> column = bound ? origin(bounded_column) : std::nullopt) {
       offer = {.bound = bound, .bounded_column = *column};
     }
+    offer.any_order = any_order;
     for (const ColumnHint& hint : hints) {
       if (const std::optional<size_t> column = origin(hint.column)) {
         offer.hints.push_back({.column = *column, .values = hint.values});
@@ -67,6 +70,7 @@ struct Opener {
         return passes && step.columns[column] < plan.input().schema.size() ? std::optional(step.columns[column])
                                                                            : std::nullopt;
       });
+      left.any_order = left.any_order && passes;
       std::ranges::move(hints, std::back_inserter(left.hints));
       return input(std::move(left));
     };
@@ -91,7 +95,7 @@ struct Opener {
   Source operator()(const step::LimitBy& step) const { return limit_by(input(), plan.schema, step, resources); }
 
   Source operator()(const step::ArrayJoin& step) const {
-    return array_join(input(), plan.input().schema, step, resources);
+    return array_join(input(), plan.input().schema, step, offer.any_order, resources);
   }
 
   Source operator()(const step::Intersect& step) const {
@@ -107,12 +111,11 @@ struct Opener {
   }
 
   Source operator()(const step::Aggregate& step) const {
-    const bool in_order =
-        plan.input().has_known_order() && std::ranges::any_of(step.aggregates, [](const AggregateCall& call) {
-          return call.function->depends_on_order();
-        });
+    const bool needs_order = std::ranges::any_of(
+        step.aggregates, [](const AggregateCall& call) { return call.function->depends_on_order(); });
+    const bool in_order = needs_order && plan.input().has_known_order();
     // A group that a join has no use for need not be made. A sort's bound would leave groups incomplete.
-    const Offer on_keys = Offer{.hints = offer.hints}.below([&](size_t column) {
+    const Offer on_keys = Offer{.hints = offer.hints, .any_order = !needs_order}.below([&](size_t column) {
       const bool is_column = column < step.keys.size() && step.keys[column]->kind == Expression::Kind::column;
       return is_column ? std::optional(step.keys[column]->column) : std::nullopt;
     });

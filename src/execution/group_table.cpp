@@ -12,7 +12,7 @@ namespace {
 constexpr size_t probe_step = 256;
 
 /// Slots for each group, at least. Collisions cost more in mispredicted branches than slots do in cache.
-constexpr size_t slots_per_group = 3;
+constexpr size_t slots_per_group = 4;
 
 /// A table with more slots than this is taken not to fit in the core's own cache.
 constexpr size_t cached_slots = 1 << 16;
@@ -43,18 +43,30 @@ struct Search {
 
   /// The slot from `at` on that has `key`, or else the free one where it belongs.
   [[nodiscard]] size_t slot_for(const uint64_t* key, size_t at) const {
-    // Whether a key is new is hard to predict, so that is no branch: only a collision is.
+    // Whether a key is there is hard to predict, so that is no branch: only a collision is.
     for (;; at = (at + 1) & mask) {
       const uint64_t taken = -static_cast<uint64_t>(slots[at] != 0);
-      const uint64_t* row = rows + (((slots[at] - 1) & taken) * row_words);
-      uint64_t difference = 0;
-      for (size_t word = 0; word < words(); ++word) difference |= row[word] ^ key[word];
-      difference &= taken;
-      asm("" : "+r"(difference));
-      if (difference == 0) [[likely]]
+      uint64_t other = difference(key, (slots[at] - 1) & taken) & taken;
+      asm("" : "+r"(other));
+      if (other == 0) [[likely]]
         break;
     }
     return at;
+  }
+
+  /// The group that has `key`, or no_group with `at` moved on to the free slot where it belongs. For those who then
+  /// write: stores whose places hang on a lookup hold up the next lookups for longer than a wrong branch does.
+  [[nodiscard]] uint32_t find(const uint64_t* key, size_t& at) const {
+    for (; slots[at] != 0; at = (at + 1) & mask) {
+      if (difference(key, slots[at] - 1) == 0) return slots[at] - 1;
+    }
+    return no_group;
+  }
+
+  [[nodiscard]] uint64_t difference(const uint64_t* key, size_t group) const {
+    uint64_t bits = 0;
+    for (size_t word = 0; word < words(); ++word) bits |= rows[(group * row_words) + word] ^ key[word];
+    return bits;
   }
 };
 
@@ -136,13 +148,14 @@ void GroupTable::reserve(size_t groups) {
 
 void GroupTable::reserve_slots(size_t groups) {
   if (groups * slots_per_group <= slots_.size()) return;
-  if (groups >= UINT32_MAX / 4) throw Error(ErrorCode::too_many_rows, "Too many groups in one table: {}", groups);
+  if (groups >= UINT32_MAX / 8) throw Error(ErrorCode::too_many_rows, "Too many groups in one table: {}", groups);
   slots_ = Buffer<uint32_t>(std::bit_ceil(groups * slots_per_group), 0);
   const size_t mask = slots_.size() - 1;
   std::array<uint32_t, probe_step> starts;
   for (uint32_t group = 0; group < size();) {
     const std::span<uint32_t> step(starts.data(), std::min(probe_step, size() - group));
-    start_probes<0>(rows_.row(group), layout_.row_words(), step);
+    layout_.with_key_words(
+        [&]<size_t Words>() { start_probes<Words>(rows_.row(group), layout_.row_words(), step, false); });
     for (size_t at : step) {
       while (slots_[at] != 0) at = (at + 1) & mask;
       slots_[at] = ++group;
@@ -151,7 +164,7 @@ void GroupTable::reserve_slots(size_t groups) {
 }
 
 template <size_t Words>
-void GroupTable::start_probes(const uint64_t* keys, size_t stride, std::span<uint32_t> starts) const {
+void GroupTable::start_probes(const uint64_t* keys, size_t stride, std::span<uint32_t> starts, bool with_rows) const {
   const size_t words = Words == 0 ? layout_.key_words() : Words;
   const size_t row_words = layout_.row_words();
   const size_t mask = slots_.size() - 1;
@@ -160,7 +173,7 @@ void GroupTable::start_probes(const uint64_t* keys, size_t stride, std::span<uin
     start = slot_bits_of(GroupLayout::hash(std::exchange(keys, keys + stride), words)) & mask;
     __builtin_prefetch(slots + start);
   }
-  if (slots_.size() <= cached_slots) return;
+  if (slots_.size() <= cached_slots || !with_rows) return;
   for (const uint32_t start : starts) __builtin_prefetch(rows_.data() + (slots[start] * row_words) - row_words);
 }
 
@@ -169,15 +182,15 @@ void GroupTable::probe(const uint64_t* keys, size_t stride, std::span<uint32_t> 
   const Search<Words> search{slots_.data(), slots_.size() - 1, rows_.data(), layout_.row_words(), layout_.key_words()};
   uint32_t* const slots = slots_.data();
   uint64_t* const rows = rows_.row(0);
-  start_probes<Words>(keys, stride, groups);
+  start_probes<Words>(keys, stride, groups, true);
   auto size = static_cast<uint32_t>(rows_.size());
   for (uint32_t& group : groups) {
-    uint32_t& slot = slots[search.slot_for(keys, group)];
-    for (size_t word = 0; word < search.words(); ++word) rows[(size * search.row_words) + word] = keys[word];
-    const auto is_new = static_cast<uint32_t>(slot == 0);
-    size += is_new;
-    slot |= size & -is_new;
-    group = slot - 1;
+    size_t at = group;
+    if ((group = search.find(keys, at)) == no_group) {
+      for (size_t word = 0; word < search.words(); ++word) rows[(size * search.row_words) + word] = keys[word];
+      group = size;
+      slots[at] = ++size;
+    }
     keys += stride;
   }
   rows_.grow_to(size);
@@ -194,7 +207,7 @@ void GroupTable::find(const uint64_t* keys, std::span<uint32_t> groups) const {
     const uint64_t* key = keys;
     for (size_t begin = 0; begin < groups.size(); begin += probe_step) {
       const std::span<uint32_t> step = groups.subspan(begin, std::min(probe_step, groups.size() - begin));
-      start_probes<Words>(key, search.words(), step);
+      start_probes<Words>(key, search.words(), step, true);
       for (uint32_t& group : step) {
         group = search.slots[search.slot_for(std::exchange(key, key + search.words()), group)] - 1;
       }
@@ -206,7 +219,7 @@ void GroupTable::find_or_add(const uint64_t* keys, size_t stride, std::span<uint
   for (size_t begin = 0; begin < groups.size(); begin += probe_step) {
     const std::span<uint32_t> step = groups.subspan(begin, std::min(probe_step, groups.size() - begin));
     reserve_slots(size() + step.size());
-    rows_.prepare(step.size() + 1);
+    rows_.prepare(step.size());
     layout_.with_key_words([&]<size_t Words>() { probe<Words>(keys + (begin * stride), stride, step); });
   }
 }
@@ -230,7 +243,7 @@ void GroupTable::absorb_step(const uint64_t* rows, size_t count) {
   const size_t words = layout_.row_words();
   const Search<Words> search{slots_.data(), slots_.size() - 1, rows_.data(), words, layout_.key_words()};
   std::array<uint32_t, probe_step> starts;
-  start_probes<Words>(rows, words, {starts.data(), count});
+  start_probes<Words>(rows, words, {starts.data(), count}, repeats_.size() > 0);
   uint32_t* const slots = slots_.data();
   uint64_t* next_new = rows_.extend(count);
   uint64_t* next_repeat = repeats_.extend(count);
@@ -238,16 +251,14 @@ void GroupTable::absorb_step(const uint64_t* rows, size_t count) {
   auto size = static_cast<uint32_t>(rows_.size());
   size_t repeats = repeats_.size();
   for (size_t i = 0; i < count; ++i, rows += words) {
-    uint32_t& slot = slots[search.slot_for(rows, starts[i])];
-    const auto is_new = static_cast<uint32_t>(slot == 0);
-    const uint64_t if_new = -static_cast<uint64_t>(is_new);
-    copy_row(rows, words, __builtin_expect_with_probability(is_new, 1, 0.5) != 0 ? next_new : next_repeat);
-    next_new += words & if_new;
-    next_repeat += words & ~if_new;
-    size += is_new;
-    slot |= size & -is_new;
-    groups[repeats] = slot - 1;
-    repeats += 1 - is_new;
+    size_t at = starts[i];
+    if (const uint32_t group = search.find(rows, at); group == no_group) {
+      copy_row(rows, words, std::exchange(next_new, next_new + words));
+      slots[at] = ++size;
+    } else {
+      copy_row(rows, words, std::exchange(next_repeat, next_repeat + words));
+      groups[repeats++] = group;
+    }
   }
   rows_.end_at(size);
   repeats_.end_at(repeats);

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "execution/key_encoder.h"
-#include "stoa/columns/hash.h"
 #include "stoa/functions/aggregate.h"
 
 namespace stoa {
@@ -39,8 +38,11 @@ class GroupLayout {
   /// Its top bits pick a partition, and the bits below them a slot.
   [[nodiscard]] static uint64_t hash(const uint64_t* key, size_t words) {
     uint64_t hash = 0;
-    for (size_t i = 0; i < words; ++i) hash = hash_word(key[i], hash);
-    return hash;
+    for (size_t i = 0; i < words; ++i) {
+      hash = (hash ^ key[i]) * 0x9e3779b97f4a7c15;
+      hash ^= hash >> 32;
+    }
+    return hash * 0xd6e8feb86659fd93;
   }
 
  private:
@@ -134,9 +136,9 @@ class GroupTable {
  private:
   void reserve_slots(size_t groups);
 
-  /// Where the search for each key starts. What it will read there is prefetched.
+  /// Where the search for each key starts. That slot is prefetched, and `with_rows` the group in it too.
   template <size_t Words>
-  void start_probes(const uint64_t* keys, size_t stride, std::span<uint32_t> starts) const;
+  void start_probes(const uint64_t* keys, size_t stride, std::span<uint32_t> starts, bool with_rows) const;
 
   template <size_t Words>
   void probe(const uint64_t* keys, size_t stride, std::span<uint32_t> groups);

@@ -16,7 +16,7 @@ namespace stoa {
                               const Resources& resources);
 [[nodiscard]] Source limit_by(Source input, const Schema& schema, const step::LimitBy& step,
                               const Resources& resources);
-[[nodiscard]] Source array_join(Source input, const Schema& schema, const step::ArrayJoin& step,
+[[nodiscard]] Source array_join(Source input, const Schema& schema, const step::ArrayJoin& step, bool any_order,
                                 const Resources& resources);
 [[nodiscard]] Source tally(Source input, const step::Tally& step);
 

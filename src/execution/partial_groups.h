@@ -38,7 +38,9 @@ class alignas(64) PartialGroups {
   void add_groups(std::span<const Vector> keys, uint64_t* rows, size_t count);
 
   /// In the table or the array, and set aside.
-  [[nodiscard]] size_t row_count() const { return dense_ ? dense_->end() - dense_->begin() : table_.size() + rows_aside_; }
+  [[nodiscard]] size_t row_count() const {
+    return dense_ ? dense_->end() - dense_->begin() : table_.size() + rows_aside_;
+  }
   /// Null unless all its groups are there.
   [[nodiscard]] DenseGroups* dense() { return dense_ ? &*dense_ : nullptr; }
 

@@ -107,14 +107,22 @@ class RowBinaryReader final : public Reader {
       }
       fields_.push_back(target_->schema[columns_[i]]);
     }
-    if (!settings.flag("input_format_binary_read_json_as_string")) return;
-    for (Field& field : fields_) field.type = with_strings_for_json(field.type);
+    const bool json_as_string = settings.flag("input_format_binary_read_json_as_string");
+    for (Field& field : fields_) {
+      if (json_as_string) field.type = with_strings_for_json(field.type);
+      const bool is_text = field.type.id() == TypeId::string && !field.type.nullable();
+      shortcuts_.push_back(marks_defaults_ ? Shortcut() : Shortcut{plain_binary_width(field.type), is_text});
+    }
   }
 
   [[nodiscard]] size_t row_length(std::string_view text) const override {
     return bytes_read_by(text, [&](ByteReader& input) {
-      for (const Field& field : fields_) {
-        if (!takes_default(input)) read_binary_value(field.type, input, nullptr);
+      for (const auto& [field, shortcut] : std::views::zip(fields_, shortcuts_)) {
+        if (shortcut.width != 0 || shortcut.is_text) {
+          std::ignore = input.get_bytes(shortcut.is_text ? input.get_varint() : shortcut.width);
+        } else if (!takes_default(input)) {
+          read_binary_value(field.type, input, nullptr);
+        }
       }
     });
   }
@@ -123,14 +131,23 @@ class RowBinaryReader final : public Reader {
     std::vector<VectorBuilder> builders;
     for (const Field& field : fields_) builders.emplace_back(field.type);
     std::vector<Buffer<uint8_t>> omitted(fields_.size());
+    std::vector<Buffer<char>> numbers(fields_.size());
+    std::vector<Buffer<std::string_view>> texts(fields_.size());
     Batch batch;
     size_t at = 0;
     try {
       for (ByteReader input(chunk.text); !input.at_end(); ++batch.rows) {
         for (at = 0; at < fields_.size(); ++at) {
-          const bool is_omitted = takes_default(input);
-          if (marks_defaults_) omitted[at].push_back(is_omitted ? 1 : 0);
-          is_omitted ? builders[at].push_default() : read_binary_value(fields_[at].type, input, &builders[at]);
+          if (const size_t width = shortcuts_[at].width; width != 0) {
+            const char* bytes = input.get_bytes(width).data();
+            store(numbers[at].extend(width), load<UInt128>(bytes));  // Both sides have padding.
+          } else if (shortcuts_[at].is_text) {
+            texts[at].push_back(input.get_string());
+          } else {
+            const bool is_omitted = takes_default(input);
+            if (marks_defaults_) omitted[at].push_back(is_omitted ? 1 : 0);
+            is_omitted ? builders[at].push_default() : read_binary_value(fields_[at].type, input, &builders[at]);
+          }
         }
         if (input.remaining() == chunk.text.size()) {
           throw Error(ErrorCode::incorrect_data, "Rows of these types take no bytes");
@@ -140,7 +157,13 @@ class RowBinaryReader final : public Reader {
       const std::string& name = fields_[std::min(at, fields_.size() - 1)].name;
       throw input_error(fmt::format("Row {}, column {}", chunk.rows_before + batch.rows + 1, quoted_name(name)));
     }
-    for (VectorBuilder& builder : builders) batch.columns.push_back(from_wire_deep(builder.type(), builder.finish()));
+    for (size_t i = 0; i < fields_.size(); ++i) {
+      const Type& type = fields_[i].type;
+      Vector values = builders[i].finish();
+      if (shortcuts_[i].width != 0) values = Vector::from_bytes(type.physical(), std::move(numbers[i]));
+      if (shortcuts_[i].is_text) values = Vector(std::move(texts[i]), chunk.owner);
+      batch.columns.push_back(from_wire_deep(type, values));
+    }
     if (batch.rows == 0) return;
     batch = conform(batch, fields_, columns_, *target_);
     for (size_t i = 0; marks_defaults_ && i < target_->options.track_omitted.size(); ++i) {
@@ -156,6 +179,12 @@ class RowBinaryReader final : public Reader {
   }
 
  private:
+  /// For a field that is read without a builder: a number of `width` bytes, or a string.
+  struct Shortcut {
+    size_t width = 0;
+    bool is_text = false;
+  };
+
   bool takes_default(ByteReader& input) const { return marks_defaults_ && input.get<uint8_t>() != 0; }
 
   void read_header(InputBuffer& input) {
@@ -180,6 +209,7 @@ class RowBinaryReader final : public Reader {
   std::vector<std::string> names_;
   std::vector<std::string> types_;
   Schema fields_;
+  std::vector<Shortcut> shortcuts_;
   std::vector<size_t> columns_;
 };
 

@@ -29,6 +29,8 @@ class RowBinaryWriter final : public StreamingWriter {
     }
     EncodedChunk chunk{.rows = batch.rows};
     for (size_t row = 0; row < batch.rows; ++row) {
+      constexpr size_t sample_rows = 64;
+      if (row == sample_rows) chunk.bytes.reserve(chunk.bytes.size() * (batch.rows / sample_rows) * 5 / 4);
       for (const BinaryValueWriter& column : columns) column.write(row, chunk.bytes);
     }
     return chunk;

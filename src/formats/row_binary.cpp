@@ -49,7 +49,13 @@ std::string read_object(const JsonShape& shape, ByteReader& input, size_t depth)
 
 BinaryValueWriter::BinaryValueWriter(const Type& type, const Vector& values, const TextOptions* json_text)
     : type_(type), values_(values.flatten()) {
-  if (type.id() == TypeId::json && json_text != nullptr) {
+  if (plain_binary_width(type) != 0 && type.id() != TypeId::ipv6) {
+    plain_width_ = plain_binary_width(type);
+    visit_width(plain_width_,
+                [&]<typename T>() { numbers_ = reinterpret_cast<const char*>(values_.values<T>().data()); });
+  } else if (type.id() == TypeId::string && !type.nullable()) {
+    strings_ = values_.values<std::string_view>().data();
+  } else if (type.id() == TypeId::json && json_text != nullptr) {
     values_ = to_strings(type, values_, *json_text);
     type_ = Type(TypeId::string).with_nullable(type.nullable());
   } else if (type.id() == TypeId::json) {
@@ -72,7 +78,7 @@ BinaryValueWriter::BinaryValueWriter(const Type& type, const Vector& values, con
   }
 }
 
-void BinaryValueWriter::write(size_t row, Buffer<char>& out) const {
+void BinaryValueWriter::write_any(size_t row, Buffer<char>& out) const {
   if (type_.nullable()) {
     const bool is_null = values_.is_null(row) || type_.id() == TypeId::nothing;
     out.push_back(is_null ? 1 : 0);

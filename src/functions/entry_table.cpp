@@ -1,7 +1,6 @@
 #include "functions/entry_table.h"
 
 #include <cstring>
-
 #include <numeric>
 
 #include "functions/lift.h"
@@ -167,7 +166,8 @@ Vector EntryTable::look_up(const Vector& coded) const {
     codes = map_rows<uint32_t, uint8_t>(codes, coded.null_marks(), place);
   }
   const std::span<const uint32_t> places = codes.values<uint32_t>();
-  const Vector result = string_table_ ? Vector::coded(number_table_.take(places), string_table_) : number_table_.take(places);
+  const Vector result =
+      string_table_ ? Vector::coded(number_table_.take(places), string_table_) : number_table_.take(places);
   return has_nulls_ ? result.with_nulls(null_table_.take(places)) : result;
 }
 

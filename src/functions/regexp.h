@@ -9,10 +9,6 @@
 #include "functions/simple_regexp.h"
 #include "functions/text_search.h"
 
-namespace re2 {
-class RE2;
-}
-
 namespace stoa {
 
 /// A regular expression in RE2's syntax, in which `.` matches a line break too. Thread-safe.
@@ -43,7 +39,9 @@ class Regexp {
   }
 
  private:
-  std::shared_ptr<const re2::RE2> full_;
+  class Copies;
+
+  std::shared_ptr<const Copies> full_;
   std::optional<SimpleRegexp> simple_;
 };
 

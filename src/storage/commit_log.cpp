@@ -137,6 +137,12 @@ void CommitLog::wait(Ticket ticket) {
       batch_done_.wait(lock);
     } else {
       write_queue(lock);
+      // Those who wake would only queue for the mutex.
+      const bool is_durable = last_durable_ >= ticket;
+      lock.unlock();
+      batch_done_.notify_all();
+      if (is_durable) return;
+      lock.lock();
     }
   }
 }
@@ -157,7 +163,6 @@ void CommitLog::write_queue(std::unique_lock<std::mutex>& lock) {
     poison();
   }
   writing_ = false;
-  batch_done_.notify_all();
 }
 
 /// Seals the segment and goes on in `next`.

@@ -24,6 +24,16 @@ uint8_t conjoin(uint8_t a, uint8_t b) {
 
 uint8_t disjoin(uint8_t a, uint8_t b) { return negate(conjoin(negate(a), negate(b))); }
 
+/// As test_ranges, with SIMD, for the integers from `low` to `high`.
+template <typename T>
+void test_range(T low, T high, bool exact, std::span<const T> min, const T* max, uint8_t* __restrict outcomes) {
+  for (size_t i = 0; i < min.size(); ++i) {
+    const auto overlaps = static_cast<uint8_t>((min[i] <= high) & (max[i] >= low));
+    const auto inside = static_cast<uint8_t>((min[i] >= low) & (max[i] <= high) & exact);
+    outcomes[i] = (overlaps * yes) | (((overlaps & inside) ^ 1) * no);
+  }
+}
+
 /// The outcomes on each zone's values of being in `ranges`.
 template <typename T>
 void test_ranges(const AcceptedRanges& accepted, std::span<const T> min, std::span<const T> max, uint8_t* outcomes) {
@@ -33,6 +43,15 @@ void test_ranges(const AcceptedRanges& accepted, std::span<const T> min, std::sp
   const auto starts_after = [](const ValueRange& range, T value) {
     return !range.low.is_null() && (range.low_included ? range.low.as<T>() > value : range.low.as<T>() >= value);
   };
+  if constexpr (std::is_integral_v<T> && sizeof(T) <= sizeof(uint64_t)) {
+    using Limits = std::numeric_limits<T>;
+    const ValueRange* only = accepted.ranges.size() == 1 ? accepted.ranges.data() : nullptr;
+    if (only != nullptr && !starts_after(*only, Limits::max()) && !ends_before(*only, Limits::min())) {
+      const T low = only->low.is_null() ? Limits::min() : only->low.as<T>() + (only->low_included ? 0 : 1);
+      const T high = only->high.is_null() ? Limits::max() : only->high.as<T>() - (only->high_included ? 0 : 1);
+      return test_range(low, high, accepted.exact, min, max.data(), outcomes);
+    }
+  }
   for (size_t i = 0; i < min.size(); ++i) {
     const auto range =
         std::ranges::partition_point(accepted.ranges, [&](const ValueRange& r) { return ends_before(r, min[i]); });
@@ -60,12 +79,12 @@ void test_zones(const AcceptedRanges& accepted, const Zones& zones, uint8_t* out
     visit_scalar(min.physical(),
                  [&]<typename T>() { test_ranges(accepted, min.values<T>(), max.values<T>(), outcomes); });
   }
-  for (const uint8_t contents : zones.contents.values<uint8_t>()) {
-    if ((contents & Zones::has_value) == 0) *outcomes = 0;
-    if ((contents & Zones::has_null) != 0) *outcomes |= null;
-    if ((contents & Zones::has_nan) != 0) *outcomes = Outcomes::unknown;
-    ++outcomes;
-  }
+  const std::span<const uint8_t> all_contents = zones.contents.values<uint8_t>();
+  std::transform(all_contents.begin(), all_contents.end(), outcomes, outcomes, [](uint8_t contents, uint8_t outcome) {
+    const auto if_has = [&](uint8_t bit, uint8_t bits) -> uint8_t { return (contents & bit) != 0 ? bits : 0; };
+    return (outcome & if_has(Zones::has_value, Outcomes::unknown)) | if_has(Zones::has_null, null) |
+           if_has(Zones::has_nan, Outcomes::unknown);
+  });
 }
 
 void test_nulls(const Zones& zones, uint8_t if_null, uint8_t* outcomes) {

@@ -237,7 +237,8 @@ void RowGroupWriter::write_keys(const Batch& keys, std::span<const uint32_t> ord
 ColumnChunk RowGroupWriter::write_chunk(const StoredColumn& column, const Vector& values) {
   const Footprint footprint = footprint_of(values);
   std::string bytes;
-  write_column(column.type, values, {.effort = target_.effort, .favour_size = column.favour_size, .workers = target_.workers}, bytes);
+  write_column(column.type, values,
+               {.effort = target_.effort, .favour_size = column.favour_size, .workers = target_.workers}, bytes);
   const size_t values_size = bytes.size();
   if (column.type.is_string() || !column.type.is_bytes()) write_zones(values, footer_.granule_rows, bytes);
   const Extent both = append(bytes);

@@ -13,8 +13,9 @@ std::vector<ScanPiece> pieces_of(const GroupReader& group, std::span<const uint8
                                  std::span<const uint64_t> proven) {
   std::vector<ScanPiece> pieces;
   for (size_t granule = 0; granule < possible.size(); ++granule) {
+    if (possible[granule] == 0) continue;
     const size_t end = std::min((granule + 1) * group.granule_rows(), group.rows());
-    for (size_t row = granule * group.granule_rows(); possible[granule] != 0 && row < end;) {
+    for (size_t row = granule * group.granule_rows(); row < end;) {
       if (row % batch_rows == 0 || pieces.empty() || pieces.back().begin + pieces.back().rows != row) {
         pieces.push_back({.begin = static_cast<uint32_t>(row), .proven = ~uint64_t{0}});
       }
@@ -54,9 +55,11 @@ class ScanPruner {
     const auto narrow = [&](const Buffer<uint8_t>& outcomes, size_t condition) {
       std::ranges::transform(possible, outcomes, possible.begin(), std::bit_and());
       left = possible.size() - std::ranges::count(possible, 0);
-      for (size_t granule = 0; left > 0 && condition < 64 && granule < outcomes.size(); ++granule) {
-        proven[granule] |= static_cast<uint64_t>(outcomes[granule] == Outcomes::may_be_true) << condition;
-      }
+      if (left == 0 || condition >= 64) return;
+      std::transform(proven.begin(), proven.end(), outcomes.begin(), proven.begin(),
+                     [condition](uint64_t bits, uint8_t outcome) {
+                       return bits | (static_cast<uint64_t>(outcome == Outcomes::may_be_true) << condition);
+                     });
     };
     for (const ColumnHint& hint : request_.hints) narrow(by_all().outcomes(hint, group), SIZE_MAX);
     for (size_t i = 0; left > 0 && i < request_.conditions.size(); ++i) {

@@ -46,7 +46,8 @@ class NumberExtreme final : public AggregateOf<State> {
       for (size_t i = 0; i < best.size(); ++i) best[i] = beats<greatest>(values[i], best[i]) ? values[i] : best[i];
     }
     for (const T value : values) best[0] = beats<greatest>(value, best[0]) ? value : best[0];
-    this->at(state).add(Ranks::rank(Ranks::key(std::ranges::min(best, [](T a, T b) { return beats<greatest>(a, b); }))));
+    this->at(state).add(
+        Ranks::rank(Ranks::key(std::ranges::min(best, [](T a, T b) { return beats<greatest>(a, b); }))));
   }
 
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {

@@ -120,7 +120,7 @@ class Count final : public AggregateOf<SumState<uint64_t>> {
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
     if (with_condition_) {
       add_in_any_order<SumState<uint64_t>>(states, groups, arguments[0].flatten().values<uint8_t>().data(),
-               [](auto& state, uint8_t flag) { state.sum += flag != 0 ? 1 : 0; });
+                                           [](auto& state, uint8_t flag) { state.sum += flag != 0 ? 1 : 0; });
     } else {
       add_in_any_order<SumState<uint64_t>>(states, groups, groups.data(), [](auto& state, uint32_t) { ++state.sum; });
     }

@@ -110,6 +110,11 @@ Binding bind_like(Call& call) {
   const std::string escape = call.size() == 3 ? call.constant_string(2) : "\\";
   call.expect(2, escape.size() == 1, "one character");
   if (call.type(0).is_enum()) call.convert(0, TypeId::string);
+  const auto is_ascii = [](char c) { return static_cast<uint8_t>(c) < 0x80; };
+  if (any_case && call.size() == 2 && call.type(0).is_string() && call.type(1).is_string() && call.is_constant(1) &&
+      !call.constant(1).is_null() && std::ranges::all_of(call.constant_string(1), is_ascii)) {
+    return call.call("like", {call.call("lower", {call.argument(0)}), call.call("lower", {call.argument(1)})});
+  }
   const PatternArgument<Like> patterns(call, 1, [escape](Text pattern) {
     return escape == "\\" ? Like(pattern, any_case) : Like(with_backslashes(pattern, escape[0]), any_case);
   });

@@ -78,6 +78,29 @@ TEST(Column, TakesAboutTheBitsThatItsDataNeeds) {
   EXPECT_LT(bits(TypeId::string, [](size_t row) { return fmt::format("{:016x}", hash_word(row)); }), 65);
 }
 
+TEST(Column, LongTextComesBackWhoeverEncodedIt) {
+  constexpr size_t rows = 120'000;
+  TaskPool pool(3);
+  // All different, which are stored plain; and repeated, which get a dictionary of several megabytes.
+  for (const size_t distinct : {rows, rows * 3 / 4}) {
+    StringBuilder lines;
+    for (size_t row = 0; row < rows; ++row) {
+      const uint64_t bits = hash_word(row % distinct);
+      lines.push(fmt::format("{} asked the billing service for invoice {}, which took {} ms and gave status {}",
+                             bits % 999'983, row % distinct, bits % 977, bits % 3 == 0 ? "ok" : "not found"));
+    }
+    const Vector values = lines.finish();
+    const EncodedInMemory alone(TypeId::string, {&values, 1}, {.effort = Effort::full});
+    const EncodedInMemory shared(TypeId::string, {&values, 1}, {.effort = Effort::full, .workers = Workers(pool, 0)});
+    EXPECT_EQ(alone.size(), shared.size());
+    EXPECT_LT(shared.size(), values.byte_size() / 4);
+    EXPECT_TRUE(same_bits(TypeId::string, shared.open()->read(0, rows, nullptr), values));
+    const Vector lengths = shared.open({.type = TypeId::uint64, .lengths = true})->read(0, rows, nullptr);
+    EXPECT_TRUE(std::ranges::equal(lengths.values<uint64_t>(), values.values<std::string_view>(), {}, {},
+                                   &std::string_view::size));
+  }
+}
+
 TEST(Column, DamageIsFoundBeforeUse) {
   const Vector values = RandomVectors(3).make(TypeId::uint64, 5000);
   EncodedInMemory stored(TypeId::uint64, {&values, 1}, {});
