@@ -1,4 +1,4 @@
-#include "encoding/lanes.h"
+#include "stoa/encoding/lanes.h"
 
 #include <algorithm>
 #include <array>

@@ -1,9 +1,9 @@
 #include <bit>
 
-#include "encoding/lanes.h"
 #include "encoding/number_block.h"
 #include "encoding/number_scheme.h"
 #include "stoa/columns/order_key.h"
+#include "stoa/encoding/lanes.h"
 
 namespace stoa {
 namespace {

@@ -3,11 +3,11 @@
 #include <numeric>
 #include <optional>
 
-#include "encoding/lanes.h"
 #include "encoding/number_block.h"
 #include "encoding/number_scheme.h"
 #include "stoa/columns/order_key.h"
 #include "stoa/columns/sort.h"
+#include "stoa/encoding/lanes.h"
 
 namespace stoa {
 namespace {

@@ -101,9 +101,12 @@ void SymbolEncoder::improve(std::span<const std::string_view> sample, size_t sha
     size_t previous = symbol_count;
     parse(text.substr(text.size() - (text.size() / share)), [&](size_t code) {
       ++uses[code];
-      if (previous < symbol_count && size_t{lengths_[previous]} + lengths_[code] <= width_) {
-        ++pairs[static_cast<uint32_t>((previous * symbol_count) + code)];
-      }
+      const auto count_pair = [&](size_t next) {
+        if (size_t{lengths_[previous]} + lengths_[next] <= width_) ++pairs[(previous * symbol_count) + next];
+      };
+      if (previous < symbol_count) count_pair(code);
+      // Without this, symbols that are all of one length could only double.
+      if (previous < symbol_count && code >= single_bytes) count_pair(heads_[code] & 0xFF);
       previous = code;
     });
   }

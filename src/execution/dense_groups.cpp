@@ -33,12 +33,16 @@ bool DenseGroups::find_or_add(const Vector& keys, std::span<uint32_t> groups) {
   if (max - min < groups.size() / 4 && has_all(min, max + 1)) return true;
 
   constexpr size_t prefetch_distance = 32;
+  constexpr size_t cached_words = 1 << 16;
   const size_t words = layout_.row_words();
   uint64_t* const rows = rows_.row(0);
-  for (size_t i = 0; i < groups.size(); ++i) {
-    __builtin_prefetch(rows + (groups[std::min(i + prefetch_distance, groups.size() - 1)] * words), 1);
+  size_t i = 0;
+  for (; (max - min) * words > cached_words && i + prefetch_distance < groups.size(); ++i) {
+    __builtin_prefetch(rows + (groups[i + prefetch_distance] * words), 1);
     rows[groups[i] * words] = 1;
   }
+#pragma GCC unroll 4
+  for (const uint32_t group : groups.subspan(i)) rows[group * words] = 1;
   return true;
 }
 

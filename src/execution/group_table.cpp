@@ -12,10 +12,13 @@ namespace {
 constexpr size_t probe_step = 256;
 
 /// Slots for each group, at least. Collisions cost more in mispredicted branches than slots do in cache.
-constexpr size_t slots_per_group = 4;
+constexpr size_t slots_per_group = 3;
 
 /// A table with more slots than this is taken not to fit in the core's own cache.
 constexpr size_t cached_slots = 1 << 16;
+
+/// Up to this many slots, a table grows fourfold.
+constexpr size_t most_spare_slots = 1 << 19;
 
 size_t slot_bits_of(uint64_t hash) { return hash >> 24; }
 
@@ -78,7 +81,9 @@ GroupLayout::GroupLayout(std::span<const size_t> part_widths, std::vector<const 
   size_t bytes = 0;
   for (const size_t width : {8, 4, 2, 1}) {
     for (size_t i = 0; i < part_widths.size(); ++i) {
-      if (part_widths[i] == width) parts_[i] = {.width = width, .byte = std::exchange(bytes, bytes + width)};
+      if (part_widths[i] != width) continue;
+      parts_[i] = {.width = width, .byte = std::exchange(bytes, bytes + width)};
+      packing_order_.push_back(i);
     }
   }
   row_words_ = key_words_ = std::max<size_t>(1, (bytes + 7) / 8);
@@ -88,8 +93,9 @@ GroupLayout::GroupLayout(std::span<const size_t> part_widths, std::vector<const 
 }
 
 Buffer<uint64_t> GroupLayout::pack(std::span<const Vector> parts, size_t rows) const {
-  Buffer<uint64_t> keys(rows * key_words_, 0);
-  for (size_t i = 0; i < parts.size(); ++i) {
+  Buffer<uint64_t> keys(rows * key_words_);
+  if (parts.empty()) std::ranges::fill(keys, 0);
+  for (const size_t i : packing_order_) {
     const Vector flat = parts[i].slice(0, rows).flatten();
     visit_width(parts_[i].width, [&]<typename T>() {
       with_key_words([&]<size_t Words>() {
@@ -97,7 +103,9 @@ Buffer<uint64_t> GroupLayout::pack(std::span<const Vector> parts, size_t rows) c
         const size_t shift = parts_[i].byte % 8 * 8;
         const T* __restrict from = flat.values<T>().data();
         uint64_t* __restrict to = keys.data() + (parts_[i].byte / 8);
-        for (size_t row = 0, end = rows; row < end; ++row) to[row * words] |= static_cast<uint64_t>(from[row]) << shift;
+        for (size_t row = 0, end = rows; row < end; ++row) {
+          to[row * words] = shift == 0 ? from[row] : to[row * words] | (static_cast<uint64_t>(from[row]) << shift);
+        }
       });
     });
   }
@@ -149,7 +157,8 @@ void GroupTable::reserve(size_t groups) {
 void GroupTable::reserve_slots(size_t groups) {
   if (groups * slots_per_group <= slots_.size()) return;
   if (groups >= UINT32_MAX / 8) throw Error(ErrorCode::too_many_rows, "Too many groups in one table: {}", groups);
-  slots_ = Buffer<uint32_t>(std::bit_ceil(groups * slots_per_group), 0);
+  slots_ = Buffer<uint32_t>(
+      std::bit_ceil(std::max(groups * slots_per_group, std::min(4 * slots_.size(), most_spare_slots))), 0);
   const size_t mask = slots_.size() - 1;
   std::array<uint32_t, probe_step> starts;
   for (uint32_t group = 0; group < size();) {
@@ -225,6 +234,10 @@ void GroupTable::find_or_add(const uint64_t* keys, size_t stride, std::span<uint
 }
 
 void GroupTable::add_unchecked(const uint64_t* keys, std::span<uint32_t> groups) {
+  if (layout_.functions().empty()) {
+    std::copy_n(keys, groups.size() * layout_.key_words(), rows_.extend(groups.size()));
+    return rows_.end_at(size() + groups.size());
+  }
   rows_.prepare(groups.size());
   layout_.with_key_words([&]<size_t Words>() {
     const size_t words = Words == 0 ? layout_.key_words() : Words;

@@ -52,6 +52,8 @@ class GroupLayout {
   };
 
   std::vector<Place> parts_;
+  /// The places of the parts, by where they lie.
+  std::vector<size_t> packing_order_;
   size_t key_words_ = 0;
   size_t row_words_ = 0;
   std::vector<const AggregateFunction*> functions_;
@@ -121,6 +123,7 @@ class GroupTable {
   void find(const uint64_t* keys, std::span<uint32_t> groups) const;
 
   /// Adds a group for each of the keys, even if it has one. Until forget_keys(), find_or_add() may not be called.
+  /// Without functions, `groups` only says how many.
   void add_unchecked(const uint64_t* keys, std::span<uint32_t> groups);
 
   /// Takes over `count` rows of another table with what their states own, or throws and takes none. Those whose key it

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "stoa/encoding/lanes.h"
+
 namespace stoa {
 namespace {
 
@@ -26,6 +28,14 @@ Buffer<uint8_t> flag_run_starts(std::span<const Vector> keys, size_t rows) {
     });
   }
   return flags;
+}
+
+/// Gives each row the value of its run. Requires: both are padded like a Buffer.
+void spread_over_runs(const uint32_t* of_runs, const Selection& run_starts, uint32_t* out) {
+  const std::span<const uint64_t> starts = run_starts.words();
+  Buffer<uint64_t> ends(starts.size());
+  for (size_t i = 0; i < ends.size(); ++i) ends[i] = (starts[i] >> 1) | (i + 1 < ends.size() ? starts[i + 1] << 63 : 0);
+  Lanes<uint32_t>::expand_runs(of_runs, reinterpret_cast<const uint8_t*>(ends.data()), run_starts.size(), out);
 }
 
 KeyParts filter_parts(std::span<const Vector> parts, const Selection& selection) {
@@ -130,8 +140,7 @@ void PartialGroups::add(std::span<const Vector> keys, size_t rows, std::span<con
       Buffer<uint32_t> of_runs(runs);
       find_groups(filter_parts(keys, run_starts), of_runs);
       if (inputs.empty()) return;
-      std::ranges::transform(flags, groups.begin(),
-                             [at = of_runs.data() - 1](uint8_t flag) mutable { return *(at += flag); });
+      spread_over_runs(of_runs.data(), run_starts, groups.data());
     }
   }
   for (const auto& [function, arguments] : inputs) {
@@ -148,7 +157,7 @@ void PartialGroups::make_room() {
   set_aside();
   if (unchecked_fills_ > 0) {
     --unchecked_fills_;
-  } else if (lookups_per_group < 1.4) {
+  } else if (lookups_per_group < (table_limit_ == small_table_limit ? 2.5 : 1.6)) {
     unchecked_fills_ = 32;
     table_limit_ = small_table_limit;
   }

@@ -35,10 +35,8 @@ class alignas(64) Candidates {
     if (batch.rows == 0) return;
     // Cutting a batch by itself leaves the strings of its dropped rows undecoded.
     if (batch.rows / 2 > wanted_) batch = cut(batch);
-    rows_ += batch.rows;
-    bytes_ += sorting_bytes(batch);
-    batches_.push_back(std::move(batch));
-    if (rows_ / 2 < wanted_) return;
+    keep(std::move(batch));
+    if (rows_ / 2 < wanted_ || try_cutting_by_sample()) return;
     batches_ = {cut(Batch::concat(batches_))};
     rows_ = batches_[0].rows;
     bytes_ = sorting_bytes(batches_[0]);
@@ -51,6 +49,44 @@ class alignas(64) Candidates {
   [[nodiscard]] Batch within_bound(Batch batch) const {
     if (bound_ == nullptr || !bound_->is_set()) return batch;
     return batch.filter(bound_->admit(batch.columns[keys_[0].column]));
+  }
+
+  /// Takes the bound from a sample of many rows, which leaves some too many but copies none twice.
+  bool try_cutting_by_sample() {
+    constexpr size_t sample_step = 128;
+    if (bound_ == nullptr || wanted_ < sample_step * few_rows) return false;
+    std::vector<Vector> samples;
+    for (const Batch& batch : batches_) {
+      Buffer<uint32_t> rows;
+      for (uint32_t row = 0; row < batch.rows; row += sample_step) rows.push_back(row);
+      samples.push_back(batch.columns[keys_[0].column].take(rows));
+    }
+    const SortColumn sample{.values = Vector::concat(samples), .order = keys_[0].order};
+    const auto place = static_cast<size_t>(1.1 * static_cast<double>(wanted_) / static_cast<double>(rows_) *
+                                           static_cast<double>(sample.values.size()));
+    const Value guess = sample.values.value(sort_rows({&sample, 1}, sample.values.size(), {}, place, place + 1)[0]);
+    SortBound trial(keys_[0].order);
+    trial.tighten(guess);
+    size_t within = 0;
+    for (const Batch& batch : batches_) within += trial.admit(batch.columns[keys_[0].column]).count();
+    if (within < wanted_ || within > wanted_ + (wanted_ / 2)) return false;
+    bound_->tighten(guess);
+    for (Batch& batch : take()) keep(compacted(std::move(batch)));
+    return true;
+  }
+
+  void keep(Batch batch) {
+    if (batch.rows == 0) return;
+    rows_ += batch.rows;
+    bytes_ += sorting_bytes(batch);
+    batches_.push_back(std::move(batch));
+  }
+
+  static Batch compacted(Batch batch) {
+    for (Vector& column : batch.columns) {
+      if (!is_number(column.physical())) column = column.compact();
+    }
+    return batch;
   }
 
   /// The first `wanted_` of the rows, and perhaps a few more, in any order.
@@ -66,10 +102,7 @@ class alignas(64) Candidates {
       batch = batch.take(sorted_rows(batch, keys_, 0, wanted_));
       tighten(wanted_ - 1);
     }
-    for (Vector& column : batch.columns) {
-      if (!is_number(column.physical())) column = column.compact();
-    }
-    return batch;
+    return compacted(std::move(batch));
   }
 
   std::span<const step::SortKey> keys_;

@@ -18,14 +18,23 @@ size_t find_with_lanes(std::string_view text, std::string_view needle) {
   const hn::CappedTag<uint8_t, 64> tag;
   const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
   const size_t last = needle.size() - 1;
+  const size_t lanes = hn::Lanes(tag);
+  const auto wanted = [&](size_t i) HWY_ATTR { return hn::Set(tag, static_cast<uint8_t>(needle[i])); };
+  const auto first_byte = wanted(0);
+  const auto middle_byte = wanted(last / 2);
+  const auto last_byte = wanted(last);
+  const auto agrees = [&](const uint8_t* from) HWY_ATTR {
+    return hn::And(hn::And(hn::Eq(hn::LoadU(tag, from), first_byte), hn::Eq(hn::LoadU(tag, from + last), last_byte)),
+                   hn::Eq(hn::LoadU(tag, from + (last / 2)), middle_byte));
+  };
   size_t at = 0;
-  for (size_t wasted = 0; at + last + hn::Lanes(tag) <= text.size() && wasted <= 8 * at + 1024; at += hn::Lanes(tag)) {
-    const auto agrees = [&](size_t i) HWY_ATTR {
-      return hn::Eq(hn::LoadU(tag, bytes + at + i), hn::Set(tag, static_cast<uint8_t>(needle[i])));
-    };
+  for (size_t wasted = 0; at + last + lanes <= text.size() && wasted <= 8 * at + 1024; at += lanes) {
+    while (at + last + (3 * lanes) <= text.size() &&
+           hn::AllFalse(tag, hn::Or(agrees(bytes + at), agrees(bytes + at + lanes)))) {
+      at += 2 * lanes;
+    }
     uint64_t candidates = 0;
-    hn::StoreMaskBits(tag, hn::And(hn::And(agrees(0), agrees(last)), agrees(last / 2)),
-                      reinterpret_cast<uint8_t*>(&candidates));
+    hn::StoreMaskBits(tag, agrees(bytes + at), reinterpret_cast<uint8_t*>(&candidates));
     for (; candidates != 0; candidates &= candidates - 1, wasted += needle.size()) {
       const size_t start = at + std::countr_zero(candidates);
       if (std::memcmp(bytes + start, needle.data(), needle.size()) == 0) return start;

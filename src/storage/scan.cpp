@@ -3,6 +3,7 @@
 #include <boost/container/small_vector.hpp>
 #include <deque>
 
+#include "stoa/base/scope_exit.h"
 #include "stoa/columns/sort_bound.h"
 #include "stoa/functions/evaluator.h"
 #include "storage/scan_plan.h"
@@ -10,7 +11,11 @@
 namespace stoa {
 namespace {
 
-constexpr size_t morsel_rows = 4 * batch_rows;
+/// The first morsels are half as long, for a LIMIT that they may satisfy.
+constexpr size_t morsel_rows = 8 * batch_rows;
+constexpr size_t short_morsel_pieces = 128;
+/// Neighbouring pieces of nothing but narrow numbers are read as one batch, of up to this many bytes.
+constexpr size_t joined_piece_bytes = 64 << 10;
 
 /// One test that rows must pass: a condition of the request, or its bound.
 struct RowTest {
@@ -120,6 +125,7 @@ class Scan final : public BatchSource {
     uint64_t rows = 0;
     for (const ScanPiece& piece : plan_.pieces) rows += piece.rows;
     control.total_rows_to_read += rows;
+    joined_rows_ = joined_piece_bytes / row_bytes();
   }
 
   ~Scan() override {
@@ -142,7 +148,8 @@ class Scan final : public BatchSource {
 
   Morsel next() override {
     const size_t begin = next_piece_;
-    for (size_t rows = 0; rows < morsel_rows && next_piece_ < plan_.pieces.size();) {
+    const size_t most_rows = begin < short_morsel_pieces ? morsel_rows / 2 : morsel_rows;
+    for (size_t rows = 0; rows < most_rows && next_piece_ < plan_.pieces.size();) {
       rows += plan_.pieces[next_piece_++].rows;
     }
     if (begin == next_piece_) return {};
@@ -152,7 +159,43 @@ class Scan final : public BatchSource {
   [[nodiscard]] bool is_streaming() const override { return false; }
 
  private:
-  using Tests = boost::container::small_vector<RowTest*, 8>;
+  /// A test, with what it has done in one morsel. Threads would fight over counts that they shared for each batch.
+  struct RunningTest {
+    RowTest* test = nullptr;
+    uint64_t rows_tested = 0;
+    uint64_t rows_passed = 0;
+    uint64_t rows_tested_first = 0;
+  };
+  using Tests = boost::container::small_vector<RunningTest, 8>;
+
+  /// Of the columns that are read. Only for numbers is that known.
+  [[nodiscard]] size_t row_bytes() const {
+    std::vector<size_t> columns = request_.columns;
+    for (const RowTest& test : tests_) columns.append_range(test.columns);
+    std::ranges::sort(columns);
+    columns.erase(std::ranges::unique(columns).begin(), columns.end());
+    size_t bytes = 1;
+    for (const size_t column : columns) {
+      const Physical physical = request_.layout->columns[column].type.physical();
+      bytes += is_number(physical) ? byte_width(physical) : joined_piece_bytes;
+    }
+    return bytes;
+  }
+
+  /// Takes the piece at `index`, and moves that past it and those before `end` that are read with it. Taking them lets
+  /// go of a row group, and of what was decoded from it, after its last rows.
+  [[nodiscard]] ScanPiece take_pieces(size_t& index, size_t end) {
+    ScanPiece piece = std::move(plan_.pieces[index++]);
+    for (; index < end && !request_.bound; ++index) {
+      ScanPiece& next = plan_.pieces[index];
+      if (next.group != piece.group || next.begin != piece.begin + piece.rows || next.proven != piece.proven ||
+          piece.rows + next.rows > joined_rows_) {
+        break;
+      }
+      piece.rows += std::exchange(next, {}).rows;
+    }
+    return piece;
+  }
 
   [[nodiscard]] size_t filter_on(size_t column) {
     std::vector<ScanReport::Filter>& filters = report_.filters;
@@ -169,7 +212,7 @@ class Scan final : public BatchSource {
     }
     if (request_.shortcuts.reorder_conditions) std::ranges::sort(ranks);
     Tests tests;
-    for (const auto& rank : ranks) tests.push_back(&tests_[std::get<size_t>(rank)]);
+    for (const auto& rank : ranks) tests.push_back({&tests_[std::get<size_t>(rank)]});
     return tests;
   }
 
@@ -182,10 +225,22 @@ class Scan final : public BatchSource {
   }
 
   void read(size_t begin, size_t end, const BatchConsumer& consume) {
-    const Tests tests = ordered_tests();
-    for (size_t index = begin; index < end && !is_past_bound(index); ++index) {
-      // Taking the piece lets go of a row group, and of what was decoded from it, after its last rows.
-      const ScanPiece piece = std::move(plan_.pieces[index]);
+    Tests tests = ordered_tests();
+    uint64_t granules = 0;
+    uint64_t rows = 0;
+    uint64_t bytes = 0;
+    const ScopeExit count([&] {
+      granules_read_.fetch_add(granules, std::memory_order_relaxed);
+      control_.read_rows.fetch_add(rows, std::memory_order_relaxed);
+      control_.read_bytes.fetch_add(bytes, std::memory_order_relaxed);
+      for (const RunningTest& run : tests) {
+        run.test->rows_tested.fetch_add(run.rows_tested, std::memory_order_relaxed);
+        run.test->rows_passed.fetch_add(run.rows_passed, std::memory_order_relaxed);
+        run.test->rows_tested_first.fetch_add(run.rows_tested_first, std::memory_order_relaxed);
+      }
+    });
+    for (size_t index = begin; index < end && !is_past_bound(index);) {
+      const ScanPiece piece = take_pieces(index, end);
       Survivors survivors(piece, request_.layout->columns.size());
       apply({tests.data(), tests.size()}, piece, survivors);
       Batch batch{.rows = survivors.batch().rows};
@@ -193,33 +248,34 @@ class Scan final : public BatchSource {
       for (size_t i = 0; batch.rows > 0 && i < request_.columns.size(); ++i) {
         batch.columns.push_back(survivors.read(request_.columns[i]));
       }
-      granules_read_.fetch_add(piece.granules_begun(), std::memory_order_relaxed);
-      control_.read_rows.fetch_add(piece.rows, std::memory_order_relaxed);
-      control_.read_bytes.fetch_add(survivors.bytes_read(), std::memory_order_relaxed);
+      granules += piece.granules_begun();
+      rows += piece.rows;
+      bytes += survivors.bytes_read();
       if (batch.rows > 0) consume(std::move(batch));
     }
   }
 
-  void apply(std::span<RowTest* const> tests, const ScanPiece& piece, Survivors& survivors) const {
+  void apply(std::span<RunningTest> tests, const ScanPiece& piece, Survivors& survivors) const {
     boost::container::small_vector<size_t, 8> filters_begun;
     while (!tests.empty() && survivors.batch().rows > 0) {
-      RowTest& test = *tests.front();
+      RunningTest& run = tests.front();
+      const RowTest& test = *run.test;
       tests = tests.subspan(1);
       if (test.condition ? piece.is_proven(*test.condition) : !request_.bound->is_set()) continue;
-
       for (const size_t column : test.columns) survivors.read(column);
       Selection passed = test.evaluator ? Selection::where(test.evaluator->evaluate(survivors.batch()).columns[0])
                                         : request_.bound->admit(survivors.read(request_.bounded_column));
-      test.rows_tested.fetch_add(passed.size(), std::memory_order_relaxed);
-      test.rows_passed.fetch_add(passed.count(), std::memory_order_relaxed);
+      run.rows_tested += passed.size();
+      run.rows_passed += passed.count();
       if (test.filter && !std::ranges::contains(filters_begun, *test.filter)) {
         filters_begun.push_back(*test.filter);
-        test.rows_tested_first.fetch_add(passed.size(), std::memory_order_relaxed);
+        run.rows_tested_first += passed.size();
       }
       survivors.keep(std::move(passed), [&](size_t column) {
         return std::ranges::count(request_.columns, column) > 0 ||
-               std::ranges::any_of(
-                   tests, [&](const RowTest* later) { return std::ranges::binary_search(later->columns, column); });
+               std::ranges::any_of(tests, [&](const RunningTest& later) {
+                 return std::ranges::binary_search(later.test->columns, column);
+               });
       });
     }
   }
@@ -230,6 +286,7 @@ class Scan final : public BatchSource {
   ScanReport& report_;
   ScanPlan plan_;
   std::deque<RowTest> tests_;
+  size_t joined_rows_ = 0;
   size_t next_piece_ = 0;
   std::atomic<uint64_t> granules_read_ = 0;
 
