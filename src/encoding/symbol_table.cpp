@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "stoa/base/buffer.h"
 #include "stoa/base/bytes.h"
 
 namespace stoa {
@@ -12,7 +13,7 @@ constexpr size_t single_bytes = 256;
 constexpr size_t head_bytes = 8;
 constexpr int slot_bits = 15;
 /// Each generation of symbols learns from one part in this many of the sample. Short symbols show in little text.
-constexpr std::array<size_t, 7> generation_shares = {8, 8, 4, 4, 2, 1, 1};
+constexpr std::array<size_t, 7> generation_shares = {8, 8, 4, 2, 1, 1, 1};
 /// A symbol that has a tail is found by as many of its first bytes as it has of these, which saves lookups.
 constexpr std::array<size_t, 3> hashed_lengths = {9, 12, 15};
 
@@ -49,7 +50,9 @@ SymbolEncoder::SymbolEncoder(std::span<const std::string_view> sample, SymbolWid
     : width_(static_cast<size_t>(width)), slots_(size_t{1} << slot_bits) {
   for (size_t code = 0; code < single_bytes; ++code) heads_[code] = code;
   lengths_.fill(1);
-  for (const size_t share : generation_shares) improve(sample, share);
+  // Narrow symbols are for little text, which would take less time to encode than to learn from.
+  const size_t generations = generation_shares.size() - (width == SymbolWidth::narrow ? 2 : 0);
+  for (const size_t share : std::span(generation_shares).first(generations)) improve(sample, share);
 }
 
 [[gnu::always_inline]] inline size_t SymbolEncoder::longest_match(UInt128 text, size_t most) const {
@@ -75,6 +78,10 @@ SymbolEncoder::SymbolEncoder(std::span<const std::string_view> sample, SymbolWid
   return best;
 }
 
+[[gnu::always_inline]] inline size_t SymbolEncoder::longest_match(const char* text) const {
+  return longest_match(load<UInt128>(text), width_ == head_bytes ? head_bytes : sizeof(UInt128));
+}
+
 template <typename Use>
 void SymbolEncoder::parse(std::string_view text, const Use& use) const {
   while (!text.empty()) {
@@ -83,10 +90,8 @@ void SymbolEncoder::parse(std::string_view text, const Use& use) const {
       UInt128 rest = 0;
       std::memcpy(&rest, text.data(), text.size());
       code = longest_match(rest, text.size());
-    } else if (width_ == head_bytes) {
-      code = longest_match(load<UInt128>(text.data()), head_bytes);
     } else {
-      code = longest_match(load<UInt128>(text.data()), sizeof(UInt128));
+      code = longest_match(text.data());
     }
     use(code);
     text.remove_prefix(lengths_[code]);
@@ -96,7 +101,9 @@ void SymbolEncoder::parse(std::string_view text, const Use& use) const {
 /// Parses the sample, and keeps those of the symbols used, and of the neighbours joined, that cover most bytes.
 void SymbolEncoder::improve(std::span<const std::string_view> sample, size_t share) {
   std::array<uint32_t, symbol_count> uses{};
-  boost::unordered_flat_map<uint32_t, uint32_t> pairs;
+  size_t bytes_seen = 0;
+  for (const std::string_view text : sample) bytes_seen += text.size() / share;
+  boost::unordered_flat_map<uint32_t, uint32_t> pairs(bytes_seen / 2);
   for (const std::string_view text : sample) {
     size_t previous = symbol_count;
     parse(text.substr(text.size() - (text.size() / share)), [&](size_t code) {
@@ -155,17 +162,30 @@ void SymbolEncoder::write_table(std::string& out) const {
 }
 
 void SymbolEncoder::encode(std::string_view text, std::string& out) const {
+  Buffer<uint16_t> codes(text.size() + 1);
+  // Each code waits for the one before, so the halves of a long text are parsed side by side.
+  constexpr size_t least_halved_bytes = 4096;
+  std::string_view back = text.substr(text.size() < least_halved_bytes ? text.size() : text.size() / 2);
+  std::string_view front = text.substr(0, text.size() - back.size());
+  uint16_t* const back_codes = codes.data() + front.size();
+  uint16_t* front_end = codes.data();
+  uint16_t* back_end = back_codes;
+  while (std::min(front.size(), back.size()) >= sizeof(UInt128)) {
+    front.remove_prefix(lengths_[*front_end++ = longest_match(front.data())]);
+    back.remove_prefix(lengths_[*back_end++ = longest_match(back.data())]);
+  }
+  parse(front, [&](size_t code) { *front_end++ = code; });
+  parse(back, [&](size_t code) { *back_end++ = code; });
+  std::memmove(front_end, back_codes, (back_end - back_codes) * sizeof(uint16_t));
+  const size_t count = (front_end - codes.data()) + (back_end - back_codes);
+  codes[count] = 0;
+
   const size_t start = out.size();
-  out.resize(start + (text.size() * 3 / 2) + 8);
-  char* pairs = out.data() + start;
-  size_t count = 0;
-  size_t previous = 0;
-  parse(text, [&](size_t code) {
-    store(pairs + (count / 2 * 3), static_cast<uint32_t>(count % 2 == 0 ? code : previous | (code << 12)));
-    previous = code;
-    ++count;
-  });
-  out.resize(start + ((count + 1) / 2 * 3));
+  const size_t pairs = (count + 1) / 2;
+  out.resize(start + (3 * pairs) + 1);
+  char* to = out.data() + start;
+  for (size_t i = 0; i < pairs; ++i) store(to + (3 * i), codes[2 * i] | (uint32_t{codes[(2 * i) + 1]} << 12));
+  out.pop_back();
 }
 
 bool is_sound_symbol_table(std::string_view table, SymbolWidth width) {

@@ -36,6 +36,8 @@ class SymbolEncoder {
 
  private:
   [[nodiscard]] size_t longest_match(UInt128 text, size_t most) const;
+  /// Requires: `text` has 16 bytes or more.
+  [[nodiscard]] size_t longest_match(const char* text) const;
   /// Calls `use(code)` for the longest symbol at each step through `text`.
   template <typename Use>
   void parse(std::string_view text, const Use& use) const;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "encoding/block_list.h"
 #include "encoding/symbol_table.h"
 #include "stoa/base/bytes.h"
 
@@ -30,7 +31,9 @@ void require_of_text(bool condition) {
 }
 
 bool is_hex(std::span<const std::string_view> strings, char first_letter) {
+  size_t index = 0;
   return std::ranges::all_of(strings, [&](std::string_view text) {
+    prefetch_later_string(strings, index++);
     uint8_t others = 0;
     for (const char c : text) others |= static_cast<uint8_t>(c - '0') > 9 && static_cast<uint8_t>(c - first_letter) > 5;
     return others == 0;

@@ -272,13 +272,21 @@ class ColumnDecoder {
     return owner_ == nullptr ? Vector() : Vector::from_bytes(physical, Buffer<char>(bytes));
   }
 
+  /// Works on a copy of a ByteReader, which can stay in registers.
+  template <typename Use>
+  [[gnu::flatten]] void for_each_string(const Type& type, size_t rows, Use use) {
+    std::conditional_t<std::is_same_v<Input, ByteReader>, Input, Input&> input = *input_;
+    for (size_t row = 0; row < rows; ++row) use(get_string_value(type, input));
+    if constexpr (std::is_same_v<Input, ByteReader>) *input_ = input;
+  }
+
   Vector strings(const Type& type, size_t rows) {
     if (owner_ == nullptr) {
-      for (size_t row = 0; row < rows; ++row) std::ignore = get_string_value(type, *input_);
+      for_each_string(type, rows, [](std::string_view /*text*/) {});
       return {};
     }
     Buffer<std::string_view> views(rows);
-    for (std::string_view& view : views) view = get_string_value(type, *input_);
+    for_each_string(type, rows, [next = views.data()](std::string_view text) mutable { *next++ = text; });
     return {std::move(views), *owner_};
   }
 
