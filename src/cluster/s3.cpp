@@ -4,7 +4,6 @@
 #include <re2/re2.h>
 #include <spdlog/spdlog.h>
 
-#include <boost/algorithm/hex.hpp>
 #include <pugixml.hpp>
 #include <random>
 #include <thread>
@@ -12,6 +11,7 @@
 #include "cluster/crypto.h"
 #include "stoa/base/error.h"
 #include "stoa/base/text.h"
+#include "stoa/network/percent_escapes.h"
 
 namespace stoa {
 namespace {
@@ -21,27 +21,6 @@ constexpr size_t s3_read_bytes = 16 << 20;
 
 /// Parts double in size with each thousand, as there can be only ten thousand.
 constexpr size_t s3_part_bytes = 16 << 20;
-
-std::string percent_encoded(std::string_view text, std::string_view kept = {}) {
-  std::string encoded;
-  for (const char c : text) {
-    const bool is_plain =
-        std::isalnum(static_cast<unsigned char>(c)) != 0 || std::string_view("-._~").contains(c) || kept.contains(c);
-    encoded += is_plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return encoded;
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const std::string digits(text.substr(i + 1, 2));
-    const bool is_escape = text[i] == '%' && RE2::FullMatch(digits, "[[:xdigit:]]{2}");
-    decoded += is_escape ? boost::algorithm::unhex(digits)[0] : text[i];
-    i += is_escape ? 2 : 0;
-  }
-  return decoded;
-}
 
 std::string variable(const char* name) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any once threads run
@@ -148,7 +127,7 @@ S3Bucket::S3Bucket(std::string_view address, std::optional<S3Credentials> creden
     name_ = key_.substr(0, key_.find('/'));
     key_.erase(0, name_.size() + 1);
   }
-  key_ = percent_decoded(key_);
+  key_ = decoded_path(key_);
   if (name_.empty() || key_.empty()) throw Error(ErrorCode::bad_arguments, "The address of S3 lacks a bucket or a key");
 
   S3Config::Endpoint known;

@@ -6,6 +6,7 @@
 
 #include "stoa/base/error.h"
 #include "stoa/base/text.h"
+#include "stoa/network/percent_escapes.h"
 
 namespace stoa {
 namespace {
@@ -18,29 +19,10 @@ std::string_view take_until(std::string_view& text, char separator) {
 }
 
 template <typename T>
-std::optional<T> parse_whole(std::string_view text, int base = 10) {
+std::optional<T> parse_whole(std::string_view text) {
   T value{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   return error == std::errc{} && end == text.end() ? std::optional(value) : std::nullopt;
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string plain;
-  plain.reserve(text.size());
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != '%') {
-      plain += text[i] == '+' ? ' ' : text[i];
-      continue;
-    }
-    const auto byte = parse_whole<uint8_t>(text.substr(i + 1, 2), 16);
-    if (!byte || i + 2 >= text.size()) {
-      throw Error(ErrorCode::bad_arguments, "The URL has the bad escape {}", stoa::quoted_text(text.substr(i, 3)))
-          .with_hint("Write a percent sign as %25.");
-    }
-    plain += static_cast<char>(*byte);
-    i += 2;
-  }
-  return plain;
 }
 
 bool parse_flag(std::string_view name, std::string_view text) {
@@ -142,11 +124,11 @@ HttpOptions read_options(const HttpRequest& http) {
   Login in_url;
   for (std::string_view rest = http.query_string(); !rest.empty();) {
     std::string_view pair = take_until(rest, '&');
-    std::string name = percent_decoded(take_until(pair, '='));
+    std::string name = decoded_parameter(take_until(pair, '='));
     if (name == "user" || name == "password") {
-      (name == "user" ? in_url.user : in_url.password) = percent_decoded(pair);
+      (name == "user" ? in_url.user : in_url.password) = decoded_parameter(pair);
     } else if (!name.empty()) {
-      read_parameter(options, std::move(name), percent_decoded(pair));
+      read_parameter(options, std::move(name), decoded_parameter(pair));
     }
   }
   const auto prefer_header = [&](std::string& value, std::string_view name) {
