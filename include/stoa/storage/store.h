@@ -140,10 +140,9 @@ class Turn {
  public:
   virtual ~Turn() = default;
 
-  /// Brings this replica up to date, and keeps any from writing to the table until the claim's next commit or
-  /// let_writes_pass().
+  /// Brings this replica up to date, and keeps any from writing to the table until the claim's next commit or the
+  /// end of the turn.
   virtual void hold_writes() = 0;
-  virtual void let_writes_pass() = 0;
 };
 
 /// Has the replicas of tables agree on their edits, so that all hold the same parts. Thread-safe.

@@ -13,7 +13,6 @@ class ReplicaTurn final : public Turn {
   ReplicaTurn& operator=(const ReplicaTurn&) = delete;
 
   void hold_writes() override;
-  void let_writes_pass() override;
 
   /// The turn ends with it.
   [[nodiscard]] const MembershipPtr& membership() const { return membership_; }
@@ -22,6 +21,8 @@ class ReplicaTurn final : public Turn {
   std::optional<uint64_t> held_index;
 
  private:
+  void let_writes_pass();
+
   ReplicaHost& host_;
   const ReplicaPtr replica_;
   const MembershipPtr membership_;
