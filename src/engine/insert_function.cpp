@@ -7,6 +7,7 @@
 #include "engine/statements.h"
 #include "stoa/base/scope_exit.h"
 #include "stoa/base/text.h"
+#include "stoa/planner/path_pattern.h"
 #include "stoa/planner/remote_call.h"
 #include "stoa/planner/s3_call.h"
 #include "stoa/sql/printer.h"
@@ -73,7 +74,7 @@ void insert_into_file(const sql::Insert& insert, const sql::TableFunction& funct
   if (function.arguments.empty() || function.arguments.size() > 4) {
     throw Error(ErrorCode::number_of_arguments_doesnt_match, "Table function file takes 1 to 4 arguments");
   }
-  if (argument(0).find_first_of("*?{") != std::string::npos) {
+  if (is_pattern(argument(0))) {
     throw Error(ErrorCode::database_access_denied, "The path {} is a pattern, which can only be read",
                 stoa::quoted_text(argument(0)));
   }

@@ -8,7 +8,7 @@
 #include "stoa/base/error.h"
 #include "stoa/base/scope_exit.h"
 #include "stoa/base/text.h"
-#include "stoa/planner/url_call.h"
+#include "stoa/planner/path_pattern.h"
 
 namespace stoa {
 namespace {

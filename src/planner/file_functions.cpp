@@ -5,6 +5,7 @@
 #include "planner/parquet_scan.h"
 #include "planner/table_arguments.h"
 #include "stoa/base/text.h"
+#include "stoa/planner/path_pattern.h"
 #include "stoa/planner/s3_call.h"
 #include "stoa/planner/url_call.h"
 
@@ -149,8 +150,7 @@ class FileUnion {
 
 /// Where the file at `path` is, if it is Parquet that can be read in place: neither a pipe nor compressed whole.
 std::optional<std::string> seekable_parquet(const std::string& path, const FileEncoding& encoding, const Scope& scope) {
-  if (encoding.format.syntax != Syntax::parquet || encoding.compression != Compression::none ||
-      path.find_first_of("*?{") != std::string::npos) {
+  if (encoding.format.syntax != Syntax::parquet || encoding.compression != Compression::none || is_pattern(path)) {
     return std::nullopt;
   }
   const std::vector<std::string> found = scope.environment->find_files(path);
@@ -196,9 +196,7 @@ Plan open_file(const sql::TableFunction& function, const Scope& scope) {
   const TableArguments arguments(function, scope, 1, 4);
   const std::string pattern = arguments.text(0);
   FileUnion files(arguments.text(2));
-  for (const std::string& path : pattern.find_first_of("*?{") == std::string::npos
-                                     ? std::vector{pattern}
-                                     : scope.environment->find_files(pattern)) {
+  for (const std::string& path : is_pattern(pattern) ? scope.environment->find_files(pattern) : std::vector{pattern}) {
     const FileEncoding encoding = FileEncoding::of(path, arguments.text(1), arguments.text(3));
     const auto bytes = std::make_shared<LazyBytes>([environment = scope.environment, path, encoding] {
       return LazyBytes::Opened{environment->open_file(path), encoding.compression};

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "stoa/base/text.h"
+#include "stoa/planner/path_pattern.h"
 
 namespace stoa {
 namespace {
@@ -75,7 +76,7 @@ std::vector<S3Object> matching_objects(const S3Bucket& bucket) {
   if (!matcher.ok())
     throw Error(ErrorCode::cannot_compile_regexp, "The pattern {} cannot be used: {}", quoted_text(key),
                 matcher.error());
-  std::vector<S3Object> objects = bucket.list(key.substr(0, key.find_first_of("*?{")));
+  std::vector<S3Object> objects = bucket.list(std::string(fixed_start(key)));
   std::erase_if(objects, [&](const S3Object& object) { return !RE2::FullMatch(object.key, matcher); });
   return objects;
 }

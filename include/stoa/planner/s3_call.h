@@ -16,11 +16,6 @@ struct S3Call {
   [[nodiscard]] static S3Call of(const sql::TableFunction& function, const TextReader& text_of);
 };
 
-/// Whether it has `*`, `?` or braces.
-[[nodiscard]] inline bool is_pattern(std::string_view key) {
-  return key.find_first_of("*?{") != std::string_view::npos;
-}
-
 /// Those that the bucket's own key stands for. Throws if that is no pattern, and there is no such object.
 [[nodiscard]] std::vector<S3Object> matching_objects(const S3Bucket& bucket);
 

@@ -19,7 +19,4 @@ struct UrlCall {
   [[nodiscard]] static UrlCall of(const sql::TableFunction& function, const TextReader& text_of);
 };
 
-/// The texts that a pattern with `{a,b}` and `{1..9}` stands for. Throws if they are too many.
-[[nodiscard]] std::vector<std::string> without_braces(std::string_view pattern);
-
 }  // namespace stoa

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "stoa/base/text.h"
+#include "stoa/planner/path_pattern.h"
 #include "stoa/planner/table_function_names.h"
 #include "stoa/sql/printer.h"
 
