@@ -461,4 +461,11 @@ Schema full_schema(const Table& table) {
   return schema;
 }
 
+Schema stored_schema(const Table& table) {
+  Schema schema;
+  schema.reserve(table.layout->columns.size());
+  for (const StoredColumn& column : table.layout->columns) schema.push_back({column.name, column.type});
+  return schema;
+}
+
 }  // namespace stoa

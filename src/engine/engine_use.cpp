@@ -98,9 +98,7 @@ void check_engine_use(const Table& table, StatementContext& context) {
   if (!table.distributed) return;
   std::ignore = context.remote_table(table);
   if (!table.distributed->sharding_key) return;
-  Schema stored;
-  for (const StoredColumn& column : table.layout->columns) stored.push_back({column.name, column.type});
-  std::ignore = bind_sharding_key(*table.distributed->sharding_key, stored, context.plan_context());
+  std::ignore = bind_sharding_key(*table.distributed->sharding_key, stored_schema(table), context.plan_context());
 }
 
 void check_new_table(const Table& table, bool has_rows, StatementContext& context) {

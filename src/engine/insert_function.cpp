@@ -159,14 +159,12 @@ void insert_into_remote(const sql::Insert& insert, const sql::TableFunction& fun
       remote.columns.push_back(*found);
     }
   }
-  std::string structure;
-  for (const TableColumn& column : remote.columns)
-    structure +=
-        fmt::format("{}{} {}", structure.empty() ? "" : ", ", quoted_text(column.name, '`'), column.type.name());
+  Schema sent;
+  for (const TableColumn& column : remote.columns) sent.push_back({column.name, column.type});
   const std::string& token = context.settings().insert_deduplication_token;
   const bool deduplicates = context.settings().insert_deduplicate && !token.empty();
-  send_to_shards(remote, rows_to_insert(insert, structure, context), deduplicates ? std::optional(token) : std::nullopt,
-                 context);
+  send_to_shards(remote, rows_to_insert(insert, structure_text(sent), context),
+                 deduplicates ? std::optional(token) : std::nullopt, context);
 }
 
 }  // namespace

@@ -52,9 +52,7 @@ class QueryLog::Files {
   }
 
   void append(std::span<const LoggedStatementPtr> statements) {
-    Schema columns;
-    for (const StoredColumn& column : table_->layout->columns) columns.push_back({column.name, column.type});
-    const Batch rows = query_log_rows(statements, columns);
+    const Batch rows = query_log_rows(statements, stored_schema(*table_));
     QueryControl control;
     const WrittenPart written = catalog_.store().write(Effort::light, small_part_bytes, [&](ByteSink& out) {
       return write_part({&rows, 1}, {.layout = *table_->layout, .out = out, .control = control});

@@ -89,18 +89,13 @@ void insert_here(const sql::TableName& name, const Plan& plan, const std::option
 
 Plan plan_parts(const std::vector<NewPart>& parts, const Table& table, StatementContext& context) {
   step::Scan scan{.request = {.layout = table.layout}};
-  Schema schema;
   for (const NewPart& part : parts) {
     scan.request.parts.push_back(part.written.open());
     // They are counted again where they go.
     context.control().written_rows -= part.written.size.rows;
     context.control().written_bytes -= part.written.size.plain_bytes;
   }
-  for (const StoredColumn& column : table.layout->columns) {
-    scan.request.columns.push_back(schema.size());
-    schema.push_back({column.name, column.type});
-  }
-  return {.step = std::move(scan), .schema = std::move(schema)};
+  return scan_of_all_columns(std::move(scan));
 }
 
 std::string with_routes(const std::string& token, const RemoteTable& table, const Plan& plan,

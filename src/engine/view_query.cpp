@@ -73,8 +73,7 @@ Plan plan_block(std::vector<Batch> block, const Table& source, const Table& view
   read.open = [rows = std::make_shared<const std::vector<Batch>>(std::move(block))](QueryControl&) {
     return source_of(*rows);
   };
-  Plan stored{.step = std::move(read)};
-  for (const StoredColumn& column : source.layout->columns) stored.schema.push_back({column.name, column.type});
+  Plan stored{.step = std::move(read), .schema = stored_schema(source)};
 
   // All columns of a plan are part of `*`, so it has the table's other ones only if the query names them.
   step::Project project;

@@ -123,12 +123,7 @@ class FileUnion {
   [[nodiscard]] bool empty() const { return plans_.empty(); }
 
   void add(ReadTable table, const std::string& path) {
-    if (structure_ == "auto") {
-      structure_.clear();
-      for (const auto& [name, type] : table.schema) {
-        structure_ += fmt::format("{}{} {}", structure_.empty() ? "" : ", ", stoa::quoted_text(name, '`'), type.name());
-      }
-    }
+    if (structure_ == "auto") structure_ = structure_text(table.schema);
     plans_.push_back(with_path(plan_of(std::move(table)), path));
   }
 

@@ -125,6 +125,14 @@ Schema parse_structure(std::string_view text) {
   return schema;
 }
 
+std::string structure_text(const Schema& schema) {
+  std::string text;
+  for (const Field& field : schema) {
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", quoted_text(field.name, '`'), field.type.name());
+  }
+  return text;
+}
+
 Error read_twice() { return unsupported("Reading a file or stream twice, for WITH TOTALS or a correlated subquery,"); }
 
 ReadTable formatted_table(std::string name, std::shared_ptr<ByteSource> bytes, const Format& format,

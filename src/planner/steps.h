@@ -31,9 +31,6 @@ size_t append_elements(Plan& plan, std::span<const ExpressionPtr> arrays, step::
 /// `plan` with its columns cast to those of `schema`, by position.
 [[nodiscard]] Plan convert_columns(Plan plan, const Schema& schema, const BindContext& context);
 
-/// `scan`, giving every column of its layout.
-[[nodiscard]] Plan scan_of_all_columns(step::Scan scan);
-
 /// Whether Nullable may stand around it.
 [[nodiscard]] inline bool can_be_null(const Type& type) {
   return is_scalar(type.physical()) && type.id() != TypeId::aggregate_state;

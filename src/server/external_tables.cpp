@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "stoa/base/text.h"
+#include "stoa/planner/input.h"
 
 namespace stoa {
 namespace {
@@ -12,14 +13,6 @@ void run(Session& session, const std::string& sql, Request request = {}) {
   request.is_internal = true;
   NoResult result;
   session.execute(request, result, std::make_shared<QueryControl>());
-}
-
-std::string structure_of(const Schema& schema) {
-  std::string text;
-  for (const auto& [name, type] : schema) {
-    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", stoa::quoted_text(name, '`'), type.name());
-  }
-  return text;
 }
 
 void fill(Session& session, const std::string& name, const ExternalTables::Table& table,
@@ -56,7 +49,7 @@ void ExternalTables::use(Session& session, std::span<const SettingChange> settin
   try {
     for (const auto& [plain_name, table] : tables_) {
       const std::string name = stoa::quoted_text(plain_name, '`');
-      run(session, fmt::format("CREATE TEMPORARY TABLE {} ({})", name, structure_of(table.schema)));
+      run(session, fmt::format("CREATE TEMPORARY TABLE {} ({})", name, structure_text(table.schema)));
       made.push_back(name);
       fill(session, plain_name, table, settings);
     }

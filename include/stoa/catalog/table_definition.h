@@ -36,4 +36,7 @@ void flatten_nested(std::vector<sql::ColumnDefinition>& columns);
 /// All of the table's columns, stored or not.
 [[nodiscard]] Schema full_schema(const Table& table);
 
+/// Those of its layout. Requires: it has one.
+[[nodiscard]] Schema stored_schema(const Table& table);
+
 }  // namespace stoa

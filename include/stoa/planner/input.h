@@ -23,6 +23,9 @@ namespace stoa {
 /// The columns that a text such as "a UInt8, b String" lists.
 [[nodiscard]] Schema parse_structure(std::string_view text);
 
+/// The reverse.
+[[nodiscard]] std::string structure_text(const Schema& schema);
+
 /// How a file's rows are kept.
 struct FileEncoding {
   Format format;

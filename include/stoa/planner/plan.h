@@ -240,6 +240,9 @@ struct Plan {
 
 void for_each_scan(Plan& plan, const std::function<void(step::Scan&)>& visit);
 
+/// `scan`, giving every column of its layout.
+[[nodiscard]] Plan scan_of_all_columns(step::Scan scan);
+
 /// `batches`, which have the columns of `schema` and may be none, as one.
 [[nodiscard]] Batch concat_or_empty(std::span<const Batch> batches, const Schema& schema);
 
