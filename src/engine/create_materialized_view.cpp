@@ -78,25 +78,14 @@ class Backfill {
 
   /// Leaves the inserts into the source held back. Each of them finds the view when it commits, and feeds it then.
   void catch_up(Insertion& insertion) {
-    bool holds_inserts = false;
-    for (uint64_t round = 1, rows = rows_with_inserts_held; !holds_inserts; ++round) {
-      holds_inserts = rows < rows_with_inserts_held || round == most_rounds;
-      rows = feed(claim_.value().extend(holds_inserts), insertion);
-    }
+    extend_until_held(claim_.value(), [&](std::span<const StoredPartPtr> newer) { feed(newer, insertion); });
   }
 
-  /// Returns how many rows `parts` have.
-  uint64_t feed(std::span<const StoredPartPtr> parts, Insertion& insertion) const {
-    if (parts.empty()) return 0;
-    StoredTable table{.name = full_name(view_.table->materialized->source.value()),
-                      .definition = source_->layout ? source_ : seen_through(*source_, stored_source())};
-    uint64_t rows = 0;
-    for (const StoredPartPtr& part : parts) {
-      table.parts.push_back(part->part);
-      rows += part->size.rows;
-    }
-    insertion.load_view(*view_.table, std::move(table));
-    return rows;
+  void feed(std::span<const StoredPartPtr> parts, Insertion& insertion) const {
+    if (parts.empty()) return;
+    const TablePtr seen = source_->layout ? source_ : seen_through(*source_, stored_source());
+    insertion.load_view(*view_.table,
+                        StoredTable::of(full_name(view_.table->materialized->source.value()), seen, parts));
   }
 
   NamedTable view_;

@@ -63,9 +63,7 @@ class QueryLog::Files {
   }
 
   [[nodiscard]] StoredTable read() const {
-    StoredTable stored{.name = full_name(query_log_name), .definition = table_};
-    for (const StoredPartPtr& part : catalog_.view().parts(*table_).all()) stored.parts.push_back(part->part);
-    return stored;
+    return StoredTable::of(full_name(query_log_name), table_, catalog_.view().parts(*table_).all());
   }
 
  private:

@@ -263,9 +263,8 @@ bool StatementContext::can_serve(const sql::TableName& name) {
 
 StoredTable StatementContext::with_parts(const EntryKey& name, TablePtr table) const {
   if (io_.trace != nullptr && !table->temporary) io_.trace->add_name(name, table->id);
-  StoredTable stored{.name = full_name(name), .definition = std::move(table)};
-  for (const StoredPartPtr& part : parts_of(*stored.definition).all()) stored.parts.push_back(part->part);
-  return stored;
+  const std::vector<StoredPartPtr> parts = parts_of(*table).all();
+  return StoredTable::of(full_name(name), std::move(table), parts);
 }
 
 Plan StatementContext::plan_dictionary(const TablePtr& dictionary, std::string name) {

@@ -9,6 +9,10 @@ namespace {
 /// A part with fewer rows is written again instead of keeping its deleted ones.
 constexpr uint64_t least_masked_rows = 1 << 14;
 
+/// Inserts wait while a change catches up with at most this many rows of theirs, or with more after this many rounds.
+constexpr uint64_t rows_with_inserts_held = 1 << 16;
+constexpr size_t most_rounds = 8;
+
 /// The note with the mark of the last statement with ON CLUSTER that has changed a table.
 constexpr const char* task_note = "task";
 
@@ -26,6 +30,17 @@ TablePtr without_needs(const Table& table) {
   auto lenient = std::make_shared<Table>(table);
   lenient->set_layout(std::move(layout));
   return lenient;
+}
+
+void extend_until_held(Claim& claim, const std::function<void(std::span<const StoredPartPtr>)>& take) {
+  bool holds_inserts = false;
+  for (uint64_t round = 1, rows = rows_with_inserts_held; !holds_inserts; ++round) {
+    holds_inserts = rows < rows_with_inserts_held || round == most_rounds;
+    const std::vector<StoredPartPtr> newer = claim.extend(holds_inserts);
+    rows = 0;
+    for (const StoredPartPtr& part : newer) rows += part->size.rows;
+    if (!newer.empty()) take(newer);
+  }
 }
 
 TableChange::TableChange(const sql::TableName& name, uint64_t new_parts, StatementContext& context)
@@ -65,8 +80,7 @@ std::vector<StoredPartPtr> TableChange::parts(const PartFilter& filter) const {
 }
 
 Plan TableChange::plan(sql::Select select, std::span<const StoredPartPtr> parts, PartReading reading) const {
-  StoredTable stored{.name = full_name(context_.qualify(name_)), .definition = table_};
-  for (const StoredPartPtr& part : parts) stored.parts.push_back(part->part);
+  StoredTable stored = StoredTable::of(full_name(context_.qualify(name_)), table_, parts);
   select.from = sql::TableExpr{.source = name_};
   return plan_over_parts(select, std::move(stored), reading, context_.plan_context());
 }
@@ -113,16 +127,12 @@ void TableChange::conform(const PartFilter& filter) {
 
 void TableChange::commit() {
   // The rows that were inserted meanwhile must fit the new definition too.
-  bool holds_inserts = table_ == original_;
-  for (size_t round = 1, rows = rows_with_inserts_held; !holds_inserts; ++round) {
-    holds_inserts = rows < rows_with_inserts_held || round == most_rounds;
-    const std::vector<StoredPartPtr> newer = claim_.extend(holds_inserts);
-    rows = 0;
-    for (const StoredPartPtr& part : newer) rows += part->size.rows;
-    if (newer.empty()) continue;
-    track(newer);
-    const uint64_t first = (*std::ranges::min_element(newer, {}, &StoredPart::first_number))->first_number;
-    conform([&](const StoredPart& part) { return part.first_number >= first; });
+  if (table_ != original_) {
+    extend_until_held(claim_, [&](std::span<const StoredPartPtr> newer) {
+      track(newer);
+      const uint64_t first = (*std::ranges::min_element(newer, {}, &StoredPart::first_number))->first_number;
+      conform([&](const StoredPart& part) { return part.first_number >= first; });
+    });
   }
   for (auto& [place, draft] : drafts_) {
     if (draft.before != draft.after) edit_.changed.push_back(std::move(draft));

@@ -7,10 +7,6 @@
 
 namespace stoa {
 
-/// Inserts wait while a change catches up with at most this many rows of theirs, or with more after this many rounds.
-inline constexpr uint64_t rows_with_inserts_held = 1 << 16;
-inline constexpr size_t most_rounds = 8;
-
 /// Which parts a command is about.
 using PartFilter = std::function<bool(const StoredPart&)>;
 
@@ -19,6 +15,10 @@ void require_own_rows(const Table& table);
 
 /// `table`, whose parts may still lack the columns that they are to be given.
 [[nodiscard]] TablePtr without_needs(const Table& table);
+
+/// Extends `claim`, round by round, to the parts that inserts have added, and passes any such to `take`. The last round
+/// holds inserts back, so no part comes after it.
+void extend_until_held(Claim& claim, const std::function<void(std::span<const StoredPartPtr>)>& take);
 
 /// A change to the rows or the definition of a stored table, in the making. Each step sees what those before made of
 /// the table, and nobody else sees any of it until commit(). Changes to one table take turns.

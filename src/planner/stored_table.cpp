@@ -47,6 +47,13 @@ Plan add_final(Plan plan, const Table& table, const BindContext& context) {
 
 }  // namespace
 
+StoredTable StoredTable::of(std::string name, TablePtr definition, std::span<const StoredPartPtr> parts) {
+  StoredTable table{.name = std::move(name), .definition = std::move(definition)};
+  table.parts.reserve(parts.size());
+  for (const StoredPartPtr& part : parts) table.parts.push_back(part->part);
+  return table;
+}
+
 Relation open_stored(StoredTable table, bool final, const BindContext& context) {
   const Settings& settings = context.settings;
   const Table& definition = *table.definition;

@@ -12,6 +12,7 @@
 #include "stoa/cluster/shards.h"
 #include "stoa/planner/plan.h"
 #include "stoa/sql/parser.h"
+#include "stoa/storage/snapshot.h"
 
 namespace stoa {
 
@@ -23,6 +24,8 @@ struct StoredTable {
 
   /// Partition after partition, each with its oldest first.
   std::vector<PartPtr> parts;
+
+  [[nodiscard]] static StoredTable of(std::string name, TablePtr definition, std::span<const StoredPartPtr> parts);
 };
 
 /// Any other rows with a name: a system table, or the standard input of `stoa local`.
