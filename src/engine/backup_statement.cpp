@@ -6,6 +6,7 @@
 #include "engine/backups.h"
 #include "engine/statements.h"
 #include "stoa/base/text.h"
+#include "stoa/planner/input.h"
 
 namespace stoa {
 namespace {
@@ -15,8 +16,8 @@ std::string random_id() { return boost::uuids::to_string(boost::uuids::random_ge
 std::vector<std::string> arguments_of(const sql::NamedCall& place, StatementContext& context) {
   std::vector<std::string> texts;
   for (const sql::ExprPtr& argument : place.arguments) {
-    const ExpressionPtr bound = bind_expression(*argument, {}, context.bind());
-    if (!bound->type.is_string() || bound->type.nullable() || texts.emplace_back(evaluate_once(bound).text()).empty()) {
+    texts.push_back(evaluate_text(bind_expression(*argument, {}, context.bind())).value_or(""));
+    if (texts.back().empty()) {
       throw Error(ErrorCode::bad_arguments, "The arguments of {} are strings that are not empty", place.name);
     }
   }

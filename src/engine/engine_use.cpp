@@ -8,6 +8,7 @@
 #include <boost/uuid/uuid_io.hpp>
 
 #include "engine/table_change.h"
+#include "stoa/planner/input.h"
 #include "stoa/planner/remote_call.h"
 
 namespace stoa {
@@ -37,15 +38,17 @@ void complete_replica_name(sql::NamedCall& engine, const EntryKey& name, Stateme
   engine = replica.put_into(without_replication(engine));
 }
 
+/// A string or a bare word.
+std::string engine_argument(const sql::Expr& argument, StatementContext& context) {
+  if (const auto* word = argument.as<sql::Identifier>()) return word->full_name();
+  const ExpressionPtr bound = bind_expression(argument, {}, context.bind(), &context);
+  if (std::optional<std::string> text = evaluate_text(bound)) return std::move(*text);
+  throw Error(ErrorCode::bad_arguments, "The engine takes a string in place of {}", to_string(*bound));
+}
+
 void make_literals(std::span<sql::ExprPtr> arguments, StatementContext& context) {
-  for (sql::ExprPtr& argument : arguments) {
-    const auto* word = argument->as<sql::Identifier>();
-    const ExpressionPtr text = word != nullptr ? nullptr : bind_expression(*argument, {}, context.bind(), &context);
-    if (text && (!text->type.is_string() || text->type.nullable())) {
-      throw Error(ErrorCode::bad_arguments, "The engine takes a string in place of {}", to_string(*text));
-    }
-    argument = sql::make_literal(sql::Literal::Kind::string, text ? evaluate_once(text).text() : word->full_name());
-  }
+  for (sql::ExprPtr& argument : arguments)
+    argument = sql::make_literal(sql::Literal::Kind::string, engine_argument(*argument, context));
 }
 
 void add_remote_columns(sql::CreateTable& create, StatementContext& context) {

@@ -19,11 +19,9 @@ namespace {
 std::string text_argument(const sql::TableFunction& function, size_t index, StatementContext& context) {
   if (index >= function.arguments.size()) return "auto";
   if (const auto* word = function.arguments[index]->as<sql::Identifier>()) return word->full_name();
-  const ExpressionPtr text = bind_expression(*function.arguments[index], {}, context.bind(), &context);
-  if (!text->type.is_string() || text->type.nullable()) {
-    throw Error(ErrorCode::illegal_type_of_argument, "Argument {} of {} must be a string", index + 1, function.name);
-  }
-  return evaluate_once(text).text();
+  const ExpressionPtr bound = bind_expression(*function.arguments[index], {}, context.bind(), &context);
+  if (std::optional<std::string> text = evaluate_text(bound)) return std::move(*text);
+  throw Error(ErrorCode::illegal_type_of_argument, "Argument {} of {} must be a string", index + 1, function.name);
 }
 
 TextReader texts_of(const sql::TableFunction& function, StatementContext& context) {

@@ -3,6 +3,7 @@
 #include "engine/loader.h"
 #include "engine/partitioner.h"
 #include "stoa/base/text.h"
+#include "stoa/planner/input.h"
 #include "stoa/sql/printer.h"
 
 namespace stoa {
@@ -13,11 +14,9 @@ using PartitionKind = sql::PartitionRef::Kind;
 
 /// The string after PARTITION ID or PART.
 std::string name_in(const sql::PartitionRef& partition, StatementContext& context) {
-  const ExpressionPtr name = bind_expression(*partition.expr, {}, context.bind());
-  if (!name->type.is_string() || name->type.nullable()) {
-    throw Error(ErrorCode::bad_arguments, "A part or a partition's id is named by a string");
-  }
-  return evaluate_once(name).text();
+  const ExpressionPtr bound = bind_expression(*partition.expr, {}, context.bind());
+  if (std::optional<std::string> name = evaluate_text(bound)) return std::move(*name);
+  throw Error(ErrorCode::bad_arguments, "A part or a partition's id is named by a string");
 }
 
 void check_same_structure(const Table& from, const Table& to) {

@@ -6,7 +6,6 @@
 #include "engine/visibility.h"
 #include "stoa/base/text.h"
 #include "stoa/catalog/materialized_view.h"
-#include "stoa/functions/evaluator.h"
 #include "stoa/planner/input.h"
 #include "stoa/sql/printer.h"
 
@@ -35,11 +34,6 @@ void StatementIo::open_data(const Schema& columns) {
 }
 
 EntryKey temporary_key(const std::string& name) { return {std::string(default_database), name}; }
-
-Value evaluate_once(const ExpressionPtr& expression) {
-  if (expression->kind == Expression::Kind::constant) return expression->value;
-  return Evaluator({expression}).evaluate({.rows = 1}).columns.front().value(0);
-}
 
 StatementContext::StatementContext(SessionState& session, UserAccessPtr access, const Settings& settings,
                                    const std::string& database, const sql::ParseOptions& parse_options,

@@ -175,7 +175,4 @@ class StatementContext final : public QueryEnvironment, public LookupTables {
 /// Where the session's own catalog has a temporary table.
 [[nodiscard]] EntryKey temporary_key(const std::string& name);
 
-/// The value of an expression that reads no column.
-[[nodiscard]] Value evaluate_once(const ExpressionPtr& expression);
-
 }  // namespace stoa

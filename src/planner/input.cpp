@@ -59,10 +59,18 @@ class CountedRows final : public BatchSource {
 
 }  // namespace
 
+Value evaluate_once(const ExpressionPtr& expression) {
+  if (expression->kind == Expression::Kind::constant) return expression->value;
+  return Evaluator({expression}).evaluate({.rows = 1}).columns.front().value(0);
+}
+
+std::optional<std::string> evaluate_text(const ExpressionPtr& expression) {
+  if (!expression->type.is_string() || expression->type.nullable()) return std::nullopt;
+  return evaluate_once(expression).text();
+}
+
 Value stored_value(const ExpressionPtr& expression, const Type& type, const BindContext& context) {
-  const ExpressionPtr stored = make_conversion(expression, type, Conversion::store, context);
-  if (stored->kind == Expression::Kind::constant) return stored->value;
-  return Evaluator({stored}).evaluate({.rows = 1}).columns[0].value(0);
+  return evaluate_once(make_conversion(expression, type, Conversion::store, context));
 }
 
 InputOptions input_options(const BindContext& context, const sql::ParameterValues* parameters,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "stoa/base/compression.h"
@@ -37,6 +38,12 @@ struct FileEncoding {
 
 /// `plan` with the columns of `schema`, found by name or, if one is missing and their counts agree, by position.
 [[nodiscard]] Plan conform(Plan plan, const Schema& schema, Conversion conversion, const BindContext& context);
+
+/// The value of an expression that reads no column.
+[[nodiscard]] Value evaluate_once(const ExpressionPtr& expression);
+
+/// The same for a string. Nothing if its type is another, or Nullable.
+[[nodiscard]] std::optional<std::string> evaluate_text(const ExpressionPtr& expression);
 
 /// What `expression`, which reads no column, becomes on its way into a column of `type`.
 [[nodiscard]] Value stored_value(const ExpressionPtr& expression, const Type& type, const BindContext& context);
