@@ -5,6 +5,7 @@
 #include "engine/engine_use.h"
 #include "engine/loader.h"
 #include "engine/statements.h"
+#include "engine/table_change.h"
 #include "stoa/base/text.h"
 
 namespace stoa {
@@ -64,6 +65,10 @@ void check_droppable(std::span<const EntryKey> names, sql::ObjectKind kind, cons
                   quoted_name(source->table), full_name(name));
     }
   }
+}
+
+Error unknown_temporary(const sql::TableName& name) {
+  return {ErrorCode::unknown_table, "Temporary table {} does not exist", quoted_name(name.table)};
 }
 
 void forget_dropped_dictionaries(StatementContext& context) {
@@ -284,12 +289,25 @@ void run(const sql::Drop& drop, StatementContext& context) {
     } else if (!drop.temporary) {
       check_kind(drop.kind, tables.emplace_back(context.qualify(name)), context.view());
     } else if (!drop.if_exists) {
-      throw Error(ErrorCode::unknown_table, "Temporary table {} does not exist", quoted_name(name.table));
+      throw unknown_temporary(name);
     }
   }
   check_droppable(tables, drop.kind, context.view());
   context.catalog().drop_tables(tables, conditions);
   forget_dropped_dictionaries(context);
+}
+
+void run(const sql::Truncate& truncate, StatementContext& context) {
+  if (!context.find_temporary(truncate.name)) {
+    if (truncate.if_exists && (truncate.temporary || !context.view().find_table(context.qualify(truncate.name)))) {
+      return;
+    }
+    if (truncate.temporary) throw unknown_temporary(truncate.name);
+  }
+  TableChange change(truncate.name, 0, context);
+  if (change.is_repeat()) return;
+  change.edit().truncated = {change.table()->id};
+  change.commit();
 }
 
 void run(const sql::Attach& attach, StatementContext& context) {

@@ -1,4 +1,4 @@
-// Statements with ON CLUSTER, and those of SYSTEM that are about replicas.
+// Statements with ON CLUSTER.
 #include <charconv>
 
 #include "engine/statements.h"
@@ -7,8 +7,6 @@
 
 namespace stoa {
 namespace {
-
-constexpr std::chrono::seconds sync_patience{300};
 
 std::chrono::seconds task_patience(const Settings& settings) {
   constexpr int64_t a_year = 365LL * 24 * 3600;
@@ -119,29 +117,6 @@ void run_task(EngineState& engine, const ClusterTask& task, const std::shared_pt
                    .database = has_database ? task.database : "",
                    .task = &task},
                   result, control);
-}
-
-void control_replicas(const sql::System& system, StatementContext& context) {
-  using Kind = sql::System::Kind;
-  Replication& replication = context.session().engine.replication;
-  const TablePtr table = system.table ? context.stored_table(*system.table) : nullptr;
-  const bool flushes = system.kind == Kind::flush_distributed;
-  if (table && !(flushes ? table->distributed.has_value() : table->replica.has_value())) {
-    throw Error(ErrorCode::bad_arguments, "{} is no {} table", full_name(context.qualify(*system.table)),
-                flushes ? "Distributed" : "replicated");
-  }
-  // An insert has reached its shards when it returns, so none is waiting.
-  if (flushes) return;
-  if (system.kind == Kind::restore_replica) return replication.restore(*table);
-  if (system.kind != Kind::drop_replica) {
-    context.release_snapshot();
-    return replication.catch_up(*table, sync_patience, context.control());
-  }
-  bool was_known = false;
-  for (const NamedTable& named : context.view().stored_tables()) {
-    if (!table || named.table == table) was_known |= replication.drop_replica(*named.table, system.replica);
-  }
-  if (!was_known) throw Error(ErrorCode::bad_arguments, "There is no replica {}", quoted_text(system.replica));
 }
 
 }  // namespace stoa

@@ -25,6 +25,7 @@ void run(const sql::CreateView& create, StatementContext& context);
 void run(const sql::CreateDictionary& create, StatementContext& context);
 void run(const sql::CreateDatabase& create, StatementContext& context);
 void run(const sql::Drop& drop, StatementContext& context);
+void run(const sql::Truncate& truncate, StatementContext& context);
 void run(const sql::Attach& attach, StatementContext& context);
 void run(const sql::Rename& rename, StatementContext& context);
 
@@ -48,20 +49,13 @@ void check_views_after_alter(const Table& before, const Table& after, StatementC
 /// Of the replicas that append for the same `turn` of its schedule, only one does.
 void refresh_view(const NamedTable& view, std::optional<WallTime> turn, StatementContext& context);
 
-/// SYSTEM REFRESH, WAIT, STOP, START or CANCEL VIEW.
-void control_refreshes(const sql::System& system, StatementContext& context);
-
-// part_statements.cpp
-void run(const sql::Truncate& truncate, StatementContext& context);
+// system_statement.cpp
 void run(const sql::System& system, StatementContext& context);
 
 // on_cluster.cpp
 /// `text` is the statement's. `run_here` is called if this server is all of the cluster.
 void run_on_cluster(const sql::Statement& statement, std::string_view text, const sql::ParameterValues& parameters,
                     const std::function<void()>& run_here, StatementContext& context);
-
-/// SYSTEM SYNC, RESTART, RESTORE or DROP REPLICA, or FLUSH DISTRIBUTED.
-void control_replicas(const sql::System& system, StatementContext& context);
 
 // alter_statement.cpp
 void run(const sql::Alter& alter, StatementContext& context);
