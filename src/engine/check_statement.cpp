@@ -49,7 +49,8 @@ void run(const sql::Check& check, StatementContext& context) {
 
   for (const CheckedPart& checked : parts) {
     if (!checked.damage.empty())
-      context.session().engine.replication.look_into({ErrorCode::corrupted_data, "{}", checked.part->part->name()});
+      context.session().engine.replication.repair_parts_named_in(
+          {ErrorCode::corrupted_data, "{}", checked.part->part->name()});
   }
 
   if (context.settings().flag("check_query_single_value_result")) {

@@ -81,7 +81,7 @@ std::vector<StoredPartPtr> required(std::vector<StoredPartPtr> parts, const sql:
 void attach_part(const StoredPart& part, TableChange& change) {
   const Table& table = *change.table();
   StatementContext& context = change.context();
-  const TablePtr lenient = without_needs(table);
+  const TablePtr lenient = allowing_missing_columns(table);
   const PartEditor editor(context.store_of(table), *lenient->layout, context.resources().workers,
                           context.resources().control);
   const auto written = editor.fits(*part.part) ? std::optional<WrittenPart>(part) : editor.conform(part.part);

@@ -181,7 +181,7 @@ class StatementRun {
     try {
       std::visit([&](const auto& node) { run(node, context); }, statement.node);
     } catch (const Error& error) {
-      engine.replication.look_into(error);
+      engine.replication.repair_parts_named_in(error);
       throw;
     }
     if (only_reads(statement) || is_any<sql::Insert>(statement)) return;

@@ -37,6 +37,11 @@ bool has_versions_apart(const PartLayout& layout, std::span<const StoredPartPtr>
          parts.front()->partition.id != parts.back()->partition.id;
 }
 
+enum class KeyUse : uint8_t {
+  deleting,  ///< All are needed, and FINAL looks across partitions.
+  folding,   ///< `most_keys` are enough, and FINAL takes each partition apart.
+};
+
 class Settler {
  public:
   Settler(TableChange& change, const Mutation& mutation)
@@ -49,7 +54,7 @@ class Settler {
     const std::vector<StoredPartPtr> all = change_.parts(mutation_.parts);
     if (mutation_.assignments.empty() && mutation_.crosses_partitions && layout_.folding.version &&
         has_versions_apart(layout_, all) && !change_.context().settings().do_not_merge_across_partitions_select_final) {
-      const Batch latest = keys_where(mutation_.where, all, PartReading::final, false, false);
+      const Batch latest = keys_where(mutation_.where, all, PartReading::final, KeyUse::deleting);
       delete_keys(layout_.folding.sign ? Batch::concat(std::array{latest, buried_keys(all)}) : latest, all);
     }
     fold(unsettled_parts());
@@ -66,7 +71,7 @@ class Settler {
   [[nodiscard]] Batch buried_keys(std::span<const StoredPartPtr> parts) const {
     sql::ExprPtr where = sql::make_identifier(layout_.columns[layout_.folding.sign.value()].name);
     if (mutation_.where) where = sql::make_call("and", {where, mutation_.where});
-    Batch marked = keys_where(where, parts, PartReading::stored, false, false);
+    Batch marked = keys_where(where, parts, PartReading::stored, KeyUse::deleting);
     if (marked.rows == 0) return marked;
     const BindContext& context = change_.context().bind();
     Schema schema;
@@ -75,7 +80,7 @@ class Settler {
       members.push_back(make_column(schema.size(), member->type));
       schema.push_back({.type = member->type});
     }
-    const Batch shown = keys_where(nullptr, parts, PartReading::final, false, false);
+    const Batch shown = keys_where(nullptr, parts, PartReading::final, KeyUse::deleting);
     if (members.empty()) return marked.slice(0, shown.rows == 0 ? 1 : 0);
     const ExpressionPtr key = members.size() == 1 ? members[0] : make_call("tuple", members, context);
     const Evaluator is_hidden({make_membership("notNullIn", key, distinct_rows(schema, shown), context)});
@@ -92,8 +97,9 @@ class Settler {
 
   void fold(const std::vector<StoredPartPtr>& parts) {
     if (parts.empty()) return;
-    std::vector<Batch> found = {keys_where(mutation_.where, parts, PartReading::stored, true, true)};
-    if (layout_.folding.computes()) found.push_back(keys_where(mutation_.where, parts, PartReading::final, true, true));
+    std::vector<Batch> found = {keys_where(mutation_.where, parts, PartReading::stored, KeyUse::folding)};
+    if (layout_.folding.computes())
+      found.push_back(keys_where(mutation_.where, parts, PartReading::final, KeyUse::folding));
     const Batch keys = Batch::concat(found);
     if (keys.rows == 0) return;
     const bool whole = keys.rows >= most_keys;
@@ -117,16 +123,17 @@ class Settler {
     }
   }
 
-  /// The sorting keys of the rows that meet `where`, which may be null; with `limited`, of most_keys of them at most.
+  /// The sorting keys of the rows that meet `where`, which may be null.
   [[nodiscard]] Batch keys_where(const sql::ExprPtr& where, std::span<const StoredPartPtr> parts, PartReading reading,
-                                 bool by_partition, bool limited) const {
+                                 KeyUse use) const {
+    const bool folds = use == KeyUse::folding;
     const std::vector<size_t> columns = used_columns(layout_.sorting_key);
     const auto number = [](size_t value) { return sql::Literal{sql::Literal::Kind::integer, std::to_string(value)}; };
     sql::Select select{
         .columns = {sql::make_expr(number(1))},
         .where = where,
-        .limit = {.count = limited ? sql::make_expr(number(most_keys)) : nullptr},
-        .settings = {{.name = "do_not_merge_across_partitions_select_final", .value = number(by_partition ? 1 : 0)}}};
+        .limit = {.count = folds ? sql::make_expr(number(most_keys)) : nullptr},
+        .settings = {{.name = "do_not_merge_across_partitions_select_final", .value = number(folds ? 1 : 0)}}};
     for (const size_t column : columns) select.columns.push_back(sql::make_identifier(layout_.columns[column].name));
     const Plan plan = change_.plan(std::move(select), parts, reading);
     if (!is_repeatable(plan)) {

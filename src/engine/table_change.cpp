@@ -24,7 +24,7 @@ void require_own_rows(const Table& table) {
       .with_hint(table.distributed ? "Run the statement ON CLUSTER for the table that it stands for." : "");
 }
 
-TablePtr without_needs(const Table& table) {
+TablePtr allowing_missing_columns(const Table& table) {
   PartLayout layout = *table.layout;
   for (StoredColumn& column : layout.columns) column.needs_values = false;
   auto lenient = std::make_shared<Table>(table);
@@ -114,7 +114,7 @@ void TableChange::redefine(TablePtr table) {
 }
 
 void TableChange::conform(const PartFilter& filter) {
-  const TablePtr wanted = std::exchange(table_, without_needs(*table_));
+  const TablePtr wanted = std::exchange(table_, allowing_missing_columns(*table_));
   const ScopeExit restore([&] { table_ = wanted; });
   for (const StoredPartPtr& part : parts(filter)) {
     if (!editor().fits(*part->part)) replace(*part, editor().conform(part->part));

@@ -14,7 +14,7 @@ using PartFilter = std::function<bool(const StoredPart&)>;
 void require_own_rows(const Table& table);
 
 /// `table`, whose parts may still lack the columns that they are to be given.
-[[nodiscard]] TablePtr without_needs(const Table& table);
+[[nodiscard]] TablePtr allowing_missing_columns(const Table& table);
 
 /// Extends `claim`, round by round, to the parts that inserts have added, and passes any such to `take`. The last round
 /// holds inserts back, so no part comes after it.

@@ -81,7 +81,7 @@ class Replication {
   bool drop_replica(const Table& table, const std::string& name);
 
   /// Has those tables checked and repaired that have a part which `error` calls damaged.
-  void look_into(const Error& error);
+  void repair_parts_named_in(const Error& error);
 
   /// Requires: the table is replicated. Asks ZooKeeper.
   [[nodiscard]] ReplicaStatus status(const Table& table) const;

@@ -337,7 +337,7 @@ bool Replication::drop_replica(const Table& table, const std::string& name) {
   return table.replica && state_->is_enabled && state_->replica(table.id)->drop_other(name);
 }
 
-void Replication::look_into(const Error& error) {
+void Replication::repair_parts_named_in(const Error& error) {
   if (!state_->is_enabled || !is_damage(error.code())) return;
   const std::string_view message = error.what();
   const SnapshotPtr state = state_->host.catalog.store().snapshot();
