@@ -87,8 +87,7 @@ BackupSelection selection_of(const sql::Backup& backup, StatementContext& contex
   return selection;
 }
 
-}  // namespace
-
+/// Such as "File('monday')".
 std::string place_text(const sql::NamedCall& place, StatementContext& context) {
   std::string text;
   // The keys of S3 are for no manifest and no message.
@@ -97,6 +96,7 @@ std::string place_text(const sql::NamedCall& place, StatementContext& context) {
   return fmt::format("{}({})", place.name, text);
 }
 
+/// Checks that the user may use such a place.
 std::unique_ptr<BackupPlace> open_place(const sql::NamedCall& place, StatementContext& context) {
   if (place.name == "S3") return open_s3_place(place, context);
   if (place.name != "File" && place.name != "Disk" && place.name != "Memory") {
@@ -115,20 +115,6 @@ std::unique_ptr<BackupPlace> open_place(const sql::NamedCall& place, StatementCo
         .with_hint("The disk 'backups' is the server's folder of backups.");
   }
   return context.session().engine.backups.open(arguments.back());
-}
-
-OpenBackup::OpenBackup(const sql::NamedCall& place, StatementContext& context)
-    : name("Backup " + place_text(place, context)), files(open_place(place, context)) {
-  const std::optional<std::string> bytes = files->manifest();
-  if (!bytes) {
-    throw Error(ErrorCode::backup_not_found, "{} is not there, or was never finished", name)
-        .with_hint(place.name == "Memory" ? "It lasts as long as the session that made it." : "");
-  }
-  try {
-    manifest = BackupManifest::decode(*bytes);
-  } catch (const Error& error) {
-    throw error.at(name);
-  }
 }
 
 void make_backup(const sql::Backup& backup, const BackupOptions& options, StatementContext& context) {
@@ -172,6 +158,22 @@ void make_backup(const sql::Backup& backup, const BackupOptions& options, Statem
     }
   }
   place->finish(manifest.encode());
+}
+
+}  // namespace
+
+OpenBackup::OpenBackup(const sql::NamedCall& place, StatementContext& context)
+    : name("Backup " + place_text(place, context)), files(open_place(place, context)) {
+  const std::optional<std::string> bytes = files->manifest();
+  if (!bytes) {
+    throw Error(ErrorCode::backup_not_found, "{} is not there, or was never finished", name)
+        .with_hint(place.name == "Memory" ? "It lasts as long as the session that made it." : "");
+  }
+  try {
+    manifest = BackupManifest::decode(*bytes);
+  } catch (const Error& error) {
+    throw error.at(name);
+  }
 }
 
 void run(const sql::Backup& backup, StatementContext& context) {

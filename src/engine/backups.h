@@ -15,12 +15,6 @@ struct BackupOptions {
   bool allow_non_empty_tables = false;
 };
 
-/// Checks that the user may use such a place.
-[[nodiscard]] std::unique_ptr<BackupPlace> open_place(const sql::NamedCall& place, StatementContext& context);
-
-/// Such as "File('monday')".
-[[nodiscard]] std::string place_text(const sql::NamedCall& place, StatementContext& context);
-
 /// A backup that exists.
 struct OpenBackup {
   OpenBackup(const sql::NamedCall& place, StatementContext& context);
@@ -68,8 +62,7 @@ struct BackupSelection {
   [[nodiscard]] std::string with_new_names(std::string_view text) const;
 };
 
-// backup_statement.cpp and restore_statement.cpp
-void make_backup(const sql::Backup& backup, const BackupOptions& options, StatementContext& context);
+/// In restore_statement.cpp.
 void restore_backup(const sql::Backup& restore, const BackupOptions& options, StatementContext& context);
 
 }  // namespace stoa

@@ -32,7 +32,7 @@ struct EngineState {
 
   FileSystem& files;
 
-  /// Where queries put what outgrows their memory.
+  /// Where queries put what outgrows their memory: the data folder, which system tables show by this, if there is one.
   const std::string spill_folder;
 
   /// Of the whole process.

@@ -55,7 +55,7 @@ class StatementContext final : public QueryEnvironment, public LookupTables {
 
   /// What sets an inner context apart from its outer one.
   struct Inner {
-    /// Null for a row policy.
+    /// Null unless it is for the query of a view or a dictionary.
     const Table* owner = nullptr;
     std::string database;
     UserAccessPtr access;

@@ -65,6 +65,14 @@ void check_no_cycle(const NamedTable& view, const CatalogView& catalog) {
   }
 }
 
+/// The place in `target.columns` of the column that a view's column of this name goes to, if there is one.
+std::optional<size_t> target_column(const Table& target, std::string_view name) {
+  const TableColumn* column = target.find_column(name);
+  if (column == nullptr || !(column->is_ordinary() || column->default_kind == DefaultKind::ephemeral))
+    return std::nullopt;
+  return column - target.columns.data();
+}
+
 }  // namespace
 
 Plan plan_block(std::vector<Batch> block, const Table& source, const Table& view, const BindContext& context) {
@@ -87,13 +95,6 @@ Plan plan_block(std::vector<Batch> block, const Table& source, const Table& view
   Plan plan{.step = std::move(project), .schema = std::move(schema)};
   plan.inputs.push_back(std::move(stored));
   return plan;
-}
-
-std::optional<size_t> target_column(const Table& target, std::string_view name) {
-  const TableColumn* column = target.find_column(name);
-  if (column == nullptr || !(column->is_ordinary() || column->default_kind == DefaultKind::ephemeral))
-    return std::nullopt;
-  return column - target.columns.data();
 }
 
 ViewRows match_target(Plan plan, const Table& target, const BindContext& context) {

@@ -12,9 +12,6 @@ namespace stoa {
 [[nodiscard]] Plan plan_block(std::vector<Batch> block, const Table& source, const Table& view,
                               const BindContext& context);
 
-/// The place in `target.columns` of the column that a view's column of this name goes to, if there is one.
-[[nodiscard]] std::optional<size_t> target_column(const Table& target, std::string_view name);
-
 struct ViewRows {
   Plan plan;
 
@@ -31,7 +28,7 @@ void check_target(const Schema& schema, const Table& target, const BindContext& 
 /// The columns that the query of `view` gives.
 [[nodiscard]] Schema view_schema(const Table& view, StatementContext& context);
 
-/// Throws if `view`, under `name`, would lack a table or a column to write to, feed itself or wait for itself.
+/// Throws if `view` would lack a table or a column to write to, feed itself or wait for itself.
 void check_view(const NamedTable& view, const Schema& schema, StatementContext& context);
 
 }  // namespace stoa

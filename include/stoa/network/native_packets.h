@@ -60,7 +60,6 @@ enum class ServerPacket : uint8_t {
   totals,
   extremes,
   log = 10,
-  table_columns,
   profile_events = 14,
 };
 

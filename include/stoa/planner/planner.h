@@ -16,7 +16,7 @@
 
 namespace stoa {
 
-/// A MergeTree table as one snapshot has it.
+/// A table with parts, as one snapshot has it.
 struct StoredTable {
   /// As "database.table".
   std::string name;
