@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <optional>
@@ -14,6 +13,7 @@
 
 #include "base/settings_lists.h"
 #include "stoa/base/error.h"
+#include "stoa/base/parse_number.h"
 #include "stoa/base/text.h"
 
 namespace stoa {
@@ -46,13 +46,6 @@ struct Definition {
   /// Of one that is no field.
   NamedSetting::Kind kind = NamedSetting::Kind::text;
 };
-
-template <typename T>
-std::optional<T> parse_number(std::string_view text) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc{} && end == text.end() ? std::optional(value) : std::nullopt;
-}
 
 /// Reads "4096", "4K", "4Ki" or "1e9".
 std::optional<uint64_t> parse_amount(std::string_view text) {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <ranges>
 
 #include "stoa/base/error.h"
+#include "stoa/base/parse_number.h"
 #include "stoa/base/text.h"
 #include "stoa/sql/parser.h"
 
@@ -31,9 +31,7 @@ void expect_arguments(const sql::NamedCall& engine, size_t least, size_t most) {
 }
 
 uint64_t kafka_number(const std::string& name, const std::string& text) {
-  uint32_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error == std::errc{} && end == text.data() + text.size()) return number;
+  if (const auto number = parse_number<uint32_t>(text)) return *number;
   throw Error(ErrorCode::bad_arguments, "Setting {} is a number, not {}", name, quoted_text(text));
 }
 

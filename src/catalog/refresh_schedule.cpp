@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <random>
 
 #include "stoa/base/error.h"
+#include "stoa/base/parse_number.h"
 #include "stoa/base/text.h"
 
 namespace stoa {
@@ -37,9 +37,8 @@ constexpr seconds longest = std::chrono::years(100);
 seconds about(const Length& length) { return length.seconds + std::chrono::months(length.months); }
 
 int64_t schedule_number(const std::string& text, int64_t least, int64_t most, std::string_view what) {
-  int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error == std::errc{} && end == text.data() + text.size() && number >= least && number <= most) return number;
+  const auto number = parse_number<int64_t>(text);
+  if (number && *number >= least && *number <= most) return *number;
   throw Error(ErrorCode::bad_arguments, "{} is from {} to {}, not {}", what, least, most, stoa::quoted_text(text));
 }
 

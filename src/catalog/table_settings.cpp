@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <limits>
 #include <sstream>
 
 #include "stoa/base/error.h"
+#include "stoa/base/parse_number.h"
 #include "stoa/base/text.h"
 
 namespace stoa {
@@ -150,13 +150,10 @@ const std::vector<std::string>& inert_settings() {
 }
 
 uint64_t number_in(std::string_view name, const std::string& text, uint64_t min, uint64_t max) {
-  uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc{} || end != text.data() + text.size() || number < min || number > max) {
-    throw Error(ErrorCode::bad_arguments, "Table setting {} is from {} to {}, not {}", name, min, max,
-                stoa::quoted_text(text));
-  }
-  return number;
+  const auto number = parse_number<uint64_t>(text);
+  if (number && *number >= min && *number <= max) return *number;
+  throw Error(ErrorCode::bad_arguments, "Table setting {} is from {} to {}, not {}", name, min, max,
+              stoa::quoted_text(text));
 }
 
 void check_other(const std::string& name, const std::string& text) {

@@ -3,10 +3,10 @@
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
-#include <charconv>
 #include <pugixml.hpp>
 
 #include "stoa/base/file_system.h"
+#include "stoa/base/parse_number.h"
 #include "stoa/base/text.h"
 
 namespace stoa {
@@ -205,13 +205,9 @@ bool Element::flag() const {
 }
 
 uint64_t Element::number(uint64_t least, uint64_t most) const {
-  const std::string digits = value();
-  uint64_t result = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), result);
-  if (error != std::errc{} || end != digits.data() + digits.size() || result < least || result > most) {
-    throw invalid(fmt::format("must be a number from {} to {}", least, most));
-  }
-  return result;
+  const auto result = parse_number<uint64_t>(value());
+  if (result && *result >= least && *result <= most) return *result;
+  throw invalid(fmt::format("must be a number from {} to {}", least, most));
 }
 
 void Element::set(std::string_view path, const std::vector<std::string>& values, const std::string& from) {

@@ -1,12 +1,12 @@
 #include "engine/insertion.h"
 
 #include <algorithm>
-#include <charconv>
 #include <list>
 #include <set>
 
 #include "engine/shard_insertion.h"
 #include "engine/view_query.h"
+#include "stoa/base/parse_number.h"
 #include "stoa/base/text.h"
 #include "stoa/catalog/materialized_view.h"
 
@@ -28,9 +28,8 @@ ViewIds view_ids(const CatalogView& catalog) {
 
 uint64_t quorum_in(const Settings& settings) {
   const std::string_view text = settings.text("insert_quorum");
-  uint64_t quorum = 0;
   if (text == "auto") return Sharing::majority;
-  if (std::from_chars(text.begin(), text.end(), quorum).ptr == text.end()) return quorum;
+  if (const auto quorum = parse_number<uint64_t>(text)) return *quorum;
   throw Error(ErrorCode::bad_arguments, "Setting insert_quorum is a number or 'auto', not {}", quoted_text(text));
 }
 

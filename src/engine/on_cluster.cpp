@@ -1,7 +1,7 @@
 // Statements with ON CLUSTER.
-#include <charconv>
 
 #include "engine/statements.h"
+#include "stoa/base/parse_number.h"
 #include "stoa/base/text.h"
 #include "stoa/planner/input.h"
 
@@ -11,12 +11,12 @@ namespace {
 std::chrono::seconds task_patience(const Settings& settings) {
   constexpr int64_t a_year = 365LL * 24 * 3600;
   const std::string_view text = settings.text("distributed_ddl_task_timeout");
-  int64_t seconds = 0;
-  if (std::from_chars(text.begin(), text.end(), seconds).ptr != text.end()) {
+  const auto seconds = parse_number<int64_t>(text);
+  if (!seconds) {
     throw Error(ErrorCode::bad_arguments, "Setting distributed_ddl_task_timeout is a number of seconds, not {}",
                 quoted_text(text));
   }
-  return std::chrono::seconds(seconds < 0 ? a_year : std::min(seconds, a_year));
+  return std::chrono::seconds(*seconds < 0 ? a_year : std::min(*seconds, a_year));
 }
 
 enum class Reporting : uint8_t { throws, silent, null_on_timeout, never_throws };

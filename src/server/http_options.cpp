@@ -2,9 +2,9 @@
 
 #include <array>
 #include <boost/beast/core/detail/base64.hpp>
-#include <charconv>
 
 #include "stoa/base/error.h"
+#include "stoa/base/parse_number.h"
 #include "stoa/base/text.h"
 #include "stoa/network/percent_escapes.h"
 
@@ -18,13 +18,6 @@ std::string_view take_until(std::string_view& text, char separator) {
   return first;
 }
 
-template <typename T>
-std::optional<T> parse_whole(std::string_view text) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc{} && end == text.end() ? std::optional(value) : std::nullopt;
-}
-
 bool parse_flag(std::string_view name, std::string_view text) {
   if (text == "1" || equals_ignoring_case(text, "true")) return true;
   if (text.empty() || text == "0" || equals_ignoring_case(text, "false")) return false;
@@ -32,7 +25,7 @@ bool parse_flag(std::string_view name, std::string_view text) {
 }
 
 size_t parse_size(std::string_view name, std::string_view text) {
-  if (const auto size = parse_whole<size_t>(text)) return *size;
+  if (const auto size = parse_number<size_t>(text)) return *size;
   throw Error(ErrorCode::bad_arguments, "Parameter {} is a number, not {}", name, stoa::quoted_text(text));
 }
 
@@ -45,7 +38,7 @@ void read_session_parameter(SessionOptions& session, std::string_view name, std:
     }
     session.id = std::move(value);
   } else if (name == "session_timeout") {
-    const auto seconds = parse_whole<unsigned>(value);
+    const auto seconds = parse_number<unsigned>(value);
     if (!seconds || *seconds > max_timeout_seconds) {
       throw Error(ErrorCode::invalid_session_timeout, "The session timeout is from 0 to {} seconds, not {}",
                   max_timeout_seconds, stoa::quoted_text(value));

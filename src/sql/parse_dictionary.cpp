@@ -1,8 +1,7 @@
 // CREATE DICTIONARY.
 
-#include <charconv>
-
 #include "sql/grammar.h"
+#include "stoa/base/parse_number.h"
 #include "stoa/base/text.h"
 
 namespace stoa::sql {
@@ -41,12 +40,10 @@ DictionaryClause parse_clause(TokenStream& in) {
 }
 
 uint64_t parse_seconds(TokenStream& in) {
-  const std::string_view text = in.token().text;
-  uint64_t seconds = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seconds);
-  if (error != std::errc{} || end != text.data() + text.size()) in.fail("a number of seconds");
+  const auto seconds = parse_number<uint64_t>(in.token().text);
+  if (!seconds) in.fail("a number of seconds");
   in.take();
-  return seconds;
+  return *seconds;
 }
 
 /// `MIN a MAX b`, in either order.
