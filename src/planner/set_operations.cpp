@@ -113,22 +113,22 @@ Plan plan_recursive(const sql::CommonTable& table, const Scope& scope) {
     throw Error(ErrorCode::unsupported_method, "The recursive query {} must be a UNION ALL", quoted_name(table.name));
   }
 
-  constexpr size_t most_steps = 1000;
+  const uint64_t most_steps = scope.bind.settings.number("max_recursive_cte_evaluation_depth");
   std::vector<Batch> steps;
   working.rows = run_now(convert_columns(std::move(start), working.schema, scope.bind), scope);
   while (working.rows.rows > 0) {
+    steps.push_back(working.rows);
     if (steps.size() > most_steps) {
       // A LIMIT may end the query before it comes to this.
-      const auto fail = [name = quoted_name(table.name)](QueryControl&) -> std::unique_ptr<BatchSource> {
-        throw Error(ErrorCode::too_deep_recursion, "The recursive query {} takes more than {} steps", name,
-                    size_t{most_steps});
+      const auto fail = [name = quoted_name(table.name), most_steps](QueryControl&) -> std::unique_ptr<BatchSource> {
+        throw Error(ErrorCode::too_deep_recursion, "The recursive query {} takes more than {} steps", name, most_steps)
+            .with_hint("The limit is the setting max_recursive_cte_evaluation_depth.");
       };
       return {.step = step::UnionAll{},
               .inputs = {plan_of_rows(table.name, working.schema, std::move(steps)),
                          {.step = step::Read{.name = table.name, .open = fail}, .schema = working.schema}},
               .schema = working.schema};
     }
-    steps.push_back(working.rows);
     working.rows = run_now(add_union(plan_step(*operation, working, scope), working.schema, scope.bind), scope);
   }
   return plan_of_rows(table.name, working.schema, std::move(steps));
