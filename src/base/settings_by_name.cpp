@@ -13,6 +13,7 @@ std::span<const NamedSetting> named_settings() {
       {flag, "allow_materialized_view_with_bad_select", "0", "Makes a view whose query does not fit its target."},
       {flag, "allow_replace_partition_from_empty_source", "0", "Lets REPLACE PARTITION put nothing in its place."},
       {flag, "check_query_single_value_result", "0", "CHECK TABLE gives one value, not a row for each part."},
+      {number, "max_ast_depth", "1000", "The greatest height of a statement's syntax tree."},
       {number, "max_recursive_cte_evaluation_depth", "1000", "The most steps of a recursive query."},
       {number, "queue_max_wait_ms", "0", "How long a heavy statement may wait for memory; 0 is a minute."},
 

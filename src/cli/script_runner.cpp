@@ -6,6 +6,7 @@
 #include "stoa/base/file_system.h"
 #include "stoa/base/text.h"
 #include "stoa/server/error_text.h"
+#include "stoa/sql/from_settings.h"
 #include "stoa/sql/lexer.h"
 
 namespace stoa {
@@ -29,7 +30,7 @@ void check_no_rows_are_left(std::string_view script, const Request& request) {
   if (int waiting = 0; isatty(STDIN_FILENO) != 0 || ::ioctl(STDIN_FILENO, FIONREAD, &waiting) != 0 || waiting == 0)
     return;
   if (!sql::next_token(script, {}).is("INSERT")) return;
-  const auto parsed = sql::parse_next_statement(script, 0, {.parameters = &request.parameters});
+  const auto parsed = sql::parse_next_statement(script, 0, sql::any_depth(&request.parameters));
   const std::string& format = parsed->value.as<sql::Insert>()->format;
   if (format.empty()) return;
   const std::string_view rest = script.substr(parsed->end);
@@ -91,8 +92,7 @@ ScriptRunner::ScriptRunner(Request request, Execute execute)
 
 void ScriptRunner::run(std::string_view script, std::unique_ptr<ByteSource>& input, Console& console) {
   for (size_t offset = 0;;) {
-    const auto parsed = sql::parse_next_statement(
-        script, offset, {.parameters = &request_.parameters, .max_parser_depth = settings_.max_parser_depth});
+    const auto parsed = sql::parse_next_statement(script, offset, sql::options_from(settings_, &request_.parameters));
     if (!parsed) return;
     const sql::Statement& statement = parsed->value;
     offset = parsed->end;

@@ -3,6 +3,7 @@
 #include "engine/backups.h"
 #include "stoa/base/text.h"
 #include "stoa/catalog/materialized_view.h"
+#include "stoa/sql/from_settings.h"
 #include "stoa/sql/lexer.h"
 #include "stoa/sql/printer.h"
 
@@ -35,7 +36,7 @@ std::set<size_t> offsets_of_tables(const sql::Statement& statement) {
   return names | std::views::transform(&sql::TableName::offset) | std::ranges::to<std::set>();
 }
 
-sql::Statement parse_definition(std::string_view text) { return sql::parse_statement(text, {.max_parser_depth = 0}); }
+sql::Statement parse_definition(std::string_view text) { return sql::parse_statement(text, sql::any_depth()); }
 
 }  // namespace
 

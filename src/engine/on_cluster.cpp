@@ -4,6 +4,7 @@
 #include "stoa/base/parse_number.h"
 #include "stoa/base/text.h"
 #include "stoa/planner/input.h"
+#include "stoa/sql/from_settings.h"
 
 namespace stoa {
 namespace {
@@ -99,7 +100,7 @@ void run_on_cluster(const sql::Statement& statement, std::string_view text, cons
 
 void run_task(EngineState& engine, const ClusterTask& task, const std::shared_ptr<QueryControl>& control) {
   // All others either know whether they have been made, or fail if they have.
-  if (task.is_rerun && sql::parse_statement(task.sql, {.parameters = &task.parameters}).as<sql::Rename>() != nullptr) {
+  if (task.is_rerun && sql::parse_statement(task.sql, sql::any_depth(&task.parameters)).as<sql::Rename>() != nullptr) {
     throw Error(ErrorCode::unfinished,
                 "The server stopped during the statement, which may or may not have taken effect");
   }
@@ -107,7 +108,7 @@ void run_task(EngineState& engine, const ClusterTask& task, const std::shared_pt
   NoResult result;
   const bool has_database = engine.catalog.view().has_database(task.database);
   if (!has_database &&
-      sql::parse_statement(task.sql, {.parameters = &task.parameters}).as<sql::CreateDatabase>() == nullptr) {
+      sql::parse_statement(task.sql, sql::any_depth(&task.parameters)).as<sql::CreateDatabase>() == nullptr) {
     // A name without a database must fail, and not mean a table of another.
     session.execute({.sql = "USE system"}, result, std::make_shared<QueryControl>());
   }

@@ -5,6 +5,7 @@
 #include "engine/system_tables.h"
 #include "stoa/base/text.h"
 #include "stoa/planner/input.h"
+#include "stoa/sql/from_settings.h"
 #include "stoa/sql/printer.h"
 #include "stoa/sql/secrets.h"
 
@@ -152,7 +153,7 @@ std::vector<std::string> explanation(const sql::Explain& explain, const sql::Que
   const std::string shown = sql::hide_secrets(text);
   if (explain.kind == Kind::ast) {
     return shown == text ? sql::outline(query)
-                         : sql::outline(*std::get<sql::QueryPtr>(sql::parse_statement(shown).node));
+                         : sql::outline(*std::get<sql::QueryPtr>(sql::parse_statement(shown, sql::any_depth()).node));
   }
   std::vector<std::string> lines;
   if (explain.kind == Kind::syntax) {

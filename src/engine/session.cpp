@@ -3,6 +3,7 @@
 #include "engine/authorization.h"
 #include "engine/script_input.h"
 #include "engine/statements.h"
+#include "stoa/sql/from_settings.h"
 
 namespace stoa {
 namespace {
@@ -80,9 +81,8 @@ class StatementRun {
       parameters_ = request.parameters;
       parameters_.insert(session.parameters.begin(), session.parameters.end());
     }
-    parse_options_ = {.parameters = parameters_.empty() ? &request.parameters : &parameters_,
-                      .max_parser_depth = settings_.max_parser_depth,
-                      .max_query_size = settings_.max_query_size == 0 ? largest_query_bytes : settings_.max_query_size};
+    parse_options_ = sql::options_from(settings_, parameters_.empty() ? &request.parameters : &parameters_);
+    parse_options_.max_query_size = settings_.max_query_size == 0 ? largest_query_bytes : settings_.max_query_size;
   }
 
   [[nodiscard]] const sql::ParseOptions& parse_options() const { return parse_options_; }

@@ -7,6 +7,7 @@
 #include "stoa/base/text.h"
 #include "stoa/catalog/materialized_view.h"
 #include "stoa/planner/input.h"
+#include "stoa/sql/from_settings.h"
 #include "stoa/sql/printer.h"
 
 namespace stoa {
@@ -286,7 +287,7 @@ Plan StatementContext::plan_view(const Table& view, const sql::ParameterValues& 
   if (!view.columns.empty()) {
     return conform(plan_query(*view.view, inner.plan_context()), full_schema(view), Conversion::cast, inner.bind_);
   }
-  const sql::Statement bound = sql::parse_statement(sql::to_sql(*view.view), {.parameters = &arguments});
+  const sql::Statement bound = sql::parse_statement(sql::to_sql(*view.view), sql::any_depth(&arguments));
   return plan_query(*std::get<sql::QueryPtr>(bound.node), inner.plan_context());
 }
 

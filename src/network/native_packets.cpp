@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "stoa/base/text.h"
+#include "stoa/sql/from_settings.h"
 #include "stoa/sql/parser.h"
 
 namespace stoa::native {
@@ -77,7 +78,7 @@ void read_client_info(StreamReader& in, uint64_t revision, Query& query) {
 
 /// With --multiquery, the old clickhouse-client leaves the rows of an INSERT in its text and also sends them as blocks.
 void drop_inline_data(std::string& text) try {
-  const sql::Statement statement = sql::parse_statement(text);
+  const sql::Statement statement = sql::parse_statement(text, sql::any_depth());
   const auto* insert = statement.as<sql::Insert>();
   if (insert != nullptr && !insert->format.empty()) text.resize(insert->data_offset);
 } catch (const Error&) {  // The engine will report it.

@@ -4,6 +4,7 @@
 #include "planner/steps.h"
 #include "stoa/base/text.h"
 #include "stoa/functions/evaluator.h"
+#include "stoa/sql/from_settings.h"
 
 namespace stoa {
 namespace {
@@ -78,8 +79,7 @@ InputOptions input_options(const BindContext& context, const sql::ParameterValue
   const auto own = std::make_shared<const OwnContext>(context);
   InputOptions options{.settings = context.settings, .zone = &context.zone};
   options.evaluate = [own, parameters, environment](std::string_view text, const Type& type) -> EvaluatedField {
-    const auto [expr, end] = sql::parse_leading_expression(
-        text, {.parameters = parameters, .max_parser_depth = own->settings.max_parser_depth});
+    const auto [expr, end] = sql::parse_leading_expression(text, sql::options_from(own->settings, parameters));
     const ExpressionPtr bound = bind_expression(*expr, {}, own->context, environment);
     if (bound->kind == Expression::Kind::constant && bound->value.is_null()) return {.length = end};
     const Type kept = bound->type.nullable() && is_scalar(type.physical()) ? type.with_nullable() : type;

@@ -6,6 +6,7 @@
 #include "planner/steps.h"
 #include "stoa/base/settings.h"
 #include "stoa/columns/value_text.h"
+#include "stoa/sql/from_settings.h"
 #include "stoa/sql/parser.h"
 
 namespace stoa {
@@ -28,8 +29,7 @@ void apply_table_filters(Relation& relation, const Scope& scope) {
     if (std::ranges::count(relation.qualifiers, filter.list()[0].text()) == 0) continue;
     Scope inner = scope;
     inner.text = filter.list()[1].text();
-    apply_filter(relation,
-                 *sql::parse_expression(inner.text, {.max_parser_depth = scope.bind.settings.max_parser_depth}), inner);
+    apply_filter(relation, *sql::parse_expression(inner.text, sql::options_from(scope.bind.settings)), inner);
   }
 }
 
