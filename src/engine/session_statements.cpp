@@ -1,18 +1,11 @@
 #include "engine/statements.h"
+#include "stoa/sql/from_settings.h"
 
 namespace stoa {
 
 void apply_settings(const sql::SettingList& list, Settings& settings) {
   std::vector<SettingChange> changes;
-  for (const auto& [name, value, offset] : list) {
-    if (!value) {
-      changes.push_back({name, settings.describe(name).default_value});
-    } else if (value->kind == sql::Literal::Kind::boolean && settings.describe(name).type != "String") {
-      changes.push_back({name, value->text == "true" ? "1" : "0"});
-    } else {
-      changes.push_back({name, value->text});
-    }
-  }
+  for (const sql::Setting& setting : list) changes.push_back(sql::change_of(setting, settings));
   settings.apply(changes);
   for (const sql::Setting& setting : list) {
     const SettingDescription now = setting.value ? SettingDescription{} : settings.describe(setting.name);

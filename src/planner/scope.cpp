@@ -8,6 +8,7 @@
 #include "planner/table_filters.h"
 #include "planner/table_functions.h"
 #include "stoa/base/settings.h"
+#include "stoa/sql/from_settings.h"
 #include "stoa/sql/parser.h"
 
 namespace stoa {
@@ -50,8 +51,7 @@ std::shared_ptr<const Settings> own_settings(const sql::Select& select, const Sc
   if (select.settings.empty()) return nullptr;
   auto settings = std::make_shared<Settings>(outer.bind.settings);
   for (const sql::Setting& setting : select.settings) {
-    const SettingChange change{setting.name,
-                               setting.value ? setting.value->text : settings->describe(setting.name).default_value};
+    const SettingChange change = sql::change_of(setting, *settings);
     // `readonly` is about what the user writes, and a stored query has no text.
     outer.text.empty() ? settings->set(change.name, change.value) : settings->apply({&change, 1});
   }

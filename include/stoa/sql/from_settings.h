@@ -19,4 +19,13 @@ namespace stoa::sql {
   return {.parameters = parameters, .max_parser_depth = 0, .max_ast_depth = 0};
 }
 
+/// What an item of SET or SETTINGS asks of `settings`. `true` and `false` are 1 and 0, unless it takes a string.
+[[nodiscard]] inline SettingChange change_of(const Setting& setting, const Settings& settings) {
+  if (!setting.value) return {setting.name, settings.describe(setting.name).default_value};
+  if (setting.value->kind == Literal::Kind::boolean && settings.describe(setting.name).type != "String") {
+    return {setting.name, setting.value->text == "true" ? "1" : "0"};
+  }
+  return {setting.name, setting.value->text};
+}
+
 }  // namespace stoa::sql
