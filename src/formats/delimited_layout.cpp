@@ -70,23 +70,28 @@ struct TableFinder {
   }
 
   /// Unless `padded_titles`, a row that is as wide as the table belongs to it.
-  [[nodiscard]] std::optional<size_t> by_shape(std::span<const Row> rows, bool padded_titles) const {
+  [[nodiscard]] std::optional<size_t> by_shape(std::span<const Row> rows, bool padded_titles,
+                                               bool decimal_commas) const {
     const size_t width = rows.back().fields.size();
     if (width < 2) return std::nullopt;
     const bool is_even = all_as_wide(rows, width);
     const std::span<const Row> table(std::ranges::find_if_not(rows, may_be_title), rows.end());
     if (may_have_header && (!is_even || padded_titles) && !table.empty() && all_as_wide(table, width) &&
-        is_all_words(table[0]) && (has_header || has_number(table))) {
+        is_all_words(table[0]) && (has_header || has_number(table, decimal_commas))) {
       return rows.size() - table.size();
     }
     return is_even ? std::optional<size_t>(0) : std::nullopt;
   }
 
   /// Without anything but text below it, a row of names is not taken for a header.
-  static bool has_number(std::span<const Row> rows) {
-    return std::ranges::any_of(rows, [](const Row& row) {
-      return std::ranges::any_of(row.fields, [](auto& field) { return guess_bare(field).is_number(); });
-    });
+  static bool has_number(std::span<const Row> rows, bool decimal_commas) {
+    Buffer<char> number;
+    const auto is_number = [&](std::string_view field) {
+      // As beside semicolons, so that nothing is refused here: a comma that parts thousands is in a number too.
+      if (decimal_commas && with_decimal_point(field, ';', number)) field = {number.data(), number.size()};
+      return guess_bare(field).is_number();
+    };
+    return std::ranges::any_of(rows, [&](const Row& row) { return std::ranges::any_of(row.fields, is_number); });
   }
 };
 
@@ -103,9 +108,10 @@ DelimitedLayout find_layout(InputBuffer& input, const FieldSplitter& splitter, c
   const auto layout_with = [&](char delimiter) -> std::optional<DelimitedLayout> {
     const std::vector<Row> rows = first_rows(input, splitter.with_delimiter(delimiter));
     if (rows.empty()) return std::nullopt;
+    const bool is_found = delimiter != splitter.delimiter();  // Only then are decimal commas inferred as numbers.
     // With two columns, a row with one empty field is too common to be taken for a title.
-    const bool padded_titles = delimiter != splitter.delimiter() || rows[0].fields.size() > 2;
-    const auto start = target.schema.empty() ? finder.by_shape(rows, padded_titles) : finder.by_columns(rows);
+    const bool padded_titles = is_found || rows[0].fields.size() > 2;
+    const auto start = target.schema.empty() ? finder.by_shape(rows, padded_titles, is_found) : finder.by_columns(rows);
     if (!start) return std::nullopt;
     return DelimitedLayout{delimiter, *start == 0 ? 0 : rows[*start].offset};
   };
