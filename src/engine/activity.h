@@ -40,6 +40,9 @@ struct Process {
 
   /// Whether it may run however many others do.
   bool is_urgent = false;
+
+  /// Whether a client sent it, and not another server for a statement of its own.
+  bool is_initial = true;
   bool is_killed = false;
 };
 

@@ -47,6 +47,7 @@ struct LoggedStatement {
   ClientInfo::Interface interface = ClientInfo::Interface::local;
   std::string address;
   std::string program;
+  bool is_initial = true;  ///< As in Process.
 
   /// Without the data of an INSERT, but still with its secrets.
   std::string text;

@@ -140,10 +140,11 @@ class RowWriter {
               at_end(statement.read_bytes), at_end(statement.written_rows), at_end(statement.written_bytes),
               at_end(statement.result_rows), at_end(statement.result_bytes), at_end(statement.peak_memory),
               statement.database, text, hash, kind, array_of(databases_, put_text), array_of(tables_, put_text),
-              array_of(columns_, put_text), at_end(code), at_end(exception), 1, statement.user, statement.id,
-              put_address, std::to_underlying(statement.interface), is_http ? none : statement.program,
-              is_http ? statement.program : none, comment == statement.settings.end() ? none : comment->value,
-              array_of(statement.settings, put_setting), array_of(statement.trace.scans(), put_scan));
+              array_of(columns_, put_text), at_end(code), at_end(exception), statement.is_initial ? 1 : 0,
+              statement.user, statement.id, put_address, std::to_underlying(statement.interface),
+              is_http ? none : statement.program, is_http ? statement.program : none,
+              comment == statement.settings.end() ? none : comment->value, array_of(statement.settings, put_setting),
+              array_of(statement.trace.scans(), put_scan));
     }
   }
 

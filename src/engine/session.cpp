@@ -134,6 +134,7 @@ class StatementRun {
     entry->interface = request_.client.interface;
     entry->address = request_.client.address;
     entry->program = request_.client.program;
+    entry->is_initial = is_initial();
     entry->text = text;
     return entry;
   }
@@ -142,6 +143,8 @@ class StatementRun {
     entry->error = std::move(error);
     if (entry->finish(settings_, control)) session_.engine.query_log.add(std::move(entry));
   }
+
+  [[nodiscard]] bool is_initial() const { return request_.client.depth == 0 && !request_.task; }
 
   [[nodiscard]] const std::string& database() const {
     return request_.database.empty() ? session_.database : request_.database;
@@ -162,7 +165,8 @@ class StatementRun {
                     .text = text,
                     .database = database(),
                     .control = &control,
-                    .is_urgent = is_any<sql::Kill, sql::Show>(statement)};
+                    .is_urgent = is_any<sql::Kill, sql::Show>(statement),
+                    .is_initial = is_initial()};
     io.task = request_.task;
     io.depth = request_.client.depth;
     session_.engine.activity.run(std::move(process), [&] {

@@ -20,11 +20,11 @@ SystemRows process_rows(const StatementContext& context) {
   context.session().engine.activity.for_each([&](const Process& process) {
     if (!sees_all && process.user != access.name()) return;
     const QueryControl& control = *process.control;
-    rows.push_back({1, process.user, process.id, static_cast<double>(control.elapsed_ns()) / 1e9, process.is_killed,
-                    control.read_rows.load(), control.read_bytes.load(), control.total_rows_to_read.load(),
-                    control.written_rows.load(), control.written_bytes.load(), control.memory.used(),
-                    control.peak_memory(), sql::hide_secrets(process.text), kinds[static_cast<size_t>(process.kind)],
-                    process.database});
+    rows.push_back({process.is_initial ? 1 : 0, process.user, process.id,
+                    static_cast<double>(control.elapsed_ns()) / 1e9, process.is_killed, control.read_rows.load(),
+                    control.read_bytes.load(), control.total_rows_to_read.load(), control.written_rows.load(),
+                    control.written_bytes.load(), control.memory.used(), control.peak_memory(),
+                    sql::hide_secrets(process.text), kinds[static_cast<size_t>(process.kind)], process.database});
   });
   return rows;
 }

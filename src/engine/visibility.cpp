@@ -24,7 +24,7 @@ constexpr auto open_tables = std::to_array<std::string_view>({"aggregate_functio
                                                               "table_engines",
                                                               "table_functions",
                                                               "tables",
-                                                              "time_zones",
+
                                                               "zeros",
                                                               "zeros_mt"});
 

@@ -71,6 +71,17 @@ class DistributedTest(FolderTest):
                 with self.subTest(query=query, table=table):
                     self.assertEqual(a.execute(query.format(t=table) + " FORMAT TSVWithNamesAndTypes"), want)
 
+    def test_a_query_on_a_shard_is_not_initial(self):
+        a, b = self.start()
+        a.execute("SELECT count() FROM spread SETTINGS log_comment = 'spread'")
+        logged = "SELECT max(is_initial_query), count() > 0 FROM system.query_log WHERE log_comment = 'spread'"
+        for node, want in [(a, "1\t1\n"), (b, "0\t1\n")]:
+            node.execute("SYSTEM FLUSH LOGS")
+            self.assertEqual(node.execute(logged), want)
+        running = "SELECT min(is_initial_query) FROM {}"
+        self.assertEqual(a.execute(running.format("system.processes WHERE query LIKE '%min(%'")), "1\n")
+        self.assertEqual(a.execute(running.format(f"remote('{HOST}:{b.tcp_port}', system.processes)")), "0\n")
+
     def test_random_queries_give_the_answers_of_one_table(self):
         nodes = self.start()
         client = self.enterContext(contextlib.closing(Client(nodes[0].port, wait_end_of_query="1")))
