@@ -68,9 +68,9 @@ std::string exception_text(const LoggedStatement& statement, bool has_secret) {
   // A message may quote any part of what was sent.
   const bool may_quote_data = statement.has_data && (!statement.kind || statement.trace.has_started());
   const std::string_view message = has_secret || may_quote_data ? "The message is not logged" : error.what();
-  return fmt::format("Code: {}. DB::Exception: {}. ({})", std::to_underlying(error.code()),
-                     message.substr(0, std::min(message.find_last_not_of('.') + 1, most_message_bytes)),
-                     error_name(error.code()));
+  const std::string_view shown = message.substr(0, std::min(message.find_last_not_of('.') + 1, most_message_bytes));
+  return fmt::format("Code: {}. DB::Exception: {}{} ({})", std::to_underlying(error.code()), shown,
+                     shown.ends_with('?') ? "" : ".", error_name(error.code()));
 }
 
 void put(VectorBuilder& to, std::string_view text) { to.strings().push(text); }

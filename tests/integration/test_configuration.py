@@ -206,7 +206,9 @@ class FileTest(ConfigurationTest):
         }.items():
             with self.subTest(content):
                 self.write("config.d/a.xml", "\n" + content)
-                self.assertIn(f"config.d/a.xml, line 3: {message}", self.refusal())
+                refusal = self.refusal()
+                self.assertIn(f"config.d/a.xml, line 3: {message}", refusal)
+                self.assertNotIn("?.", refusal)
 
     def test_files_that_cannot_be_read(self):
         self.write("config.d/a.xml", "", root="settings")

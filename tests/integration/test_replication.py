@@ -170,6 +170,8 @@ class ReplicationTest(ClusterTest):
         self.refuses(b, SUM, 40, "damaged")
         self.assertTrue(eventually(lambda: succeeds(b, SUM)))
         self.assertEqual(b.execute(SUM), sums)
+        self.assertTrue(eventually(lambda: "is replaced by another replica's" in b.log.read_text()))
+        self.assertNotIn("{shard}", b.log.read_text())
 
     def test_without_zookeeper_reads_work_and_writes_resume(self):
         a, _ = nodes = self.pair(relays=True, session_ms=1500)

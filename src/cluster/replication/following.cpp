@@ -54,9 +54,17 @@ void Replica::set_own_turn(bool has_turn) {
   has_turn_ = has_turn;
 }
 
+std::string Replica::logged_path() const {
+  try {
+    return full_name_of(written_, host_.config).path;
+  } catch (const Error&) {
+    return written_.path;
+  }
+}
+
 void Replica::set_problem(std::string problem) {
   const std::scoped_lock lock(mutex_);
-  if (!problem.empty() && problem != problem_) spdlog::warn("The replica of {}: {}", written_.path, problem);
+  if (!problem.empty() && problem != problem_) spdlog::warn("The replica of {}: {}", logged_path(), problem);
   problem_ = std::move(problem);
 }
 

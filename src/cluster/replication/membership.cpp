@@ -262,7 +262,7 @@ void Replica::retire(bool unregisters) {
     if (!last) throw Error(ErrorCode::no_zookeeper, "It was not active");
     unregister(*last->keeper, last->nodes.base.substr(0, last->nodes.base.rfind('/')), last->nodes, last->name);
   } catch (const Error& error) {
-    spdlog::warn("ZooKeeper may still list a dropped replica of {}, until SYSTEM DROP REPLICA: {}", written_.path,
+    spdlog::warn("ZooKeeper may still list a dropped replica of {}, until SYSTEM DROP REPLICA: {}", logged_path(),
                  error.what());
   }
 }

@@ -115,7 +115,7 @@ void Replica::copy_from(const Peer& peer, const Membership& membership) {
   standing.position = position;
   edit.notes.push_back(standing.note(table_));
   if (!commit_upon(*state, std::move(edit))) return;
-  spdlog::info("The replica of {} has caught up with {} by copying {} parts", written_.path, quoted_text(peer.name),
+  spdlog::info("The replica of {} has caught up with {} by copying {} parts", logged_path(), quoted_text(peer.name),
                fetched_.size());
   fetched_.clear();
 }
@@ -141,7 +141,7 @@ void Replica::replace_damaged(const Membership& membership) {
         std::ignore = call.ask(PeerRequest::describe);
         copy = fetch(call, part->shared_id);
       } catch (const Error& error) {
-        spdlog::warn("Cannot copy the damaged part {} of {} from {}: {}", part->part->name(), written_.path,
+        spdlog::warn("Cannot copy the damaged part {} of {} from {}: {}", part->part->name(), logged_path(),
                      quoted_text(peer.name), error.what());
       }
     }
@@ -153,7 +153,7 @@ void Replica::replace_damaged(const Membership& membership) {
       mended.data = copy;
       is_settled = commit_upon(*state, {.changed = {{table_, current, place_part(std::move(mended))}}});
       if (is_settled)
-        spdlog::info("The damaged part {} of {} is replaced by another replica's", part->part->name(), written_.path);
+        spdlog::info("The damaged part {} of {} is replaced by another replica's", part->part->name(), logged_path());
     }
     fetched_.clear();
   }

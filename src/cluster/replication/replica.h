@@ -171,6 +171,9 @@ class Replica {
  private:
   static constexpr std::chrono::seconds usual_patience{10};
 
+  /// With the macros expanded, or as written if that fails.
+  [[nodiscard]] std::string logged_path() const;
+
   [[nodiscard]] TablePtr definition() const;
   [[nodiscard]] MembershipPtr activate(std::shared_ptr<ZooKeeper> keeper);
   [[nodiscard]] TableRoot enrol(ZooKeeper& keeper, const ReplicaName& name);
