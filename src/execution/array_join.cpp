@@ -3,6 +3,7 @@
 #include "execution/batches.h"
 #include "execution/operators.h"
 #include "stoa/columns/builder.h"
+#include "stoa/columns/wrap_morsel.h"
 
 namespace stoa {
 namespace {
@@ -37,17 +38,13 @@ class ArrayJoin final : public BatchSource {
       : input_(std::move(input)), schema_(schema), step_(step), any_order_(any_order), control_(control) {}
 
   Morsel next() override {
-    Morsel morsel = input_->next();
-    if (!morsel) return {};
-    return [this, inner = std::move(morsel)](const BatchConsumer& consume) mutable {
-      inner([&](const Batch& batch) {
-        if (suits_repeating(batch)) return repeat_for_each_element(batch, consume);
-        const size_t rows = rows_at_once(batch);
-        for (size_t begin = 0; begin < batch.rows; begin += rows) {
-          unnest(batch.slice(begin, std::min(rows, batch.rows - begin)), consume);
-        }
-      });
-    };
+    return wrap_morsel(input_->next(), [this](const Batch& batch, const BatchConsumer& consume) {
+      if (suits_repeating(batch)) return repeat_for_each_element(batch, consume);
+      const size_t rows = rows_at_once(batch);
+      for (size_t begin = 0; begin < batch.rows; begin += rows) {
+        unnest(batch.slice(begin, std::min(rows, batch.rows - begin)), consume);
+      }
+    });
   }
 
  private:

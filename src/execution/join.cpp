@@ -3,6 +3,7 @@
 #include "execution/operators.h"
 #include "execution/spill.h"
 #include "stoa/columns/order_key.h"
+#include "stoa/columns/wrap_morsel.h"
 
 namespace stoa {
 namespace {
@@ -18,13 +19,9 @@ class Probing final : public BatchSource {
   Probing(Source left, std::shared_ptr<HashJoin> join) : left_(std::move(left)), join_(std::move(join)) {}
 
   Morsel next() override {
-    Morsel morsel = left_->next();
-    if (!morsel) return {};
-    return [this, inner = std::move(morsel)](const BatchConsumer& consume) mutable {
-      inner([&](const Batch& batch) {
-        if (batch.rows > 0) join_->probe(batch, consume);
-      });
-    };
+    return wrap_morsel(left_->next(), [this](const Batch& batch, const BatchConsumer& consume) {
+      if (batch.rows > 0) join_->probe(batch, consume);
+    });
   }
 
   [[nodiscard]] bool is_streaming() const override { return left_->is_streaming(); }

@@ -3,6 +3,7 @@
 #include "execution/batches.h"
 #include "execution/operators.h"
 #include "execution/row_numbering.h"
+#include "stoa/columns/wrap_morsel.h"
 #include "stoa/functions/evaluator.h"
 
 namespace stoa {
@@ -15,13 +16,9 @@ class Transform final : public BatchSource {
       : input_(std::move(input)), change_(std::move(change)) {}
 
   Morsel next() override {
-    Morsel morsel = input_->next();
-    if (!morsel) return {};
-    return [this, inner = std::move(morsel)](const BatchConsumer& consume) mutable {
-      inner([&](const Batch& batch) {
-        if (batch.rows > 0) consume(change_(batch));
-      });
-    };
+    return wrap_morsel(input_->next(), [this](const Batch& batch, const BatchConsumer& consume) {
+      if (batch.rows > 0) consume(change_(batch));
+    });
   }
 
   [[nodiscard]] bool is_streaming() const override { return input_->is_streaming(); }

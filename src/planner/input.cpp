@@ -3,6 +3,7 @@
 #include "planner/parquet_scan.h"
 #include "planner/steps.h"
 #include "stoa/base/text.h"
+#include "stoa/columns/wrap_morsel.h"
 #include "stoa/functions/evaluator.h"
 #include "stoa/sql/from_settings.h"
 
@@ -41,15 +42,11 @@ class CountedRows final : public BatchSource {
       : input_(std::move(input)), rows_(std::move(rows)), control_(control) {}
 
   Morsel next() override {
-    Morsel morsel = rows_->next();
-    if (!morsel) return {};
-    return [this, inner = std::move(morsel)](const BatchConsumer& consume) mutable {
-      inner([&](Batch batch) {
-        control_.read_rows += batch.rows;
-        control_.read_bytes += batch.byte_size();
-        consume(std::move(batch));
-      });
-    };
+    return wrap_morsel(rows_->next(), [this](Batch batch, const BatchConsumer& consume) {
+      control_.read_rows += batch.rows;
+      control_.read_bytes += batch.byte_size();
+      consume(std::move(batch));
+    });
   }
 
  private:
