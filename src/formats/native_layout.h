@@ -14,14 +14,13 @@ inline constexpr uint64_t keys_follow = 0x600;  // The low byte adds the logarit
 inline constexpr uint64_t variant_version = 0;
 
 // The prefix of Dynamic: a limit, a count and the names of the types; then a Variant of those and SharedVariant.
+// Version 2 has no limit.
 inline constexpr uint64_t dynamic_with_limit = 1;
-inline constexpr uint64_t dynamic_without_limit = 2;
 
 // The prefix of JSON: a limit, a count and the names of the dynamic paths. Its parts are the typed paths, the dynamic
-// ones, and a map of all others.
+// ones, and a map of all others. Version 2 has no limit.
 inline constexpr uint64_t json_with_limit = 0;
 inline constexpr uint64_t json_as_strings = 1;
-inline constexpr uint64_t json_without_limit = 2;
 
 /// For both: no limit, and nothing kept apart. A Dynamic then has an index for each row, which is past the last type
 /// for NULL.
