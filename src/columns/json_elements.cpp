@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "columns/packed_text.h"
 #include "stoa/base/text.h"
+#include "stoa/columns/packed_text.h"
 
 namespace stoa {
 namespace {

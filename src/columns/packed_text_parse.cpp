@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "columns/json_elements.h"
-#include "columns/packed_text.h"
-#include "columns/scan.h"
-#include "columns/type_guess.h"
 #include "stoa/base/text.h"
+#include "stoa/columns/packed_text.h"
+#include "stoa/columns/scan.h"
+#include "stoa/columns/type_guess.h"
 
 namespace stoa {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "columns/packed_text.h"
 #include "stoa/columns/packed_object.h"
+#include "stoa/columns/packed_text.h"
 
 namespace stoa {
 namespace {

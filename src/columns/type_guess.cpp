@@ -1,7 +1,7 @@
-#include "columns/type_guess.h"
+#include "stoa/columns/type_guess.h"
 
-#include "columns/scan.h"
 #include "stoa/base/text.h"
+#include "stoa/columns/scan.h"
 
 namespace stoa {
 namespace {

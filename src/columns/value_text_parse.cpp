@@ -7,10 +7,10 @@
 #include <cmath>
 #include <limits>
 
-#include "columns/packed_text.h"
-#include "columns/scan.h"
 #include "columns/value_text_time.h"
 #include "stoa/base/text.h"
+#include "stoa/columns/packed_text.h"
+#include "stoa/columns/scan.h"
 #include "stoa/columns/value_text.h"
 
 namespace stoa {

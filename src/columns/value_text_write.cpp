@@ -6,9 +6,9 @@
 #include <charconv>
 #include <cmath>
 
-#include "columns/packed_text.h"
 #include "stoa/base/bytes.h"
 #include "stoa/base/calendar.h"
+#include "stoa/columns/packed_text.h"
 #include "stoa/columns/value_text.h"
 
 namespace stoa {

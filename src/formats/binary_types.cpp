@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "columns/type_guess.h"
 #include "stoa/base/time_zone.h"
 #include "stoa/columns/json_shape.h"
+#include "stoa/columns/type_guess.h"
 
 namespace stoa {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "columns/scan.h"
 #include "formats/reader.h"
+#include "stoa/columns/scan.h"
 
 namespace stoa {
 

@@ -1,6 +1,6 @@
 #include "formats/delimited_layout.h"
 
-#include "columns/type_guess.h"
+#include "stoa/columns/type_guess.h"
 
 namespace stoa {
 namespace {

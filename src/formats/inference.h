@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "columns/type_guess.h"
 #include "stoa/base/settings.h"
+#include "stoa/columns/type_guess.h"
 
 namespace stoa {
 

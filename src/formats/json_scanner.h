@@ -1,7 +1,7 @@
 #pragma once
 
-#include "columns/scan.h"
 #include "formats/reader.h"
+#include "stoa/columns/scan.h"
 
 // Steps through JSON, and lists like it, in padded memory. What takes from `rest` throws if the text is wrong.
 

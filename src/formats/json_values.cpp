@@ -1,8 +1,8 @@
 #include "formats/json_values.h"
 
-#include "columns/packed_text.h"
 #include "formats/json_scanner.h"
 #include "formats/spelled_dates.h"
+#include "stoa/columns/packed_text.h"
 
 namespace stoa {
 

@@ -2,12 +2,12 @@
 
 #include <numeric>
 
-#include "columns/scan.h"
 #include "formats/bad_rows.h"
 #include "formats/inference.h"
 #include "formats/spelled_dates.h"
 #include "stoa/base/text.h"
 #include "stoa/columns/packed.h"
+#include "stoa/columns/scan.h"
 
 namespace stoa {
 namespace {

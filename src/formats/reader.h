@@ -2,7 +2,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include "columns/scan.h"
+#include "stoa/columns/scan.h"
 #include "stoa/columns/value_text.h"
 #include "stoa/formats/format.h"
 
