@@ -24,7 +24,6 @@ constexpr auto open_tables = std::to_array<std::string_view>({"aggregate_functio
                                                               "table_engines",
                                                               "table_functions",
                                                               "tables",
-
                                                               "zeros",
                                                               "zeros_mt"});
 

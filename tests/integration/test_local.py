@@ -26,6 +26,15 @@ class LocalTest(FolderTest):
         )
         self.assertEqual(list(self.folder.iterdir()), [])
 
+    def test_max_ast_depth_goes_as_far_as_its_error_says(self):
+        def sum_of(terms: int) -> str:
+            return "SELECT " + "+".join(["1"] * terms)
+
+        self.assertIn("max_ast_depth goes up to 2000", self.run_local(sum_of(1200)).stderr)
+        self.assertEqual(self.output(f"SET max_ast_depth = 2000; {sum_of(1200)}"), "1200\n")
+        self.assertIn("deeper than 10 ", self.run_local(f"SET max_ast_depth = 10; {sum_of(20)}").stderr)
+        self.assertIn("deeper than 2000 ", self.run_local(f"SET max_ast_depth = 9000; {sum_of(2100)}").stderr)
+
     def test_formats_settings_and_parameters(self):
         self.assertEqual(self.output("SELECT 1 AS a", "--format", "JSONEachRow"), '{"a":1}\n')
         flags = ["--output-format=CSV", "--format_csv_delimiter", "|", "--param_n=-5"]
