@@ -6,6 +6,7 @@
 #include "engine/backups.h"
 #include "engine/statements.h"
 #include "stoa/base/text.h"
+#include "stoa/planner/input.h"
 
 namespace stoa {
 namespace {
@@ -15,8 +16,8 @@ std::string random_id() { return boost::uuids::to_string(boost::uuids::random_ge
 std::vector<std::string> arguments_of(const sql::NamedCall& place, StatementContext& context) {
   std::vector<std::string> texts;
   for (const sql::ExprPtr& argument : place.arguments) {
-    const ExpressionPtr bound = bind_expression(*argument, {}, context.bind());
-    if (!bound->type.is_string() || bound->type.nullable() || texts.emplace_back(evaluate_once(bound).text()).empty()) {
+    texts.push_back(evaluate_text(bind_expression(*argument, {}, context.bind())).value_or(""));
+    if (texts.back().empty()) {
       throw Error(ErrorCode::bad_arguments, "The arguments of {} are strings that are not empty", place.name);
     }
   }
@@ -86,8 +87,7 @@ BackupSelection selection_of(const sql::Backup& backup, StatementContext& contex
   return selection;
 }
 
-}  // namespace
-
+/// Such as "File('monday')".
 std::string place_text(const sql::NamedCall& place, StatementContext& context) {
   std::string text;
   // The keys of S3 are for no manifest and no message.
@@ -96,6 +96,7 @@ std::string place_text(const sql::NamedCall& place, StatementContext& context) {
   return fmt::format("{}({})", place.name, text);
 }
 
+/// Checks that the user may use such a place.
 std::unique_ptr<BackupPlace> open_place(const sql::NamedCall& place, StatementContext& context) {
   if (place.name == "S3") return open_s3_place(place, context);
   if (place.name != "File" && place.name != "Disk" && place.name != "Memory") {
@@ -114,20 +115,6 @@ std::unique_ptr<BackupPlace> open_place(const sql::NamedCall& place, StatementCo
         .with_hint("The disk 'backups' is the server's folder of backups.");
   }
   return context.session().engine.backups.open(arguments.back());
-}
-
-OpenBackup::OpenBackup(const sql::NamedCall& place, StatementContext& context)
-    : name("Backup " + place_text(place, context)), files(open_place(place, context)) {
-  const std::optional<std::string> bytes = files->manifest();
-  if (!bytes) {
-    throw Error(ErrorCode::backup_not_found, "{} is not there, or was never finished", name)
-        .with_hint(place.name == "Memory" ? "It lasts as long as the session that made it." : "");
-  }
-  try {
-    manifest = BackupManifest::decode(*bytes);
-  } catch (const Error& error) {
-    throw error.at(name);
-  }
 }
 
 void make_backup(const sql::Backup& backup, const BackupOptions& options, StatementContext& context) {
@@ -171,6 +158,22 @@ void make_backup(const sql::Backup& backup, const BackupOptions& options, Statem
     }
   }
   place->finish(manifest.encode());
+}
+
+}  // namespace
+
+OpenBackup::OpenBackup(const sql::NamedCall& place, StatementContext& context)
+    : name("Backup " + place_text(place, context)), files(open_place(place, context)) {
+  const std::optional<std::string> bytes = files->manifest();
+  if (!bytes) {
+    throw Error(ErrorCode::backup_not_found, "{} is not there, or was never finished", name)
+        .with_hint(place.name == "Memory" ? "It lasts as long as the session that made it." : "");
+  }
+  try {
+    manifest = BackupManifest::decode(*bytes);
+  } catch (const Error& error) {
+    throw error.at(name);
+  }
 }
 
 void run(const sql::Backup& backup, StatementContext& context) {

@@ -7,6 +7,7 @@
 #include "engine/statements.h"
 #include "stoa/base/scope_exit.h"
 #include "stoa/base/text.h"
+#include "stoa/planner/path_pattern.h"
 #include "stoa/planner/remote_call.h"
 #include "stoa/planner/s3_call.h"
 #include "stoa/sql/printer.h"
@@ -18,11 +19,9 @@ namespace {
 std::string text_argument(const sql::TableFunction& function, size_t index, StatementContext& context) {
   if (index >= function.arguments.size()) return "auto";
   if (const auto* word = function.arguments[index]->as<sql::Identifier>()) return word->full_name();
-  const ExpressionPtr text = bind_expression(*function.arguments[index], {}, context.bind(), &context);
-  if (!text->type.is_string() || text->type.nullable()) {
-    throw Error(ErrorCode::illegal_type_of_argument, "Argument {} of {} must be a string", index + 1, function.name);
-  }
-  return evaluate_once(text).text();
+  const ExpressionPtr bound = bind_expression(*function.arguments[index], {}, context.bind(), &context);
+  if (std::optional<std::string> text = evaluate_text(bound)) return std::move(*text);
+  throw Error(ErrorCode::illegal_type_of_argument, "Argument {} of {} must be a string", index + 1, function.name);
 }
 
 TextReader texts_of(const sql::TableFunction& function, StatementContext& context) {
@@ -73,7 +72,7 @@ void insert_into_file(const sql::Insert& insert, const sql::TableFunction& funct
   if (function.arguments.empty() || function.arguments.size() > 4) {
     throw Error(ErrorCode::number_of_arguments_doesnt_match, "Table function file takes 1 to 4 arguments");
   }
-  if (argument(0).find_first_of("*?{") != std::string::npos) {
+  if (is_pattern(argument(0))) {
     throw Error(ErrorCode::database_access_denied, "The path {} is a pattern, which can only be read",
                 stoa::quoted_text(argument(0)));
   }
@@ -158,14 +157,12 @@ void insert_into_remote(const sql::Insert& insert, const sql::TableFunction& fun
       remote.columns.push_back(*found);
     }
   }
-  std::string structure;
-  for (const TableColumn& column : remote.columns)
-    structure +=
-        fmt::format("{}{} {}", structure.empty() ? "" : ", ", quoted_text(column.name, '`'), column.type.name());
+  Schema sent;
+  for (const TableColumn& column : remote.columns) sent.push_back({column.name, column.type});
   const std::string& token = context.settings().insert_deduplication_token;
   const bool deduplicates = context.settings().insert_deduplicate && !token.empty();
-  send_to_shards(remote, rows_to_insert(insert, structure, context), deduplicates ? std::optional(token) : std::nullopt,
-                 context);
+  send_to_shards(remote, rows_to_insert(insert, structure_text(sent), context),
+                 deduplicates ? std::optional(token) : std::nullopt, context);
 }
 
 }  // namespace

@@ -1,24 +1,23 @@
-// Statements with ON CLUSTER, and those of SYSTEM that are about replicas.
-#include <charconv>
+// Statements with ON CLUSTER.
 
 #include "engine/statements.h"
+#include "stoa/base/parse_number.h"
 #include "stoa/base/text.h"
 #include "stoa/planner/input.h"
+#include "stoa/sql/from_settings.h"
 
 namespace stoa {
 namespace {
 
-constexpr std::chrono::seconds sync_patience{300};
-
 std::chrono::seconds task_patience(const Settings& settings) {
   constexpr int64_t a_year = 365LL * 24 * 3600;
   const std::string_view text = settings.text("distributed_ddl_task_timeout");
-  int64_t seconds = 0;
-  if (std::from_chars(text.begin(), text.end(), seconds).ptr != text.end()) {
+  const auto seconds = parse_number<int64_t>(text);
+  if (!seconds) {
     throw Error(ErrorCode::bad_arguments, "Setting distributed_ddl_task_timeout is a number of seconds, not {}",
                 quoted_text(text));
   }
-  return std::chrono::seconds(seconds < 0 ? a_year : std::min(seconds, a_year));
+  return std::chrono::seconds(*seconds < 0 ? a_year : std::min(*seconds, a_year));
 }
 
 enum class Reporting : uint8_t { throws, silent, null_on_timeout, never_throws };
@@ -101,7 +100,7 @@ void run_on_cluster(const sql::Statement& statement, std::string_view text, cons
 
 void run_task(EngineState& engine, const ClusterTask& task, const std::shared_ptr<QueryControl>& control) {
   // All others either know whether they have been made, or fail if they have.
-  if (task.is_rerun && sql::parse_statement(task.sql, {.parameters = &task.parameters}).as<sql::Rename>() != nullptr) {
+  if (task.is_rerun && sql::parse_statement(task.sql, sql::any_depth(&task.parameters)).as<sql::Rename>() != nullptr) {
     throw Error(ErrorCode::unfinished,
                 "The server stopped during the statement, which may or may not have taken effect");
   }
@@ -109,7 +108,7 @@ void run_task(EngineState& engine, const ClusterTask& task, const std::shared_pt
   NoResult result;
   const bool has_database = engine.catalog.view().has_database(task.database);
   if (!has_database &&
-      sql::parse_statement(task.sql, {.parameters = &task.parameters}).as<sql::CreateDatabase>() == nullptr) {
+      sql::parse_statement(task.sql, sql::any_depth(&task.parameters)).as<sql::CreateDatabase>() == nullptr) {
     // A name without a database must fail, and not mean a table of another.
     session.execute({.sql = "USE system"}, result, std::make_shared<QueryControl>());
   }
@@ -119,29 +118,6 @@ void run_task(EngineState& engine, const ClusterTask& task, const std::shared_pt
                    .database = has_database ? task.database : "",
                    .task = &task},
                   result, control);
-}
-
-void control_replicas(const sql::System& system, StatementContext& context) {
-  using Kind = sql::System::Kind;
-  Replication& replication = context.session().engine.replication;
-  const TablePtr table = system.table ? context.stored_table(*system.table) : nullptr;
-  const bool flushes = system.kind == Kind::flush_distributed;
-  if (table && !(flushes ? table->distributed.has_value() : table->replica.has_value())) {
-    throw Error(ErrorCode::bad_arguments, "{} is no {} table", full_name(context.qualify(*system.table)),
-                flushes ? "Distributed" : "replicated");
-  }
-  // An insert has reached its shards when it returns, so none is waiting.
-  if (flushes) return;
-  if (system.kind == Kind::restore_replica) return replication.restore(*table);
-  if (system.kind != Kind::drop_replica) {
-    context.release_snapshot();
-    return replication.catch_up(*table, sync_patience, context.control());
-  }
-  bool was_known = false;
-  for (const NamedTable& named : context.view().stored_tables()) {
-    if (!table || named.table == table) was_known |= replication.drop_replica(*named.table, system.replica);
-  }
-  if (!was_known) throw Error(ErrorCode::bad_arguments, "There is no replica {}", quoted_text(system.replica));
 }
 
 }  // namespace stoa

@@ -3,6 +3,7 @@
 #include "engine/loader.h"
 #include "engine/partitioner.h"
 #include "stoa/base/text.h"
+#include "stoa/planner/input.h"
 #include "stoa/sql/printer.h"
 
 namespace stoa {
@@ -13,11 +14,9 @@ using PartitionKind = sql::PartitionRef::Kind;
 
 /// The string after PARTITION ID or PART.
 std::string name_in(const sql::PartitionRef& partition, StatementContext& context) {
-  const ExpressionPtr name = bind_expression(*partition.expr, {}, context.bind());
-  if (!name->type.is_string() || name->type.nullable()) {
-    throw Error(ErrorCode::bad_arguments, "A part or a partition's id is named by a string");
-  }
-  return evaluate_once(name).text();
+  const ExpressionPtr bound = bind_expression(*partition.expr, {}, context.bind());
+  if (std::optional<std::string> name = evaluate_text(bound)) return std::move(*name);
+  throw Error(ErrorCode::bad_arguments, "A part or a partition's id is named by a string");
 }
 
 void check_same_structure(const Table& from, const Table& to) {
@@ -82,7 +81,7 @@ std::vector<StoredPartPtr> required(std::vector<StoredPartPtr> parts, const sql:
 void attach_part(const StoredPart& part, TableChange& change) {
   const Table& table = *change.table();
   StatementContext& context = change.context();
-  const TablePtr lenient = without_needs(table);
+  const TablePtr lenient = allowing_missing_columns(table);
   const PartEditor editor(context.store_of(table), *lenient->layout, context.resources().workers,
                           context.resources().control);
   const auto written = editor.fits(*part.part) ? std::optional<WrittenPart>(part) : editor.conform(part.part);

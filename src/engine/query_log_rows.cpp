@@ -68,9 +68,9 @@ std::string exception_text(const LoggedStatement& statement, bool has_secret) {
   // A message may quote any part of what was sent.
   const bool may_quote_data = statement.has_data && (!statement.kind || statement.trace.has_started());
   const std::string_view message = has_secret || may_quote_data ? "The message is not logged" : error.what();
-  return fmt::format("Code: {}. DB::Exception: {}. ({})", std::to_underlying(error.code()),
-                     message.substr(0, std::min(message.find_last_not_of('.') + 1, most_message_bytes)),
-                     error_name(error.code()));
+  const std::string_view shown = message.substr(0, std::min(message.find_last_not_of('.') + 1, most_message_bytes));
+  return fmt::format("Code: {}. DB::Exception: {}{} ({})", std::to_underlying(error.code()), shown,
+                     shown.ends_with('?') ? "" : ".", error_name(error.code()));
 }
 
 void put(VectorBuilder& to, std::string_view text) { to.strings().push(text); }
@@ -140,10 +140,11 @@ class RowWriter {
               at_end(statement.read_bytes), at_end(statement.written_rows), at_end(statement.written_bytes),
               at_end(statement.result_rows), at_end(statement.result_bytes), at_end(statement.peak_memory),
               statement.database, text, hash, kind, array_of(databases_, put_text), array_of(tables_, put_text),
-              array_of(columns_, put_text), at_end(code), at_end(exception), 1, statement.user, statement.id,
-              put_address, std::to_underlying(statement.interface), is_http ? none : statement.program,
-              is_http ? statement.program : none, comment == statement.settings.end() ? none : comment->value,
-              array_of(statement.settings, put_setting), array_of(statement.trace.scans(), put_scan));
+              array_of(columns_, put_text), at_end(code), at_end(exception), statement.is_initial ? 1 : 0,
+              statement.user, statement.id, put_address, std::to_underlying(statement.interface),
+              is_http ? none : statement.program, is_http ? statement.program : none,
+              comment == statement.settings.end() ? none : comment->value, array_of(statement.settings, put_setting),
+              array_of(statement.trace.scans(), put_scan));
     }
   }
 

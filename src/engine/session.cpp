@@ -3,6 +3,7 @@
 #include "engine/authorization.h"
 #include "engine/script_input.h"
 #include "engine/statements.h"
+#include "stoa/sql/from_settings.h"
 
 namespace stoa {
 namespace {
@@ -80,9 +81,8 @@ class StatementRun {
       parameters_ = request.parameters;
       parameters_.insert(session.parameters.begin(), session.parameters.end());
     }
-    parse_options_ = {.parameters = parameters_.empty() ? &request.parameters : &parameters_,
-                      .max_parser_depth = settings_.max_parser_depth,
-                      .max_query_size = settings_.max_query_size == 0 ? largest_query_bytes : settings_.max_query_size};
+    parse_options_ = sql::options_from(settings_, parameters_.empty() ? &request.parameters : &parameters_);
+    parse_options_.max_query_size = settings_.max_query_size == 0 ? largest_query_bytes : settings_.max_query_size;
   }
 
   [[nodiscard]] const sql::ParseOptions& parse_options() const { return parse_options_; }
@@ -134,6 +134,7 @@ class StatementRun {
     entry->interface = request_.client.interface;
     entry->address = request_.client.address;
     entry->program = request_.client.program;
+    entry->is_initial = is_initial();
     entry->text = text;
     return entry;
   }
@@ -142,6 +143,8 @@ class StatementRun {
     entry->error = std::move(error);
     if (entry->finish(settings_, control)) session_.engine.query_log.add(std::move(entry));
   }
+
+  [[nodiscard]] bool is_initial() const { return request_.client.depth == 0 && !request_.task; }
 
   [[nodiscard]] const std::string& database() const {
     return request_.database.empty() ? session_.database : request_.database;
@@ -162,7 +165,8 @@ class StatementRun {
                     .text = text,
                     .database = database(),
                     .control = &control,
-                    .is_urgent = is_any<sql::Kill, sql::Show>(statement)};
+                    .is_urgent = is_any<sql::Kill, sql::Show>(statement),
+                    .is_initial = is_initial()};
     io.task = request_.task;
     io.depth = request_.client.depth;
     session_.engine.activity.run(std::move(process), [&] {
@@ -181,7 +185,7 @@ class StatementRun {
     try {
       std::visit([&](const auto& node) { run(node, context); }, statement.node);
     } catch (const Error& error) {
-      engine.replication.look_into(error);
+      engine.replication.repair_parts_named_in(error);
       throw;
     }
     if (only_reads(statement) || is_any<sql::Insert>(statement)) return;

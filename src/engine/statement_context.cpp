@@ -6,8 +6,8 @@
 #include "engine/visibility.h"
 #include "stoa/base/text.h"
 #include "stoa/catalog/materialized_view.h"
-#include "stoa/functions/evaluator.h"
 #include "stoa/planner/input.h"
+#include "stoa/sql/from_settings.h"
 #include "stoa/sql/printer.h"
 
 namespace stoa {
@@ -35,11 +35,6 @@ void StatementIo::open_data(const Schema& columns) {
 }
 
 EntryKey temporary_key(const std::string& name) { return {std::string(default_database), name}; }
-
-Value evaluate_once(const ExpressionPtr& expression) {
-  if (expression->kind == Expression::Kind::constant) return expression->value;
-  return Evaluator({expression}).evaluate({.rows = 1}).columns.front().value(0);
-}
 
 StatementContext::StatementContext(SessionState& session, UserAccessPtr access, const Settings& settings,
                                    const std::string& database, const sql::ParseOptions& parse_options,
@@ -263,9 +258,8 @@ bool StatementContext::can_serve(const sql::TableName& name) {
 
 StoredTable StatementContext::with_parts(const EntryKey& name, TablePtr table) const {
   if (io_.trace != nullptr && !table->temporary) io_.trace->add_name(name, table->id);
-  StoredTable stored{.name = full_name(name), .definition = std::move(table)};
-  for (const StoredPartPtr& part : parts_of(*stored.definition).all()) stored.parts.push_back(part->part);
-  return stored;
+  const std::vector<StoredPartPtr> parts = parts_of(*table).all();
+  return StoredTable::of(full_name(name), std::move(table), parts);
 }
 
 Plan StatementContext::plan_dictionary(const TablePtr& dictionary, std::string name) {
@@ -293,7 +287,7 @@ Plan StatementContext::plan_view(const Table& view, const sql::ParameterValues& 
   if (!view.columns.empty()) {
     return conform(plan_query(*view.view, inner.plan_context()), full_schema(view), Conversion::cast, inner.bind_);
   }
-  const sql::Statement bound = sql::parse_statement(sql::to_sql(*view.view), {.parameters = &arguments});
+  const sql::Statement bound = sql::parse_statement(sql::to_sql(*view.view), sql::any_depth(&arguments));
   return plan_query(*std::get<sql::QueryPtr>(bound.node), inner.plan_context());
 }
 

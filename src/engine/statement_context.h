@@ -55,7 +55,7 @@ class StatementContext final : public QueryEnvironment, public LookupTables {
 
   /// What sets an inner context apart from its outer one.
   struct Inner {
-    /// Null for a row policy.
+    /// Null unless it is for the query of a view or a dictionary.
     const Table* owner = nullptr;
     std::string database;
     UserAccessPtr access;
@@ -174,8 +174,5 @@ class StatementContext final : public QueryEnvironment, public LookupTables {
 
 /// Where the session's own catalog has a temporary table.
 [[nodiscard]] EntryKey temporary_key(const std::string& name);
-
-/// The value of an expression that reads no column.
-[[nodiscard]] Value evaluate_once(const ExpressionPtr& expression);
 
 }  // namespace stoa

@@ -3,7 +3,9 @@
 #include "planner/parquet_scan.h"
 #include "planner/steps.h"
 #include "stoa/base/text.h"
+#include "stoa/columns/wrap_morsel.h"
 #include "stoa/functions/evaluator.h"
+#include "stoa/sql/from_settings.h"
 
 namespace stoa {
 namespace {
@@ -40,15 +42,11 @@ class CountedRows final : public BatchSource {
       : input_(std::move(input)), rows_(std::move(rows)), control_(control) {}
 
   Morsel next() override {
-    Morsel morsel = rows_->next();
-    if (!morsel) return {};
-    return [this, inner = std::move(morsel)](const BatchConsumer& consume) mutable {
-      inner([&](Batch batch) {
-        control_.read_rows += batch.rows;
-        control_.read_bytes += batch.byte_size();
-        consume(std::move(batch));
-      });
-    };
+    return wrap_morsel(rows_->next(), [this](Batch batch, const BatchConsumer& consume) {
+      control_.read_rows += batch.rows;
+      control_.read_bytes += batch.byte_size();
+      consume(std::move(batch));
+    });
   }
 
  private:
@@ -59,10 +57,18 @@ class CountedRows final : public BatchSource {
 
 }  // namespace
 
+Value evaluate_once(const ExpressionPtr& expression) {
+  if (expression->kind == Expression::Kind::constant) return expression->value;
+  return Evaluator({expression}).evaluate({.rows = 1}).columns.front().value(0);
+}
+
+std::optional<std::string> evaluate_text(const ExpressionPtr& expression) {
+  if (!expression->type.is_string() || expression->type.nullable()) return std::nullopt;
+  return evaluate_once(expression).text();
+}
+
 Value stored_value(const ExpressionPtr& expression, const Type& type, const BindContext& context) {
-  const ExpressionPtr stored = make_conversion(expression, type, Conversion::store, context);
-  if (stored->kind == Expression::Kind::constant) return stored->value;
-  return Evaluator({stored}).evaluate({.rows = 1}).columns[0].value(0);
+  return evaluate_once(make_conversion(expression, type, Conversion::store, context));
 }
 
 InputOptions input_options(const BindContext& context, const sql::ParameterValues* parameters,
@@ -70,8 +76,7 @@ InputOptions input_options(const BindContext& context, const sql::ParameterValue
   const auto own = std::make_shared<const OwnContext>(context);
   InputOptions options{.settings = context.settings, .zone = &context.zone};
   options.evaluate = [own, parameters, environment](std::string_view text, const Type& type) -> EvaluatedField {
-    const auto [expr, end] = sql::parse_leading_expression(
-        text, {.parameters = parameters, .max_parser_depth = own->settings.max_parser_depth});
+    const auto [expr, end] = sql::parse_leading_expression(text, sql::options_from(own->settings, parameters));
     const ExpressionPtr bound = bind_expression(*expr, {}, own->context, environment);
     if (bound->kind == Expression::Kind::constant && bound->value.is_null()) return {.length = end};
     const Type kept = bound->type.nullable() && is_scalar(type.physical()) ? type.with_nullable() : type;
@@ -123,6 +128,14 @@ Schema parse_structure(std::string_view text) {
     schema.push_back({.name = column.name, .type = Type::parse(column.type)});
   }
   return schema;
+}
+
+std::string structure_text(const Schema& schema) {
+  std::string text;
+  for (const Field& field : schema) {
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", quoted_text(field.name, '`'), field.type.name());
+  }
+  return text;
 }
 
 Error read_twice() { return unsupported("Reading a file or stream twice, for WITH TOTALS or a correlated subquery,"); }

@@ -12,10 +12,11 @@
 #include "stoa/cluster/shards.h"
 #include "stoa/planner/plan.h"
 #include "stoa/sql/parser.h"
+#include "stoa/storage/snapshot.h"
 
 namespace stoa {
 
-/// A MergeTree table as one snapshot has it.
+/// A table with parts, as one snapshot has it.
 struct StoredTable {
   /// As "database.table".
   std::string name;
@@ -23,6 +24,8 @@ struct StoredTable {
 
   /// Partition after partition, each with its oldest first.
   std::vector<PartPtr> parts;
+
+  [[nodiscard]] static StoredTable of(std::string name, TablePtr definition, std::span<const StoredPartPtr> parts);
 };
 
 /// Any other rows with a name: a system table, or the standard input of `stoa local`.
