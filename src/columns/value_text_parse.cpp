@@ -7,6 +7,7 @@
 #include <cmath>
 #include <limits>
 
+#include "columns/digits.h"
 #include "columns/packed_text.h"
 #include "columns/scan.h"
 #include "columns/value_text_time.h"
@@ -20,11 +21,6 @@ using enum ParseStatus;
 
 constexpr int32_t first_date32 = days_from_civil({.year = 1900});
 constexpr int32_t last_date32 = days_from_civil({.year = 2299, .month = 12, .day = 31});
-constexpr auto powers_of_ten = [] {
-  std::array<Int128, 39> powers{};
-  for (unsigned i = 0; i < powers.size(); ++i) powers[i] = power_of_ten(i);
-  return powers;
-}();
 
 bool all_digits(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_decimal_digit); }
 
@@ -43,11 +39,6 @@ std::string_view take_token(std::string_view& rest) {
   const std::string_view token(rest.begin(), end);
   rest.remove_prefix(token.size());
   return token;
-}
-
-int hex_value(char c) {
-  if (is_decimal_digit(c)) return c - '0';
-  return (c | 32) >= 'a' && (c | 32) <= 'f' ? (c | 32) - 'a' + 10 : -1;
 }
 
 template <typename T>
@@ -95,7 +86,7 @@ ParseStatus read_scaled(std::string_view text, unsigned precision, unsigned scal
     return malformed;
   }
   int64_t wanted = static_cast<int64_t>(std::min(point, end)) + exponent + scale;
-  const Int128 full = powers_of_ten[precision - 1];
+  const Int128 full = integer_powers_of_ten[precision - 1];
   value = 0;
   for (size_t at = 0; wanted > 0 && (at < end || value != 0); ++at) {
     if (at == point) continue;
@@ -118,16 +109,17 @@ ParseStatus read_bool(std::string_view text, uint8_t& value) {
 
 ParseStatus read_uuid(std::string_view text, UInt128& value) {
   if (text.size() != 32 && text.size() != 36) return malformed;
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (text.size() == 36 && (at == 8 || at == 13 || at == 18 || at == 23)) {
-      if (text[at] != '-') return malformed;
-      continue;
-    }
-    const int digit = hex_value(text[at]);
-    if (digit < 0) return malformed;
-    value = (value << 4) | static_cast<unsigned>(digit);
+  std::array<uint8_t, 16> bytes{};
+  const char* at = text.data();
+#pragma GCC unroll 16
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    if (text.size() == 36 && i >= 4 && i <= 10 && i % 2 == 0 && *at++ != '-') return malformed;
+    const int byte = hex_byte_at(at);
+    if (byte < 0) return malformed;
+    bytes[i] = static_cast<uint8_t>(byte);
+    at += 2;
   }
-  value = (value << 64) | (value >> 64);
+  value = std::rotl(std::byteswap(std::bit_cast<UInt128>(bytes)), 64);
   return ok;
 }
 
@@ -135,11 +127,11 @@ ParseStatus read_ipv4(std::string_view text, uint32_t& value) {
   const char* at = text.begin();
   for (int part = 0; part < 4; ++part) {
     if (part != 0 && (at == text.end() || *at++ != '.')) return malformed;
-    uint8_t octet = 0;
-    const auto [end, error] = std::from_chars(at, text.end(), octet);
-    if (error != std::errc()) return malformed;
+    const char* start = at;
+    uint32_t octet = 0;
+    for (; at != text.end() && is_decimal_digit(*at) && octet <= 255; ++at) octet = (10 * octet) + (*at - '0');
+    if (at == start || octet > 255) return malformed;
     value = (value << 8) | octet;
-    at = end;
   }
   return at == text.end() ? ok : malformed;
 }
@@ -160,7 +152,8 @@ ParseStatus read_ipv6(std::string_view text, UInt128& value) {
 /// The least and greatest physical values of a type that can be out of range. Requires: not a float or UInt128.
 std::pair<Int128, Int128> range_of(const Type& type) {
   if (type.id() == TypeId::date32) return {first_date32, last_date32};
-  if (type.is_decimal()) return {1 - powers_of_ten[type.precision()], powers_of_ten[type.precision()] - 1};
+  if (type.is_decimal())
+    return {1 - integer_powers_of_ten[type.precision()], integer_powers_of_ten[type.precision()] - 1};
   return visit_integer(type.physical(), []<typename T>() {
     return std::pair<Int128, Int128>(std::numeric_limits<T>::min(), std::numeric_limits<T>::max());
   });
@@ -194,6 +187,12 @@ ErrorCode code_for(const Type& type, ParseStatus status) {
   }
 }
 
+/// The compiler would leave two calls in this, which cost as much as reading a short number.
+template <typename T>
+[[gnu::flatten]] void push_inline(VectorBuilder& out, T number) {
+  out.push_number(number);
+}
+
 }  // namespace
 
 struct TextParser::Routines {
@@ -208,7 +207,7 @@ struct TextParser::Routines {
     } else {
       status = read(self, text, value);
     }
-    if (status == ok && out != nullptr) out->push_number(value);
+    if (status == ok && out != nullptr) push_inline(*out, value);
     return status;
   }
 
@@ -239,7 +238,7 @@ struct TextParser::Routines {
   static ParseStatus unix_time(Self self, std::string_view text, unsigned unit_digits, T& value) {
     Int128 ticks = 0;
     const ParseStatus status = read_scaled(text, 38, self.type_.scale(), ticks);
-    return status != ok ? status : narrow(unit_digits == 0 ? ticks : ticks / powers_of_ten[unit_digits], value);
+    return status != ok ? status : narrow(unit_digits == 0 ? ticks : ticks / integer_powers_of_ten[unit_digits], value);
   }
 
   template <typename T>
@@ -256,8 +255,8 @@ struct TextParser::Routines {
     }
     if (status != ok) return status;
     const unsigned scale = self.type_.scale();
-    const int32_t fraction = time.nanosecond / static_cast<int32_t>(powers_of_ten[9 - scale]);
-    return narrow((time.utc_seconds(*self.zone_) * powers_of_ten[scale]) + fraction, value);
+    const int32_t fraction = time.nanosecond / static_cast<int32_t>(integer_powers_of_ten[9 - scale]);
+    return narrow((time.utc_seconds(*self.zone_) * integer_powers_of_ten[scale]) + fraction, value);
   }
 
   template <typename T>

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "columns/digits.h"
 #include "stoa/base/text.h"
 
 namespace stoa {
@@ -13,20 +14,36 @@ constexpr std::array<std::string_view, 12> month_names = {"january",   "february
 constexpr std::array<std::string_view, 7> day_names = {"monday", "tuesday",  "wednesday", "thursday",
                                                        "friday", "saturday", "sunday"};
 
-/// The usual spelling, 2025-12-31 with or without 23:59:59, in straight-line code.
-bool read_usual(std::string_view text, WrittenTime& time) {
-  if ((text.size() != 10 && text.size() != 19) || text[4] != '-' || text[7] != '-') return false;
-  bool digits = true;
+/// Takes the digits of a fraction of a second off `rest`; false if there are none.
+bool take_fraction(std::string_view& rest, int32_t& nanosecond) {
+  size_t count = 0;
+  for (; count < rest.size() && is_decimal_digit(rest[count]); ++count) {
+    if (count < 9) nanosecond += (rest[count] - '0') * static_cast<int32_t>(integer_powers_of_ten[8 - count]);
+  }
+  rest.remove_prefix(count);
+  return count > 0;
+}
+
+/// The usual spellings, from 2025-12-31 to 2025-12-31T23:59:59.999Z, in straight-line code.
+[[gnu::flatten]] bool read_usual(std::string_view text, WrittenTime& time) {
+  if ((text.size() != 10 && text.size() < 19) || text[4] != '-' || text[7] != '-') return false;
+  unsigned highest_digit = 0;
   const auto pair = [&](size_t at) {
-    digits &= is_decimal_digit(text[at]) && is_decimal_digit(text[at + 1]);
-    return ((text[at] - '0') * 10) + (text[at + 1] - '0');
+    const unsigned tens = text[at] - '0';
+    const unsigned ones = text[at + 1] - '0';
+    highest_digit = std::max(highest_digit, std::max(tens, ones));
+    return static_cast<int32_t>((tens * 10) + ones);
   };
   time.date = {.year = (pair(0) * 100) + pair(2), .month = pair(5), .day = pair(8)};
-  if (text.size() == 10) return digits;
+  if (text.size() == 10) return highest_digit <= 9;
   time.hour = pair(11);
   time.minute = pair(14);
   time.second = pair(17);
-  return digits && (text[10] == ' ' || text[10] == 'T') && text[13] == ':' && text[16] == ':';
+  if (highest_digit > 9 || (text[10] != ' ' && text[10] != 'T') || text[13] != ':' || text[16] != ':') return false;
+  text.remove_prefix(19);
+  if (text.starts_with('.') && !take_fraction(text = text.substr(1), time.nanosecond)) return false;
+  if (text == "Z") time.offset = 0;
+  return text.empty() || text == "Z";
 }
 
 class TimeReader {
@@ -46,14 +63,19 @@ class TimeReader {
   [[nodiscard]] size_t digits() const { return std::ranges::find_if_not(rest_, is_decimal_digit) - rest_.begin(); }
 
   bool take(std::string_view choices) {
-    if (rest_.empty() || !choices.contains(rest_[0])) return false;
+    if (rest_.empty() || std::ranges::none_of(choices, [&](char choice) { return choice == rest_[0]; })) return false;
     rest_.remove_prefix(1);
     return true;
   }
 
-  void skip(std::string_view choices) { rest_.remove_prefix(std::min(rest_.find_first_not_of(choices), rest_.size())); }
+  void skip(std::string_view choices) {
+    while (take(choices)) {
+    }
+  }
 
+  /// `word` is in small letters.
   bool take_word(std::string_view word) {
+    if (rest_.empty() || (rest_[0] | 0x20) != word[0]) return false;
     if (!equals_ignoring_case(rest_.substr(0, word.size()), word)) return false;
     rest_.remove_prefix(word.size());
     return true;
@@ -61,9 +83,11 @@ class TimeReader {
 
   /// Reads up to `most` digits, and fails if there are none.
   bool number(size_t most, int32_t& value) {
-    const size_t count = std::min(most, digits());
-    value = 0;
-    for (const char c : rest_.substr(0, count)) value = (value * 10) + (c - '0');
+    const std::string_view field = rest_.substr(0, most);
+    size_t count = 0;
+    int32_t sum = 0;
+    for (; count < field.size() && is_decimal_digit(field[count]); ++count) sum = (sum * 10) + (field[count] - '0');
+    value = sum;
     rest_.remove_prefix(count);
     return count != 0;
   }
@@ -93,7 +117,7 @@ class TimeReader {
 
   bool year_last() {
     CivilDate& date = time_->date;
-    if (name(day_names) != 0) skip(", ");
+    if (digits() == 0 && name(day_names) != 0) skip(", ");
     const bool day_first = number(2, date.day);
     if (day_first && !take("-/. ")) return false;
     const bool numeric = digits() != 0;
@@ -122,12 +146,7 @@ class TimeReader {
       if (take(":") && !number(2, time_->minute)) return false;
       if (take(":") && !number(2, time_->second)) return false;
     }
-    if (take(".,")) {
-      const auto kept = static_cast<unsigned>(std::min<size_t>(digits(), 9));
-      if (!number(kept, time_->nanosecond)) return false;
-      time_->nanosecond *= static_cast<int32_t>(power_of_ten(9 - kept));
-      rest_.remove_prefix(digits());
-    }
+    if (take(".,") && !take_fraction(rest_, time_->nanosecond)) return false;
     skip(" ");
     if (take_word("pm")) {
       if (time_->hour < 12) time_->hour += 12;

@@ -1,12 +1,12 @@
-#include <arpa/inet.h>
 #include <dragonbox/dragonbox.h>
 #include <emmintrin.h>
 
 #include <array>
-#include <charconv>
 #include <cmath>
 
+#include "columns/digits.h"
 #include "columns/packed_text.h"
+#include "columns/short_text.h"
 #include "stoa/base/bytes.h"
 #include "stoa/base/calendar.h"
 #include "stoa/columns/value_text.h"
@@ -16,24 +16,22 @@ namespace {
 
 /// Room for any number, time or address with its quotes.
 constexpr size_t max_scalar_bytes = 64;
-constexpr std::string_view hex_digits = "0123456789abcdef";
 
-char* put(char* to, std::string_view text) { return std::copy_n(text.data(), text.size(), to); }
-
-template <typename T>
-char* put_integer(char* to, T number) {
-  return std::to_chars(to, to + max_scalar_bytes, number).ptr;
+[[gnu::always_inline]] inline char* put(char* to, std::string_view text) {
+  return std::copy_n(text.data(), text.size(), to);
 }
 
+/// Requires: `number` has at most `digits` digits, which is not 0.
 template <typename T>
-char* put_padded(char* to, T number, unsigned digits) {
-  for (unsigned i = digits; i-- > 0; number /= 10) to[i] = static_cast<char>('0' + (number % 10));
-  return to + digits;
+[[gnu::noinline]] char* put_padded(char* to, T number, unsigned digits) {
+  if (digits <= 8) return put_digits(to, static_cast<uint32_t>(number), digits);
+  to = put_padded<T>(to, number / least_of_nine_digits, digits - 8);
+  return put_digits(to, static_cast<uint32_t>(number % least_of_nine_digits), 8);
 }
 
 /// The shortest digits that read back exactly, with an exponent only below 1e-6 and from 1e21.
 template <typename T>
-char* put_float(char* to, T number) {
+[[gnu::noinline]] char* put_float(char* to, T number) {
   if (std::isnan(number)) return put(to, "nan");
   if (std::signbit(number)) *to++ = '-';
   if (std::isinf(number)) return put(to, "inf");
@@ -59,7 +57,7 @@ char* put_decimal(char* to, T number, unsigned scale, bool trailing_zeros) {
     *to++ = '-';
     magnitude = -magnitude;
   }
-  const auto unit = static_cast<decltype(magnitude)>(power_of_ten(scale));
+  const auto unit = static_cast<decltype(magnitude)>(integer_powers_of_ten[scale]);
   to = put_integer(to, magnitude / unit);
   if (scale == 0 || (magnitude % unit == 0 && !trailing_zeros)) return to;
   to = put_padded(put(to, "."), magnitude % unit, scale);
@@ -71,15 +69,15 @@ char* put_date(char* to, int64_t days) {
   constexpr int64_t first = days_from_civil({.year = 0});
   constexpr int64_t last = days_from_civil({.year = 9999, .month = 12, .day = 31});
   const CivilDate date = civil_from_days(static_cast<int32_t>(std::clamp(days, first, last)));
-  to = put_padded<uint32_t>(to, date.year, 4);
-  to = put_padded<uint32_t>(put(to, "-"), date.month, 2);
-  return put_padded<uint32_t>(put(to, "-"), date.day, 2);
+  to = put_digits(to, date.year, 4);
+  to = put_digits(put(to, "-"), date.month, 2);
+  return put_digits(put(to, "-"), date.day, 2);
 }
 
 char* put_time(char* to, int64_t ticks, unsigned scale, const TimeZone& zone, TimeOutput form) {
   if (form == TimeOutput::unix_timestamp) return put_decimal(to, ticks, scale, true);
   constexpr int64_t far = int64_t{1} << 40;
-  const auto unit = static_cast<int64_t>(power_of_ten(scale));
+  const auto unit = static_cast<int64_t>(integer_powers_of_ten[scale]);
   const int64_t utc = std::clamp(scale == 0 ? ticks : floor_div(ticks, unit), -far, far);
   const bool iso = form == TimeOutput::iso;
   constexpr int64_t first = int64_t{days_from_civil({.year = 0})} * seconds_per_day;
@@ -88,18 +86,19 @@ char* put_time(char* to, int64_t ticks, unsigned scale, const TimeZone& zone, Ti
   const auto second = static_cast<uint32_t>(floor_mod<int64_t>(local, seconds_per_day));
   to = put_date(to, floor_div<int64_t>(local, seconds_per_day));
   *to++ = iso ? 'T' : ' ';
-  to = put_padded(to, second / 3600, 2);
-  to = put_padded(put(to, ":"), second / 60 % 60, 2);
-  to = put_padded(put(to, ":"), second % 60, 2);
+  to = put_digits(to, second / 3600, 2);
+  to = put_digits(put(to, ":"), second / 60 % 60, 2);
+  to = put_digits(put(to, ":"), second % 60, 2);
   if (scale != 0) to = put_padded(put(to, "."), floor_mod(ticks, unit), scale);
   return iso ? put(to, "Z") : to;
 }
 
 char* put_uuid(char* to, UInt128 uuid) {
-  const UInt128 in_order = (uuid << 64) | (uuid >> 64);
-  for (int digit = 0; digit < 32; ++digit) {
-    if (digit >= 8 && digit <= 20 && digit % 4 == 0) *to++ = '-';
-    *to++ = hex_digits[static_cast<size_t>(in_order >> (124 - (4 * digit))) & 15];
+  const auto bytes = std::bit_cast<std::array<uint8_t, 16>>(std::byteswap(std::rotl(uuid, 64)));
+#pragma GCC unroll 16
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    if (i >= 4 && i <= 10 && i % 2 == 0) *to++ = '-';
+    to = put_hex_byte(to, bytes[i], small_hex_digits);
   }
   return to;
 }
@@ -109,10 +108,32 @@ char* put_ipv4(char* to, uint32_t address) {
   return put_integer(to, address & 255);
 }
 
+/// By RFC 5952. inet_ntop() gives the same text, but calls sprintf for each group.
 char* put_ipv6(char* to, UInt128 address) {
-  const UInt128 network_order = std::byteswap(address);
-  inet_ntop(AF_INET6, &network_order, to, INET6_ADDRSTRLEN);
-  return to + std::strlen(to);
+  constexpr size_t count = 8;
+  auto groups = std::bit_cast<std::array<uint16_t, count>>(address);
+  std::ranges::reverse(groups);
+  size_t gap_end = 0;
+  size_t gap_size = 0;
+  for (size_t i = 0, zeros = 0; i < count; ++i) {
+    zeros = groups[i] == 0 ? zeros + 1 : 0;
+    if (zeros < 2 || zeros <= gap_size) continue;
+    gap_end = i + 1;
+    gap_size = zeros;
+  }
+  if (gap_end == gap_size && (gap_size == 6 || (gap_size == 5 && groups[5] == 0xFFFF))) {
+    return put_ipv4(put(to, gap_size == 6 ? "::" : "::ffff:"), static_cast<uint32_t>(address));
+  }
+  const auto put_groups = [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) {
+      if (i > begin) *to++ = ':';
+      to = std::to_chars(to, to + 4, groups[i], 16).ptr;
+    }
+  };
+  put_groups(0, gap_end - gap_size);
+  if (gap_size > 0) to = put(to, "::");
+  put_groups(gap_end, count);
+  return to;
 }
 
 /// Copies `text`, and has `escape(position)` write each control character or one of `special` and move past it.
@@ -174,13 +195,36 @@ char quote_of(TextStyle style) {
   return style == TextStyle::csv || style == TextStyle::json ? '"' : '\0';
 }
 
+/// Requires: `numbers` are flat.
+template <typename T>
+Vector integers_to_strings(const Vector& numbers) {
+  return write_strings(numbers.size(), numbers.size() * integer_text_bytes<T>,
+                       [values = numbers.values<T>().data(), nulls = numbers.nulls()](char* to, size_t row) {
+                         return nulls != nullptr && nulls[row] != 0 ? to : put_integer(to, values[row]);
+                       });
+}
+
+Vector write_each_plainly(const Type& type, const Vector& values, const TextOptions& options) {
+  if (type.is_integer() && type.id() != TypeId::boolean) {
+    return visit_integer(type.physical(), [&]<typename T>() { return integers_to_strings<T>(values.flatten()); });
+  }
+  const TextWriter writer(type, values, TextStyle::plain, options);
+  StringBuilder strings;
+  strings.reserve(values.size(), values.size() * 8);
+  for (size_t row = 0; row < values.size(); ++row) {
+    if (!values.is_null(row)) writer.write(row, strings.bytes());
+    strings.end_string();
+  }
+  return strings.finish();
+}
+
 }  // namespace
 
 void write_string(std::string_view text, TextStyle style, const TextOptions& options, Buffer<char>& out) {
   const char quote = quote_of(style);
   if (quote != 0) out.push_back(quote);
   if (style == TextStyle::plain) {
-    out.append(text);
+    append_text(out, text);
   } else if (style == TextStyle::json) {
     write_json_escaped(text, options.json_escape_slashes, out);
   } else if (style == TextStyle::csv) {
@@ -203,7 +247,7 @@ struct TextWriter::Routines {
   }
 
   template <typename T, auto format>
-  static void scalar(Self self, size_t row, Buffer<char>& out) {
+  [[gnu::flatten]] static void scalar(Self self, size_t row, Buffer<char>& out) {
     out.reserve(out.size() + max_scalar_bytes);
     const size_t quotes = self.quote_ != 0 ? 1 : 0;
     *out.end() = self.quote_;
@@ -399,14 +443,7 @@ TextWriter::TextWriter(const Type& type, const Vector& values, TextStyle style, 
 }
 
 Vector to_strings(const Type& type, const Vector& values, const TextOptions& options) {
-  const TextWriter writer(type, values, TextStyle::plain, options);
-  StringBuilder strings;
-  strings.reserve(values.size(), values.size() * 8);
-  for (size_t row = 0; row < values.size(); ++row) {
-    if (!values.is_null(row)) writer.write(row, strings.bytes());
-    strings.end_string();
-  }
-  const Vector result = strings.finish();
+  const Vector result = write_each_plainly(type, values, options);
   return values.nulls() == nullptr ? result : result.with_nulls(values.null_marks().flatten());
 }
 

@@ -30,22 +30,29 @@ class ArrayRows {
 /// The elements that make up arrays, by their places in some vector.
 class Picks {
  public:
-  void add(size_t place) { places_.push_back(static_cast<uint32_t>(place)); }
-  void add_range(size_t begin, size_t end) {
-    uint32_t* first = extend(end - begin);
-    std::iota(first, places_.end(), static_cast<uint32_t>(begin));
-  }
-  void repeat(size_t place, size_t count) { std::fill_n(extend(count), count, static_cast<uint32_t>(place)); }
-  void end_row() { offsets_.push_back(array_offset(places_.size())); }
+  [[gnu::flatten]] void add(size_t place) { places_.push_back(static_cast<uint32_t>(place)); }
+  void add_range(size_t begin, size_t end) { add_series(begin, end - begin, 1); }
+  void repeat(size_t place, size_t count) { add_series(place, count, 0); }
+  [[gnu::flatten]] void end_row() { offsets_.push_back(checked(places_.size())); }
 
   [[nodiscard]] Vector take_from(const Vector& elements) const {
     return Vector::array(Buffer<uint32_t>(std::span<const uint32_t>(offsets_)), elements.take(places_));
   }
 
  private:
-  uint32_t* extend(size_t count) {
-    std::ignore = array_offset(places_.size() + count);
-    return places_.extend(count);
+  static uint32_t checked(size_t count) {
+    return count <= INT32_MAX ? static_cast<uint32_t>(count) : array_offset(count);
+  }
+
+  /// Writes eight places at a time, on into the padding: most arrays are shorter than that.
+  [[gnu::flatten]] void add_series(size_t first, size_t count, uint32_t step) {
+    constexpr uint32_t lanes = 8;
+    std::ignore = checked(places_.size() + count);
+    uint32_t* to = places_.extend(count);
+    for (size_t done = 0; done < count; done += lanes) {
+      const auto start = static_cast<uint32_t>(first + (done * step));
+      for (uint32_t i = 0; i < lanes; ++i) to[done + i] = start + (i * step);
+    }
   }
 
   Buffer<uint32_t> offsets_{1, 0};
@@ -72,7 +79,7 @@ template <typename Pick>
 /// The type in which to look for a `needle` among elements. Any two numbers have one.
 [[nodiscard]] Type lookup_type(const Type& element, const Type& needle);
 
-/// Numbers from 0 that are equal exactly where the values are. NULL equals NULL.
+/// Numbers below `count` that are equal exactly where the values are. NULL equals NULL.
 struct ValueIds {
   ValueIds(const Type& type, const Vector& values);
 

@@ -11,13 +11,23 @@ namespace {
 /// About 30,000 years: further instants are taken to be this far, which keeps the calendar from overflowing.
 constexpr int64_t farthest_second = int64_t{1} << 40;
 
+/// `offset` is that of `zone`, if it is the same at all `instants`.
+Vector seconds_of_day(const Vector& instants, const TimeZone& zone, std::optional<int32_t> offset) {
+  constexpr uint32_t day = seconds_per_day;
+  const auto shifted = [](uint32_t utc, int32_t east) -> uint32_t { return ((utc % day) + day + east) % day; };
+  if (offset)
+    return map_rows<uint32_t>(instants, [shifted, east = *offset](uint32_t utc) { return shifted(utc, east); });
+  return map_rows<uint32_t>(instants, [shifted, &zone](uint32_t utc) { return shifted(utc, zone.offset_at(utc)); });
+}
+
 template <typename Result>
 class MomentMapper {
  public:
   MomentMapper(const Clock& clock, const MomentFunction& function) : clock_(clock), function_(function) {}
 
   template <typename T>
-  [[nodiscard]] Vector map(std::span<const T> values) const {
+  [[nodiscard]] Vector map(const Vector& times) const {
+    const std::span<const T> values = times.values<T>();
     const auto [min, max] = extremes_of(values.data(), values.size());
     const Moment first = clock_.moment(min);
     const Moment last = clock_.moment(max);
@@ -25,10 +35,17 @@ class MomentMapper {
     const Int128 start =
         clock_.is_date() ? min : Int128{first.utc - floor_mod(first.local, function_.step_seconds)} * clock_.ticks();
     const Int128 steps = 1 + ((max - start) / step);
-    const bool steady = clock_.is_date() || (clock_.zone().constant_offset(first.utc, last.utc) &&
-                                             first.utc > -farthest_second && last.utc < farthest_second);
+    const std::optional<int32_t> offset = clock_.zone().constant_offset(first.utc, last.utc);
+    const bool steady = clock_.is_date() || (offset && first.utc > -farthest_second && last.utc < farthest_second);
     // The second limit makes the division below exact.
-    if (!steady || 2 * steps > std::ssize(values) || steps * step * step >= Int128{1} << 63) return map_each(values);
+    const bool suits_table = steady && 2 * steps <= std::ssize(values) && steps * step * step < Int128{1} << 63;
+    // Arithmetic beats a table, unless ticks must first become seconds or the table may give a constant.
+    if (function_.by_time_of_day && !clock_.is_date() && first.utc >= 0 && last.utc <= UINT32_MAX &&
+        !(suits_table && (clock_.ticks() > 1 || steps == 1))) {
+      const Vector instants = whole_seconds<T>(times);
+      return function_.by_time_of_day(instants, seconds_of_day(instants, clock_.zone(), offset));
+    }
+    if (!suits_table) return map_each(values);
 
     Buffer<Result> table(static_cast<size_t>(steps));
     for (size_t i = 0; i < table.size(); ++i) {
@@ -43,6 +60,13 @@ class MomentMapper {
   }
 
  private:
+  /// Requires: a DateTime can hold them.
+  template <typename T>
+  [[nodiscard]] Vector whole_seconds(const Vector& times) const {
+    if (clock_.ticks() == 1) return cast_numbers(times, Physical::u32);
+    return map_rows<T>(times, [ticks = clock_.ticks()](T time) { return static_cast<uint32_t>(time / ticks); });
+  }
+
   [[nodiscard]] Result at(int64_t value) const {
     using Limits = std::numeric_limits<Result>;
     return static_cast<Result>(
@@ -65,9 +89,9 @@ class MomentMapper {
 template <typename Result>
 Vector map_moments(const Clock& clock, const MomentFunction& function, const Vector& times) {
   const MomentMapper<Result> mapper(clock, function);
-  if (times.physical() == Physical::u16) return mapper.map(times.values<uint16_t>());
-  if (times.physical() == Physical::u32) return mapper.map(times.values<uint32_t>());
-  return mapper.map(as_int64(times).values<int64_t>());
+  if (times.physical() == Physical::u16) return mapper.template map<uint16_t>(times);
+  if (times.physical() == Physical::u32) return mapper.template map<uint32_t>(times);
+  return mapper.template map<int64_t>(as_int64(times));
 }
 
 }  // namespace

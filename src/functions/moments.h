@@ -65,10 +65,30 @@ struct MomentFunction {
   /// The result never falls while the local clock goes on, or if there is a `period`, while that stays the same.
   bool rises = false;
   std::function<int64_t(const Moment&)> period;
+
+  /// Optional: the same results for a whole vector of the instants that a DateTime can hold, given them and their
+  /// seconds of the local day, both flat UInt32.
+  std::function<Vector(const Vector& instants, const Vector& seconds_of_day)> by_time_of_day;
 };
 
 /// Applies `function` to the first argument. Results that `type` cannot hold become its lowest or highest value.
 [[nodiscard]] Kernel moment_kernel(const Clock& clock, const Type& type, MomentFunction function);
+
+/// Divides seconds of a day by one number, in steps that vectorize. Half a second is far more than a float loses.
+class DayDivider {
+ public:
+  explicit DayDivider(int64_t divisor)
+      : divisor_(static_cast<int32_t>(divisor)), inverse_(1.0F / static_cast<float>(divisor)) {}
+
+  [[nodiscard]] int32_t quotient(int32_t seconds) const {
+    return static_cast<int32_t>((static_cast<float>(seconds) + 0.5F) * inverse_);  // NOLINT(*-incorrect-roundings)
+  }
+  [[nodiscard]] int32_t remainder(int32_t seconds) const { return seconds - (divisor_ * quotient(seconds)); }
+
+ private:
+  int32_t divisor_;
+  float inverse_;
+};
 
 /// The values of a date or time vector, flat.
 [[nodiscard]] Vector as_int64(const Vector& times);

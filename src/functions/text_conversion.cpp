@@ -33,21 +33,36 @@ class TextReader {
     }
   }
 
-  Vector operator()(Arguments arguments, size_t /*rows*/) const {
+  Vector operator()(Arguments arguments, size_t rows) const {
+    const std::span<const std::string_view> texts = arguments[0].values<std::string_view>();
+    if (type_.nullable() && type_.is_number()) return numbers_or_nulls(texts);
     VectorBuilder values(type_);
-    for (const std::string_view text : arguments[0].values<std::string_view>()) {
-      const ParseStatus status = parser_.parse(text, values);
+    for (size_t row = 0; row < rows; ++row) {
+      const ParseStatus status = parser_.parse(texts[row], values);
       if (status == ParseStatus::ok) continue;
       if (type_.nullable()) {
         values.push_default();
       } else {
-        values.push(forced(text, status));
+        values.push(forced(texts[row], status));
       }
     }
     return values.finish();
   }
 
  private:
+  /// Columns in which most strings are no numbers are common, and push_default() is slow.
+  [[nodiscard]] Vector numbers_or_nulls(std::span<const std::string_view> texts) const {
+    VectorBuilder numbers(parser_.type());
+    Buffer<uint8_t> marks(texts.size());
+    visit_width(byte_width(type_.physical()), [&]<typename T>() {
+      for (size_t row = 0; row < texts.size(); ++row) {
+        marks[row] = static_cast<uint8_t>(parser_.parse(texts[row], numbers) != ParseStatus::ok);
+        if (marks[row] != 0) numbers.push_number(T{});
+      }
+    });
+    return std::ranges::contains(marks, 1) ? numbers.finish().with_nulls(Vector(std::move(marks))) : numbers.finish();
+  }
+
   /// Integers wrap and times saturate; all else is an error.
   [[nodiscard]] Value forced(std::string_view text, ParseStatus status) const {
     if (status != ParseStatus::out_of_range || !wide_parser_) fail(text, status);

@@ -1,6 +1,7 @@
 #include "functions/vector_tools.h"
 
 #include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -9,6 +10,17 @@
 
 namespace stoa {
 namespace {
+
+/// AVX2 has no such conversion, so this one is made of steps that vectorize. Each half goes into the low bits of a
+/// power of two; taking those powers away is exact, and only the last sum rounds.
+template <typename From>
+double wide_to_double(From value) {
+  constexpr uint64_t sign = std::is_signed_v<From> ? uint64_t{1} << 63 : 0;
+  const uint64_t bits = static_cast<uint64_t>(value) ^ sign;
+  const auto high = std::bit_cast<double>(std::bit_cast<uint64_t>(0x1p84) | (bits >> 32));
+  const auto low = std::bit_cast<double>(std::bit_cast<uint64_t>(0x1p52) | (bits & UINT32_MAX));
+  return (high - (0x1p84 + 0x1p52 + static_cast<double>(sign))) + low;
+}
 
 template <typename To, typename From>
 To cast_number(From value) {
@@ -22,6 +34,8 @@ To cast_number(From value) {
       if (value >= limit && value < limit * 2) return static_cast<To>(value);
     }
     return static_cast<To>(std::abs(value) < limit ? static_cast<Signed>(value) : lowest);
+  } else if constexpr (std::is_same_v<To, double> && std::is_integral_v<From> && sizeof(From) == sizeof(uint64_t)) {
+    return wide_to_double(value);
   } else {
     return static_cast<To>(value);
   }

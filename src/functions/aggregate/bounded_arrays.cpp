@@ -1,13 +1,15 @@
 // Aggregates that keep the lowest or the last few values.
+#include "columns/short_text.h"
 #include "functions/aggregate/binding.h"
 #include "functions/aggregate/keys.h"
 #include "functions/aggregate/state.h"
 #include "stoa/columns/builder.h"
+#include "stoa/columns/sort.h"
 
 namespace stoa {
 namespace {
 
-/// The values that may still be among the `limit` lowest or last ones: at most twice as many.
+/// The `limit` lowest or last values so far.
 template <bool lowest>
 struct Candidates {
   struct Entry {
@@ -15,33 +17,58 @@ struct Candidates {
     std::string value;
   };
 
+  /// A heap with the highest key on top, or a ring that starts at `oldest`.
   std::vector<Entry> entries;
+  size_t oldest = 0;
   size_t limit = 0;
 
-  void add(Entry entry) {
-    entries.push_back(std::move(entry));
-    if (entries.size() / 2 >= limit) trim();
+  void add(std::string_view key, std::string_view value) {
+    if (entries.size() < limit) {
+      entries.push_back({.key = std::string(key), .value = std::string(value)});
+      if (lowest) std::ranges::push_heap(entries, {}, &Entry::key);
+    } else if (!lowest) {
+      assign(entries[oldest].value, value);
+      if (++oldest == entries.size()) oldest = 0;
+    } else if (key < entries[0].key) {
+      std::ranges::pop_heap(entries, {}, &Entry::key);
+      assign(entries.back().key, key);
+      assign(entries.back().value, value);
+      std::ranges::push_heap(entries, {}, &Entry::key);
+    }
   }
 
   void merge(Candidates& later) {
-    for (Entry& entry : later.entries) add(std::move(entry));
+    for (const Entry& entry : later.put_in_order()) add(entry.key, entry.value);
   }
 
-  void trim() {
-    if constexpr (lowest) std::ranges::sort(entries, {}, &Entry::key);
-    if (entries.size() <= limit) return;
-    if constexpr (!lowest) std::shift_left(entries.begin(), entries.end(), entries.size() - limit);
-    entries.resize(limit);
+  /// Nothing may be added afterwards.
+  const std::vector<Entry>& put_in_order() {
+    if (lowest) std::ranges::sort(entries, {}, &Entry::key);
+    std::ranges::rotate(entries, entries.begin() + std::exchange(oldest, 0));
+    return entries;
+  }
+
+  static void assign(std::string& kept, std::string_view text) {
+    if (kept.size() != text.size()) kept.resize(text.size());
+    put_text(kept.data(), text);
   }
 };
 
 template <bool lowest>
-class BoundedArray final : public RowwiseAggregate<Boxed<Candidates<lowest>>> {
+class BoundedArray final : public VersionedAggregate<Boxed<Candidates<lowest>>> {
  public:
   BoundedArray(const Type& element, size_t limit)
-      : RowwiseAggregate<Boxed<Candidates<lowest>>>(Type::array(element)), element_(element), limit_(limit) {}
+      : VersionedAggregate<Boxed<Candidates<lowest>>>(Type::array(element)), element_(element), limit_(limit) {}
 
   [[nodiscard]] bool depends_on_order() const override { return !lowest; }
+
+  void add_all(char* state, Arguments arguments, size_t rows) const override {
+    const size_t count = std::min(rows, limit_);
+    const Vector& all = arguments[0];
+    const Vector candidates = lowest ? all.take(sort_rows(std::array{SortColumn{.values = all}}, rows, {}, 0, count))
+                                     : all.slice(rows - count, count);
+    add({.first = state}, Buffer<uint32_t>(count, 0), {&candidates, 1});
+  }
 
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
     const Vector values = pack_values(element_, arguments[0]);
@@ -49,8 +76,7 @@ class BoundedArray final : public RowwiseAggregate<Boxed<Candidates<lowest>>> {
     for (size_t i = 0; i < groups.size(); ++i) {
       Boxed<Candidates<lowest>>& kept = this->at(states[groups[i]]);
       kept->limit = limit_;
-      kept->add({.key = std::string(lowest ? keys.values<std::string_view>()[i] : ""),
-                 .value = std::string(values.values<std::string_view>()[i])});
+      kept->add(lowest ? keys.values<std::string_view>()[i] : "", values.values<std::string_view>()[i]);
     }
   }
 
@@ -59,8 +85,7 @@ class BoundedArray final : public RowwiseAggregate<Boxed<Candidates<lowest>>> {
     StringBuilder values;
     for (size_t i = 0; i < count; ++i) {
       Boxed<Candidates<lowest>>& kept = this->at(states[i]);
-      kept->trim();
-      for (const auto& entry : kept->entries) values.push(entry.value);
+      for (const auto& entry : kept->put_in_order()) values.push(entry.value);
       offsets.push_back(array_offset(values.size()));
     }
     return Vector::array(std::move(offsets), unpack_values(element_, values.finish()));
@@ -68,9 +93,8 @@ class BoundedArray final : public RowwiseAggregate<Boxed<Candidates<lowest>>> {
 
  private:
   void write(Boxed<Candidates<lowest>>& kept, ByteWriter& out) const override {
-    kept->trim();
     out.put_varint(kept->entries.size());
-    for (const auto& entry : kept->entries) {
+    for (const auto& entry : kept->put_in_order()) {
       if (lowest) out.put_string(entry.key);
       out.put_string(entry.value);
     }
@@ -79,7 +103,8 @@ class BoundedArray final : public RowwiseAggregate<Boxed<Candidates<lowest>>> {
   void read(ByteReader& in, Boxed<Candidates<lowest>>& kept) const override {
     kept->limit = limit_;
     for (size_t left = read_count(in); left > 0; --left) {
-      kept->add({.key = std::string(lowest ? in.get_string() : ""), .value = std::string(in.get_string())});
+      const std::string_view key = lowest ? in.get_string() : "";
+      kept->add(key, in.get_string());
     }
   }
 

@@ -43,6 +43,26 @@ class Choice : public AggregateOf<State> {
   [[nodiscard]] Holder::Source source(const Vector& values) const { return holder_.source(values); }
   void put(const Vector& values, size_t row, Held& held) const { source(values.slice(row, 1)).put(held, 0); }
 
+  /// For arrays and tuples, of which only the rows that win are worth packing: `wins(state, row)` is asked of each row
+  /// in turn, and then `still_leads(state, row)` of the winners.
+  template <typename Wins, typename StillLeads>
+  void put_winners(States states, std::span<const uint32_t> groups, const Vector& values, const Wins& wins,
+                   const StillLeads& still_leads) const {
+    const auto state_of = [&](size_t row) -> State& { return this->at(states[groups[row]]); };
+    Buffer<uint32_t> rows;
+    for (uint32_t row = 0; row < groups.size(); ++row) {
+      if (!wins(state_of(row), row)) continue;
+      if (state_of(row).value.empty()) state_of(row).value.set_bits(0);  // Later rows must find it taken.
+      rows.push_back(row);
+    }
+    rows.resize(
+        std::remove_if(rows.begin(), rows.end(), [&](uint32_t row) { return !still_leads(state_of(row), row); }) -
+        rows.begin());
+    if (rows.empty()) return;
+    const Holder::Source winners = source(values.take(rows));
+    for (size_t i = 0; i < rows.size(); ++i) winners.put(state_of(rows[i]).value, i);
+  }
+
  private:
   Holder holder_;
 };
@@ -72,6 +92,11 @@ class Any final : public Choice<AnyState<last>> {
   }
 
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
+    if (!last && !is_scalar(arguments[0].physical())) {
+      return this->put_winners(
+          states, groups, arguments[0], [](const auto& state, size_t) { return state.wants_more(); },
+          [](const auto&, size_t) { return true; });
+    }
     const Holder::Source values = this->source(arguments[0]);
     for (size_t i = 0; i < groups.size(); ++i) {
       AnyState<last>& state = this->at(states[groups[i]]);
@@ -173,12 +198,19 @@ class Best final : public Choice<BestState<By>> {
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
     const Vector key_vector = By::keys_of(arguments.back());
     const std::span<const Key> keys = key_vector.values<Key>();
+    const auto wins = [keys](BestState<By>& state, size_t row) {
+      if (!state.yields_to(keys[row])) return false;
+      state.set_key(keys[row]);
+      return true;
+    };
+    if (!is_scalar(arguments[0].physical())) {
+      return this->put_winners(states, groups, arguments[0], wins,
+                               [keys](const BestState<By>& state, size_t row) { return state.key() == keys[row]; });
+    }
     const Holder::Source values = this->source(arguments[0]);
     for (size_t i = 0; i < groups.size(); ++i) {
       BestState<By>& state = this->at(states[groups[i]]);
-      if (!state.yields_to(keys[i])) continue;
-      state.set_key(keys[i]);
-      values.put(state.value, i);
+      if (wins(state, i)) values.put(state.value, i);
     }
   }
 };

@@ -143,4 +143,28 @@ AggregatePtr over_distinct_rows(AggregatePtr inner, std::vector<Type> types, siz
   return std::make_shared<DistinctRows>(std::move(inner), std::move(types), limit);
 }
 
+Vector distinct_states_to_arrays(const Type& type, const Vector& states) {
+  Buffer<uint32_t> offsets(1, 0);
+  Buffer<std::string_view> packed;
+  for (const std::string_view& state : states.values<std::string_view>()) {
+    read_states({&state, 1}, [&](size_t, ByteReader& in) {
+      read_version(in);
+      for (size_t left = read_count(in); left > 0; --left) packed.push_back(in.get_string());
+    });
+    offsets.push_back(array_offset(packed.size()));
+  }
+  return Vector::array(std::move(offsets), unpack_values(type, Vector(std::move(packed), states.bytes_owner())));
+}
+
+Vector arrays_to_distinct_states(const Type& type, const Vector& arrays) {
+  const Vector packed = pack_values(type, arrays.elements());
+  const std::span<const uint32_t> offsets = arrays.offsets();
+  return write_states(arrays.size(), [&, values = packed.values<std::string_view>()](size_t row, ByteWriter& out) {
+    if (offsets[row] == offsets[row + 1]) return;
+    out.put(state_version);
+    out.put_varint(offsets[row + 1] - offsets[row]);
+    for (size_t i = offsets[row]; i < offsets[row + 1]; ++i) out.put_string(values[i]);
+  });
+}
+
 }  // namespace stoa

@@ -1,3 +1,4 @@
+#include "columns/short_text.h"
 #include "functions/aggregate/binding.h"
 #include "functions/aggregate/combinators.h"
 #include "functions/aggregate/nesting.h"
@@ -8,14 +9,15 @@
 namespace stoa {
 namespace {
 
-/// Numbers back to back, or strings that each follow their size.
+/// Records of one size back to back, or strings that each follow their size.
 struct Elements {
   Buffer<char> bytes;
   size_t count = 0;
 
   void add_string(std::string_view text) {
-    store(bytes.extend(sizeof(size_t)), text.size());
-    bytes.append(text);
+    char* to = bytes.extend(sizeof(size_t) + text.size());
+    store(to, text.size());
+    put_text(to + sizeof(size_t), text);
   }
 
   void merge(const Elements& later) {
@@ -27,90 +29,104 @@ struct Elements {
 class GroupArray final : public VersionedAggregate<Boxed<Elements>> {
  public:
   GroupArray(const Type& element, size_t limit, bool is_ordered)
-      : VersionedAggregate(Type::array(element)), element_(element), limit_(limit), is_ordered_(is_ordered) {}
+      : VersionedAggregate(Type::array(element)),
+        element_(element),
+        width_(packed_width(holds_numbers() ? element.bare() : element)),
+        limit_(limit),
+        is_ordered_(is_ordered) {}
 
   [[nodiscard]] bool depends_on_order() const override { return is_ordered_; }
 
-  void add_all(char* state, Arguments arguments, size_t /*rows*/) const override {
-    append(arguments[0], [&](size_t) { return state; });
+  void add_all(char* state, Arguments arguments, size_t rows) const override {
+    Elements& elements = content_of(state);
+    const Vector kept = arguments[0].slice(0, std::min(rows, limit_ - std::min(limit_, elements.count)));
+    if (width_ > 0) {
+      elements.bytes.append(pack_records(kept, width_));
+    } else {
+      for (const std::string_view text : pack_values(element_, kept).values<std::string_view>())
+        elements.add_string(text);
+    }
+    elements.count += kept.size();
   }
 
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
-    append(arguments[0], [&](size_t row) { return states[groups[row]]; });
+    const auto add_rows = [&](const auto& add_row) {
+      for (size_t row = 0; row < groups.size(); ++row) {
+        Elements& elements = content_of(states[groups[row]]);
+        if (elements.count >= limit_) continue;
+        add_row(elements, row);
+        ++elements.count;
+      }
+    };
+    if (width_ > 0) {
+      add_rows([width = width_, records = pack_records(arguments[0], width_)](Elements& elements, size_t row) {
+        append_text(elements.bytes, {&records[row * width], width});
+      });
+    } else {
+      const Vector packed = pack_values(element_, arguments[0]);
+      add_rows([texts = packed.values<std::string_view>()](Elements& elements, size_t row) {
+        elements.add_string(texts[row]);
+      });
+    }
   }
 
   [[nodiscard]] Vector finish(States states, size_t count) const override {
     Buffer<uint32_t> offsets(1, 0);
-    Buffer<char> numbers;
+    for (size_t i = 0; i < count; ++i) {
+      offsets.push_back(array_offset(offsets.back() + std::min(content_of(states[i]).count, limit_)));
+    }
+    Buffer<char> records;
     StringBuilder strings;
     for (size_t i = 0; i < count; ++i) {
-      Boxed<Elements>& elements = at(states[i]);
-      const size_t size = std::min(elements->count, limit_);
-      ByteReader in({elements->bytes.data(), elements->bytes.size()});
-      if (holds_numbers()) {
-        numbers.append(in.get_bytes(size * byte_width(element_.physical())));
-      } else {
+      Buffer<char>& bytes = content_of(states[i]).bytes;
+      const size_t size = offsets[i + 1] - offsets[i];
+      ByteReader in({bytes.data(), bytes.size()});
+      if (width_ == 0) {
         for (size_t k = 0; k < size; ++k) strings.push(in.get_bytes(in.get<size_t>()));
+      } else if (count == 1) {
+        records = std::move(bytes);
+        records.resize(size * width_);
+      } else {
+        records.reserve(offsets.back() * width_);
+        records.append(in.get_bytes(size * width_));
       }
-      offsets.push_back(array_offset(offsets.back() + size));
-      elements.release();
+      at(states[i]).release();
     }
-    if (holds_numbers()) {
-      return Vector::array(std::move(offsets), Vector::from_bytes(element_.physical(), std::move(numbers)));
-    }
-    return Vector::array(std::move(offsets), unpack_values(element_, strings.finish()));
+    return Vector::array(std::move(offsets), width_ > 0 ? unpack_records(element_, std::move(records), width_)
+                                                        : unpack_values(element_, strings.finish()));
   }
 
  private:
+  [[gnu::flatten]] static Elements& content_of(char* state) { return *at(state).operator->(); }
+
+  /// Numbers are stored without their sizes.
   [[nodiscard]] bool holds_numbers() const { return is_number(element_.physical()); }
 
   void write(Boxed<Elements>& elements, ByteWriter& out) const override {
     const size_t size = std::min(elements->count, limit_);
     out.put_varint(size);
     ByteReader in({elements->bytes.data(), elements->bytes.size()});
-    if (holds_numbers()) return out.put_bytes(in.get_bytes(size * byte_width(element_.physical())));
-    for (size_t k = 0; k < size; ++k) out.put_string(in.get_bytes(in.get<size_t>()));
+    if (holds_numbers()) return out.put_bytes(in.get_bytes(size * width_));
+    for (size_t k = 0; k < size; ++k) out.put_string(in.get_bytes(width_ > 0 ? width_ : in.get<size_t>()));
   }
 
   void read(ByteReader& in, Boxed<Elements>& elements) const override {
     const size_t size = read_count(in);
     const size_t kept = std::min(size, limit_ - std::min(limit_, elements->count));
     if (holds_numbers()) {
-      const size_t width = byte_width(element_.physical());
-      elements->bytes.append(in.get_bytes(size * width).substr(0, kept * width));
+      elements->bytes.append(in.get_bytes(size * width_).substr(0, kept * width_));
     } else {
       for (size_t k = 0; k < size; ++k) {
         const std::string_view text = in.get_string();
-        if (k < kept) elements->add_string(text);
+        if (k >= kept) continue;
+        width_ > 0 ? elements->bytes.append(ByteReader(text).get_bytes(width_)) : elements->add_string(text);
       }
     }
     elements->count += kept;
   }
 
-  template <typename StateOfRow>
-  void append(const Vector& argument, const StateOfRow& state_of) const {
-    const Vector flat = holds_numbers() ? argument.flatten() : pack_values(element_, argument);
-    const auto append_all = [&]<typename T>() {
-      const std::span<const T> values = flat.values<T>();
-      for (size_t row = 0; row < values.size(); ++row) {
-        Boxed<Elements>& elements = at(state_of(row));
-        if (elements->count >= limit_) continue;
-        if constexpr (std::is_same_v<T, std::string_view>) {
-          elements->add_string(values[row]);
-        } else {
-          store(elements->bytes.extend(sizeof(T)), values[row]);
-        }
-        ++elements->count;
-      }
-    };
-    if (holds_numbers()) {
-      visit_width(byte_width(flat.physical()), append_all);
-    } else {
-      append_all.template operator()<std::string_view>();
-    }
-  }
-
   Type element_;
+  size_t width_;  ///< Of each packed element, or 0 if that varies.
   size_t limit_;
   bool is_ordered_;
 };

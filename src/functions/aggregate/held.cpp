@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "columns/short_text.h"
 #include "functions/aggregate/stored.h"
 #include "functions/lift.h"
 #include "functions/vector_tools.h"
@@ -54,7 +55,7 @@ void Held::set_text(std::string_view text) {
     kind_ = Kind::text;
   }
   size_ = static_cast<uint32_t>(text.size());
-  std::ranges::copy(text, bytes_);
+  put_text(bytes_, text);
 }
 
 void Held::release() noexcept {

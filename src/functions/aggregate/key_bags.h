@@ -55,9 +55,17 @@ class WeightedBag {
   };
 
   void add(Key key, uint64_t weight) {
-    entries_.push_back({.key = key, .weight = weight});
     size_ += weight;
-    if (entries_.size() > (2 * sorted_) + 1024) sort();
+    if (!places_.empty()) {
+      uint32_t& place = place_of(key);
+      if (place < entries_.size() && entries_[place].key == key) {
+        entries_[place].weight += weight;
+        return;
+      }
+      place = static_cast<uint32_t>(entries_.size());
+    }
+    entries_.push_back({.key = key, .weight = weight});
+    if (entries_.size() > (2 * sorted_) + 1024) sort_and_index();
   }
 
   void merge(const WeightedBag& later) {
@@ -135,9 +143,20 @@ class WeightedBag {
   }
 
  private:
+  uint32_t& place_of(Key key) { return places_[(hash_word(static_cast<uint64_t>(key)) >> 32) & (places_.size() - 1)]; }
+
+  [[gnu::noinline]] void sort_and_index() {
+    constexpr size_t most_indexed = 1 << 15;
+    sort();
+    places_ = sorted_ <= most_indexed ? Buffer<uint32_t>(std::bit_ceil(4 * sorted_), 0) : Buffer<uint32_t>();
+    for (uint32_t i = 0; !places_.empty() && i < sorted_; ++i) place_of(entries_[i].key) = i;
+  }
+
   /// Also leaves one entry for each key.
   void sort() {
-    std::ranges::sort(entries_, {}, &Entry::key);
+    Entry* const middle = entries_.begin() + sorted_;
+    std::ranges::sort(middle, entries_.end(), {}, &Entry::key);
+    std::ranges::inplace_merge(entries_, middle, {}, &Entry::key);
     sorted_ = 0;
     for (const Entry entry : entries_) {
       if (sorted_ > 0 && entries_[sorted_ - 1].key == entry.key) {
@@ -150,6 +169,9 @@ class WeightedBag {
   }
 
   Buffer<Entry> entries_;
+
+  /// By the hash of a key, where it may have an entry. Empty while there are few entries or very many.
+  Buffer<uint32_t> places_;
   size_t sorted_ = 0;
   size_t size_ = 0;
 };

@@ -1,6 +1,5 @@
 // Aggregates that look at all the rows of a group at once.
 #include <cmath>
-#include <map>
 #include <numeric>
 
 #include "functions/aggregate/combinators.h"
@@ -9,6 +8,7 @@
 #include "functions/array_tools.h"
 #include "functions/number_types.h"
 #include "functions/vector_tools.h"
+#include "stoa/columns/sort.h"
 
 namespace stoa {
 namespace {
@@ -44,21 +44,54 @@ void expect_numbers(const Call& call, size_t count) {
 /// Holds every 64-bit integer and float exactly.
 using Wide = long double;
 
-std::vector<Wide> widened(const Vector& numbers) {
+/// Whether doubles, which are much faster than Wide, hold all the `numbers` exactly.
+bool fit_doubles(const Vector& numbers) {
   return visit_number(numbers.physical(), [&]<typename T>() {
-    return std::vector<Wide>(numbers.values<T>().begin(), numbers.values<T>().end());
+    if constexpr (std::is_integral_v<T> && sizeof(T) >= sizeof(uint64_t)) {
+      const auto [min, max] = extremes_of(numbers.values<T>().data(), numbers.size());
+      return std::abs(static_cast<double>(min)) < 0x1p53 && static_cast<double>(max) < 0x1p53;
+    }
+    return true;
   });
 }
 
-/// The pairs that have no NaN, in the order of their rows.
-std::vector<std::pair<Wide, Wide>> pairs_of(Arguments columns) {
-  const std::vector<Wide> first = widened(columns[0]);
-  const std::vector<Wide> second = widened(columns[1]);
-  std::vector<std::pair<Wide, Wide>> pairs;
-  for (size_t i = 0; i < first.size(); ++i) {
-    if (!std::isnan(first[i]) && !std::isnan(second[i])) pairs.emplace_back(first[i], second[i]);
+template <typename Number>
+struct Point {
+  Number first;
+  Number second;
+
+  friend bool operator<(const Point& a, const Point& b) {
+    return a.first < b.first || (a.first == b.first && a.second < b.second);
   }
-  return pairs;
+};
+
+/// The rows of the first and the last column that have no NaN, in their order.
+template <typename Number>
+Buffer<Point<Number>> points_of(Arguments columns) {
+  Buffer<Point<Number>> points(columns[0].size());
+  const auto fill = [&](const Vector& column, Number Point<Number>::* member) {
+    visit_number(column.physical(), [&]<typename T>() {
+      for (Point<Number>* point = points.data(); const T value : column.values<T>())
+        (*point++).*member = static_cast<Number>(value);
+    });
+  };
+  fill(columns.front(), &Point<Number>::first);
+  fill(columns.back(), &Point<Number>::second);
+  const auto has_nan = [](const Point<Number>& point) { return std::isunordered(point.first, point.second); };
+  points.resize(std::remove_if(points.begin(), points.end(), has_nan) - points.begin());
+  return points;
+}
+
+/// Calls `judge(points)`, which may change them.
+template <typename PointJudge>
+void with_points(Arguments columns, const PointJudge& judge) {
+  std::ranges::all_of(columns, fit_doubles) ? judge(points_of<double>(columns)) : judge(points_of<Wide>(columns));
+}
+
+/// Series mostly come in order.
+template <typename T>
+void sort_series(Buffer<T>& items) {
+  if (!std::is_sorted(items.begin(), items.end())) std::sort(items.begin(), items.end());
 }
 
 void push_wide(Wide number, VectorBuilder& out) {
@@ -66,72 +99,89 @@ void push_wide(Wide number, VectorBuilder& out) {
 }
 
 void interval_length_sum(Arguments columns, VectorBuilder& out) {
-  auto intervals = pairs_of(columns);
-  for (auto& [begin, end] : intervals) {
-    if (end < begin) std::swap(begin, end);
-  }
-  std::ranges::sort(intervals);
-  Wide sum = 0;
-  for (Wide reached = -HUGE_VALL; const auto& [begin, end] : intervals) {
-    if (end <= reached) continue;
-    sum += end - std::max(begin, reached);
-    reached = end;
-  }
-  push_wide(sum, out);
+  with_points(columns, [&](auto intervals) {
+    for (auto& [begin, end] : intervals) {
+      if (end < begin) std::swap(begin, end);
+    }
+    sort_series(intervals);
+    Wide sum = 0;
+    for (Wide reached = -HUGE_VALL; const auto& [begin, end] : intervals) {
+      if (end <= reached) continue;
+      sum += end - (begin < reached ? reached : begin);
+      reached = end;
+    }
+    push_wide(sum, out);
+  });
 }
 
 template <bool gives_position>
 void max_intersections(Arguments columns, VectorBuilder& out) {
-  std::vector<std::pair<Wide, int>> ends;
-  for (const auto& [begin, end] : pairs_of(columns)) {
-    ends.emplace_back(begin, 1);
-    ends.emplace_back(end, -1);
-  }
-  std::ranges::sort(ends);
-  int64_t most = 0;
-  Wide position = 0;
-  for (int64_t open = 0; const auto& [at, change] : ends) {
-    open += change;
-    if (open <= most) continue;
-    most = open;
-    position = at;
-  }
-  push_wide(gives_position ? position : most, out);
+  with_points(columns, [&]<typename Number>(const Buffer<Point<Number>>& intervals) {
+    const auto sorted = [&](Number Point<Number>::* member) {
+      Buffer<Number> bounds(intervals.size());
+      std::ranges::transform(intervals, bounds.begin(), member);
+      sort_series(bounds);
+      return bounds;
+    };
+    const Buffer<Number> begins = sorted(&Point<Number>::first);
+    const Buffer<Number> ends = sorted(&Point<Number>::second);
+    size_t most = 0;
+    Wide position = 0;
+    for (size_t begun = 1, ended = 0; begun <= begins.size(); ++begun) {
+      while (ended < ends.size() && ends[ended] <= begins[begun - 1]) ++ended;
+      if (begun <= ended + most) continue;
+      most = begun - ended;
+      position = begins[begun - 1];
+    }
+    push_wide(gives_position ? position : most, out);
+  });
 }
 
 void delta_sum_by_time(Arguments columns, VectorBuilder& out) {
-  auto points = pairs_of(columns);
-  std::ranges::sort(points, {}, [](const auto& point) { return std::pair(point.second, point.first); });
-  Wide sum = 0;
-  for (size_t i = 1; i < points.size(); ++i) sum += std::max<Wide>(points[i].first - points[i - 1].first, 0);
-  push_wide(sum, out);
+  with_points(std::array{columns[1], columns[0]}, [&](auto points) {
+    sort_series(points);
+    Wide sum = 0;
+    for (size_t i = 1; i < points.size(); ++i) {
+      const Wide rise = Wide{points[i].second} - points[i - 1].second;
+      sum += rise < 0 ? 0 : rise;
+    }
+    push_wide(sum, out);
+  });
 }
 
 void delta_sum(Arguments columns, VectorBuilder& out) {
-  const std::vector<Wide> values = widened(columns[0]);
-  Wide sum = 0;
-  for (size_t i = 1; i < values.size(); ++i) sum += values[i] > values[i - 1] ? values[i] - values[i - 1] : 0;
-  push_wide(sum, out);
+  visit_number(columns[0].physical(), [&]<typename T>() {
+    const std::span<const T> values = columns[0].values<T>();
+    Wide sum = 0;
+    for (size_t i = 1; i < values.size(); ++i) {
+      if (values[i] > values[i - 1]) sum += static_cast<Wide>(values[i]) - static_cast<Wide>(values[i - 1]);
+    }
+    push_wide(sum, out);
+  });
 }
 
 void bounding_ratio(Arguments columns, VectorBuilder& out) {
-  const auto points = pairs_of(columns);
-  if (points.empty()) return out.push(std::nan(""));
-  const auto left = *std::ranges::min_element(points, {}, &std::pair<Wide, Wide>::first);
-  const auto right = *std::ranges::max_element(points, {}, &std::pair<Wide, Wide>::first);
-  out.push(static_cast<double>(right.second - left.second) / static_cast<double>(right.first - left.first));
+  with_points(columns, [&]<typename Number>(const Buffer<Point<Number>>& points) {
+    if (points.empty()) return out.push(std::nan(""));
+    const auto left = std::ranges::min(points, {}, &Point<Number>::first);
+    const auto right = std::ranges::max(points, {}, &Point<Number>::first);
+    out.push(static_cast<double>(Wide{right.second} - left.second) /
+             static_cast<double>(Wide{right.first} - left.first));
+  });
 }
 
 /// From 1 on. Equal values share the mean of their ranks.
 std::vector<double> ranks_of(const Vector& values) {
-  const Vector key_vector = order_strings(values);
-  const std::span<const std::string_view> keys = key_vector.values<std::string_view>();
-  std::vector<std::string_view> sorted(keys.begin(), keys.end());
-  std::ranges::sort(sorted);
-  std::vector<double> ranks(keys.size());
-  std::ranges::transform(keys, ranks.begin(), [&](std::string_view key) {
-    const auto equal = std::ranges::equal_range(sorted, key);
-    return static_cast<double>((equal.begin() - sorted.begin()) + (equal.end() - sorted.begin()) + 1) / 2;
+  const Buffer<uint32_t> order = sort_rows(std::array{SortColumn{.values = values}}, values.size());
+  std::vector<double> ranks(order.size());
+  visit_number(values.physical(), [&]<typename T>() {
+    const std::span<const T> numbers = values.values<T>();
+    for (size_t begin = 0, end = 0; begin < order.size(); begin = end) {
+      // NaN comes last.
+      const T own = numbers[order[begin]];
+      while (end < order.size() && (numbers[order[end]] == own || is_nan(own))) ++end;
+      for (size_t i = begin; i < end; ++i) ranks[order[i]] = static_cast<double>(begin + end + 1) / 2;
+    }
   });
   return ranks;
 }
@@ -175,12 +225,14 @@ AggregatePtr bind_moving(AggregateBinding& binding) {
   return over_whole_groups(call, Type::array(type), [window](Arguments columns, VectorBuilder& out) {
     visit_number(columns[0].physical(), [&]<typename T>() {
       using Sum = std::conditional_t<std::is_floating_point_v<T>, T, UnsignedOf<T>>;
-      Buffer<Sum> sums(1, 0);
-      for (const T value : columns[0].values<T>()) {
-        sums.push_back(sums.back() + static_cast<Sum>(value));
-        const auto sum = static_cast<T>(sums.back() - sums[sums.size() - 1 - std::min(window, sums.size() - 1)]);
-        out.child().push_number<T>(averages ? sum / static_cast<T>(window == SIZE_MAX ? columns[0].size() : window)
-                                            : sum);
+      const std::span<const T> values = columns[0].values<T>();
+      const auto divisor = static_cast<T>(window == SIZE_MAX ? values.size() : window);
+      Buffer<Sum> sums(values.size() + 1);
+      sums[0] = 0;
+      for (size_t end = 1; end < sums.size(); ++end) {
+        sums[end] = sums[end - 1] + static_cast<Sum>(values[end - 1]);
+        const auto sum = static_cast<T>(sums[end] - sums[end - std::min(window, end)]);
+        out.child().push_number<T>(averages ? sum / divisor : sum);
       }
     });
     out.end_row();
@@ -204,11 +256,16 @@ AggregatePtr bind_insert_at(AggregateBinding& binding) {
   };
   check_size(size);
   return over_whole_groups(call, Type::array(type), [=](Arguments columns, VectorBuilder& out) {
-    std::map<size_t, size_t> rows;
-    for (size_t row = 0; row < columns[1].size(); ++row) rows.try_emplace(columns[1].value(row).as<size_t>(), row);
-    const size_t length = size > 0 || rows.empty() ? size : std::min(rows.rbegin()->first, SIZE_MAX - 1) + 1;
+    const Vector wide = cast_numbers(columns[1], Physical::u64);
+    const std::span<const uint64_t> positions = wide.values<uint64_t>();
+    const size_t length =
+        size > 0 || positions.empty() ? size : std::min(std::ranges::max(positions), SIZE_MAX - 1) + 1;
     check_size(length);
-    for (size_t i = 0; i < length; ++i) out.child().push(rows.contains(i) ? columns[0].value(rows[i]) : filler);
+    Buffer<size_t> rows(length, SIZE_MAX);
+    for (size_t row = positions.size(); row-- > 0;) {
+      if (positions[row] < length) rows[positions[row]] = row;
+    }
+    for (const size_t row : rows) out.child().push(row != SIZE_MAX ? columns[0].value(row) : filler);
     out.end_row();
   });
 }
@@ -219,12 +276,12 @@ AggregatePtr bind_intersect(AggregateBinding& binding) {
   std::ignore = array_element(call, 0);
   binding.distinct = true;
   return over_whole_groups(call, call.type(0), [](Arguments columns, VectorBuilder& out) {
-    const Vector keys = order_strings(columns[0].elements());
     const std::span<const uint32_t> offsets = columns[0].offsets();
-    std::map<std::string_view, size_t> streaks;  // In how many arrays, from the first on, each element was.
+    const ValueIds values(TypeId::string, order_strings(columns[0].elements()));
+    Buffer<size_t> streaks(values.count, 0);  // In how many arrays, from the first on, each element was.
     for (size_t row = 0; row < columns[0].size(); ++row) {
       for (size_t i = offsets[row]; i < offsets[row + 1]; ++i) {
-        size_t& streak = streaks[keys.values<std::string_view>()[i]];
+        size_t& streak = streaks[values.ids[i]];
         if (streak == row && ++streak == columns[0].size()) out.child().push(columns[0].elements().value(i));
       }
     }

@@ -77,7 +77,10 @@ struct PowerSums {
   std::array<double, 5> sums;
 
   void add(double x) { merge({{1, x, x * x, x * x * x, x * x * x * x}}); }
-  void merge(const PowerSums& later) { std::ranges::transform(sums, later.sums, sums.begin(), std::plus()); }
+  void merge(const PowerSums& later) {
+#pragma GCC unroll 5
+    for (size_t i = 0; i < sums.size(); ++i) sums[i] += later.sums[i];
+  }
 };
 
 /// The third or fourth central moment, in units of the standard deviation.
@@ -108,23 +111,23 @@ struct CompensatedSum {
 };
 
 template <typename State>
-class Formula : public PlainAggregate<State> {
+class Formula : public PlainAggregate<State, VersionedAggregate<State>> {
  public:
   using Compute = double (*)(const State&);
 
-  Formula(Type result, Compute compute) : PlainAggregate<State>(std::move(result)), compute_(compute) {}
+  Formula(Type result, Compute compute)
+      : PlainAggregate<State, VersionedAggregate<State>>(std::move(result)), compute_(compute) {}
+
+  void add_all(char* state, Arguments arguments, size_t /*rows*/) const override {
+    const std::vector<Vector> flat = map_vectors(arguments, &Vector::flatten);
+    this->at(state) = with_rows(this->at(state), flat.front().values<double>(), flat.back().values<double>());
+  }
 
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
     const std::vector<Vector> flat = map_vectors(arguments, &Vector::flatten);
     const std::span<const double> x = flat.front().values<double>();
     const std::span<const double> y = flat.back().values<double>();
-    for (size_t i = 0; i < groups.size(); ++i) {
-      if constexpr (State::arity == 1) {
-        this->at(states[groups[i]]).add(x[i]);
-      } else {
-        this->at(states[groups[i]]).add(x[i], y[i]);
-      }
-    }
+    for (size_t i = 0; i < groups.size(); ++i) add_row(this->at(states[groups[i]]), x[i], y[i]);
   }
 
   [[nodiscard]] Vector finish(States states, size_t count) const override {
@@ -132,6 +135,21 @@ class Formula : public PlainAggregate<State> {
   }
 
  private:
+  [[gnu::flatten]] static void add_row(State& state, double x, [[maybe_unused]] double y) {
+    if constexpr (State::arity == 1) {
+      state.add(x);
+    } else {
+      state.add(x, y);
+    }
+  }
+
+  /// Works on a copy of the state, which can stay in registers.
+  [[gnu::flatten]] static State with_rows(const State& before, std::span<const double> x, std::span<const double> y) {
+    State state = before;
+    for (size_t i = 0; i < x.size(); ++i) add_row(state, x[i], y[i]);
+    return state;
+  }
+
   Compute compute_;
 };
 

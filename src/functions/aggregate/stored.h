@@ -74,4 +74,13 @@ void read_states(std::span<const std::string_view> saved, const Read& read) {
 /// Undoes pack_values(), and throws if a string is not a value of `type`.
 [[nodiscard]] Vector unpack_values(const Type& type, const Vector& strings);
 
+/// The size of all packed values of `type`, if it is made of numbers and tuples that cannot be NULL; else 0.
+[[nodiscard]] size_t packed_width(const Type& type);
+
+/// The packed values, of `width` bytes each, back to back.
+[[nodiscard]] Buffer<char> pack_records(const Vector& values, size_t width);
+
+/// Undoes pack_records().
+[[nodiscard]] Vector unpack_records(const Type& type, Buffer<char> records, size_t width);
+
 }  // namespace stoa

@@ -1,13 +1,12 @@
 // The most frequent values, in bounded memory.
 #include <tuple>
-#include <unordered_map>
 
 #include "functions/aggregate/binding.h"
 #include "functions/aggregate/combinators.h"
 #include "functions/aggregate/state.h"
 #include "functions/vector_tools.h"
 #include "stoa/columns/builder.h"
-#include "stoa/columns/hash.h"
+#include "stoa/columns/string_table.h"
 
 namespace stoa {
 namespace {
@@ -19,7 +18,7 @@ class Counters {
     uint64_t count = 0;  ///< Never too low.
     uint64_t error = 0;  ///< By how much it may be too high.
   };
-  using Entry = std::pair<const std::string, Counter>;
+  using Entry = std::pair<std::string_view, Counter>;
 
   void add(std::string_view value, uint64_t weight, size_t capacity) {
     capacity_ = capacity;
@@ -29,14 +28,13 @@ class Counters {
 
   void merge(const Counters& later) {
     capacity_ = std::max(capacity_, later.capacity_);
-    if (later.floor_ > 0) {
-      for (auto& [value, counter] : counters_) {
-        if (later.counters_.contains(value)) continue;
-        counter.count += later.floor_;
-        counter.error += later.floor_;
-      }
+    for (size_t i = 0; later.floor_ > 0 && i < counters_.size(); ++i) {
+      const std::string_view value = values_.strings()[i];
+      if (later.values_.find(value, hash_bytes(value))) continue;
+      counters_[i].count += later.floor_;
+      counters_[i].error += later.floor_;
     }
-    for (const auto& [value, more] : later.counters_) {
+    for (const auto& [value, more] : later.entries()) {
       Counter& counter = counter_of(value);
       counter.count += more.count;
       counter.error += more.error;
@@ -48,10 +46,10 @@ class Counters {
   void write(ByteWriter& out) const {
     out.put_varint(floor_);
     out.put_varint(counters_.size());
-    for (const Entry* entry : ranked()) {
-      out.put_string(entry->first);
-      out.put_varint(entry->second.count);
-      out.put_varint(entry->second.error);
+    for (const auto& [value, counter] : ranked(SIZE_MAX)) {
+      out.put_string(value);
+      out.put_varint(counter.count);
+      out.put_varint(counter.error);
     }
   }
 
@@ -66,38 +64,63 @@ class Counters {
     return stored;
   }
 
-  /// Most frequent first.
-  [[nodiscard]] std::vector<const Entry*> ranked() const {
-    std::vector<const Entry*> entries;
-    entries.reserve(counters_.size());
-    for (const Entry& entry : counters_) entries.push_back(&entry);
-    std::ranges::sort(entries, [](const Entry* a, const Entry* b) {
-      return std::tie(b->second.count, a->second.error, a->first) <
-             std::tie(a->second.count, b->second.error, b->first);
-    });
-    return entries;
+  /// The `count` most frequent, in that order.
+  [[nodiscard]] std::vector<Entry> ranked(size_t count) const {
+    std::vector<Entry> first = entries();
+    if (count < first.size()) {
+      std::ranges::nth_element(first, first.begin() + count, ranks_before);
+      first.resize(count);
+    }
+    std::ranges::sort(first, ranks_before);
+    return first;
   }
 
  private:
-  struct Hash {
-    using is_transparent = void;
-    size_t operator()(std::string_view value) const { return hash_bytes(value); }
+  static constexpr auto ranks_before = [](const Entry& a, const Entry& b) {
+    return std::tie(b.second.count, a.second.error, a.first) < std::tie(a.second.count, b.second.error, b.first);
   };
 
+  [[nodiscard]] std::vector<Entry> entries() const {
+    std::vector<Entry> all(counters_.size());
+    for (size_t i = 0; i < all.size(); ++i) all[i] = {values_.strings()[i], counters_[i]};
+    return all;
+  }
+
   Counter& counter_of(std::string_view value) {
-    const auto found = counters_.find(value);
-    if (found != counters_.end()) return found->second;
-    return counters_.emplace(value, Counter{.count = floor_, .error = floor_}).first->second;
+    const uint64_t hash = hash_bytes(value);
+    if (const std::optional<uint32_t> known = values_.find(value, hash)) return counters_[*known];
+    values_.reserve(1);
+    counters_.reserve(counters_.size() + 1);
+    values_.insert(value, hash, [this](std::string_view text) { return copy_of(text); });
+    counters_.push_back({.count = floor_, .error = floor_});
+    return counters_.back();
+  }
+
+  std::string_view copy_of(std::string_view text) {
+    if (blocks_.empty() || blocks_.back().size() + text.size() > blocks_.back().capacity()) {
+      const size_t before = blocks_.empty() ? 32 : blocks_.back().capacity();
+      blocks_.emplace_back().reserve(std::max(2 * before, text.size()));
+    }
+    const char* start = blocks_.back().end();
+    blocks_.back().append(text);
+    return {start, text.size()};
   }
 
   void evict() {
-    const std::vector<const Entry*> entries = ranked();
-    floor_ = entries[capacity_]->second.count;
-    for (const Entry* entry : std::span(entries).subspan(capacity_)) counters_.erase(counters_.find(entry->first));
+    std::vector<Entry> all = entries();
+    std::ranges::nth_element(all, all.begin() + capacity_, ranks_before);
+    Counters kept;
+    kept.capacity_ = capacity_;
+    kept.floor_ = all[capacity_].second.count;
+    kept.values_.reserve((2 * capacity_) + 1);
+    for (const auto& [value, counter] : std::span(all).first(capacity_)) kept.counter_of(value) = counter;
+    *this = std::move(kept);
   }
 
-  std::unordered_map<std::string, Counter, Hash, std::equal_to<>> counters_;
-  uint64_t floor_ = 0;  ///< The most that a value without a counter may have had.
+  StringTable values_;
+  std::vector<Buffer<char>> blocks_;  ///< The bytes of the values, which never move.
+  Buffer<Counter> counters_;          ///< For each value.
+  uint64_t floor_ = 0;                ///< The most that a value without a counter may have had.
   size_t capacity_ = 0;
 };
 
@@ -122,10 +145,9 @@ class TopValues final : public RowwiseAggregate<Boxed<Counters>> {
     const Vector weights = (arguments.size() == 2 ? cast_numbers(arguments[1].flatten(), Physical::u64)
                                                   : constant_number<uint64_t>(1, groups.size()))
                                .flatten();
-    for (size_t i = 0; i < groups.size(); ++i) {
-      at(states[groups[i]])
-          ->add(values.values<std::string_view>()[i], weights.values<uint64_t>()[i], question_.capacity);
-    }
+    const std::span<const std::string_view> texts = values.values<std::string_view>();
+    const std::span<const uint64_t> amounts = weights.values<uint64_t>();
+    for (size_t i = 0; i < groups.size(); ++i) at(states[groups[i]])->add(texts[i], amounts[i], question_.capacity);
   }
 
   [[nodiscard]] Vector finish(States states, size_t count) const override {
@@ -134,12 +156,10 @@ class TopValues final : public RowwiseAggregate<Boxed<Counters>> {
     Buffer<uint64_t> counts;
     Buffer<uint64_t> errors;
     for (size_t i = 0; i < count; ++i) {
-      std::vector<const Counters::Entry*> entries = at(states[i])->ranked();
-      entries.resize(std::min(entries.size(), question_.count));
-      for (const Counters::Entry* entry : entries) {
-        values.push(entry->first);
-        counts.push_back(entry->second.count);
-        errors.push_back(entry->second.error);
+      for (const auto& [value, counter] : at(states[i])->ranked(question_.count)) {
+        values.push(value);
+        counts.push_back(counter.count);
+        errors.push_back(counter.error);
       }
       offsets.push_back(array_offset(counts.size()));
     }

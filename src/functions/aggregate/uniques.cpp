@@ -220,7 +220,8 @@ class Uniq final : public VersionedAggregate<Sketch> {
 /// A function of its own, so that the evaluator computes it once for each entry of a dictionary.
 Binding bind_row_hash(Call& call) {
   return Kernel{.type = TypeId::uint64, .run = [type = call.type(0)](Arguments arguments, size_t) {
-                  return map_rows<std::string_view>(pack_values(type, arguments[0]), &word_of_bytes);
+                  return map_rows<std::string_view>(pack_values(type, arguments[0]),
+                                                    [](std::string_view bytes) { return word_of_bytes(bytes); });
                 }};
 }
 

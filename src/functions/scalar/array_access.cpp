@@ -1,7 +1,9 @@
 // Making, measuring and searching arrays and maps.
+#include "columns/short_text.h"
 #include "functions/array_tools.h"
 #include "functions/family.h"
 #include "functions/lift.h"
+#include "functions/scalar/joined_arrays.h"
 #include "functions/vector_tools.h"
 #include "stoa/columns/dictionary.h"
 #include "stoa/columns/hash.h"
@@ -177,6 +179,13 @@ Binding bind_element(Call& call) {
                 }};
 }
 
+/// Requires: neither is negative.
+Int128 quotient_of(Int128 dividend, Int128 divisor) {
+  if (divisor == 1) return dividend;
+  if ((dividend | divisor) > UINT64_MAX) return dividend / divisor;
+  return static_cast<uint64_t>(dividend) / static_cast<uint64_t>(divisor);
+}
+
 Vector make_ranges(Arguments arguments, size_t rows, Physical physical) {
   constexpr Int128 most_elements = 500'000'000;
   Buffer<uint32_t> offsets(1, 0);
@@ -185,8 +194,7 @@ Vector make_ranges(Arguments arguments, size_t rows, Physical physical) {
     const Int128 step = bounds[2][row];
     const Int128 span = step > 0 ? bounds[1][row] - bounds[0][row] : bounds[0][row] - bounds[1][row];
     if (step == 0) throw Error(ErrorCode::argument_out_of_bound, "The step of range cannot be 0");
-    const Int128 end =
-        offsets.back() + (span <= 0 ? 0 : 1 + (step == 1 ? span - 1 : (span - 1) / (step > 0 ? step : -step)));
+    const Int128 end = offsets.back() + (span <= 0 ? 0 : 1 + quotient_of(span - 1, step > 0 ? step : -step));
     if (end > most_elements) {
       throw Error(ErrorCode::argument_out_of_bound, "range would make more than {} elements at once", most_elements);
     }
@@ -224,6 +232,14 @@ Binding bind_range(Call& call) {
                 .can_fail = true};
 }
 
+Vector join_arrays(Arguments arguments, size_t rows) {
+  const JoinedArrays joined(arguments);
+  return pick_elements(joined.elements(), rows, [&](Picks& picks, size_t row) {
+    for (size_t i = 0; i < arguments.size(); ++i)
+      picks.add_range(joined.places(i, row).begin, joined.places(i, row).end);
+  });
+}
+
 Binder concatenation(TypeId id) {
   return [id](Call& call) -> Binding {
     call.expect_count(1, SIZE_MAX);
@@ -232,15 +248,7 @@ Binder concatenation(TypeId id) {
     }
     const Type type = common_type(call.types());
     for (size_t i = 0; i < call.size(); ++i) call.convert(i, type);
-    return Kernel{.type = type, .run = [](Arguments arguments, size_t rows) {
-                    return pick_elements(
-                        Vector::concat(map_vectors(arguments, &Vector::elements)), rows, [&](Picks& picks, size_t row) {
-                          for (size_t first = 0; const Vector& arrays : arguments) {
-                            picks.add_range(first + ArrayRows(arrays)[row].begin, first + ArrayRows(arrays)[row].end);
-                            first += arrays.elements().size();
-                          }
-                        });
-                  }};
+    return Kernel{.type = type, .run = join_arrays};
   };
 }
 
@@ -263,15 +271,14 @@ Binding bind_string_concat(Call& call) {
   }
   const auto run = [separator = call.size() == 2 ? call.constant_string(1) : ""](Arguments arguments, size_t rows) {
     const Vector strings = arguments[0].elements().flatten();
-    return build_strings(
-        rows, [&, bounds = ArrayRows(arguments[0]), texts = strings.values<Text>()](Buffer<char>& out, size_t row) {
-          Text before;
-          for (size_t i = bounds[row].begin; i < bounds[row].end; ++i) {
-            if (strings.is_null(i)) continue;
-            out.append(std::exchange(before, separator));
-            out.append(texts[i]);
-          }
-        });
+    const auto join = [&, bounds = ArrayRows(arguments[0]), texts = strings.values<Text>()](char* to, size_t row) {
+      Text before;
+      for (size_t i = bounds[row].begin; i < bounds[row].end; ++i) {
+        if (!strings.is_null(i)) to = put_text(put_text(to, std::exchange(before, separator)), texts[i]);
+      }
+      return to;
+    };
+    return write_strings(rows, text_bytes(strings) + (strings.size() * separator.size()), join);
   };
   return Kernel{.type = TypeId::string, .run = run, .input_count = 1};
 }

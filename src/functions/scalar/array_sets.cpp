@@ -4,6 +4,7 @@
 #include "functions/lift.h"
 #include "functions/number_types.h"
 #include "functions/scalar/composition.h"
+#include "functions/scalar/joined_arrays.h"
 #include "functions/vector_tools.h"
 #include "stoa/functions/registry.h"
 
@@ -107,32 +108,16 @@ Type bind_common_arrays(Call& call) {
 }
 
 /// The elements of several arguments, numbered together.
-class JointElements {
+class JointElements : public JoinedArrays {
  public:
-  JointElements(const Type& type, Arguments arguments)
-      : elements(Vector::concat(map_vectors(arguments, &Vector::elements))),
-        values(type, elements),
-        arguments_(arguments) {
-    for (size_t first = 0; const Vector& argument : arguments) {
-      firsts_.push_back(std::exchange(first, first + argument.elements().size()));
-    }
-  }
-
-  [[nodiscard]] Places places(size_t argument, size_t row) const {
-    const Places own = ArrayRows(arguments_[argument])[row];
-    return {.begin = own.begin + firsts_[argument], .end = own.end + firsts_[argument]};
-  }
+  JointElements(const Type& type, Arguments arguments) : JoinedArrays(arguments), values(type, elements()) {}
 
   [[nodiscard]] std::span<const uint32_t> ids(size_t argument, size_t row) const {
-    return std::span<const uint32_t>(values.ids).subspan(places(argument, row).begin, places(argument, row).size());
+    const Places own = places(argument, row);
+    return {values.ids.data() + own.begin, own.size()};
   }
 
-  const Vector elements;
   const ValueIds values;
-
- private:
-  Arguments arguments_;
-  std::vector<uint32_t> firsts_;
 };
 
 enum class SetOperation : uint8_t { intersection, union_, symmetric_difference };
@@ -142,7 +127,7 @@ Vector combine_sets(SetOperation operation, const Type& element, bool keeps_null
   RowCounts arrays_with(joint.values.count);
   RowCounts given(joint.values.count);
   return pick_elements(
-      keeps_nulls ? joint.elements : joint.elements.without_nulls(), rows, [&](Picks& picks, size_t row) {
+      keeps_nulls ? joint.elements() : joint.elements().without_nulls(), rows, [&](Picks& picks, size_t row) {
         for (size_t argument = 0; argument < arguments.size(); ++argument) {
           for (const uint32_t id : joint.ids(argument, row)) {
             arrays_with.at(id, row) += static_cast<uint32_t>(arrays_with.at(id, row) == argument);
@@ -284,19 +269,22 @@ Binding bind_transform(Call& call) {
   const Vector results = make_vector(type, call.constant(2).list());
   call.arguments() = {call.cast(call.argument(0), key_type), call.cast(otherwise, type), call.argument(1),
                       call.argument(2)};
-  return Kernel{.type = type,
-                .run =
-                    [=](Arguments arguments, size_t rows) {
-                      const ValueIds values(key_type, Vector::concat(std::array{keys, arguments[0]}));
-                      Buffer<uint32_t> places(values.count, UINT32_MAX);
-                      for (size_t i = keys.size(); i > 0; --i) places[values.ids[i - 1]] = i - 1;
-                      Buffer<uint32_t> sources(rows);
-                      for (uint32_t row = 0; row < rows; ++row) {
-                        sources[row] = std::min<uint32_t>(places[values.ids[keys.size() + row]], keys.size() + row);
-                      }
-                      return Vector::concat(std::array{results, arguments[1]}).take(sources);
-                    },
-                .input_count = 2};
+  return Kernel{
+      .type = type,
+      .run =
+          [=](Arguments arguments, size_t rows) {
+            const ValueIds values(key_type, Vector::concat(std::array{keys, arguments[0]}));
+            Buffer<uint32_t> places(values.count, UINT32_MAX);
+            for (size_t i = keys.size(); i > 0; --i) places[values.ids[i - 1]] = i - 1;
+            const bool is_fixed = arguments[1].is_constant();
+            Buffer<uint32_t> sources(rows);
+            for (uint32_t row = 0; row < rows; ++row) {
+              const size_t fallback = keys.size() + (is_fixed ? 0 : row);
+              sources[row] = std::min<uint32_t>(places[values.ids[keys.size() + row]], fallback);
+            }
+            return Vector::concat(std::array{results, arguments[1].slice(0, is_fixed ? 1 : rows)}).take(sources);
+          },
+      .input_count = 2};
 }
 
 }  // namespace

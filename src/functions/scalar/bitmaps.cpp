@@ -1,7 +1,6 @@
-// Sets of integers as the states of groupBitmap, computed on as sorted arrays.
+// Sets of integers as the states of groupBitmap, computed on as arrays.
 
-#include "functions/aggregate/per_key.h"
-#include "functions/aggregate/states.h"
+#include "functions/aggregate/distinct_rows.h"
 #include "functions/array_tools.h"
 #include "functions/families.h"
 #include "functions/family.h"
@@ -15,21 +14,25 @@ const ExpressionPtr& bitmap_argument(const Call& call, size_t index) {
   return call.argument(index);
 }
 
-/// The members of a bitmap, in any order. Its bytes are those of a state of groupUniqArray.
+/// The members of a bitmap, in any order.
 ExpressionPtr members(const Call& call, size_t index) {
   const ExpressionPtr& bitmap = bitmap_argument(call, index);
-  const Type as_array = Type::aggregate_state("groupUniqArray", {bitmap->type.aggregate_arguments()[0]});
+  const Type type = bitmap->type.aggregate_arguments()[0].bare();
   return call.sibling("bitmapMembers", {bitmap}, NullHandling::by_kernel).bind([&](Call&) -> Binding {
-    const AggregatePtr finisher = state_finisher(as_array, call.context());
-    return Kernel{
-        .type = finisher->result_type(),
-        .run = [finisher](Arguments arguments, size_t rows) { return aggregate_each_row(*finisher, arguments, rows); },
-        .can_fail = true};
+    return Kernel{.type = Type::array(type),
+                  .run = [type](Arguments arguments, size_t) { return distinct_states_to_arrays(type, arguments[0]); },
+                  .can_fail = true};
   });
 }
 
-ExpressionPtr bitmap_of(const Call& call, ExpressionPtr array) {
-  return call.call("arrayReduce", {make_constant("groupBitmapState", TypeId::string), std::move(array)});
+ExpressionPtr bitmap_of(const Call& call, const ExpressionPtr& array) {
+  const Type type = array->type.element().bare();
+  return call.sibling("bitmapOfMembers", {call.call("arrayDistinct", {array})}, NullHandling::by_kernel)
+      .bind([&](Call&) -> Binding {
+        return Kernel{.type = Type::aggregate_state("groupBitmap", {type}), .run = [type](Arguments arguments, size_t) {
+                        return arrays_to_distinct_states(type, arguments[0]);
+                      }};
+      });
 }
 
 Binding bind_build(Call& call) {
@@ -40,7 +43,9 @@ Binding bind_build(Call& call) {
 
 Binding bind_cardinality(Call& call) {
   call.expect_count(1);
-  return call.call("finalizeAggregation", {bitmap_argument(call, 0)});
+  const ExpressionPtr& bitmap = bitmap_argument(call, 0);
+  if (bitmap->type.aggregate_arguments()[0].nullable()) return call.call("finalizeAggregation", {bitmap});
+  return call.call("length", {members(call, 0)});
 }
 
 Binding bind_to_array(Call& call) {
@@ -69,7 +74,9 @@ void add_operation(FunctionRegistry& registry, const std::string& name, const ch
                 .kernel = [on_arrays](Call& call) -> Binding { return bitmap_of(call, on_members(call, on_arrays)); }});
   Family(registry).add(
       name + "Cardinality",
-      [name](Call& call) -> Binding { return call.call("bitmapCardinality", {call.call(name, call.arguments())}); },
+      [on_arrays](Call& call) -> Binding {
+        return call.call("length", {call.call("arrayDistinct", {on_members(call, on_arrays)})});
+      },
       fmt::format("How many integers are in {}.", which), example, count);
 }
 

@@ -110,6 +110,22 @@ bool bit_test(uint64_t bits, uint64_t index) {
   return ((bits >> index) & 1) != 0;
 }
 
+/// A constant position is checked once, and the test can then run on many rows at a time.
+Binding bind_bit_test(Call& call) {
+  const bool is_fixed = call.size() == 2 && call.type(0).is_integer() && call.type(1).is_integer() &&
+                        call.is_constant(1) && !call.constant(1).is_null();
+  const int64_t index = is_fixed ? call.constant_integer(1) : -1;
+  if (index < 0 || std::cmp_greater_equal(index, std::min<size_t>(8 * width_of(call.type(0)), 64))) {
+    return lift<bit_test>("x", "index")(call);
+  }
+  const auto run = [index](Arguments arguments, size_t) {
+    return visit_width(byte_width(arguments[0].physical()), [&]<typename T>() {
+      return map_rows<T>(arguments[0], [bit = static_cast<T>(T{1} << index)](T bits) { return (bits & bit) != 0; });
+    });
+  };
+  return Kernel{.type = TypeId::uint8, .run = run, .input_count = 1};
+}
+
 Binding bind_bit_distance(Call& call) { return call.call("bitCount", {call.call("bitXor", call.arguments())}); }
 
 Binder several_tests(const char* combination) {
@@ -170,7 +186,7 @@ void register_bits(FunctionRegistry& registry) {
   registry.add({.name = "bitTest",
                 .doc = "Bit `index` of `x`, counting from 0 at the lowest.",
                 .example = {.sql = "bitTest(4, 2)", .result = "1"},
-                .kernel = lift<bit_test>("x", "index")});
+                .kernel = bind_bit_test});
   const Family family(registry);
   family.add("bitTestAll", several_tests("and"), "`bitTestAll(x, index...)`: 1 if all these bits of `x` are set.",
              "5, 0, 1", "0");

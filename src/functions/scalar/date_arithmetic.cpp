@@ -31,16 +31,58 @@ Binding bind_today(Call& call) {
                        TypeId::date);
 }
 
-/// The day that is `count` units later; the last of a shorter month.
-int64_t days_later(int64_t days, IntervalUnit unit, int64_t count) {
+/// `count` units from a day on, in days or else in months, and no more than the calendar can take.
+int32_t calendar_steps(IntervalUnit unit, int64_t count) {
   constexpr int64_t farthest = 10'000'000;
   if (unit < IntervalUnit::month) {
-    return days + (std::clamp(count, -farthest, farthest) * (unit == IntervalUnit::week ? 7 : 1));
+    return static_cast<int32_t>(std::clamp(count, -farthest, farthest) * (unit == IntervalUnit::week ? 7 : 1));
   }
-  const CivilDate date = civil_from_days(static_cast<int32_t>(days));
-  const int64_t months = (int64_t{date.year} * 12) + date.month - 1 +
-                         (std::clamp(count, -farthest / 100, farthest / 100) * unit_months(unit));
-  return std::min(first_day_of_month(months) + date.day, first_day_of_month(months + 1)) - 1;
+  return static_cast<int32_t>(std::clamp(count, -farthest / 100, farthest / 100) * unit_months(unit));
+}
+
+/// The same day of a later month; the last of a shorter one. Inlined, so that a loop over it vectorizes.
+[[gnu::always_inline, gnu::flatten]] inline int32_t months_later(int32_t days, int32_t months) {
+  const CivilDate date = civil_from_days(days);
+  const int32_t years = floor_div(date.month - 1 + months, 12);
+  const int32_t year = date.year + years;
+  const int32_t month = date.month + months - (12 * years);
+  return days_from_civil({.year = year, .month = month, .day = std::min(date.day, days_in_month(year, month))});
+}
+
+/// As map_rows() of Int64, but a constant stays one.
+template <typename Row>
+Vector map_amounts(const Vector& amounts, const Row& row) {
+  if (amounts.is_constant()) return map_rows<int64_t>(amounts.single(), row).repeat(0, amounts.size());
+  return map_rows<int64_t>(amounts, row);
+}
+
+/// Each of `times`, moved by its number of `steps` of `length`, with wrapping.
+Vector add_lengths(const Vector& times, const Vector& steps, uint64_t length) {
+  const Physical physical = times.physical();
+  const Vector distances =
+      map_amounts(cast_numbers(steps, Physical::i64), [length](int64_t count) { return count * length; });
+  return visit_width(byte_width(physical), [&]<typename T>() {
+    return map_rows<T, T>(times, cast_numbers(distances, physical), std::plus<T>()).reinterpret(physical);
+  });
+}
+
+/// Requires: `unit` is a day or more.
+Vector add_calendar_units(const Clock& clock, const Vector& times, IntervalUnit unit, const Vector& counts) {
+  const Vector steps = map_amounts(counts, [unit](int64_t count) { return calendar_steps(unit, count); });
+  const bool in_months = unit >= IntervalUnit::month;
+  if (!in_months && clock.is_date()) return add_lengths(times, steps, 1);
+  if (!in_months && clock.zone().fixed_offset()) return add_lengths(times, steps, day_seconds * clock.ticks());
+  if (clock.is_date()) {
+    const auto later = [](int32_t days, int32_t months) { return months_later(days, months); };
+    return cast_numbers(map_rows<int32_t, int32_t>(cast_numbers(times, Physical::i32), steps, later), times.physical());
+  }
+  const auto later = [=](int64_t value, int32_t count) {
+    const Moment moment = clock.moment(value);
+    const int64_t days = in_months ? months_later(moment.days(), count) : moment.days() + count;
+    const int64_t utc = clock.zone().to_utc((days * day_seconds) + moment.second_of_day());
+    return static_cast<int64_t>(value + (static_cast<uint64_t>(utc - moment.utc) * clock.ticks()));
+  };
+  return cast_numbers(map_rows<int64_t, int32_t>(as_int64(times), steps, later), times.physical());
 }
 
 /// The type that can show a step of `unit` from a value of `type`.
@@ -65,17 +107,12 @@ Binder step(IntervalUnit unit, int64_t direction) {
     const Clock clock = Clock::of(call, 0, 2);
     const auto ticks = static_cast<uint64_t>(
         unit < IntervalUnit::day ? Int128{unit_nanoseconds(unit)} * clock.ticks() / second_nanoseconds : 0);
-    const auto later = [=](int64_t value, int64_t amount) -> int64_t {
-      const auto count = static_cast<int64_t>(static_cast<uint64_t>(amount) * direction);
-      if (unit < IntervalUnit::day) return static_cast<int64_t>(value + (count * ticks));
-      if (clock.is_date()) return days_later(value, unit, count);
-      const Moment moment = clock.moment(value);
-      const int64_t utc =
-          clock.zone().to_utc((days_later(moment.days(), unit, count) * day_seconds) + moment.second_of_day());
-      return static_cast<int64_t>(value + (static_cast<uint64_t>(utc - moment.utc) * clock.ticks()));
-    };
-    const auto run = [later, physical = type.physical()](Arguments arguments, size_t) {
-      return cast_numbers(map_rows<int64_t, int64_t>(as_int64(arguments[0]), arguments[1], later), physical);
+    const auto run = [=](Arguments arguments, size_t) {
+      if (unit < IntervalUnit::day) return add_lengths(arguments[0], arguments[1], ticks * direction);
+      const auto directed = [direction](int64_t amount) {
+        return static_cast<int64_t>(static_cast<uint64_t>(amount) * direction);
+      };
+      return add_calendar_units(clock, arguments[0], unit, map_amounts(arguments[1], directed));
     };
     return Kernel{.type = type, .run = run, .input_count = 2};
   };
@@ -156,11 +193,14 @@ Binding bind_make_date(Call& call) {
     call.convert(i, TypeId::int64);
   }
   return Kernel{.type = id, .run = [by_day_of_year](Arguments arguments, size_t rows) {
+                  const Rows<int64_t> years(arguments[0]);
+                  const Rows<int64_t> months(arguments[1]);
+                  const Rows<int64_t> numbers(arguments.back());
                   Buffer<int32_t> days(rows);
                   for (size_t row = 0; row < rows; ++row) {
-                    const int64_t year = Rows<int64_t>(arguments[0])[row];
-                    const int64_t month = by_day_of_year ? 1 : Rows<int64_t>(arguments[1])[row];
-                    const int64_t day = Rows<int64_t>(arguments.back())[row];
+                    const int64_t year = years[row];
+                    const int64_t month = by_day_of_year ? 1 : months[row];
+                    const int64_t day = numbers[row];
                     const bool valid =
                         year >= 1900 && year <= 2299 && month >= 1 && month <= 12 && day >= 1 &&
                         day <= (by_day_of_year ? 365 + static_cast<int>(is_leap_year(static_cast<int32_t>(year))) : 31);
@@ -181,12 +221,13 @@ Binding bind_seconds_of_parts(Call& call, const TimeZone& zone) {
     constexpr std::array<int64_t, 6> least = {1900, 1, 1, 0, 0, 0};
     constexpr std::array<int64_t, 6> most = {INT64_MAX, 12, 31, 99, 99, 99};
     constexpr int64_t last_year = 2299;
+    const std::vector<Rows<int64_t>> given(arguments.begin(), arguments.end());
     Buffer<int64_t> seconds(rows);
     for (size_t row = 0; row < rows; ++row) {
       std::array<int64_t, 6> parts{};
       bool valid = true;
       for (size_t i = 0; i < parts.size(); ++i) {
-        parts[i] = Rows<int64_t>(arguments[i])[row];
+        parts[i] = given[i][row];
         valid = valid && parts[i] >= least[i] && parts[i] <= most[i];
       }
       if (!valid) parts = least;

@@ -1,6 +1,8 @@
 // Dates and times with one part changed, and those that identifiers and day numbers hold.
 #include <charconv>
 
+#include "columns/digits.h"
+#include "columns/short_text.h"
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "functions/moments.h"
@@ -115,7 +117,11 @@ Binding bind_from_julian_day(Call& call) {
     for (const int64_t day : arguments[0].values<int64_t>()) {
       if (day >= first && day < end) {
         const CivilDate date = civil_from_days(static_cast<int32_t>(day) - julian_day_of_1970);
-        dates.strings().push(fmt::format("{:04}-{:02}-{:02}", date.year, date.month, date.day));
+        append_at_most(dates.strings().bytes(), sizeof("2025-12-31"), [&](char* to) {
+          to = put_digits(put_text(put_digits(to, date.year, 4), "-"), date.month, 2);
+          return put_digits(put_text(to, "-"), date.day, 2);
+        });
+        dates.strings().end_string();
       } else if (or_null) {
         dates.push_default();
       } else {

@@ -2,6 +2,7 @@
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "functions/moments.h"
+#include "functions/vector_tools.h"
 #include "stoa/functions/registry.h"
 
 namespace stoa {
@@ -27,9 +28,28 @@ Binder part(TypeId type, int64_t step_seconds, PartOfMoment compute, PartOfMomen
   return [=](Call& call) -> Binding {
     call.expect_count(1, 2);
     const Clock clock = Clock::of(call, 0, 1);
-    call.expect(0, !clock.is_date() || step_seconds == day_seconds || period == nullptr, "a time");
     return moment_kernel(clock, type,
                          {.compute = compute, .step_seconds = step_seconds, .rises = true, .period = period});
+  };
+}
+
+/// The hour, minute or second: which of the `count` units of `seconds` in each `period` a time lies in.
+template <int64_t seconds, int64_t count>
+Binder clock_part(PartOfMoment period) {
+  return [=](Call& call) -> Binding {
+    call.expect_count(1, 2);
+    const Clock clock = Clock::of(call, 0, 1);
+    call.expect(0, !clock.is_date(), "a time");
+    static constexpr auto unit_of = [](uint32_t second) {
+      return static_cast<uint8_t>(second / uint32_t{seconds} % uint32_t{count});
+    };
+    return moment_kernel(
+        clock, TypeId::uint8,
+        {.compute = [](const Moment& m) { return unit_of(m.second_of_day()); },
+         .step_seconds = seconds,
+         .rises = true,
+         .period = period,
+         .by_time_of_day = [](const Vector&, const Vector& of_day) { return map_rows<uint32_t>(of_day, unit_of); }});
   };
 }
 
@@ -90,7 +110,8 @@ Binding bind_fraction(Call& call) {
   call.expect_count(1, 2);
   call.expect(0, call.type(0).is_datetime(), "a time");
   const auto run = [ticks = static_cast<int64_t>(power_of_ten(call.type(0).scale())),
-                    units = static_cast<int64_t>(power_of_ten(scale))](Arguments arguments, size_t) {
+                    units = static_cast<int64_t>(power_of_ten(scale))](Arguments arguments, size_t rows) {
+    if (ticks == 1) return constant_number<T>(0, rows);
     return map_rows<int64_t>(as_int64(arguments[0]),
                              [=](int64_t time) { return static_cast<T>(floor_mod(time, ticks) * units / ticks); });
   };
@@ -184,9 +205,9 @@ void register_date_parts(FunctionRegistry& registry) {
       "The day of the month, from 1.", "9", {"DAY", "DAYOFMONTH"});
   add("toDayOfWeek", bind_day_of_week,
       "The weekday. By the optional mode, Monday is 1 (0) or 0 (1), or Sunday is 0 (2) or 1 (3).", "7", {"DAYOFWEEK"});
-  add("toHour", part(TypeId::uint8, hour_seconds, hour_of, days_of), "The hour, 0 to 23.", "14", {"HOUR"});
-  add("toMinute", part(TypeId::uint8, minute_seconds, minute_of, hours_of), "The minute, 0 to 59.", "5", {"MINUTE"});
-  add("toSecond", part(TypeId::uint8, 1, second_of, minutes_of), "The second, 0 to 59.", "7", {"SECOND"});
+  add("toHour", clock_part<hour_seconds, 24>(days_of), "The hour, 0 to 23.", "14", {"HOUR"});
+  add("toMinute", clock_part<minute_seconds, 60>(hours_of), "The minute, 0 to 59.", "5", {"MINUTE"});
+  add("toSecond", clock_part<1, 60>(minutes_of), "The second, 0 to 59.", "7", {"SECOND"});
   add("toMillisecond", bind_fraction<uint16_t, 3>, "The millisecond, 0 to 999.", "0", {"MILLISECOND"});
   add("toMicrosecond", bind_fraction<uint32_t, 6>, "The microsecond, 0 to 999999.", "0", {"MICROSECOND"});
   add("toNanosecond", bind_fraction<uint32_t, 9>, "The nanosecond, 0 to 999999999.", "0", {"NANOSECOND"});

@@ -32,7 +32,11 @@ Kernel to_date(Call& call, size_t zone_index, Range range, Compute days) {
                        {.compute = std::move(days), .step_seconds = day_seconds, .rises = true});
 }
 
-Kernel to_time(Call& call, size_t zone_index, Range range, int64_t step_seconds, Compute seconds) {
+using ByTimeOfDay = decltype(MomentFunction::by_time_of_day);
+
+/// `by_time_of_day` gives DateTime values.
+Kernel to_time(Call& call, size_t zone_index, Range range, int64_t step_seconds, Compute seconds,
+               const ByTimeOfDay& by_time_of_day = nullptr) {
   const Clock clock = Clock::of(call, 0, zone_index);
   call.expect(0, !clock.is_date() || step_seconds == day_seconds, "a time");
   const TimeZone* zone = call.named_zone(zone_index);
@@ -44,7 +48,10 @@ Kernel to_time(Call& call, size_t zone_index, Range range, int64_t step_seconds,
     };
   }
   return moment_kernel(clock, range != Range::usual ? Type::datetime64(scale, zone) : Type::datetime(zone),
-                       {.compute = std::move(seconds), .step_seconds = step_seconds, .rises = true});
+                       {.compute = std::move(seconds),
+                        .step_seconds = step_seconds,
+                        .rises = true,
+                        .by_time_of_day = range == Range::usual ? by_time_of_day : nullptr});
 }
 
 int64_t round_down(int64_t value, int64_t multiple, int64_t origin = 0) {
@@ -97,8 +104,14 @@ Kernel start_of(Call& call, size_t zone_index, IntervalUnit unit, int64_t count,
     });
   }
   if (hour_seconds % seconds == 0) {
-    return to_time(call, zone_index, range, seconds,
-                   [seconds](const Moment& m) { return m.utc - floor_mod(m.local, seconds); });
+    const auto start = [period = DayDivider(seconds)](uint32_t instant, int32_t second_of_day) {
+      return instant - std::min<uint32_t>(instant, period.remainder(second_of_day));
+    };
+    return to_time(
+        call, zone_index, range, seconds, [seconds](const Moment& m) { return m.utc - floor_mod(m.local, seconds); },
+        [start](const Vector& instants, const Vector& of_day) {
+          return map_rows<uint32_t, int32_t>(instants, of_day, start);
+        });
   }
   if (unit != IntervalUnit::hour) {
     return to_time(call, zone_index, range, 1, [seconds](const Moment& m) { return round_down(m.utc, seconds); });

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "columns/digits.h"
+#include "columns/short_text.h"
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "functions/moments.h"
@@ -14,44 +16,51 @@ namespace {
 /// Writes one time by the `%` codes of MySQL and strftime.
 class TimeFormatter {
  public:
-  TimeFormatter(const Clock& clock, int64_t value, unsigned scale, Buffer<char>& out)
+  /// Appends to `out`.
+  static void write(const Clock& clock, int64_t value, std::string_view format, Buffer<char>& out) {
+    constexpr size_t most_growth = 8;
+    append_at_most(out, most_growth * format.size(),
+                   [&](char* to) { return TimeFormatter(clock, value, to).write(format); });
+  }
+
+ private:
+  TimeFormatter(const Clock& clock, int64_t value, char* to)
       : moment_(clock.moment(value)),
         date_(moment_.date()),
-        fraction_(floor_mod(value, clock.ticks())),
-        scale_(scale),
-        out_(out) {}
+        second_(moment_.second_of_day()),
+        value_(value),
+        ticks_(clock.ticks()),
+        to_(to) {}
 
-  void write(std::string_view format) {
+  char* write(std::string_view format) {
     for (size_t i = 0; i < format.size(); ++i) {
       if (format[i] != '%') {
-        out_.push_back(format[i]);
-      } else if (++i == format.size() || !(write_date_code(format[i]) || write_time_code(format[i]))) {
+        *to_++ = format[i];
+      } else if (++i == format.size() || !write_code(format[i])) {
         throw Error(ErrorCode::bad_arguments, "The format {} has an unknown code at position {}",
                     stoa::quoted_text(format), i);
       }
     }
+    return to_;
   }
 
- private:
-  bool number(int64_t value, size_t width) {
-    const fmt::format_int digits(value);
-    if (digits.size() < width) std::fill_n(out_.extend(width - digits.size()), width - digits.size(), '0');
-    return text({digits.data(), digits.size()});
-  }
-
-  bool text(std::string_view piece) {
-    out_.append(piece);
+  [[gnu::always_inline]] bool number(int64_t value, unsigned width) {
+    to_ = value >= 0 ? put_digits(to_, value, width) : fmt::format_to(to_, "{:0>{}}", value, width);
     return true;
   }
 
-  bool codes(std::string_view format) {
-    write(format);
+  [[gnu::always_inline]] bool text(std::string_view piece) {
+    to_ = put_text(to_, piece);
     return true;
   }
+
+  bool codes(std::string_view format) { return write(format) != nullptr; }
 
   // clang-format off
-  bool write_date_code(char code) {
+  bool write_code(char code) {
     const int32_t days = moment_.days();
+    const uint32_t hour = second_ / 3600;
+    const int64_t offset = moment_.local - moment_.utc;
     switch (code) {
       case 'Y': return number(date_.year, 4);
       case 'y': return number(date_.year % 100, 2);
@@ -71,24 +80,16 @@ class TimeFormatter {
       case 'W': return text(day_names.at(weekday(days) - 1));
       case 'a': return text(day_names.at(weekday(days) - 1).substr(0, 3));
       case 'D': return codes("%m/%d/%y");
-      case 'F': return codes("%Y-%m-%d");
-      default: return false;
-    }
-  }
-
-  bool write_time_code(char code) {
-    const int64_t hour = moment_.second_of_day() / hour_seconds;
-    const int64_t offset = moment_.local - moment_.utc;
-    switch (code) {
+      case 'F': return number(date_.year, 4) && text("-") && number(date_.month, 2) && text("-") && number(date_.day, 2);
       case 'H': case 'k': return number(hour, 2);
       case 'h': case 'I': case 'l': return number(((hour + 11) % 12) + 1, 2);
       case 'p': return text(hour < 12 ? "AM" : "PM");
-      case 'i': return number(moment_.second_of_day() / 60 % 60, 2);
-      case 'S': case 's': return number(moment_.second_of_day() % 60, 2);
-      case 'f': return number(static_cast<int64_t>(fraction_ * power_of_ten(6) / power_of_ten(scale_)), 6);
+      case 'i': return number(second_ / 60 % 60, 2);
+      case 'S': case 's': return number(second_ % 60, 2);
+      case 'f': return number(floor_mod(value_, ticks_) * 1'000'000 / ticks_, 6);
       case 'R': return codes("%H:%i");
       case 'r': return codes("%h:%i %p");
-      case 'T': return codes("%H:%i:%S");
+      case 'T': return number(hour, 2) && text(":") && number(second_ / 60 % 60, 2) && text(":") && number(second_ % 60, 2);
       case 'z': return text(offset < 0 ? "-" : "+") && number((std::abs(offset) / hour_seconds * 100) + (std::abs(offset) / 60 % 60), 4);
       case 'n': return text("\n");
       case 't': return text("\t");
@@ -100,9 +101,10 @@ class TimeFormatter {
 
   Moment moment_;
   CivilDate date_;
-  int64_t fraction_;
-  unsigned scale_;
-  Buffer<char>& out_;
+  uint32_t second_;  ///< Of the day.
+  int64_t value_;
+  int64_t ticks_;
+  char* to_;
 };
 
 Binding bind_format_date(Call& call) {
@@ -120,11 +122,11 @@ Binding bind_format_date(Call& call) {
         const std::string_view zone = Rows<std::string_view>(arguments[2])[row];
         if (zone != own.zone().name()) own = Clock(type, TimeZone::named(zone));
       }
-      TimeFormatter(own, values[row], type.scale(), out).write(format);
+      TimeFormatter::write(own, values[row], format, out);
     });
   };
   Buffer<char> trial;
-  TimeFormatter(clock, 0, 0, trial).write(call.constant_string(1));
+  TimeFormatter::write(clock, 0, call.constant_string(1), trial);
   return Kernel{.type = TypeId::string, .run = run, .can_fail = zone_varies, .input_count = zone_varies ? 3U : 1U};
 }
 

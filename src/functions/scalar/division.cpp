@@ -69,7 +69,13 @@ Vector divide_as(const Vector& a, const Vector& b, A lowest) {
   using U = std::make_unsigned_t<A>;
   if constexpr (sizeof(U) <= sizeof(uint64_t)) {
     if (const B divisor = b.values<B>()[0]; b.is_constant() && divisor != 0 && !(divisor < 0 && divisor + 1 == 0)) {
-      const Reciprocal<U> reciprocal(with_sign<U>(divisor, sign_mask(divisor)));
+      const U magnitude = with_sign<U>(divisor, sign_mask(divisor));
+      if (std::is_unsigned_v<A> && divisor > 0 && std::has_single_bit(magnitude)) {
+        return map_rows<U>(a.flatten(), [shift = std::countr_zero(magnitude), mask = magnitude - 1](U x) {
+          return part == Part::quotient ? x >> shift : x & mask;
+        });
+      }
+      const Reciprocal<U> reciprocal(magnitude);
       return map_rows<A>(a.flatten(), [reciprocal, divisor](A x) {
         return divide_signed<part>(x, divisor, [&](U dividend, U) { return reciprocal.divide(dividend); });
       });

@@ -1,8 +1,9 @@
 // Bytes in larger bases, and quantities read from words.
-#include <cctype>
 #include <charconv>
 #include <cmath>
 
+#include "columns/digits.h"
+#include "columns/short_text.h"
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "stoa/base/text.h"
@@ -16,13 +17,18 @@ using Text = std::string_view;
 struct BitCode {
   Text name;
   Text digits;
+  Text other_digits;  ///< Are read as those at the same places.
   int bits;
 
   /// The text is filled with `=` to a multiple of this.
   size_t group;
 };
 
-constexpr BitCode base32{.name = "Base32", .digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", .bits = 5, .group = 8};
+constexpr BitCode base32{.name = "Base32",
+                         .digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567",
+                         .other_digits = "abcdefghijklmnopqrstuvwxyz",
+                         .bits = 5,
+                         .group = 8};
 constexpr BitCode base64_url{.name = "Base64URL",
                              .digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_",
                              .bits = 6,
@@ -30,28 +36,32 @@ constexpr BitCode base64_url{.name = "Base64URL",
 
 template <const BitCode& code>
 void encode_bits(Buffer<char>& out, Text bytes) {
-  const size_t start = out.size();
-  uint32_t pending = 0;
-  int count = 0;
-  for (const uint8_t byte : bytes) {
-    pending = (pending << 8) | byte;
-    for (count += 8; count >= code.bits;)
-      out.push_back(code.digits[(pending >> (count -= code.bits)) % code.digits.size()]);
-  }
-  if (count > 0) out.push_back(code.digits[(pending << (code.bits - count)) % code.digits.size()]);
-  while ((out.size() - start) % code.group != 0) out.push_back('=');
+  append_at_most(out, (2 * bytes.size()) + code.group, [bytes](char* const start) {
+    char* to = start;
+    uint32_t pending = 0;
+    int count = 0;
+    for (const uint8_t byte : bytes) {
+      pending = (pending << 8) | byte;
+      for (count += 8; count >= code.bits;) *to++ = code.digits[(pending >> (count -= code.bits)) % code.digits.size()];
+    }
+    if (count > 0) *to++ = code.digits[(pending << (code.bits - count)) % code.digits.size()];
+    while ((to - start) % code.group != 0) *to++ = '=';
+    return to;
+  });
 }
 
 template <const BitCode& code>
 bool decode_bits(Buffer<char>& out, Text text) {
+  static constexpr auto values = digit_values({code.digits, code.other_digits});
+  const Text digits = text.substr(0, text.find_last_not_of('=') + 1);
+  char* to = out.extend(digits.size() * code.bits / 8);
   uint32_t pending = 0;
   int count = 0;
-  for (const uint8_t c : text.substr(0, text.find_last_not_of('=') + 1)) {
-    const size_t digit = code.digits.find(static_cast<char>(code.bits == base32.bits ? std::toupper(c) : c));
-    if (digit == Text::npos) return false;
-    pending = (pending << code.bits) | digit;
+  for (const uint8_t c : digits) {
+    if (values[c] < 0) return false;
+    pending = (pending << code.bits) | values[c];
     count += code.bits;
-    if (count >= 8) out.push_back(static_cast<char>(pending >> (count -= 8)));
+    if (count >= 8) *to++ = static_cast<char>(pending >> (count -= 8));
   }
   return count < code.bits && text.size() % code.group == 0;
 }
@@ -85,9 +95,12 @@ void encode_base58(Buffer<char>& out, Text bytes) {
 }
 
 bool decode_base58(Buffer<char>& out, Text text) {
-  if (text.find_first_not_of(base58_digits) != Text::npos) return false;
+  static constexpr auto values = digit_values({base58_digits});
   std::string digits(text);
-  for (char& digit : digits) digit = static_cast<char>(base58_digits.find(digit));
+  for (char& digit : digits) {
+    if (values[static_cast<uint8_t>(digit)] < 0) return false;
+    digit = values[static_cast<uint8_t>(digit)];
+  }
   change_base<58, 256>(out, digits);
   return true;
 }

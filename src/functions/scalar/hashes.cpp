@@ -210,9 +210,11 @@ uint32_t combine_32(uint32_t a, uint32_t b) { return int_hash_32(a) ^ b; }
 uint64_t combine_64(uint64_t a, uint64_t b) { return int_hash_64(a) ^ b; }
 
 uint64_t half_md5(Text bytes) {
+  // With EVP_md5(), each call would look the algorithm up, which costs more than a short string does.
+  static const EVP_MD* const method = EVP_MD_fetch(nullptr, "MD5", nullptr);
   std::array<uint64_t, 2> halves{};
-  STOA_ASSERT(EVP_Digest(bytes.data(), bytes.size(), reinterpret_cast<uint8_t*>(halves.data()), nullptr, EVP_md5(),
-                         nullptr) == 1);
+  STOA_ASSERT(method != nullptr && EVP_Digest(bytes.data(), bytes.size(), reinterpret_cast<uint8_t*>(halves.data()),
+                                              nullptr, method, nullptr) == 1);
   return std::byteswap(halves[0]);
 }
 

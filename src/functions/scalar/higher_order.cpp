@@ -4,6 +4,7 @@
 #include "functions/lambda.h"
 #include "functions/number_types.h"
 #include "functions/scalar/composition.h"
+#include "functions/scalar/element_order.h"
 #include "functions/vector_tools.h"
 #include "stoa/columns/builder.h"
 #include "stoa/columns/selection.h"
@@ -174,13 +175,35 @@ Binder splitter(From side) {
   };
 }
 
+/// The places of all elements, with those of each row in order. Equal ones keep theirs.
+Buffer<uint32_t> sorted_places(const Mapped& in, SortOrder order) {
+  // Up to here, insertion takes less time than sort_rows() needs to start.
+  constexpr uint32_t short_array = 32;
+  Buffer<uint32_t> places(in.results.size());
+  ElementOrder(in.results, order).visit([&](const auto& is_before) {
+    for (size_t row = 0; row < in.rows(); ++row) {
+      const uint32_t begin = in.offsets[row];
+      const uint32_t size = in.offsets[row + 1] - begin;
+      uint32_t* own = places.data() + begin;
+      if (size > short_array) {
+        const std::array keys = {SortColumn{.values = in.results.slice(begin, size), .order = order}};
+        std::ranges::transform(sort_rows(keys, size), own, [begin](uint32_t place) { return begin + place; });
+        continue;
+      }
+      for (uint32_t next = 0; next < size; ++next) {
+        uint32_t hole = next;
+        for (; hole > 0 && is_before(begin + next, own[hole - 1]); --hole) own[hole] = own[hole - 1];
+        own[hole] = begin + next;
+      }
+    }
+  });
+  return places;
+}
+
 Binder sorter(SortOrder order) {
   return [order](Call& call) -> Binding {
     return kernel(call.type(0), [order](const Mapped& in) {
-      if (in.results.size() == 0) return in.array;
-      const std::array keys = {SortColumn{.values = Vector(rows_of_elements(in.array, 0, in.rows()))},
-                               SortColumn{.values = in.results, .order = order}};
-      return in.with_elements(in.array.elements().take(sort_rows(keys, in.results.size())));
+      return in.with_elements(in.array.elements().take(sorted_places(in, order)));
     });
   };
 }
@@ -206,12 +229,13 @@ Binder first_sorted(SortOrder order) {
 
 Binding bind_compact(Call& call) {
   return kernel(call.type(0), [](const Mapped& in) {
-    const Vector keys = in.results.flatten_deep();
-    Buffer<uint8_t> differs(keys.size());
-    for (size_t row = 0; row < in.rows(); ++row) {
-      for (size_t i = in.offsets[row]; i < in.offsets[row + 1]; ++i) {
-        differs[i] = static_cast<uint8_t>(i == in.offsets[row] || compare_rows(keys, i - 1, keys, i) != 0);
-      }
+    Buffer<uint8_t> differs(in.results.size());
+    ElementOrder(in.results, {}).visit([&](const auto& is_before) {
+      for (size_t i = 1; i < differs.size(); ++i)
+        differs[i] = static_cast<uint8_t>(is_before(i - 1, i) || is_before(i, i - 1));
+    });
+    for (const uint32_t first : in.offsets) {
+      if (first < differs.size()) differs[first] = 1;
     }
     return in.keep(differs);
   });
@@ -222,13 +246,14 @@ Binder extreme(SortOrder order) {
   return [order](Call& call) -> Binding {
     const Type type = lambda_result_type(call);
     return kernel(type, [order, type](const Mapped& in) {
-      const Vector keys = in.results.flatten_deep();
-      const auto place = [&](size_t begin, size_t end) {
-        size_t best = begin == end ? keys.size() : begin;
-        for (size_t i = begin + 1; i < end; ++i) best = compare_rows(keys, i, keys, best, order) < 0 ? i : best;
-        return best;
-      };
-      return take_with_default_last(keys, in.for_rows<uint32_t>(place), type);
+      return ElementOrder(in.results, order).visit([&](const auto& is_before) {
+        const auto place = [&](size_t begin, size_t end) {
+          size_t best = begin == end ? in.results.size() : begin;
+          for (size_t i = begin + 1; i < end; ++i) best = is_before(i, best) ? i : best;
+          return best;
+        };
+        return take_with_default_last(in.results, in.for_rows<uint32_t>(place), type);
+      });
     });
   };
 }

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "columns/digits.h"
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "functions/number_types.h"
@@ -41,14 +42,17 @@ uint64_t integer_exp2(double x) noexcept {
 
 uint64_t integer_exp10(double x) noexcept {
   if (x >= 20) return UINT64_MAX;
-  return x >= 0 ? static_cast<uint64_t>(power_of_ten(static_cast<unsigned>(x))) : 0;
+  return x >= 0 ? static_cast<uint64_t>(integer_powers_of_ten[static_cast<int>(x)]) : 0;
 }
 
 uint64_t factorial(int64_t n) {
   if (n > 20) throw Error(ErrorCode::bad_arguments, "The factorial of {} does not fit in UInt64: 20 is the most", n);
-  uint64_t product = 1;
-  for (int64_t factor = 2; factor <= n; ++factor) product *= factor;
-  return product;
+  static constexpr auto products = [] {
+    std::array<uint64_t, 21> table = {1};
+    for (size_t i = 1; i < table.size(); ++i) table[i] = i * table[i - 1];
+    return table;
+  }();
+  return products[std::max<int64_t>(n, 0)];
 }
 
 Binding bind_count_digits(Call& call) {

@@ -1,6 +1,8 @@
 #include <charconv>
+#include <cmath>
 
 #include "columns/json_elements.h"
+#include "columns/short_text.h"
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "stoa/base/text.h"
@@ -45,7 +47,29 @@ Extracted step_by_index(Element parent, int64_t index) {
   return {.element = member.value(), .key = member.key()};
 }
 
-using Write = std::function<void(const Extracted&, VectorBuilder&)>;
+/// The results of a batch, and the memory that each row needs for a moment.
+class JsonResults : public VectorBuilder {
+ public:
+  using VectorBuilder::VectorBuilder;
+
+  /// Valid until the next call. simdjson::minify() would allocate several times.
+  std::string_view minified(Element element) {
+    printer_.clear();
+    printer_.append(element);
+    return printer_.str();
+  }
+
+  void push_packed(const ElementPacker& packer, Element element) {
+    packed_.clear();
+    packer.pack(element, Reach::whole, packed_) ? unpack_value(packed_, *this) : push_default();
+  }
+
+ private:
+  simdjson::internal::string_builder<> printer_;
+  std::string packed_;
+};
+
+using Write = std::function<void(const Extracted&, JsonResults&)>;
 
 /// The kernel that follows the first `count` arguments, a document and a path, and has `write` add the result.
 Binding follow_path(Call& call, size_t count, const Type& type, Write write) {
@@ -57,12 +81,16 @@ Binding follow_path(Call& call, size_t count, const Type& type, Write write) {
   const bool any_case = call.name().ends_with("CaseInsensitive");
   const auto run = [type, any_case, write = std::move(write)](Arguments arguments, size_t rows) {
     simdjson::dom::parser parser;
-    VectorBuilder results(type);
+    JsonResults results(type);
+    const Rows<std::string_view> documents(arguments[0]);
+    Buffer<char> padded;
     for (size_t row = 0; row < rows; ++row) {
-      const std::string_view text = Rows<std::string_view>(arguments[0])[row];
+      static_assert(buffer_padding >= simdjson::SIMDJSON_PADDING);
+      padded.clear();
+      append_text(padded, documents[row]);
       Element root;
-      Extracted target{.element = parser.parse(text.data(), text.size()).get(root) == simdjson::SUCCESS ? Found(root)
-                                                                                                        : std::nullopt};
+      Extracted target;
+      if (parser.parse(padded.data(), padded.size(), false).get(root) == simdjson::SUCCESS) target.element = root;
       for (size_t i = 1; i < arguments.size() && target.element; ++i) {
         target = arguments[i].physical() == Physical::string
                      ? step_by_key(*target.element, Rows<std::string_view>(arguments[i])[row], any_case)
@@ -75,21 +103,48 @@ Binding follow_path(Call& call, size_t count, const Type& type, Write write) {
   return Kernel{.type = type, .run = run, .input_count = count};
 }
 
-Binder path_function(const char* type, void (*write)(const Extracted&, VectorBuilder&)) {
+Binder path_function(const char* type, void (*write)(const Extracted&, JsonResults&)) {
   return [=](Call& call) {
     call.expect_count(1, SIZE_MAX);
     return follow_path(call, call.size(), Type::parse(type), write);
   };
 }
 
+/// Adds `element` if it is a number that the type T, of 64 bits, takes as it is or without its fraction.
+template <typename T>
+bool push_json_number(Element element, JsonResults& out) {
+  T number = 0;
+  if (element.get(number) != simdjson::SUCCESS) {
+    double real = 0;
+    if (element.get(real) != simdjson::SUCCESS || real >= 0x1p53 || real <= (std::is_signed_v<T> ? -0x1p53 : 0))
+      return false;
+    number = static_cast<T>(real);
+  }
+  out.push_number(number);
+  return true;
+}
+
+bool push_json_text(Element element, JsonResults& out) {
+  if (element.is_null()) return false;
+  out.strings().push(element.is_string() ? element.get_string().value_unsafe() : out.minified(element));
+  return true;
+}
+
+/// For the commonest types, what adds the usual elements without packing them first, and returns false for others.
+auto shortcut_for(const Type& type) -> bool (*)(Element, JsonResults&) {
+  if (type.id() == TypeId::int64) return push_json_number<int64_t>;
+  if (type.id() == TypeId::uint64) return push_json_number<uint64_t>;
+  if (type.id() == TypeId::float64) return push_json_number<double>;
+  return type.id() == TypeId::string ? push_json_text : nullptr;
+}
+
 Binding extract_as(Call& call, size_t count, const Type& type, const Type& read_as) {
   const ElementPacker packer(read_as, {.zone = &call.session_zone()}, ElementPacker::Misfits::use_default);
-  const bool is_text = type.id() == TypeId::string;
-  return follow_path(call, count, type, [packer, is_text](const Extracted& target, VectorBuilder& out) {
-    if (is_text && target.element->is_string()) return out.strings().push(target.element->get_string().value_unsafe());
-    std::string packed;
-    packer.pack(*target.element, Reach::whole, packed) ? unpack_value(packed, out) : out.push_default();
-  });
+  return follow_path(call, count, type,
+                     [packer, shortcut = shortcut_for(type)](const Extracted& target, JsonResults& out) {
+                       if (shortcut == nullptr || !shortcut(*target.element, out))
+                         out.push_packed(packer, *target.element);
+                     });
 }
 
 Binder extract_function(TypeId type) {
@@ -115,41 +170,43 @@ Binding bind_keys_and_values(Call& call) {
                     Type::map(TypeId::string, value));
 }
 
-void write_true(const Extracted& /*target*/, VectorBuilder& out) { out.push_number<uint8_t>(1); }
-void write_length(const Extracted& target, VectorBuilder& out) {
-  out.push_number<uint64_t>(length_of(*target.element));
-}
-void write_key(const Extracted& target, VectorBuilder& out) { out.strings().push(target.key); }
-void write_raw(const Extracted& target, VectorBuilder& out) { out.strings().push(simdjson::minify(*target.element)); }
-void write_array_length(const Extracted& target, VectorBuilder& out) {
+void write_true(const Extracted& /*target*/, JsonResults& out) { out.push_number<uint8_t>(1); }
+void write_length(const Extracted& target, JsonResults& out) { out.push_number<uint64_t>(length_of(*target.element)); }
+void write_key(const Extracted& target, JsonResults& out) { out.strings().push(target.key); }
+void write_raw(const Extracted& target, JsonResults& out) { out.strings().push(out.minified(*target.element)); }
+void write_array_length(const Extracted& target, JsonResults& out) {
   target.element->is_array() ? write_length(target, out) : out.push_default();
 }
 
-void write_bool(const Extracted& target, VectorBuilder& out) {
+void write_bool(const Extracted& target, JsonResults& out) {
   const Element element = *target.element;
   out.push_number<uint8_t>(element.is_bool() ? element.get_bool().value_unsafe()
                                              : element.is_int64() && element.get_int64().value_unsafe() != 0);
 }
 
 /// The numbers of ClickHouse's Enum are the characters that simdjson has for the kinds.
-void write_type(const Extracted& target, VectorBuilder& out) {
+void write_type(const Extracted& target, JsonResults& out) {
   const JsonKind kind = target.element->type();
   out.push_number(
       static_cast<int8_t>(kind == JsonKind::NULL_VALUE ? 0 : (kind == JsonKind::BOOL ? 'b' : static_cast<char>(kind))));
 }
 
-void write_raw_elements(const Extracted& target, VectorBuilder& out) {
+void write_raw_elements(const Extracted& target, JsonResults& out) {
   if (target.element->is_array()) {
-    for (const Element item : simdjson::dom::array(*target.element)) write_raw({.element = item}, out.child());
+    for (const Element item : simdjson::dom::array(*target.element)) out.child().strings().push(out.minified(item));
   }
   out.end_row();
 }
 
 template <bool with_values>
-void write_members(const Extracted& target, VectorBuilder& out) {
+void write_members(const Extracted& target, JsonResults& out) {
   if (target.element->is_object()) {
     for (const auto [key, value] : simdjson::dom::object(*target.element)) {
-      out.child().push(with_values ? Value(Value::List{key, simdjson::minify(value)}) : Value(key));
+      VectorBuilder& members = out.child();
+      (with_values ? members.child(0) : members).strings().push(key);
+      if (!with_values) continue;
+      members.child(1).strings().push(out.minified(value));
+      members.end_row();
     }
   }
   out.end_row();
@@ -181,22 +238,19 @@ class JsonPath {
     }
   }
 
-  /// All that the path leads to, in the order of the document.
-  [[nodiscard]] std::vector<Element> follow(Element root) const {
-    std::vector<Element> found = {root};
-    for (const Step& step : steps_) {
-      for (const Element parent : std::exchange(found, {})) {
-        if (step.key) {
-          if (const Found member = step_by_key(parent, *step.key, false).element) found.push_back(*member);
-        } else if (parent.is_array()) {
-          for (size_t index = 0; const Element item : simdjson::dom::array(parent)) {
-            if (index == step.index.value_or(index)) found.push_back(item);
-            ++index;
-          }
-        }
+  /// Calls `visit(element)` for all that the steps from `first` on lead to, in the order of the document.
+  template <typename Visit>
+  void follow(Element parent, const Visit& visit, size_t first = 0) const {
+    if (first == steps_.size()) return visit(parent);
+    const Step& step = steps_[first];
+    if (step.key) {
+      if (const Found member = step_by_key(parent, *step.key, false).element) follow(*member, visit, first + 1);
+    } else if (parent.is_array()) {
+      for (size_t index = 0; const Element item : simdjson::dom::array(parent)) {
+        if (index == step.index.value_or(index)) follow(item, visit, first + 1);
+        ++index;
       }
     }
-    return found;
   }
 
  private:
@@ -208,30 +262,39 @@ class JsonPath {
   std::vector<Step> steps_;
 };
 
-Binder sql_path_function(TypeId type, Value (*result)(std::span<const Element>)) {
+Binder sql_path_function(TypeId type, void (*write)(const JsonPath&, Element, JsonResults&)) {
   return [=](Call& call) {
     call.expect_count(2);
     return follow_path(call, 1, type,
-                       [result, path = JsonPath(call.constant_string(1))](const Extracted& root, VectorBuilder& out) {
-                         out.push(result(path.follow(*root.element)));
+                       [write, path = JsonPath(call.constant_string(1))](const Extracted& root, JsonResults& out) {
+                         write(path, *root.element, out);
                        });
   };
 }
 
-Value has_any(std::span<const Element> found) { return !found.empty(); }
-
-Value first_scalar(std::span<const Element> found) {
-  for (const Element element : found) {
-    if (element.is_string()) return element.get_string().value_unsafe();
-    if (!element.is_array() && !element.is_object()) return simdjson::minify(element);
-  }
-  return "";
+void has_any(const JsonPath& path, Element root, JsonResults& out) {
+  uint8_t found = 0;
+  path.follow(root, [&](Element) { found = 1; });
+  out.push_number(found);
 }
 
-Value as_json_array(std::span<const Element> found) {
-  std::string text;
-  for (const Element element : found) text += (text.empty() ? "[" : ", ") + simdjson::minify(element);
-  return text.empty() ? text : text + "]";
+void first_scalar(const JsonPath& path, Element root, JsonResults& out) {
+  Found first;
+  path.follow(root, [&](Element element) {
+    if (!first && !element.is_array() && !element.is_object()) first = element;
+  });
+  if (!first) return out.push_default();
+  out.strings().push(first->is_string() ? first->get_string().value_unsafe() : out.minified(*first));
+}
+
+void as_json_array(const JsonPath& path, Element root, JsonResults& out) {
+  Buffer<char>& text = out.strings().bytes();
+  std::string_view before = "[";
+  path.follow(root, [&](Element element) {
+    append_text(text, std::exchange(before, ", "));
+    append_text(text, out.minified(element));
+  });
+  out.strings().push(before == "[" ? "" : "]");
 }
 
 Binding bind_to_json(Call& call) {

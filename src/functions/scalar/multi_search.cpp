@@ -12,10 +12,26 @@ ExpressionPtr test_one(const Call& call, std::string_view test, const Expression
   return call.call("multiply", {outcome, call.call("notEmpty", {call.argument(0)})});
 }
 
+/// Whether the second argument is a short array of constant strings.
+bool is_list_of_needles(const Call& call) {
+  constexpr size_t most = 256;
+  return call.is_constant(1) && call.type(1) == Type::array(TypeId::string) && !call.constant(1).list().empty() &&
+         call.constant(1).list().size() <= most;
+}
+
 /// The higher-order `function` over the array in the second argument, with `test(text, element)` as its lambda.
 ExpressionPtr test_each(const Call& call, std::string_view function, std::string_view test) {
   call.expect_count(2);
   call.expect(0, call.type(0).is_string(), "a string");
+  if (function == "arrayMap" && is_list_of_needles(call)) {
+    // As constants, patterns are compiled once, and needles are sought in all rows in one pass.
+    std::vector<ExpressionPtr> outcomes;
+    for (const Value& element : call.constant(1).list()) {
+      const ExpressionPtr outcome = test_one(call, test, make_constant(element, call.type(1).element()));
+      outcomes.push_back(call.cast(outcome, outcome->type.with_low_cardinality(false)));
+    }
+    return call.call("array", std::move(outcomes));
+  }
   return with_lambda(call, function, {call.argument(1)}, [&](const std::vector<ExpressionPtr>& element) {
     const ExpressionPtr outcome = test_one(call, test, element[0]);
     return function == "arrayMap" ? outcome : call.call("greater", {outcome, small_constant(0)});

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "stoa/base/bytes.h"
+
 namespace stoa {
 namespace {
 
@@ -9,7 +11,12 @@ namespace {
 template <typename Word>
 Word take_word(std::string_view& bytes) {
   Word word = 0;
-  bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(&word), sizeof(Word)));
+  if (bytes.size() >= sizeof(Word)) {
+    word = load<Word>(bytes.data());
+    bytes.remove_prefix(sizeof(Word));
+    return word;
+  }
+  for (; !bytes.empty(); bytes.remove_suffix(1)) word = (word << 8) | static_cast<uint8_t>(bytes.back());
   return word;
 }
 

@@ -2,8 +2,11 @@
 #include <openssl/evp.h>
 
 #include <bit>
+#include <charconv>
 #include <cmath>
 
+#include "columns/digits.h"
+#include "columns/short_text.h"
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "functions/moments.h"
@@ -18,13 +21,17 @@ namespace {
 using Text = std::string_view;
 
 template <int bits>
+[[gnu::always_inline]] inline char* put_byte_digits(char* to, uint8_t byte) {
+  if constexpr (bits == 4) return put_hex_byte(to, byte);
+  // The product has a copy of the byte every 9 bits, which puts one of its bits at the top of each byte.
+  store(to, (((byte * uint64_t{0x8040'2010'0804'0201}) >> 7) & 0x0101'0101'0101'0101) | 0x3030'3030'3030'3030);
+  return to + 8;
+}
+
+template <int bits>
 void append_digits(Buffer<char>& out, Text bytes) {
-  char* digit = out.extend(bytes.size() * 8 / bits);
-  for (const uint8_t byte : bytes) {
-    for (int shift = 8 - bits; shift >= 0; shift -= bits) {
-      *digit++ = "0123456789ABCDEF"[(byte >> shift) & ((1 << bits) - 1)];
-    }
-  }
+  char* to = out.extend(bytes.size() * 8 / bits);
+  for (const uint8_t byte : bytes) to = put_byte_digits<bits>(to, byte);
 }
 
 /// Integers, dates and addresses are written as numbers, and other types as their bytes lie in memory.
@@ -36,19 +43,20 @@ Binding bind_digits(Call& call) {
   call.expect(0, is_number(type.physical()) && !type.is_enum(), "a number or a string");
   const bool in_memory_order = type.is_float() || type.scale() > 0 || type.is_decimal();
   const bool is_address = type.id() == TypeId::uuid || type.id() == TypeId::ipv6;
-  return Kernel{.type = TypeId::string, .run = [=](Arguments arguments, size_t rows) {
-                  return visit_width(byte_width(type.physical()), [&]<typename T>() {
-                    return build_strings(rows, [&, values = arguments[0].values<T>()](Buffer<char>& out, size_t row) {
-                      const T value = type.id() == TypeId::uuid ? std::rotl(values[row], 64) : values[row];
-                      const auto bytes =
-                          std::bit_cast<std::array<char, sizeof(T)>>(in_memory_order ? value : std::byteswap(value));
-                      const Text all(bytes.data(), bytes.size());
-                      append_digits<bits>(out, in_memory_order || is_address
-                                                   ? all
-                                                   : all.substr(std::min(all.find_first_not_of('\0'), all.size() - 1)));
-                    });
-                  });
-                }};
+  const auto run = [=, is_uuid = type.id() == TypeId::uuid](Arguments arguments, size_t rows) {
+    return visit_width(byte_width(type.physical()), [&]<typename T>() {
+      const auto write = [in_memory_order, is_address, is_uuid, values = arguments[0].values<T>()](char* to,
+                                                                                                   size_t row) {
+        const T number = is_uuid ? std::rotl(values[row], 64) : values[row];
+        const T value = in_memory_order ? std::byteswap(number) : number;
+        const size_t bytes = in_memory_order || is_address ? sizeof(T) : (std::bit_width<T>(value | 1) + 7) / 8;
+        for (size_t i = bytes; i-- > 0;) to = put_byte_digits<bits>(to, static_cast<uint8_t>(value >> (8 * i)));
+        return to;
+      };
+      return write_strings(rows, rows * sizeof(T) * 8 / bits, write);
+    });
+  };
+  return Kernel{.type = TypeId::string, .run = run};
 }
 
 template <size_t bits>
@@ -102,11 +110,19 @@ constexpr std::array quantities = {"",
                                    " novemdecillion",
                                    " vigintillion"};
 
+void float_with_digits(Buffer<char>& out, double number, uint8_t digits) {
+  const size_t most_bytes = std::numeric_limits<double>::max_exponent10 + sizeof("-0.") + digits;
+  append_at_most(out, most_bytes, [&](char* to) {
+    return std::to_chars(to, to + most_bytes, number, std::chars_format::fixed, digits).ptr;
+  });
+}
+
 template <const auto& units, int step>
 void append_in_units(Buffer<char>& out, double number, uint8_t digits) {
   size_t unit = 0;
   for (; unit + 1 < units.size() && std::fabs(number) >= step; ++unit) number /= step;
-  out.append(fmt::format("{:.{}f}{}", number, digits, units[unit]));
+  float_with_digits(out, number, digits);
+  append_text(out, units[unit]);
 }
 
 template <const auto& units, int step>
@@ -146,39 +162,43 @@ void duration_text(Buffer<char>& out, double seconds, Text largest, Text smalles
   // Whole seconds and nanoseconds are kept apart, so that neither rounds the other.
   double left = std::floor(std::fabs(seconds));
   const double nanoseconds = std::round((std::fabs(seconds) - left) * 1e9);
-  std::vector<std::string> parts;
+  std::array<std::pair<double, Text>, duration_units.size()> parts;
+  size_t part_count = 0;
   for (size_t unit = first; unit <= last; ++unit) {
     if (unit == std::max(first, second_unit + 1)) left = (left * 1e9) + nanoseconds;
     const double size =
         unit > second_unit ? std::round(duration_units[unit].second * 1e9) : duration_units[unit].second;
     const double count = std::floor(left / size);
     left -= count * size;
-    if (count > 0) {
-      parts.push_back(fmt::format("{} {}{}", value_to_text(TypeId::float64, count, TextStyle::plain),
-                                  duration_units[unit].first, count == 1 ? "" : "s"));
-    }
+    if (count > 0) parts[part_count++] = {count, duration_units[unit].first};
     // A float this large knows nothing of the smaller units.
     if (std::fabs(seconds) >= 0x1p53) break;
   }
-  if (parts.empty()) {
-    parts.push_back(
-        fmt::format("0 {}s", duration_units[first > second_unit ? last : std::min(last, second_unit)].first));
+  if (part_count == 0)
+    parts[part_count++] = {0, duration_units[first > second_unit ? last : std::min(last, second_unit)].first};
+  for (size_t i = 0; i < part_count; ++i) {
+    const auto [count, unit] = parts[i];
+    if (i > 0) out.append(Text(i + 1 == part_count ? " and " : ", "));
+    if (count < 0x1p53) {
+      append_at_most(out, integer_text_bytes<int64_t>,
+                     [count](char* to) { return put_integer(to, static_cast<int64_t>(count)); });
+    } else {
+      out.append(value_to_text(TypeId::float64, count, TextStyle::plain));
+    }
+    out.push_back(' ');
+    append_text(out, unit);
+    if (count != 1) out.push_back('s');
   }
-  for (size_t i = 0; i < parts.size(); ++i) {
-    out.append((i == 0 ? "" : (i + 1 == parts.size() ? " and " : ", ")) + parts[i]);
-  }
-}
-
-void float_with_digits(Buffer<char>& out, double number, uint8_t digits) {
-  out.append(fmt::format("{:.{}f}", number, digits));
 }
 
 void pad_fraction(Buffer<char>& out, Text number, uint8_t digits) {
   const size_t point = std::min(number.find('.'), number.size());
   out.append(number.substr(0, point));
-  if (digits > 0) {
-    out.append(fmt::format(".{:0<{}}", number.substr(std::min(point + 1, number.size()), digits), digits));
-  }
+  if (digits == 0) return;
+  out.push_back('.');
+  const size_t end = out.size() + digits;
+  out.append(number.substr(std::min(point + 1, number.size())));
+  out.resize(end, '0');
 }
 
 Binding bind_decimal_string(Call& call) {
@@ -215,7 +235,7 @@ void draw_bar(Buffer<char>& out, double value, double low, double high, double w
   }
   const double filled = value > low ? (value >= high ? width : (value - low) / (high - low) * width) : 0;
   for (auto left = static_cast<int>(std::isfinite(filled) ? filled * 8 : 0); left > 0; left -= 8) {
-    out.append(eighths[std::min(left, 8)]);
+    append_text(out, eighths[std::min(left, 8)]);
   }
 }
 

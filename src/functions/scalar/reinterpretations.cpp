@@ -4,8 +4,12 @@
 #include <bit>
 #include <charconv>
 
+#include "columns/digits.h"
+#include "columns/short_text.h"
+#include "functions/byte_set.h"
 #include "functions/family.h"
 #include "functions/lift.h"
+#include "functions/vector_tools.h"
 #include "stoa/base/bytes.h"
 #include "stoa/base/text.h"
 #include "stoa/functions/registry.h"
@@ -15,44 +19,54 @@ namespace {
 
 /// The bytes of each value, in memory order. An IPv6 address is in network order.
 Vector bytes_of(const Type& type, const Vector& values, bool drop_zeros) {
-  if (type.is_string() && !drop_zeros) return values;
-  return build_strings(values.size(), [&](Buffer<char>& out, size_t row) {
-    const size_t start = out.size();
-    if (type.is_string()) {
-      out.append(values.values<std::string_view>()[row]);
-    } else {
-      visit_width(byte_width(type.physical()),
-                  [&]<typename T>() { store(out.extend(sizeof(T)), values.values<T>()[row]); });
-    }
-    if (type.id() == TypeId::ipv6) std::reverse(&out[start], out.end());
-    while (drop_zeros && out.size() > start && out.back() == 0) out.resize(out.size() - 1);
+  if (type.is_string()) {
+    if (!drop_zeros) return values;
+    Buffer<std::string_view> texts(values.values<std::string_view>());
+    for (std::string_view& text : texts) text = text.substr(0, text.find_last_not_of('\0') + 1);
+    return {std::move(texts), values.bytes_owner()};
+  }
+  return visit_width(byte_width(type.physical()), [&]<typename T>() {
+    const auto write = [drop_zeros, swaps = type.id() == TypeId::ipv6, numbers = values.values<T>()](char* to,
+                                                                                                     size_t row) {
+      const T number = swaps ? std::byteswap(numbers[row]) : numbers[row];
+      store(to, number);
+      return to + (drop_zeros ? (std::bit_width(number) + 7) / 8 : sizeof(T));
+    };
+    return write_strings(values.size(), values.size() * sizeof(T), write);
   });
 }
 
 /// Values of `type` from bytes, which are cut, or padded with zeros.
 Vector from_bytes(const Type& type, const Vector& strings) {
   if (type.id() == TypeId::string) return strings;
+  const std::span<const std::string_view> texts = strings.values<std::string_view>();
   const size_t width = type.is_string() ? type.fixed_size() : byte_width(type.physical());
-  const auto write = [&](Buffer<char>& out, size_t row) {
-    char* value = out.extend(width);
-    std::fill(value + strings.values<std::string_view>()[row].copy(value, width), out.end(), 0);
-    if (type.id() == TypeId::ipv6) std::reverse(value, out.end());
-  };
-  if (type.is_string()) return build_strings(strings.size(), write);
-  Buffer<char> bytes;
-  for (size_t row = 0; row < strings.size(); ++row) write(bytes, row);
-  return Vector::from_bytes(type.physical(), std::move(bytes));
+  if (type.is_string() && std::ranges::count(texts, width, &std::string_view::size) == std::ssize(texts))
+    return strings;
+  Buffer<char> bytes(texts.size() * width, 0);
+  for (size_t row = 0; row < texts.size(); ++row) put_text(&bytes[row * width], texts[row].substr(0, width));
+  if (type.is_string()) return cut_into_strings(std::move(bytes), width);
+  const Vector numbers = Vector::from_bytes(type.physical(), std::move(bytes));
+  return type.id() == TypeId::ipv6 ? map_rows<UInt128>(numbers, [](UInt128 bits) { return std::byteswap(bits); })
+                                   : numbers;
+}
+
+Physical unsigned_twin(Physical physical) {
+  return visit_width(byte_width(physical), []<typename T>() { return physical_of<T>; });
 }
 
 Binding reinterpret_as(Call& call, const Type& to) {
   const Type from = call.type(0);
   call.expect(0, is_scalar(from.physical()) && is_scalar(to.physical()) && !to.nullable() && !to.is_enum(),
               "a number or a string");
+  const auto is_plain = [](const Type& type) { return is_number(type.physical()) && type.id() != TypeId::ipv6; };
   const bool drop_zeros = to.id() == TypeId::string && from.id() != TypeId::string;
-  return Kernel{
-      .type = to,
-      .run = [=](Arguments arguments, size_t) { return from_bytes(to, bytes_of(from, arguments[0], drop_zeros)); },
-      .input_count = 1};
+  const auto run = [=](Arguments arguments, size_t) {
+    if (!is_plain(from) || !is_plain(to)) return from_bytes(to, bytes_of(from, arguments[0], drop_zeros));
+    return cast_numbers(arguments[0].reinterpret(unsigned_twin(from.physical())), unsigned_twin(to.physical()))
+        .reinterpret(to.physical());
+  };
+  return Kernel{.type = to, .run = run, .input_count = 1};
 }
 
 Binding bind_as_fixed_string(Call& call) {
@@ -89,14 +103,15 @@ struct Address {
 };
 
 std::optional<Address> parse_address(std::string_view text) {
-  const std::string terminated(text);
-  if (uint32_t v4 = 0; !text.contains('\0') && inet_pton(AF_INET, terminated.c_str(), &v4) == 1) {
+  std::array<char, INET6_ADDRSTRLEN> terminated{};
+  if (text.size() >= terminated.size() || find_first<'\0'>(text) < text.size()) return std::nullopt;
+  put_text(terminated.data(), text);
+  if (uint32_t v4 = 0; inet_pton(AF_INET, terminated.data(), &v4) == 1) {
     return Address{.bits = (UInt128{0xFFFF} << 32) | std::byteswap(v4), .is_v4 = true};
   }
   UInt128 v6 = 0;
-  return !text.contains('\0') && inet_pton(AF_INET6, terminated.c_str(), &v6) == 1
-             ? std::optional(Address{.bits = std::byteswap(v6)})
-             : std::nullopt;
+  return inet_pton(AF_INET6, terminated.data(), &v6) == 1 ? std::optional(Address{.bits = std::byteswap(v6)})
+                                                          : std::nullopt;
 }
 
 template <bool v4>
@@ -110,25 +125,48 @@ T host_mask(unsigned prefix) {
   return prefix >= 8 * sizeof(T) ? 0 : ~T{0} >> prefix;
 }
 
-bool is_in_range(std::string_view text, std::string_view cidr) {
+/// The addresses that start as `first` does in the bits of `mask`.
+struct Network {
+  Address first;
+  UInt128 mask = 0;
+};
+
+std::optional<Network> parse_network(std::string_view cidr) {
   const size_t slash = std::min(cidr.find('/'), cidr.size());
-  const std::optional<Address> address = parse_address(text);
-  const std::optional<Address> network = parse_address(cidr.substr(0, slash));
+  const std::optional<Address> first = parse_address(cidr.substr(0, slash));
   uint8_t prefix = 0;
-  if (!address || !network || slash + 1 >= cidr.size() ||
-      std::from_chars(&cidr[slash + 1], cidr.end(), prefix).ptr != cidr.end()) {
-    throw Error(ErrorCode::cannot_parse_text, "Expected an address and a range such as 10.0.0.0/8, not {} and {}",
-                stoa::quoted_text(text), stoa::quoted_text(cidr));
+  if (!first || slash + 1 >= cidr.size() || std::from_chars(&cidr[slash + 1], cidr.end(), prefix).ptr != cidr.end())
+    return std::nullopt;
+  return Network{.first = *first, .mask = ~host_mask<UInt128>(prefix + (first->is_v4 ? 96 : 0))};
+}
+
+Vector flag_in_range(Arguments arguments, size_t rows) {
+  const Rows<std::string_view> texts(arguments[0]);
+  const Rows<std::string_view> ranges(arguments[1]);
+  Buffer<uint8_t> flags(rows);
+  std::optional<Network> network;
+  for (size_t row = 0; row < rows; ++row) {
+    if (row == 0 || !arguments[1].is_constant()) network = parse_network(ranges[row]);
+    const std::optional<Address> address = parse_address(texts[row]);
+    if (!address || !network) {
+      throw Error(ErrorCode::cannot_parse_text, "Expected an address and a range such as 10.0.0.0/8, not {} and {}",
+                  stoa::quoted_text(texts[row]), stoa::quoted_text(ranges[row]));
+    }
+    flags[row] = static_cast<uint8_t>(address->is_v4 == network->first.is_v4 &&
+                                      ((address->bits ^ network->first.bits) & network->mask) == 0);
   }
-  return address->is_v4 == network->is_v4 &&
-         ((address->bits ^ network->bits) & ~host_mask<UInt128>(prefix + (network->is_v4 ? 96 : 0))) == 0;
+  return Vector(std::move(flags));
 }
 
 Binding bind_is_in_range(Call& call) {
   call.expect_count(2);
   if (call.type(0).id() == TypeId::ipv4 || call.type(0).id() == TypeId::ipv6) call.convert(0, TypeId::string);
   const ExpressionPtr inside =
-      call.sibling(call.name(), call.arguments(), NullHandling::propagate).bind(lift<is_in_range>("address", "range"));
+      call.sibling(call.name(), call.arguments(), NullHandling::propagate).bind([](Call& own) -> Binding {
+        own.expect(0, own.type(0).is_string(), "a string (address)");
+        own.expect(1, own.type(1).is_string(), "a string (range)");
+        return Kernel{.type = TypeId::uint8, .run = flag_in_range, .can_fail = true};
+      });
   return call.argument(0)->type.nullable() ? call.call("ifNull", {inside, make_constant(0, TypeId::uint8)}) : inside;
 }
 
@@ -152,7 +190,10 @@ Binding bind_cidr_range(Call& call) {
 }
 
 void class_c_text(Buffer<char>& out, uint32_t address) {
-  out.append(fmt::format("{}.{}.{}.xxx", address >> 24, (address >> 16) & 0xFF, (address >> 8) & 0xFF));
+  append_at_most(out, INET_ADDRSTRLEN, [address](char* to) {
+    for (int shift = 24; shift > 0; shift -= 8) to = put_text(put_digits(to, (address >> shift) & 0xFF, 1), ".");
+    return put_text(to, "xxx");
+  });
 }
 
 Binding bind_class_c(Call& call) {
@@ -189,8 +230,9 @@ Binding bind_cut_ipv6(Call& call) {
 }
 
 void mac_text(Buffer<char>& out, uint64_t address) {
-  for (int shift = 40; shift >= 0; shift -= 8)
-    out.append(fmt::format("{:02X}{}", (address >> shift) & 0xFF, shift > 0 ? ":" : ""));
+  char* to = out.extend(sizeof("01:02:03:04:05:06") - 1);
+  for (int shift = 40; shift > 0; shift -= 8) to = put_text(put_hex_byte(to, address >> shift), ":");
+  put_hex_byte(to, address);
 }
 
 /// The first `bytes` of a MAC address; 0 if they are not written as such.
@@ -200,8 +242,8 @@ uint64_t mac_number(std::string_view text) noexcept {
   uint64_t number = 0;
   for (const char* digits = text.begin(); digits < text.begin() + (3 * bytes) - 1;
        digits += std::min<size_t>(3, text.end() - digits)) {
-    uint8_t byte = 0;
-    if (std::from_chars(digits, digits + 2, byte, 16).ptr != digits + 2) return 0;
+    const int byte = hex_byte_at(digits);
+    if (byte < 0) return 0;
     number = (number << 8) | byte;
   }
   return number;
@@ -226,16 +268,28 @@ ExpressionPtr in_variant(const Call& call, const ExpressionPtr& bytes) {
                       : call.sibling("swapVariant", {bytes}, NullHandling::propagate).bind(lift<swap_variant>("bytes"));
 }
 
+/// From a UUID to the one whose bytes lie in memory as the first is written, and back.
+ExpressionPtr in_written_order(const Call& call, const ExpressionPtr& uuid) {
+  const auto run = [](Arguments arguments, size_t) {
+    return map_rows<UInt128>(arguments[0], [](UInt128 bits) { return std::byteswap(std::rotl(bits, 64)); });
+  };
+  return call.sibling("inWrittenOrder", {uuid}, NullHandling::propagate).bind([&](Call&) -> Binding {
+    return Kernel{.type = TypeId::uuid, .run = run};
+  });
+}
+
 Binding bind_uuid_to_bytes(Call& call) {
   call.expect_count(1, 2);
-  const ExpressionPtr bytes = call.call("unhex", {call.call("hex", {call.call("toUUID", {call.argument(0)})})});
+  const ExpressionPtr bytes =
+      call.call("reinterpretAsFixedString", {in_written_order(call, call.call("toUUID", {call.argument(0)}))});
   return call.call("toFixedString", {in_variant(call, bytes), make_constant(sizeof(UInt128), TypeId::uint8)});
 }
 
 Binding bind_uuid_to_text(Call& call) {
   call.expect_count(1, 2);
   call.expect(0, call.type(0).fixed_size() == sizeof(UInt128), "16 bytes");
-  return call.call("toString", {call.call("toUUID", {call.call("hex", {in_variant(call, call.argument(0))})})});
+  return call.call("toString",
+                   {in_written_order(call, call.call("reinterpretAsUUID", {in_variant(call, call.argument(0))}))});
 }
 
 void register_addresses(const Family& family) {

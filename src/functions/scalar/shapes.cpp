@@ -28,18 +28,24 @@ Vector points_in_polygons(Arguments arguments, size_t rows) {
   const Vector points = arguments[0].flatten_deep();
   const Vector polygons = arguments[1].elements().flatten_deep();
   const Vector& rings = polygons.elements();
+  const auto coordinates = [](const Vector& pairs) {
+    return std::pair(pairs.children()[0].values<double>(), pairs.children()[1].values<double>());
+  };
+  const auto [xs, ys] = coordinates(points);
+  const auto [corner_xs, corner_ys] = coordinates(rings.elements());
+  const ArrayRows polygons_of(arguments[1]);
+  const ArrayRows rings_of(polygons);
+  const ArrayRows corners_of(rings);
   Buffer<uint8_t> results(rows, 0);
   for (size_t row = 0; row < rows; ++row) {
     const auto side = [&](size_t ring) {
-      const auto along = [&, corners = ArrayRows(rings)[ring]](size_t axis) {
-        return rings.elements().children()[axis].values<double>().subspan(corners.begin, corners.size());
-      };
-      return side_of(points.children()[0].values<double>()[row], points.children()[1].values<double>()[row], along(0),
-                     along(1));
+      const Places corners = corners_of[ring];
+      return side_of(xs[row], ys[row], corner_xs.subspan(corners.begin, corners.size()),
+                     corner_ys.subspan(corners.begin, corners.size()));
     };
-    const Places own = ArrayRows(arguments[1])[row];
+    const Places own = polygons_of[row];
     for (size_t polygon = own.begin; polygon < own.end && results[row] == 0; ++polygon) {
-      const Places its = ArrayRows(polygons)[polygon];
+      const Places its = rings_of[polygon];
       bool holds = its.size() > 0 && side(its.begin) != Side::outside;
       for (size_t hole = its.begin + 1; holds && hole < its.end; ++hole) holds = side(hole) != Side::inside;
       results[row] = static_cast<uint8_t>(holds);

@@ -3,6 +3,7 @@
 
 #include <charconv>
 
+#include "columns/short_text.h"
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "stoa/functions/registry.h"
@@ -51,7 +52,7 @@ Text raw_field(Text json, Text name) noexcept {
       in_string = in_string != (text[i] == '"');
     } else if (text[i] == '[' || text[i] == '{') {
       ++depth;
-    } else if (Text(",]}").contains(text[i])) {
+    } else if (text[i] == ',' || text[i] == ']' || text[i] == '}') {
       if (depth == 0) return text.substr(0, i);
       if (text[i] != ',') --depth;
     }
@@ -60,8 +61,13 @@ Text raw_field(Text json, Text name) noexcept {
 }
 
 void string_field(Buffer<char>& out, Text json, Text name) {
-  thread_local simdjson::dom::parser parser;
   const Text raw = raw_field(json, name);
+  if (raw.size() >= 2 && raw.front() == '"' && raw.back() == '"') {
+    const Text inside = raw.substr(1, raw.size() - 2);
+    const auto is_plain = [](uint8_t byte) { return byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\'; };
+    if (std::ranges::all_of(inside, is_plain)) return append_text(out, inside);
+  }
+  thread_local simdjson::dom::parser parser;
   if (Text text; raw.starts_with('"') && parser.parse(raw.data(), raw.size()).get(text) == simdjson::SUCCESS) {
     out.append(text);
   }

@@ -1,10 +1,11 @@
 // Functions that make new strings out of others.
 #include <utf8proc.h>
 
-#include <cctype>
 #include <charconv>
 #include <map>
 
+#include "columns/short_text.h"
+#include "functions/byte_set.h"
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "functions/text_search.h"
@@ -25,9 +26,14 @@ Kernel joining(Call& call, std::vector<size_t> order) {
   }
   return {.type = TypeId::string, .run = [order = std::move(order)](Arguments arguments, size_t rows) {
             std::vector<Rows<Text>> pieces;
-            for (const size_t index : order) pieces.emplace_back(arguments[index]);
-            return build_strings(rows, [&](Buffer<char>& out, size_t row) {
-              for (const Rows<Text>& piece : pieces) out.append(piece[row]);
+            size_t bytes = 0;
+            for (const size_t index : order) {
+              pieces.emplace_back(arguments[index]);
+              bytes += text_bytes(arguments[index]);
+            }
+            return write_strings(rows, bytes, [all = std::span(pieces)](char* to, size_t row) {
+              for (const Rows<Text>& piece : all) to = put_text(to, piece[row]);
+              return to;
             });
           }};
 }
@@ -91,10 +97,9 @@ Binding bind_format(Call& call) {
   return joining(call, std::move(order));
 }
 
-template <char first>
-void flip_case(Buffer<char>& out, Text text) {
-  std::ranges::transform(text, out.extend(text.size()),
-                         [](char c) { return static_cast<uint8_t>(c - first) < 26 ? static_cast<char>(c ^ 0x20) : c; });
+template <bool upper>
+char in_ascii_case(char c) {
+  return static_cast<uint8_t>(c - (upper ? 'a' : 'A')) < 26 ? static_cast<char>(c ^ 0x20) : c;
 }
 
 /// Some small letters have several capitals, as the German sharp s has. They are those that fold to several.
@@ -123,14 +128,39 @@ void append_capitals(Text text, Buffer<char>& out) {
 
 template <bool upper>
 void change_case(Buffer<char>& out, Text text) {
-  const bool is_ascii = std::ranges::none_of(text, [](char c) { return static_cast<uint8_t>(c) >= 0x80; });
-  if (is_ascii) return flip_case<upper ? 'a' : 'A'>(out, text);
+  if (is_ascii(text))
+    return void(std::ranges::transform(text, out.extend(text.size()), [](char c) { return in_ascii_case<upper>(c); }));
   upper ? append_capitals(text, out) : append_in_case(text, false, out);
 }
 
+/// The strings are first put back to back, so that one loop over all their bytes does the work.
+template <bool upper, bool utf8>
+Vector change_cases(Arguments arguments, size_t rows) {
+  const std::span<const Text> texts = arguments[0].values<Text>();
+  const auto bytes = std::make_shared<Buffer<char>>(text_bytes(arguments[0]));
+  Buffer<Text> copies(texts);
+  for (char* to = bytes->data(); Text& text : copies) {
+    const char* start = std::exchange(to, put_text(to, text));
+    text = {start, text.size()};
+  }
+  if (utf8 && !is_ascii({bytes->data(), bytes->size()})) {
+    return build_strings(rows, [texts](Buffer<char>& out, size_t row) { change_case<upper>(out, texts[row]); });
+  }
+  for (char& byte : std::span(*bytes)) byte = in_ascii_case<upper>(byte);
+  return {std::move(copies), bytes};
+}
+
+template <bool upper, bool utf8>
+Binding bind_case(Call& call) {
+  call.expect_count(1);
+  call.expect(0, call.type(0).is_string(), "a string (text)");
+  return Kernel{.type = utf8 ? TypeId::string : call.type(0), .run = change_cases<upper, utf8>, .can_fail = utf8};
+}
+
 void capitalize(Buffer<char>& out, Text text) {
-  for (bool in_word = false; const uint8_t c : text) {
-    out.push_back(static_cast<char>(std::exchange(in_word, std::isalnum(c) != 0) ? std::tolower(c) : std::toupper(c)));
+  char* to = out.extend(text.size());
+  for (bool in_word = false; const char c : text) {
+    *to++ = std::exchange(in_word, ascii_letters_and_digits.has(c)) ? in_ascii_case<false>(c) : in_ascii_case<true>(c);
   }
 }
 
@@ -139,7 +169,7 @@ void reverse_bytes(Buffer<char>& out, Text text) { std::ranges::reverse_copy(tex
 void reverse_characters(Buffer<char>& out, Text text) {
   for (char* end = out.extend(text.size()) + text.size(); !text.empty();) {
     const size_t size = character_bytes(text, 1);
-    text.copy(end -= size, size);
+    put_text(end -= size, text.substr(0, size));
     text.remove_prefix(size);
   }
 }
@@ -174,7 +204,7 @@ void require_repeats(int64_t count) {
 
 void repeat(Buffer<char>& out, Text text, int64_t count) {
   require_repeats(count);
-  for (int64_t i = 0; i < count; ++i) out.append(text);
+  for (int64_t i = 0; i < count; ++i) append_text(out, text);
 }
 
 void spaces(Buffer<char>& out, int64_t count) { repeat(out, " ", count); }
@@ -186,9 +216,11 @@ void pad(Buffer<char>& out, Text text, int64_t length, Text filler) {
   const auto first = [](Text any, size_t units) { return any.substr(0, utf8 ? character_bytes(any, units) : units); };
   const auto wanted = static_cast<size_t>(std::max<int64_t>(length, 0));
   if (count(filler) == 0) filler = " ";
-  if (!on_left) out.append(first(text, wanted));
-  for (size_t have = count(text); have < wanted; have += count(filler)) out.append(first(filler, wanted - have));
-  if (on_left) out.append(first(text, wanted));
+  const size_t step = count(filler);
+  if (!on_left) append_text(out, first(text, wanted));
+  for (size_t have = count(text); have < wanted; have += step)
+    append_text(out, wanted - have > step ? filler : first(filler, wanted - have));
+  if (on_left) append_text(out, first(text, wanted));
 }
 
 template <bool on_left, bool utf8>
@@ -200,17 +232,42 @@ Binding bind_pad(Call& call) {
 template <bool all>
 void replace(Buffer<char>& out, Text text, Text needle, Text replacement) {
   for (size_t at = 0; !needle.empty() && (at = find_text(text, needle)) != Text::npos;) {
-    out.append(text.substr(0, at));
-    out.append(replacement);
+    append_text(out, text.substr(0, at));
+    append_text(out, replacement);
     text.remove_prefix(at + needle.size());
     if (!all) break;
   }
-  out.append(text);
+  append_text(out, text);
 }
 
 void end_with(Buffer<char>& out, Text text, Text last) {
-  out.append(text);
-  if (!text.empty() && !text.ends_with(last)) out.append(last);
+  append_text(out, text);
+  if (!text.empty() && !text.ends_with(last)) append_text(out, last);
+}
+
+using Translations = std::map<std::string, std::string, std::less<>>;
+
+/// Requires: each of `changes` is from one byte to one or none.
+Kernel::Run byte_translation(const Translations& changes) {
+  struct Target {
+    char byte;
+    uint8_t size;
+  };
+  std::array<Target, 256> targets{};
+  for (size_t i = 0; i < targets.size(); ++i) targets[i] = {.byte = static_cast<char>(i), .size = 1};
+  for (const auto& [from, to] : changes)
+    targets[static_cast<uint8_t>(from[0])] = {.byte = to[0], .size = static_cast<uint8_t>(to.size())};
+  return [targets](Arguments arguments, size_t rows) {
+    return write_strings(rows, text_bytes(arguments[0]),
+                         [&, texts = arguments[0].values<Text>()](char* to, size_t row) {
+                           for (const uint8_t byte : texts[row]) {
+                             const Target target = targets[byte];
+                             *to = target.byte;
+                             to += target.size;
+                           }
+                           return to;
+                         });
+  };
 }
 
 template <bool utf8>
@@ -227,18 +284,19 @@ Binding bind_translate(Call& call) {
       throw Error(ErrorCode::bad_arguments, "translate changes only ASCII characters").with_hint("Use translateUTF8.");
     }
   }
-  std::map<std::string, std::string, std::less<>> changes;
+  Translations changes;
   Text to = call.constant_string(2);
   for (Text from = call.constant_string(1); !from.empty();) changes.emplace(next(from), next(to));
   if (!to.empty()) {
     throw Error(ErrorCode::bad_arguments, "The third argument of {} is longer than the second", call.name());
   }
+  if (!utf8) return Kernel{.type = TypeId::string, .run = byte_translation(changes), .input_count = 1};
   const auto run = [changes, next](Arguments arguments, size_t rows) {
     return build_strings(rows, [&](Buffer<char>& out, size_t row) {
       for (Text text = arguments[0].values<Text>()[row]; !text.empty();) {
         const Text unit = next(text);
         const auto change = changes.find(unit);
-        out.append(change == changes.end() ? unit : change->second);
+        append_text(out, change == changes.end() ? unit : change->second);
       }
     });
   };
@@ -252,9 +310,14 @@ Binding bind_char(Call& call) {
     call.convert(i, TypeId::uint8);
   }
   return Kernel{.type = TypeId::string, .run = [](Arguments arguments, size_t rows) {
-                  return build_strings(rows, [&](Buffer<char>& out, size_t row) {
-                    for (const Vector& bytes : arguments) out.push_back(Rows<char>(bytes)[row]);
-                  });
+                  const size_t width = arguments.size();
+                  Buffer<char> bytes(rows * width);
+                  for (size_t i = 0; i < width; ++i) {
+                    const Rows<char> own(arguments[i]);
+                    char* first = &bytes[i];
+                    for (size_t row = 0; row < rows; ++row) first[row * width] = own[row];
+                  }
+                  return cut_into_strings(std::move(bytes), width);
                 }};
 }
 
@@ -265,11 +328,13 @@ ptrdiff_t first_character_size(Text text) {
 }
 
 bool is_valid_utf8(Text text) noexcept {
+  if (is_ascii(text)) return true;
   for (ptrdiff_t size = 0; !text.empty() && (size = first_character_size(text)) > 0;) text.remove_prefix(size);
   return text.empty();
 }
 
 void to_valid_utf8(Buffer<char>& out, Text text) {
+  if (is_ascii(text)) return append_text(out, text);
   for (bool after_bad = false; !text.empty();) {
     const ptrdiff_t size = first_character_size(text);
     if (!std::exchange(after_bad, size <= 0) || size > 0) out.append(size > 0 ? text.substr(0, size) : "\uFFFD");
@@ -279,11 +344,11 @@ void to_valid_utf8(Buffer<char>& out, Text text) {
 
 template <int options>
 void normalize(Buffer<char>& out, Text text) {
+  if (is_ascii(text))
+    return (options & UTF8PROC_CASEFOLD) != 0 ? change_case<false>(out, text) : append_text(out, text);
   uint8_t* normal = nullptr;
-  const ptrdiff_t size = text.empty()
-                             ? 0
-                             : utf8proc_map(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &normal,
-                                            static_cast<utf8proc_option_t>(options | UTF8PROC_STABLE));
+  const ptrdiff_t size = utf8proc_map(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &normal,
+                                      static_cast<utf8proc_option_t>(options | UTF8PROC_STABLE));
   const std::unique_ptr<uint8_t, decltype(&std::free)> owner(normal, std::free);
   if (size < 0) throw Error(ErrorCode::bad_arguments, "Cannot normalize text that is not UTF-8");
   out.append(Text(reinterpret_cast<const char*>(normal), size));
@@ -301,12 +366,12 @@ void register_string_building(FunctionRegistry& registry) {
              {"concat_ws", "concatWithSeparatorAssumeInjective"});
   family.add("format", bind_format, "The pattern with each `{}` or `{N}` replaced by an argument.", "'{1}-{0}', 'a', 2",
              "2-a");
-  family.add("lower", bind_same_size<flip_case<'A'>>, "The text with its ASCII letters in lower case.", "'Ab'", "ab",
+  family.add("lower", bind_case<false, false>, "The text with its ASCII letters in lower case.", "'Ab'", "ab",
              {"LOWER", "lcase"});
-  family.add("upper", bind_same_size<flip_case<'a'>>, "The text with its ASCII letters in upper case.", "'Ab'", "AB",
+  family.add("upper", bind_case<true, false>, "The text with its ASCII letters in upper case.", "'Ab'", "AB",
              {"UPPER", "ucase"});
-  family.add("lowerUTF8", lift<change_case<false>>("text"), "The text in lower case.", "'É'", "é");
-  family.add("upperUTF8", lift<change_case<true>>("text"), "The text in upper case.", "'éß'", "ÉSS");
+  family.add("lowerUTF8", bind_case<false, true>, "The text in lower case.", "'É'", "é");
+  family.add("upperUTF8", bind_case<true, true>, "The text in upper case.", "'éß'", "ÉSS");
   family.add("initcap", bind_same_size<capitalize>, "The text with a capital at the start of each word only.",
              "'new YORK'", "New York");
   family.add("reverse", bind_reverse, "The bytes of a string, or the elements of an array, in reverse order.", "'ab'",

@@ -1,6 +1,10 @@
 // How alike two strings are.
+#include <fmt/format.h>
+
+#include <bitset>
 #include <numeric>
 
+#include "functions/byte_set.h"
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "functions/text_search.h"
@@ -10,85 +14,145 @@ namespace {
 
 using Text = std::string_view;
 
-/// The bytes of a string or, with `utf8`, its characters, each packed into a number.
-template <bool utf8>
-Buffer<uint32_t> symbols_of(Text text) {
+/// Takes no memory from the heap while it is short.
+template <typename T>
+using ShortList = fmt::basic_memory_buffer<T, 512 / sizeof(T)>;
+
+void require_comparable(Text text) {
   // The time is the product of both lengths.
   constexpr size_t longest = 1 << 16;
   if (text.size() > longest) {
     throw Error(ErrorCode::too_large_string_size, "Strings to compare have at most {} bytes, not {}", longest,
                 text.size());
   }
-  Buffer<uint32_t> symbols;
-  for (const char byte : text) {
-    if (!utf8 || symbols.empty() || !is_utf8_continuation(byte)) symbols.push_back(0);
-    symbols.back() = (symbols.back() << 8) | static_cast<uint8_t>(byte);
+}
+
+/// The bytes of a string or, with `utf8`, its characters, each packed into a number.
+template <bool utf8>
+auto symbols_of(Text text) {
+  require_comparable(text);
+  if constexpr (utf8) {
+    ShortList<uint32_t> symbols;
+    for (const char byte : text) {
+      if (symbols.size() == 0 || !is_utf8_continuation(byte)) symbols.push_back(0);
+      symbols.end()[-1] = (symbols.end()[-1] << 8) | static_cast<uint8_t>(byte);
+    }
+    return symbols;
+  } else {
+    return text;
   }
-  return symbols;
 }
 
 template <bool utf8, bool with_swaps>
 uint64_t edit_distance(Text first, Text second) {
-  const Buffer<uint32_t> a = symbols_of<utf8>(first);
-  const Buffer<uint32_t> b = symbols_of<utf8>(second);
+  const auto a = symbols_of<utf8>(first);
+  const auto b = symbols_of<utf8>(second);
   // The costs from the first i, i - 1 and i - 2 symbols of `a` to each start of `b`.
-  std::vector<uint32_t> costs(b.size() + 1);
-  std::iota(costs.begin(), costs.end(), 0);
-  std::vector<uint32_t> previous = costs;
-  std::vector<uint32_t> earlier = costs;
+  ShortList<uint32_t> room;
+  const size_t width = b.size() + 1;
+  room.resize(3 * width);
+  uint32_t* costs = room.data();
+  uint32_t* previous = costs + width;
+  uint32_t* earlier = previous + width;
+  std::iota(costs, costs + width, 0);
   for (uint32_t i = 1; i <= a.size(); ++i) {
     std::swap(earlier, previous);
     std::swap(previous, costs);
-    costs[0] = i;
-    for (size_t j = 1; j <= b.size(); ++j) {
-      costs[j] = std::min({previous[j] + 1, costs[j - 1] + 1, previous[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
-      if (with_swaps && i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
-        costs[j] = std::min(costs[j], earlier[j - 2] + 1);
-      }
+    const auto symbol = a[i - 1];
+    uint32_t cost = costs[0] = i;
+    for (size_t j = 1; j < width; ++j) {
+      cost = std::min(cost + 1, std::min(previous[j] + 1, previous[j - 1] + (symbol == b[j - 1] ? 0 : 1)));
+      if (with_swaps && i > 1 && j > 1 && symbol == b[j - 2] && a[i - 2] == b[j - 1])
+        cost = std::min(cost, earlier[j - 2] + 1);
+      costs[j] = cost;
     }
   }
-  return costs.back();
+  return costs[b.size()];
 }
 
 template <bool utf8>
 double jaccard_index(Text first, Text second) {
-  const auto distinct = [](Text text) {
-    Buffer<uint32_t> symbols = symbols_of<utf8>(text);
-    std::ranges::sort(symbols);
-    symbols.resize(std::unique(symbols.begin(), symbols.end()) - symbols.begin());
-    return symbols;
+  const auto share = [](size_t shared, size_t all) {
+    return shared == 0 ? 0 : static_cast<double>(shared) / static_cast<double>(all);
   };
-  const Buffer<uint32_t> a = distinct(first);
-  const Buffer<uint32_t> b = distinct(second);
-  const auto shared = static_cast<double>(
-      std::ranges::count_if(a, [&](uint32_t symbol) { return std::ranges::binary_search(b, symbol); }));
-  return shared == 0 ? 0 : shared / (static_cast<double>(a.size() + b.size()) - shared);
-}
-
-/// Each run of 4 bytes, or of 3 characters, in rising order.
-template <bool utf8>
-Buffer<Text> sorted_ngrams(Text text) {
-  constexpr size_t length = utf8 ? 3 : 4;
-  Buffer<Text> grams;
-  for (size_t left = utf8 ? count_characters(text) : text.size(); left >= length; --left) {
-    grams.push_back(text.substr(0, utf8 ? character_bytes(text, length) : length));
-    text.remove_prefix(utf8 ? character_bytes(text, 1) : 1);
+  if constexpr (utf8) {
+    const auto distinct = [](Text text) {
+      ShortList<uint32_t> symbols = symbols_of<true>(text);
+      std::sort(symbols.begin(), symbols.end());
+      symbols.resize(std::unique(symbols.begin(), symbols.end()) - symbols.begin());
+      return symbols;
+    };
+    const ShortList<uint32_t> a = distinct(first);
+    const ShortList<uint32_t> b = distinct(second);
+    const size_t shared =
+        std::ranges::count_if(a, [&](uint32_t symbol) { return std::ranges::binary_search(b, symbol); });
+    return share(shared, a.size() + b.size() - shared);
+  } else {
+    const std::bitset<256> a = bytes_in(symbols_of<false>(first));
+    const std::bitset<256> b = bytes_in(symbols_of<false>(second));
+    return share((a & b).count(), (a | b).count());
   }
-  std::ranges::sort(grams);
-  return grams;
 }
 
-template <bool utf8, bool is_search>
-float compare_ngrams(Text text, Text needle) {
-  const Buffer<Text> a = sorted_ngrams<utf8>(text);
-  const Buffer<Text> b = sorted_ngrams<utf8>(needle);
-  Buffer<Text> both(b.size());
-  const size_t shared = std::set_intersection(a.begin(), a.end(), b.begin(), b.end(), both.begin()) - both.begin();
+/// Calls `visit` with each run of `length` bytes, as a number.
+template <size_t length>
+struct ByteGrams {
+  using Gram = uint32_t;
+
+  static void for_each(Text text, const auto& visit) {
+    Gram gram = 0;
+    for (size_t i = 0; i < text.size(); ++i) {
+      gram = (gram >> 8) | (Gram{static_cast<uint8_t>(text[i])} << (8 * (length - 1)));
+      if (i + 1 >= length) visit(gram);
+    }
+  }
+};
+
+struct CharacterGrams {
+  using Gram = Text;
+  static constexpr size_t length = 3;
+
+  static void for_each(Text text, const auto& visit) {
+    for (size_t left = count_characters(text); left >= length; --left) {
+      visit(text.substr(0, character_bytes(text, length)));
+      text.remove_prefix(character_bytes(text, 1));
+    }
+  }
+};
+
+template <typename Grams, bool is_search>
+float compare_grams(Text text, Text needle) {
+  using Gram = Grams::Gram;
+  ShortList<Gram> wanted;
+  Grams::for_each(needle, [&](Gram gram) { wanted.push_back(gram); });
+  std::sort(wanted.begin(), wanted.end());
+  ShortList<uint32_t> matched;  // For the first of equal grams, how many of them the text has had.
+  matched.resize(wanted.size());
+  std::ranges::fill(matched, 0);
+  size_t own = 0;
+  size_t shared = 0;
+  Grams::for_each(text, [&](Gram gram) {
+    ++own;
+    const size_t first = std::lower_bound(wanted.begin(), wanted.end(), gram) - wanted.begin();
+    if (first == wanted.size() || first + matched[first] == wanted.size() || wanted[first + matched[first]] != gram)
+      return;
+    ++matched[first];
+    ++shared;
+  });
   const auto share = [](size_t part, size_t whole) {
     return static_cast<float>(part) / static_cast<float>(std::max<size_t>(whole, 1));
   };
-  return is_search ? 1 - share(b.size() - shared, b.size())
-                   : share(a.size() + b.size() - (2 * shared), a.size() + b.size());
+  return is_search ? 1 - share(wanted.size() - shared, wanted.size())
+                   : share(own + wanted.size() - (2 * shared), own + wanted.size());
+}
+
+/// By the runs of 4 bytes, or of 3 characters.
+template <bool utf8, bool is_search>
+float compare_ngrams(Text text, Text needle) {
+  if (!utf8) return compare_grams<ByteGrams<4>, is_search>(text, needle);
+  if (is_ascii(text) && is_ascii(needle))
+    return compare_grams<ByteGrams<CharacterGrams::length>, is_search>(text, needle);
+  return compare_grams<CharacterGrams, is_search>(text, needle);
 }
 
 template <bool utf8>
@@ -113,11 +177,13 @@ void add_ngram_measures(const Family& family) {
 
 double jaro_similarity(Text first, Text second) {
   if (first.empty() || second.empty()) return 0;
-  const Buffer<uint32_t> a = symbols_of<false>(first);
-  const Buffer<uint32_t> b = symbols_of<false>(second);
+  const Text a = symbols_of<false>(first);
+  const Text b = symbols_of<false>(second);
   const size_t reach = std::max<size_t>(std::max(a.size(), b.size()) / 2, 1) - 1;
-  Buffer<uint8_t> is_taken(b.size(), 0);
-  Buffer<uint32_t> matched;
+  ShortList<uint8_t> is_taken;
+  is_taken.resize(b.size());
+  std::ranges::fill(is_taken, 0);
+  ShortList<char> matched;
   for (size_t i = 0; i < a.size(); ++i) {
     for (size_t j = i - std::min(i, reach); j < std::min(b.size(), i + reach + 1); ++j) {
       if (is_taken[j] != 0 || a[i] != b[j]) continue;
@@ -126,7 +192,7 @@ double jaro_similarity(Text first, Text second) {
       break;
     }
   }
-  if (matched.empty()) return 0;
+  if (matched.size() == 0) return 0;
   double swaps = 0;
   for (size_t j = 0, next = 0; j < b.size(); ++j) swaps += is_taken[j] != 0 && b[j] != matched[next++] ? 0.5 : 0;
   const auto count = static_cast<double>(matched.size());
@@ -150,8 +216,13 @@ uint64_t hamming_distance(Text a, Text b) noexcept {
 
 template <bool utf8>
 bool has_subsequence(Text text, Text wanted) noexcept {
+  if (!utf8) {
+    size_t found = 0;
+    for (size_t i = 0; i < text.size() && found < wanted.size(); ++i) found += text[i] == wanted[found] ? 1 : 0;
+    return found == wanted.size();
+  }
   while (!wanted.empty()) {
-    const Text next = wanted.substr(0, utf8 ? std::max<size_t>(1, character_bytes(wanted, 1)) : 1);
+    const Text next = wanted.substr(0, std::max<size_t>(1, character_bytes(wanted, 1)));
     const size_t at = text.find(next);
     if (at == Text::npos) return false;
     text.remove_prefix(at + next.size());

@@ -7,6 +7,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "columns/short_text.h"
+#include "functions/byte_set.h"
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "functions/number_types.h"
@@ -18,12 +20,8 @@ namespace {
 
 using Text = std::string_view;
 
-Text first_line(Text text) noexcept { return text.substr(0, text.find_first_of("\r\n")); }
+Text first_line(Text text) noexcept { return text.substr(0, find_first<'\r', '\n'>(text)); }
 Text before_zero(Text text) noexcept { return text.substr(0, text.find('\0')); }
-
-bool is_ascii(Text text) noexcept {
-  return std::ranges::none_of(text, [](char c) { return static_cast<uint8_t>(c) >= 0x80; });
-}
 
 void soundex(Buffer<char>& out, Text text) {
   constexpr Text digits = "01230120022455012623010202";
@@ -51,9 +49,9 @@ void overlay(Buffer<char>& out, Text text, Text piece, int64_t offset, int64_t l
   };
   const size_t kept = bytes(text, offset > 0 ? offset - 1 : std::max<int64_t>(count(text) + offset, 0));
   const Text rest = text.substr(kept);
-  out.append(text.substr(0, kept));
-  out.append(piece);
-  out.append(rest.substr(bytes(rest, length >= 0 ? length : count(piece))));
+  append_text(out, text.substr(0, kept));
+  append_text(out, piece);
+  append_text(out, rest.substr(bytes(rest, length >= 0 ? length : count(piece))));
 }
 
 template <bool utf8>
@@ -100,9 +98,7 @@ std::array<size_t, 256> byte_counts(Text text) {
   return counts;
 }
 
-uint16_t distinct_bytes(Text text) noexcept {
-  return static_cast<uint16_t>(std::ranges::count_if(byte_counts(text), [](size_t count) { return count > 0; }));
-}
+uint16_t distinct_bytes(Text text) noexcept { return static_cast<uint16_t>(bytes_in(text).count()); }
 
 double byte_entropy(Text text) noexcept {
   double entropy = 0;
@@ -117,10 +113,12 @@ constexpr std::array<std::pair<char, Text>, 5> xml_entities = {
     {{'<', "&lt;"}, {'>', "&gt;"}, {'&', "&amp;"}, {'"', "&quot;"}, {'\'', "&apos;"}}};
 
 void encode_xml(Buffer<char>& out, Text text) {
-  for (const char& c : text) {
-    const auto* entity = std::ranges::find(xml_entities, c, &std::pair<char, Text>::first);
-    out.append(entity != xml_entities.end() ? entity->second : Text(&c, 1));
+  for (size_t plain = 0; (plain = find_first<'<', '>', '&', '"', '\''>(text)) < text.size();
+       text.remove_prefix(plain + 1)) {
+    append_text(out, text.substr(0, plain));
+    append_text(out, std::ranges::find(xml_entities, text[plain], &std::pair<char, Text>::first)->second);
   }
+  append_text(out, text);
 }
 
 /// Appends what the entity at the start of `text` stands for, and returns its length; 0 if there is none.

@@ -1,6 +1,5 @@
 // Measuring, cutting and searching strings.
-#include <cctype>
-
+#include "functions/byte_set.h"
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "functions/regexp.h"
@@ -56,8 +55,12 @@ Text right(Text text, int64_t count) noexcept {
 
 template <bool from_left, bool from_right>
 Text trim(Text text, Text characters) noexcept {
-  if (from_left) text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
-  return from_right ? text.substr(0, text.find_last_not_of(characters) + 1) : text;
+  const auto goes = [characters](char byte) {
+    return std::ranges::any_of(characters, [byte](char c) { return c == byte; });
+  };
+  while (from_left && !text.empty() && goes(text.front())) text.remove_prefix(1);
+  while (from_right && !text.empty() && goes(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 template <bool from_left, bool from_right>
@@ -168,7 +171,8 @@ Binding bind_split_by_string(Call& call) {
   });
 }
 
-Binder split_into_words(bool (*is_word_byte)(char)) {
+template <typename IsWordByte>
+Binder split_into_words(IsWordByte is_word_byte) {
   return [is_word_byte](Call& call) {
     return splitting(call, 0, [is_word_byte](Text text, const auto& add) {
       for (const char* start = text.begin(); (start = std::find_if(start, text.end(), is_word_byte)) != text.end();) {
@@ -242,12 +246,12 @@ void register_substrings(FunctionRegistry& registry) {
              "['a','','b']");
   family.add("splitByString", bind_split_by_string, "As splitByChar, with any separator; an empty one gives each byte.",
              "', ', 'a, b'", "['a','b']");
-  family.add("splitByWhitespace", split_into_words([](char c) { return std::isspace(static_cast<uint8_t>(c)) == 0; }),
+  family.add("splitByWhitespace", split_into_words([](char c) { return c != ' ' && (c < '\t' || c > '\r'); }),
              "The words between white space.", "' a  b'", "['a','b']");
-  family.add("splitByNonAlpha", split_into_words(is_token_byte), "The runs of letters and digits.", "'a1, b'",
-             "['a1','b']");
-  family.add("alphaTokens", split_into_words([](char c) { return std::isalpha(static_cast<uint8_t>(c)) != 0; }),
-             "The runs of ASCII letters.", "'a1b'", "['a','b']", {"splitByAlpha"});
+  family.add("splitByNonAlpha", split_into_words([](char c) { return is_token_byte(c); }),
+             "The runs of letters and digits.", "'a1, b'", "['a1','b']");
+  family.add("alphaTokens", split_into_words([](char c) { return ascii_letters.has(c); }), "The runs of ASCII letters.",
+             "'a1b'", "['a','b']", {"splitByAlpha"});
 }
 
 }  // namespace stoa

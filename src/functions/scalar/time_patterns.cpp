@@ -1,6 +1,7 @@
 // Reading times by MySQL's and Joda's patterns, and writing them by Joda's.
-#include <cctype>
-
+#include "columns/digits.h"
+#include "columns/short_text.h"
+#include "functions/byte_set.h"
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "functions/moments.h"
@@ -112,7 +113,8 @@ class PatternReader {
     const int64_t hour = is_half_day_ ? (hour_ % 12) + (is_pm_ ? 12 : 0) : hour_ % 24;
     const int64_t local = (*day * day_seconds) + (hour * hour_seconds) + (minute_ * minute_seconds) + second_;
     const int64_t utc = offset_ ? local - *offset_ : zone_->to_utc(local);
-    return (utc * power_of_ten(scale)) + (nanosecond_ / power_of_ten(most_digits - scale));
+    return (utc * integer_powers_of_ten[scale]) +
+           (nanosecond_ / static_cast<int32_t>(integer_powers_of_ten[most_digits - scale]));
   }
 
  private:
@@ -144,7 +146,7 @@ class PatternReader {
         most_digits, piece.is_exact || (abuts_ && piece.width > 1) ? piece.width : std::max(piece.width, usual));
     int32_t value = 0;
     size_t count = 0;
-    for (; count < std::min(most, rest_.size()) && std::isdigit(static_cast<uint8_t>(rest_[count])) != 0; ++count) {
+    for (; count < std::min(most, rest_.size()) && ascii_digits.has(rest_[count]); ++count) {
       value = (value * 10) + (rest_[count] - '0');
     }
     rest_.remove_prefix(count);
@@ -276,10 +278,12 @@ Binding bind_parse(const ParseVariant& variant, Call& call) {
           .with_nullable(variant.form == "OrNull");
   const auto run = [pattern, type, variant](Arguments arguments, size_t) {
     VectorBuilder times(type);
+    const IntegerRange range = range_of(type.physical());
     for (const Text text : arguments[0].values<Text>()) {
       const std::optional<Int128> time = PatternReader(text, *type.zone()).read(pattern, type.scale());
-      if (time && range_of(type.physical()).holds(*time)) {
-        times.push(*time);
+      if (time && range.holds(*time)) {
+        variant.with_fraction ? times.push_number(static_cast<int64_t>(*time))
+                              : times.push_number(static_cast<uint32_t>(*time));
       } else if (variant.form.empty()) {
         throw Error(ErrorCode::cannot_parse_datetime, "Cannot parse {} as {} by the given format", excerpt(text),
                     type.name());
@@ -314,23 +318,34 @@ int64_t field_number(char letter, const Moment& moment) {
   // clang-format on
 }
 
+void append_field(int64_t number, size_t width, Buffer<char>& out) {
+  if (number < 0 || width > 8) return out.append(Text(fmt::format("{:0{}}", number, width)));
+  append_at_most(out, 8, [&](char* to) { return put_digits(to, number, width); });
+}
+
+void append_fraction(int64_t nanosecond, size_t width, Buffer<char>& out) {
+  const size_t digits = std::min(width, most_digits);
+  append_field(nanosecond / static_cast<int64_t>(integer_powers_of_ten[most_digits - digits]), digits, out);
+  out.resize(out.size() + width - digits, '0');
+}
+
 void write_piece(const Piece& piece, const Moment& moment, int64_t nanosecond, Buffer<char>& out) {
-  const auto name = [&](Text full) { out.append(piece.width > 3 ? full : full.substr(0, 3)); };
+  const auto name = [&](Text full) { append_text(out, piece.width > 3 ? full : full.substr(0, 3)); };
   if (piece.letter == 'M' && piece.width > 2) return name(month_names.at(moment.date().month - 1));
   // clang-format off
   switch (piece.letter) {
-    case 0: return out.append(Text(piece.text));
+    case 0: return append_text(out, piece.text);
     case 'G': return out.append(Text(piece.width > 3 ? "Anno Domini" : "AD"));
     case 'E': return name(day_names.at(weekday(moment.days()) - 1));
     case 'a': return out.append(Text(moment.second_of_day() < 12 * hour_seconds ? "AM" : "PM"));
-    case 'S': return out.append(Text(fmt::format("{:0<{}}", fmt::format("{:09}", nanosecond).substr(0, piece.width), piece.width)));
+    case 'S': return append_fraction(nanosecond, piece.width, out);
     case 'z': return out.append(Text(moment.zone->name()));
     default: break;
   }
   // clang-format on
-  const bool is_short_year = piece.width == 2 && Text("Yy").contains(piece.letter);
+  const bool is_short_year = piece.width == 2 && (piece.letter == 'Y' || piece.letter == 'y');
   const int64_t number = field_number(piece.letter, moment);
-  out.append(Text(fmt::format("{:0{}}", is_short_year ? number % 100 : number, piece.width)));
+  append_field(is_short_year ? number % 100 : number, piece.width, out);
 }
 
 Binding bind_format_by_pattern(Call& call) {

@@ -1,7 +1,9 @@
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 
+#include "columns/digits.h"
+#include "columns/short_text.h"
+#include "functions/byte_set.h"
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "stoa/base/city_hash.h"
@@ -13,21 +15,22 @@ namespace {
 
 using Text = std::string_view;
 
-bool is_letter(char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0; }
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 /// The text from `position` on; empty, at the end, if there is no such position.
 Text from(Text text, size_t position) { return text.substr(std::min(position, text.size())); }
-Text until(Text text, Text stops) { return text.substr(0, text.find_first_of(stops)); }
+
+template <char... stops>
+[[gnu::always_inline]] inline Text until(Text text) {
+  return {text.data(), find_first<stops...>(text)};
+}
 
 size_t scheme_length(Text url) {
-  if (url.empty() || !is_letter(url[0])) return 0;
-  return std::ranges::find_if(url, [](char c) { return !is_letter(c) && !is_digit(c) && !Text("+-.").contains(c); }) -
-         url.begin();
+  static constexpr ByteSet scheme_bytes = ascii_letters_and_digits | ByteSet("+-.");
+  return url.empty() || !ascii_letters.has(url[0]) ? 0 : scheme_bytes.span(url);
 }
 
 Text protocol(Text url) noexcept {
-  return url.substr(0, from(url, scheme_length(url)).starts_with(':') ? scheme_length(url) : 0);
+  const size_t length = scheme_length(url);
+  return url.substr(0, from(url, length).starts_with(':') ? length : 0);
 }
 
 /// What follows `scheme://` or `//`, or else all.
@@ -37,29 +40,36 @@ Text after_scheme(Text url) {
   return url.starts_with("//") ? url.substr(2) : url;
 }
 
-Text netloc(Text url) noexcept { return until(after_scheme(url), "/?#"); }
+Text netloc(Text url) noexcept { return until<'/', '?', '#'>(after_scheme(url)); }
 
 Text host_and_port(Text url) {
-  const Text authority = netloc(url);
-  return from(authority, authority.rfind('@') + 1);
+  for (Text rest = after_scheme(url);;) {
+    const Text piece = until<'/', '?', '#', '@'>(rest);
+    if (!rest.substr(piece.size()).starts_with('@')) return piece;
+    rest.remove_prefix(piece.size() + 1);
+  }
 }
 
-Text domain(Text url) noexcept {
-  const Text host = until(host_and_port(url), ":");
-  const bool valid =
-      host.contains('.') && !host.ends_with('.') && host.find_first_of(" \t<>%{}|\\^~[];=&") == Text::npos;
+/// The host that `address`, which may have a port, starts with; empty if that is no name with a dot in it.
+Text leading_host(Text address) {
+  static constexpr ByteSet stops(": \t<>%{}|\\^~[];=&");
+  const Text host = address.substr(0, stops.find(address));
+  const bool valid = (host.size() == address.size() || address[host.size()] == ':') &&
+                     find_first<'.'>(host) < host.size() && !host.ends_with('.');
   return valid ? host : host.substr(0, 0);
 }
+
+Text domain(Text url) noexcept { return leading_host(host_and_port(url)); }
 
 /// Also an IPv6 address in brackets, by RFC 3986.
 Text domain_or_address(Text url) noexcept {
   const Text host = host_and_port(url);
-  const size_t end = host.find(']');
-  if (!host.starts_with('[') || end == Text::npos) return domain(url);
+  const size_t end = host.starts_with('[') ? find_first<']'>(host) : host.size();
+  if (end == host.size()) return leading_host(host);
+  static constexpr ByteSet address_bytes("0123456789abcdefABCDEF:.");
   const Text address = host.substr(1, end - 1);
   const Text rest = host.substr(end + 1);
-  const bool valid =
-      (rest.empty() || rest.starts_with(':')) && address.find_first_not_of("0123456789abcdefABCDEF:.") == Text::npos;
+  const bool valid = (rest.empty() || rest.starts_with(':')) && address_bytes.span(address) == address.size();
   return valid ? address : address.substr(0, 0);
 }
 
@@ -70,8 +80,9 @@ Text domain_without_www(Text url) noexcept {
 }
 
 Text top_level_domain(Text url) noexcept {
-  const Text last = from(domain(url), domain(url).rfind('.') + 1);
-  return last.empty() || is_digit(last[0]) ? last.substr(0, 0) : last;
+  const Text host = domain(url);
+  const Text last = from(host, host.rfind('.') + 1);
+  return last.empty() || ascii_digits.has(last[0]) ? last.substr(0, 0) : last;
 }
 
 /// The host from its registered name on: the label before the last, or before `com`, `co` and the like.
@@ -80,17 +91,21 @@ Text cut_to_significant(Text url) noexcept {
   const Text host = keeps_www ? domain(url) : domain_without_www(url);
   const auto label_before = [&](size_t start) { return start < 2 ? 0 : host.rfind('.', start - 2) + 1; };
   const size_t second = label_before(host.rfind('.') + 1);
-  constexpr std::array generic = {"com", "net", "org", "co", "biz", "gov", "mil", "edu"};
-  return host.substr(std::ranges::count(generic, until(host.substr(second), ".")) > 0 ? label_before(second) : second);
+  const Text label = until<'.'>(host.substr(second));
+  const bool is_generic = label == "com" || label == "net" || label == "org" || label == "co" || label == "biz" ||
+                          label == "gov" || label == "mil" || label == "edu";
+  return host.substr(is_generic ? label_before(second) : second);
 }
 
-Text first_significant(Text url) noexcept { return until(cut_to_significant<false>(url), "."); }
+Text first_significant(Text url) noexcept { return until<'.'>(cut_to_significant<false>(url)); }
 
 uint16_t port(Text url, uint16_t otherwise) noexcept {
-  const Text digits = from(host_and_port(url), until(host_and_port(url), ":").size() + 1);
+  const Text address = host_and_port(url);
+  const Text host = leading_host(address);
+  const Text digits = from(address, host.size() + 1);
   uint16_t number = 0;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
-  return error == std::errc() && end == digits.end() && !domain(url).empty() ? number : otherwise;
+  return error == std::errc() && end == digits.end() && !host.empty() ? number : otherwise;
 }
 
 Binding bind_port(Call& call) {
@@ -103,10 +118,10 @@ Text path_full(Text url) noexcept {
   return from(url, from(url, slash).starts_with("//") ? url.find('/', slash + 2) : slash);
 }
 
-Text path(Text url) noexcept { return until(path_full(url), "?#"); }
-Text query_with_mark(Text url) { return until(from(url, url.find('?')), "#"); }
-Text fragment_with_mark(Text url) { return from(url, url.find('#')); }
-Text query_and_fragment_with_mark(Text url) { return from(url, url.find_first_of("?#")); }
+Text path(Text url) noexcept { return until<'?', '#'>(path_full(url)); }
+Text query_with_mark(Text url) { return until<'#'>(from(url, find_first<'?'>(url))); }
+Text fragment_with_mark(Text url) { return from(url, find_first<'#'>(url)); }
+Text query_and_fragment_with_mark(Text url) { return from(url, find_first<'?', '#'>(url)); }
 Text query_string(Text url) noexcept { return from(query_with_mark(url), 1); }
 Text fragment(Text url) noexcept { return from(fragment_with_mark(url), 1); }
 
@@ -116,15 +131,14 @@ Text query_and_fragment(Text url) noexcept {
 }
 
 Text www(Text url) {
-  return after_scheme(url).size() < url.size() && host_and_port(url).starts_with("www.")
-             ? host_and_port(url).substr(0, 4)
-             : url.substr(0, 0);
+  const Text address = host_and_port(url);
+  return address.starts_with("www.") && after_scheme(url).size() < url.size() ? address.substr(0, 4) : url.substr(0, 0);
 }
 Text base_name(Text text) noexcept { return text.substr(text.find_last_of("/\\") + 1); }
 
 void append_without(Buffer<char>& out, Text url, Text part) {
-  out.append(Text(url.begin(), part.begin()));
-  out.append(Text(part.end(), url.end()));
+  char* to = out.extend(url.size() - part.size());
+  put_text(put_text(to, Text(url.begin(), part.begin())), Text(part.end(), url.end()));
 }
 
 template <Text (*part)(Text)>
@@ -132,23 +146,22 @@ void cut(Buffer<char>& out, Text url) {
   append_without(out, url, part(url));
 }
 
-/// Visits each `name=value` after the `?` or `#`.
+/// Visits each `name=value` after the `?` or `#`, while that returns true.
 template <typename Visit>
 void for_each_parameter(Text url, const Visit& visit) {
   for (Text rest = query_and_fragment_with_mark(url); !rest.empty();) {
-    const Text parameter = until(rest.substr(1), "&#");
+    const Text parameter = until<'&', '#'>(rest.substr(1));
     rest.remove_prefix(1 + parameter.size());
-    const Text last = from(parameter, until(parameter, "=").rfind('?') + 1);
-    if (!last.empty()) visit(last);
+    const Text last = from(parameter, until<'='>(parameter).rfind('?') + 1);
+    if (!last.empty() && !visit(last)) return;
   }
 }
 
 Text find_parameter(Text url, Text name) {
   Text found = url.substr(0, 0);
   for_each_parameter(url, [&](Text parameter) {
-    if (found.empty() && parameter.starts_with(name) && from(parameter, name.size()).starts_with('=')) {
-      found = parameter;
-    }
+    if (from(parameter, name.size()).starts_with('=') && parameter.starts_with(name)) found = parameter;
+    return found.empty();
   });
   return found;
 }
@@ -176,50 +189,43 @@ Binding bind_cut_parameter(Call& call) {
 }
 
 template <bool names_only>
-Binding bind_parameters(Call& call) {
-  call.expect_count(1);
-  call.expect(0, call.type(0).is_string(), "a string");
-  return Kernel{.type = Type::array(TypeId::string), .run = [](Arguments arguments, size_t) {
-                  VectorBuilder arrays(Type::array(TypeId::string));
-                  for (const Text url : arguments[0].values<Text>()) {
-                    for_each_parameter(url, [&](Text parameter) {
-                      arrays.child().strings().push(names_only ? until(parameter, "=") : parameter);
-                    });
-                    arrays.end_row();
-                  }
-                  return arrays.finish();
-                }};
+void add_parameters(Text url, Buffer<Text>& parameters) {
+  for_each_parameter(url, [&](Text parameter) {
+    parameters.push_back(names_only ? until<'='>(parameter) : parameter);
+    return true;
+  });
 }
 
 template <bool path_only>
 void add_levels(Text url, Buffer<Text>& levels) {
-  constexpr Text separators = "/?#";
+  static constexpr ByteSet separators("/?#");
   const size_t scheme = scheme_length(url);
   if (scheme == 0 || !from(url, scheme).starts_with("://") || scheme + 3 == url.size()) {
     if (!path_only && !url.empty()) levels.push_back(url);
     return;
   }
-  const size_t path = std::min(url.find_first_of(separators, scheme + 3), url.size());
+  const size_t path = scheme + 3 + separators.find(url.substr(scheme + 3));
   const size_t start = path_only ? path : 0;
   if (!path_only) levels.push_back(url.substr(0, path + 1));
-  for (size_t at = path; (at = url.find_first_not_of(separators, at)) != Text::npos;) {
-    at = std::min(url.find_first_of(separators, at), url.size());
+  for (size_t at = path; (at += separators.span(url.substr(at))) < url.size();) {
+    at += separators.find(url.substr(at));
     levels.push_back(url.substr(start, at + 1 - start));
   }
 }
 
-template <bool path_only>
-Binding bind_hierarchy(Call& call) {
+/// An array of the pieces of each URL that `add` appends.
+template <void (*add)(Text, Buffer<Text>&)>
+Binding bind_url_pieces(Call& call) {
   call.expect_count(1);
   call.expect(0, call.type(0).is_string(), "a string");
   const auto run = [](Arguments arguments, size_t) {
-    Buffer<Text> levels;
+    Buffer<Text> pieces;
     Buffer<uint32_t> offsets(1, 0);
     for (const Text url : arguments[0].values<Text>()) {
-      add_levels<path_only>(url, levels);
-      offsets.push_back(array_offset(levels.size()));
+      add(url, pieces);
+      offsets.push_back(array_offset(pieces.size()));
     }
-    return Vector::array(std::move(offsets), Vector(std::move(levels), arguments[0].bytes_owner()));
+    return Vector::array(std::move(offsets), Vector(std::move(pieces), arguments[0].bytes_owner()));
   };
   return Kernel{.type = Type::array(TypeId::string), .run = run};
 }
@@ -239,24 +245,31 @@ Binding bind_url_hash(Call& call) {
 
 template <bool plus_is_space>
 void decode_component(Buffer<char>& out, Text text) {
-  for (size_t i = 0; i < text.size(); ++i) {
-    uint8_t byte = 0;
-    const bool escaped = text[i] == '%' && i + 2 < text.size() &&
-                         std::from_chars(&text[i + 1], &text[i + 2] + 1, byte, 16).ptr == &text[i + 2] + 1;
-    out.push_back(escaped ? static_cast<char>(byte) : (plus_is_space && text[i] == '+' ? ' ' : text[i]));
-    if (escaped) i += 2;
-  }
+  append_at_most(out, text.size(), [text](char* to) {
+    for (size_t i = 0; i < text.size(); ++i) {
+      const int escaped = text[i] == '%' && i + 2 < text.size() ? hex_byte_at(&text[i + 1]) : -1;
+      *to++ = escaped >= 0 ? static_cast<char>(escaped) : (plus_is_space && text[i] == '+' ? ' ' : text[i]);
+      if (escaped >= 0) i += 2;
+    }
+    return to;
+  });
 }
 
 template <bool plus_is_space>
 void encode_component(Buffer<char>& out, Text text) {
-  for (const char c : text) {
-    if (is_letter(c) || is_digit(c) || Text("-_.~").contains(c)) {
-      out.push_back(c);
-    } else {
-      out.append(plus_is_space && c == ' ' ? "+" : fmt::format("%{:02X}", static_cast<uint8_t>(c)));
+  static constexpr ByteSet unreserved = ascii_letters_and_digits | ByteSet("-_.~");
+  append_at_most(out, 3 * text.size(), [text](char* to) {
+    for (const char c : text) {
+      if (unreserved.has(c)) {
+        *to++ = c;
+      } else if (plus_is_space && c == ' ') {
+        *to++ = '+';
+      } else {
+        to = put_hex_byte(put_text(to, "%"), c);
+      }
     }
-  }
+    return to;
+  });
 }
 
 }  // namespace
@@ -285,10 +298,10 @@ void register_urls(FunctionRegistry& registry) {
   family.add("cutToFirstSignificantSubdomainWithWWW", lift<cut_to_significant<true>>("url"),
              "As cutToFirstSignificantSubdomain, but `www` may be that label.", "'http://www.com'", "www.com",
              {"cutToFirstSignificantSubdomainWithWWWRFC"});
-  family.add("URLHierarchy", bind_hierarchy<false>,
+  family.add("URLHierarchy", bind_url_pieces<add_levels<false>>,
              "The URL cut after its host and after each part of its path and query.", "'http://a.io/b/c'",
              "['http://a.io/','http://a.io/b/','http://a.io/b/c']");
-  family.add("URLPathHierarchy", bind_hierarchy<true>, "As URLHierarchy, without the scheme and host.",
+  family.add("URLPathHierarchy", bind_url_pieces<add_levels<true>>, "As URLHierarchy, without the scheme and host.",
              "'http://a.io/b/c'", "['/b/','/b/c']");
   registry.add({.name = "URLHash",
                 .doc = "`URLHash(url[, n])`: cityHash64 of the URL, or of element `n` from 0 of its URLHierarchy, "
@@ -305,10 +318,10 @@ void register_urls(FunctionRegistry& registry) {
   family.add("basename", lift<base_name>("path"), "What follows the last slash or backslash.", "'a/b.txt'", "b.txt");
   family.add("extractURLParameter", lift<parameter_value>("url", "name"),
              "The value of the first parameter with this name, not decoded.", with_x, "1");
-  family.add("extractURLParameters", bind_parameters<false>, "Each `name=value` of a URL.", "'/?x=1&y=2'",
-             "['x=1','y=2']");
-  family.add("extractURLParameterNames", bind_parameters<true>, "The names of a URL's parameters.", "'/?x=1&y=2'",
-             "['x','y']");
+  family.add("extractURLParameters", bind_url_pieces<add_parameters<false>>, "Each `name=value` of a URL.",
+             "'/?x=1&y=2'", "['x=1','y=2']");
+  family.add("extractURLParameterNames", bind_url_pieces<add_parameters<true>>, "The names of a URL's parameters.",
+             "'/?x=1&y=2'", "['x','y']");
   family.add("cutWWW", lift<cut<www>>("url"), "The URL without `www.` in front of its host.", "'http://www.a.io/b'",
              "http://a.io/b");
   family.add("cutQueryString", lift<cut<query_with_mark>>("url"), "The URL without its query string.", "'/a?x=1#top'",
