@@ -21,12 +21,22 @@ inline constexpr auto integer_powers_of_ten = [] {
 
 inline constexpr uint32_t least_of_nine_digits = 100'000'000;
 
+/// Requires: `number` is below 100.
+[[gnu::always_inline]] inline char* put_digit_pair(char* to, uint32_t number) {
+  static constexpr auto pairs = [] {
+    std::array<std::array<char, 2>, 100> all{};
+    for (int i = 0; i < 100; ++i) all[i] = {static_cast<char>('0' + (i / 10)), static_cast<char>('0' + (i % 10))};
+    return all;
+  }();
+  store(to, pairs[number]);
+  return to + 2;
+}
+
 /// With zeros in front, up to `width` digits. Requires: `number` has at most 8 digits, and `width` is 1 to 8.
 [[gnu::always_inline]] inline char* put_digits(char* to, uint32_t number, unsigned width) {
-  if (width == 2 && number < 100) {
-    store(to, static_cast<uint16_t>(0x3030 | (number / 10) | (number % 10 << 8)));
-    return to + 2;
-  }
+  // The fields of dates and times, whose ends are then known before their digits are.
+  if (width == 2 && number < 100) return put_digit_pair(to, number);
+  if (width == 4 && number < 10'000) return put_digit_pair(put_digit_pair(to, number / 100), number % 100);
   // Each step splits all lanes of the word at once, dividing by a multiplication, until a byte holds one digit.
   const uint64_t fours = (number / 10'000) | (uint64_t{number % 10'000} << 32);
   const uint64_t hundreds = ((fours * 10'486) >> 20) & 0x7F'0000'007F;
@@ -64,9 +74,14 @@ template <typename T>
 inline constexpr std::string_view small_hex_digits = "0123456789abcdef";
 inline constexpr std::string_view capital_hex_digits = "0123456789ABCDEF";
 
-inline char* put_hex_byte(char* to, uint8_t byte, std::string_view digits = capital_hex_digits) {
-  to[0] = digits[byte >> 4];
-  to[1] = digits[byte & 15];
+template <const std::string_view& digits = capital_hex_digits>
+char* put_hex_byte(char* to, uint8_t byte) {
+  static constexpr auto pairs = [] {
+    std::array<std::array<char, 2>, 256> all{};
+    for (size_t i = 0; i < all.size(); ++i) all[i] = {digits[i / 16], digits[i % 16]};
+    return all;
+  }();
+  store(to, pairs[byte]);
   return to + 2;
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <bit>
 #include <cstring>
 #include <string_view>
 
+#include "stoa/base/bytes.h"
 #include "stoa/columns/vector.h"
 
 // Making strings where most are so short that a call, or a check for room, costs more than their bytes.
@@ -28,6 +30,19 @@ namespace stoa {
     to[size / 2] = text[size / 2];
   }
   return to + size;
+}
+
+/// `a < b`.
+[[nodiscard]] inline bool text_is_less(std::string_view a, std::string_view b) {
+  const size_t common = std::min(a.size(), b.size());
+  if (common < sizeof(uint64_t) || common > 32) return a < b;
+  for (size_t next = 0; next < common; next += sizeof(uint64_t)) {
+    const size_t at = std::min(next, common - sizeof(uint64_t));
+    const auto x = load<uint64_t>(a.data() + at);
+    const auto y = load<uint64_t>(b.data() + at);
+    if (x != y) return std::byteswap(x) < std::byteswap(y);
+  }
+  return a.size() < b.size();
 }
 
 /// Requires: `text` is not a part of `out`.

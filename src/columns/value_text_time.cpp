@@ -3,6 +3,7 @@
 #include <array>
 
 #include "columns/digits.h"
+#include "stoa/base/bytes.h"
 #include "stoa/base/text.h"
 
 namespace stoa {
@@ -24,26 +25,19 @@ bool take_fraction(std::string_view& rest, int32_t& nanosecond) {
   return count > 0;
 }
 
-/// The usual spellings, from 2025-12-31 to 2025-12-31T23:59:59.999Z, in straight-line code.
-[[gnu::flatten]] bool read_usual(std::string_view text, WrittenTime& time) {
-  if ((text.size() != 10 && text.size() < 19) || text[4] != '-' || text[7] != '-') return false;
-  unsigned highest_digit = 0;
-  const auto pair = [&](size_t at) {
-    const unsigned tens = text[at] - '0';
-    const unsigned ones = text[at + 1] - '0';
-    highest_digit = std::max(highest_digit, std::max(tens, ones));
-    return static_cast<int32_t>((tens * 10) + ones);
-  };
-  time.date = {.year = (pair(0) * 100) + pair(2), .month = pair(5), .day = pair(8)};
-  if (text.size() == 10) return highest_digit <= 9;
-  time.hour = pair(11);
-  time.minute = pair(14);
-  time.second = pair(17);
-  if (highest_digit > 9 || (text[10] != ' ' && text[10] != 'T') || text[13] != ':' || text[16] != ':') return false;
-  text.remove_prefix(19);
-  if (text.starts_with('.') && !take_fraction(text = text.substr(1), time.nanosecond)) return false;
-  if (text == "Z") time.offset = 0;
-  return text.empty() || text == "Z";
+/// Three numbers of two digits with `separator` between them, such as 23:59:59, read as one word.
+template <char separator>
+bool read_three_pairs(const char* text, int32_t& first, int32_t& second, int32_t& third) {
+  constexpr uint64_t at_separators = 0x0000'0100'0001'0000;
+  constexpr uint64_t at_digits = 0x0101'0001'0100'0101;
+  const uint64_t values = load<uint64_t>(text) ^ (('0' * at_digits) | (separator * at_separators));
+  const uint64_t pairs = (10 * values) + (values >> 8);
+  first = static_cast<uint8_t>(pairs);
+  second = static_cast<uint8_t>(pairs >> 24);
+  third = static_cast<uint8_t>(pairs >> 48);
+  // The sum sets the top bit of a digit above 9, and of a separator above 0.
+  const uint64_t excess = values + ((0x7F - 9) * at_digits) + (0x7F * at_separators);
+  return ((values | excess) & 0x8080'8080'8080'8080) == 0;
 }
 
 class TimeReader {
@@ -178,8 +172,23 @@ class TimeReader {
 
 }  // namespace
 
+bool read_usual_time(std::string_view text, WrittenTime& time) {
+  if ((text.size() != 10 && text.size() < 19) || !is_decimal_digit(text[0]) || !is_decimal_digit(text[1]) ||
+      !read_three_pairs<'-'>(&text[2], time.date.year, time.date.month, time.date.day)) {
+    return false;
+  }
+  time.date.year += (1000 * (text[0] - '0')) + (100 * (text[1] - '0'));
+  if (text.size() == 10) return true;
+  if ((text[10] != ' ' && text[10] != 'T') || !read_three_pairs<':'>(&text[11], time.hour, time.minute, time.second))
+    return false;
+  text.remove_prefix(19);
+  if (text.starts_with('.') && !take_fraction(text = text.substr(1), time.nanosecond)) return false;
+  if (text == "Z") time.offset = 0;
+  return text.empty() || text == "Z";
+}
+
 ParseStatus read_written_time(std::string_view text, TimeInput form, bool refuse_ambiguous, WrittenTime& time) {
-  if (!read_usual(text, time)) {
+  if (!read_usual_time(text, time)) {
     time = {};
     TimeReader reader(text, form, time);
     if (!reader.read()) return ParseStatus::malformed;

@@ -30,6 +30,10 @@ struct WrittenTime {
   }
 };
 
+/// Reads only the usual spellings, from 2025-12-31 to 2025-12-31T23:59:59.999Z, and does not ask if the time exists.
+/// Requires: `time` is as it was constructed.
+[[nodiscard]] bool read_usual_time(std::string_view text, WrittenTime& time);
+
 /// Reads the spellings that `form` allows, but no Unix time.
 [[nodiscard]] ParseStatus read_written_time(std::string_view text, TimeInput form, bool refuse_ambiguous,
                                             WrittenTime& time);

@@ -83,8 +83,9 @@ char* put_time(char* to, int64_t ticks, unsigned scale, const TimeZone& zone, Ti
   constexpr int64_t first = int64_t{days_from_civil({.year = 0})} * seconds_per_day;
   constexpr int64_t last = (int64_t{days_from_civil({.year = 10000})} * seconds_per_day) - 1;
   const int64_t local = std::clamp(iso ? utc : zone.to_local(utc), first, last);
-  const auto second = static_cast<uint32_t>(floor_mod<int64_t>(local, seconds_per_day));
-  to = put_date(to, floor_div<int64_t>(local, seconds_per_day));
+  const auto since_first = static_cast<uint64_t>(local - first);
+  const auto second = static_cast<uint32_t>(since_first % seconds_per_day);
+  to = put_date(to, static_cast<int64_t>(since_first / seconds_per_day) + (first / seconds_per_day));
   *to++ = iso ? 'T' : ' ';
   to = put_digits(to, second / 3600, 2);
   to = put_digits(put(to, ":"), second / 60 % 60, 2);
@@ -98,7 +99,7 @@ char* put_uuid(char* to, UInt128 uuid) {
 #pragma GCC unroll 16
   for (size_t i = 0; i < bytes.size(); ++i) {
     if (i >= 4 && i <= 10 && i % 2 == 0) *to++ = '-';
-    to = put_hex_byte(to, bytes[i], small_hex_digits);
+    to = put_hex_byte<small_hex_digits>(to, bytes[i]);
   }
   return to;
 }

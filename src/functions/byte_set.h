@@ -5,9 +5,11 @@
 #include <array>
 #include <bit>
 #include <bitset>
+#include <concepts>
 #include <cstdint>
 #include <string_view>
 
+#include "functions/text_search.h"
 #include "stoa/base/bytes.h"
 
 namespace stoa {
@@ -48,16 +50,26 @@ inline constexpr ByteSet ascii_letters("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmn
 inline constexpr ByteSet ascii_letters_and_digits = ascii_letters | ascii_digits;
 
 /// The place of the first of a few `bytes` in `text`, or else its size.
-template <char... bytes>
-[[nodiscard, gnu::always_inline]] inline size_t find_first(std::string_view text) {
-  size_t at = 0;
-  for (; at + sizeof(__m128i) <= text.size(); at += sizeof(__m128i)) {
+[[nodiscard, gnu::always_inline]] inline size_t find_first(std::string_view text, std::same_as<char> auto... bytes) {
+  if (text.size() < sizeof(__m128i)) {
+    size_t at = 0;
+    while (at < text.size() && ((text[at] != bytes) && ...)) ++at;
+    return at;
+  }
+  for (size_t next = 0; next < text.size(); next += sizeof(__m128i)) {
+    const size_t at = std::min(next, text.size() - sizeof(__m128i));
     const auto lanes = load<__m128i>(text.data() + at);
     const unsigned hits = _mm_movemask_epi8((_mm_cmpeq_epi8(lanes, _mm_set1_epi8(bytes)) | ...));
     if (hits != 0) return at + std::countr_zero(hits);
   }
-  while (at < text.size() && ((text[at] != bytes) && ...)) ++at;
-  return at;
+  return text.size();
+}
+
+/// As find_text(), without a call for a needle of one byte.
+[[nodiscard, gnu::always_inline]] inline size_t find_needle(std::string_view text, std::string_view needle) {
+  if (needle.size() != 1) return find_text(text, needle);
+  const size_t at = find_first(text, needle[0]);
+  return at < text.size() ? at : std::string_view::npos;
 }
 
 [[nodiscard]] inline std::bitset<256> bytes_in(std::string_view text) {
@@ -67,9 +79,14 @@ template <char... bytes>
 }
 
 [[nodiscard]] inline bool is_ascii(std::string_view text) noexcept {
-  uint8_t bits = 0;
-  for (const uint8_t byte : text) bits |= byte;
-  return bits < 0x80;
+  uint64_t bits = 0;
+  if (text.size() < sizeof(bits)) {
+    for (const uint8_t byte : text) bits |= byte;
+  } else {
+    bits = load<uint64_t>(text.end() - sizeof(bits));
+    for (size_t at = 0; at + sizeof(bits) < text.size(); at += sizeof(bits)) bits |= load<uint64_t>(text.data() + at);
+  }
+  return (bits & 0x8080'8080'8080'8080) == 0;
 }
 
 }  // namespace stoa

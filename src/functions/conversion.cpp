@@ -1,5 +1,6 @@
 #include "functions/conversion.h"
 
+#include "columns/short_text.h"
 #include "functions/kernel_function.h"
 #include "functions/lift.h"
 #include "functions/scalar/choose.h"
@@ -24,14 +25,15 @@ Vector strip_padding(Arguments arguments, size_t rows) {
 Kernel padding(const Type& to) {
   const auto run = [size = to.fixed_size()](Arguments arguments, size_t rows) {
     const std::span<const std::string_view> texts = arguments[0].values<std::string_view>();
-    return build_strings(rows, [&](Buffer<char>& out, size_t row) {
+    Buffer<char> bytes(rows * size, '\0');
+    for (size_t row = 0; row < rows; ++row) {
       if (texts[row].size() > size) {
         throw Error(ErrorCode::too_large_string_size, "A string of {} bytes is too long for FixedString({})",
                     texts[row].size(), size);
       }
-      out.append(texts[row]);
-      out.resize(out.size() + size - texts[row].size(), '\0');
-    });
+      put_text(&bytes[row * size], texts[row]);
+    }
+    return cut_into_strings(std::move(bytes), size);
   };
   return {.type = to, .run = run, .can_fail = true};
 }

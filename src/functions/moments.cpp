@@ -39,12 +39,14 @@ class MomentMapper {
     const bool steady = clock_.is_date() || (offset && first.utc > -farthest_second && last.utc < farthest_second);
     // The second limit makes the division below exact.
     const bool suits_table = steady && 2 * steps <= std::ssize(values) && steps * step * step < Int128{1} << 63;
+    const bool fit_date_time = !clock_.is_date() && first.utc >= 0 && last.utc <= UINT32_MAX;
     // Arithmetic beats a table, unless ticks must first become seconds or the table may give a constant.
-    if (function_.by_time_of_day && !clock_.is_date() && first.utc >= 0 && last.utc <= UINT32_MAX &&
-        !(suits_table && (clock_.ticks() > 1 || steps == 1))) {
+    if (function_.by_time_of_day && fit_date_time && !(suits_table && (clock_.ticks() > 1 || steps == 1))) {
       const Vector instants = whole_seconds<T>(times);
       return function_.by_time_of_day(instants, seconds_of_day(instants, clock_.zone(), offset));
     }
+    if (!steady && function_.step_seconds == day_seconds && !function_.reads_offset && fit_date_time)
+      return map_local_dates(whole_seconds<T>(times));
     if (!suits_table) return map_each(values);
 
     Buffer<Result> table(static_cast<size_t>(steps));
@@ -65,6 +67,14 @@ class MomentMapper {
   [[nodiscard]] Vector whole_seconds(const Vector& times) const {
     if (clock_.ticks() == 1) return cast_numbers(times, Physical::u32);
     return map_rows<T>(times, [ticks = clock_.ticks()](T time) { return static_cast<uint32_t>(time / ticks); });
+  }
+
+  /// Where the zone changes its offset, dates still suit a table.
+  [[nodiscard]] Vector map_local_dates(const Vector& instants) const {
+    const Vector days = map_rows<uint32_t>(
+        instants, [&zone = clock_.zone()](uint32_t utc) { return floor_div(zone.to_local(utc), day_seconds); });
+    const Clock of_dates(TypeId::date32, clock_.zone());
+    return MomentMapper(of_dates, function_).template map<int64_t>(days);
   }
 
   [[nodiscard]] Result at(int64_t value) const {

@@ -66,6 +66,9 @@ struct MomentFunction {
   bool rises = false;
   std::function<int64_t(const Moment&)> period;
 
+  /// Whether, with a step of a day, the result depends on more than the local date.
+  bool reads_offset = false;
+
   /// Optional: the same results for a whole vector of the instants that a DateTime can hold, given them and their
   /// seconds of the local day, both flat UInt32.
   std::function<Vector(const Vector& instants, const Vector& seconds_of_day)> by_time_of_day;

@@ -35,7 +35,7 @@ class TextReader {
 
   Vector operator()(Arguments arguments, size_t rows) const {
     const std::span<const std::string_view> texts = arguments[0].values<std::string_view>();
-    if (type_.nullable() && type_.is_number()) return numbers_or_nulls(texts);
+    if (type_.nullable() && is_number(type_.physical()) && !type_.is_enum()) return numbers_or_nulls(texts);
     VectorBuilder values(type_);
     for (size_t row = 0; row < rows; ++row) {
       const ParseStatus status = parser_.parse(texts[row], values);

@@ -1,4 +1,6 @@
 // Aggregates that keep the lowest or the last few values.
+#include <ranges>
+
 #include "columns/short_text.h"
 #include "functions/aggregate/binding.h"
 #include "functions/aggregate/keys.h"
@@ -17,35 +19,42 @@ struct Candidates {
     std::string value;
   };
 
-  /// A heap with the highest key on top, or a ring that starts at `oldest`.
   std::vector<Entry> entries;
+
+  /// The places of the entries, as a heap with the highest key on top, or as a ring that starts at `oldest`.
+  std::vector<size_t> places;
   size_t oldest = 0;
   size_t limit = 0;
 
   void add(std::string_view key, std::string_view value) {
     if (entries.size() < limit) {
       entries.push_back({.key = std::string(key), .value = std::string(value)});
-      if (lowest) std::ranges::push_heap(entries, {}, &Entry::key);
+      places.push_back(entries.size() - 1);
+      if (lowest) std::ranges::push_heap(places, by_key());
     } else if (!lowest) {
       assign(entries[oldest].value, value);
       if (++oldest == entries.size()) oldest = 0;
-    } else if (key < entries[0].key) {
-      std::ranges::pop_heap(entries, {}, &Entry::key);
-      assign(entries.back().key, key);
-      assign(entries.back().value, value);
-      std::ranges::push_heap(entries, {}, &Entry::key);
+    } else if (text_is_less(key, entries[places[0]].key)) {
+      std::ranges::pop_heap(places, by_key());
+      assign(entries[places.back()].key, key);
+      assign(entries[places.back()].value, value);
+      std::ranges::push_heap(places, by_key());
     }
   }
 
   void merge(Candidates& later) {
-    for (const Entry& entry : later.put_in_order()) add(entry.key, entry.value);
+    for (const Entry& entry : later.in_order()) add(entry.key, entry.value);
   }
 
-  /// Nothing may be added afterwards.
-  const std::vector<Entry>& put_in_order() {
-    if (lowest) std::ranges::sort(entries, {}, &Entry::key);
-    std::ranges::rotate(entries, entries.begin() + std::exchange(oldest, 0));
-    return entries;
+  /// A range of the entries. Nothing may be added afterwards.
+  auto in_order() {
+    if (lowest) std::ranges::sort(places, by_key());
+    std::ranges::rotate(places, places.begin() + std::exchange(oldest, 0));
+    return std::views::transform(places, [this](size_t place) -> const Entry& { return entries[place]; });
+  }
+
+  [[nodiscard]] auto by_key() const {
+    return [this](size_t a, size_t b) { return text_is_less(entries[a].key, entries[b].key); };
   }
 
   static void assign(std::string& kept, std::string_view text) {
@@ -85,7 +94,7 @@ class BoundedArray final : public VersionedAggregate<Boxed<Candidates<lowest>>> 
     StringBuilder values;
     for (size_t i = 0; i < count; ++i) {
       Boxed<Candidates<lowest>>& kept = this->at(states[i]);
-      for (const auto& entry : kept->put_in_order()) values.push(entry.value);
+      for (const auto& entry : kept->in_order()) values.push(entry.value);
       offsets.push_back(array_offset(values.size()));
     }
     return Vector::array(std::move(offsets), unpack_values(element_, values.finish()));
@@ -94,7 +103,7 @@ class BoundedArray final : public VersionedAggregate<Boxed<Candidates<lowest>>> 
  private:
   void write(Boxed<Candidates<lowest>>& kept, ByteWriter& out) const override {
     out.put_varint(kept->entries.size());
-    for (const auto& entry : kept->put_in_order()) {
+    for (const auto& entry : kept->in_order()) {
       if (lowest) out.put_string(entry.key);
       out.put_string(entry.value);
     }

@@ -1,3 +1,4 @@
+#include "columns/short_text.h"
 #include "functions/aggregate/binding.h"
 #include "functions/aggregate/combinators.h"
 #include "functions/aggregate/extremes.h"
@@ -136,7 +137,7 @@ struct ByText {
   static Vector keys_of(const Vector& keys) {
     return order_strings(keys, greatest ? Unordered::first : Unordered::last);
   }
-  static bool is_better(Key a, Key b) { return beats<greatest>(a, b); }
+  static bool is_better(Key a, Key b) { return greatest ? text_is_less(b, a) : text_is_less(a, b); }
   [[nodiscard]] Key key() const { return text.text(); }
   void set_key(Key key) { text.set_text(key); }
   void release() noexcept {

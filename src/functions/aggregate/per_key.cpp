@@ -1,9 +1,10 @@
 #include "functions/aggregate/per_key.h"
 
-#include <map>
 #include <numeric>
 
+#include "columns/short_text.h"
 #include "functions/aggregate/keys.h"
+#include "functions/aggregate/numbered_strings.h"
 #include "functions/aggregate/stored.h"
 #include "functions/call.h"
 #include "stoa/columns/builder.h"
@@ -33,21 +34,27 @@ class OwnedStates {
 
 /// The keys of one group, and their states.
 struct KeyTable {
-  struct Entry {
-    uint32_t slot = 0;
+  NumberedStrings keys;
+  std::vector<OwnedStates> states;  ///< For each function, with a slot for each key.
 
-    /// While a batch is being added, its place among the entries that the batch touches.
-    uint32_t touched_as = 0;
-  };
+  /// For each slot, while a batch is being added, its place among those that the batch touches.
+  Buffer<uint32_t> touched_as;
 
-  std::map<std::string, Entry, std::less<>> entries;
-  std::vector<OwnedStates> states;  ///< For each function.
+  /// The slots in the order of their keys, after sort_slots().
+  Buffer<uint32_t> order;
 
-  Entry& entry_of(std::string_view key) {
-    const auto found = entries.lower_bound(key);
-    if (found != entries.end() && found->first == key) return found->second;
-    for (OwnedStates& owned : states) owned.resize(entries.size() + 1);
-    return entries.emplace_hint(found, key, Entry{.slot = array_offset(entries.size())})->second;
+  uint32_t slot_of(std::string_view key) {
+    return keys.number_of(key, [this] {
+      const size_t count = array_offset(keys.size() + 1);
+      for (OwnedStates& owned : states) owned.resize(count);
+      touched_as.resize(count, 0);
+    });
+  }
+
+  void sort_slots() {
+    order.resize(keys.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, [this](uint32_t a, uint32_t b) { return text_is_less(keys[a], keys[b]); });
   }
 };
 
@@ -86,9 +93,9 @@ class PerKey final : public AggregateFunction {
       const KeyTable* table = pointer_in(states[i]);
       if (table == nullptr) return;
       out.put(state_version);
-      out.put_varint(table->entries.size());
-      for (size_t place = arrays.offsets()[i]; const auto& [key, entry] : table->entries) {
-        out.put_string(key);
+      out.put_varint(table->keys.size());
+      for (size_t place = arrays.offsets()[i]; const uint32_t slot : table->order) {
+        out.put_string(table->keys[slot]);
         for (const Vector& saved : arrays.elements().children())
           out.put_string(saved.values<std::string_view>()[place]);
         ++place;
@@ -120,8 +127,8 @@ class PerKey final : public AggregateFunction {
       KeyTable*& later = pointer_in(from[i]);
       if (table == nullptr) std::swap(table, later);
       if (later == nullptr) continue;
-      Buffer<uint32_t> slots(later->entries.size());
-      for (const auto& [key, entry] : later->entries) slots[entry.slot] = table->entry_of(key).slot;
+      Buffer<uint32_t> slots(later->keys.size());
+      for (size_t slot = 0; slot < slots.size(); ++slot) slots[slot] = table->slot_of(later->keys[slot]);
       for (size_t f = 0; f < functions_.size(); ++f) {
         functions_[f]->merge(table->states[f].from(0), slots, later->states[f].from(0));
       }
@@ -145,9 +152,10 @@ class PerKey final : public AggregateFunction {
     Buffer<uint32_t> places;  // Of each group's slots in the result.
     for (size_t i = 0; i < count; ++i) {
       const uint32_t first = offsets.back();
-      if (const KeyTable* table = pointer_in(states[i])) {
-        places.resize(array_offset(first + table->entries.size()));
-        for (uint32_t next = first; const auto& [key, entry] : table->entries) places[first + entry.slot] = next++;
+      if (KeyTable* table = pointer_in(states[i])) {
+        table->sort_slots();
+        places.resize(array_offset(first + table->keys.size()));
+        for (uint32_t next = first; const uint32_t slot : table->order) places[first + slot] = next++;
       }
       offsets.push_back(static_cast<uint32_t>(places.size()));
     }
@@ -168,23 +176,24 @@ class PerKey final : public AggregateFunction {
   template <typename Fill>
   void update(States states, std::span<const uint32_t> groups, std::span<const std::string_view> keys,
               const Fill& fill) const {
-    std::vector<std::pair<KeyTable*, const KeyTable::Entry*>> touched;
+    std::vector<std::pair<KeyTable*, uint32_t>> touched;
     Buffer<uint32_t> places(groups.size());
     for (size_t row = 0; row < groups.size(); ++row) {
       KeyTable& table = table_of(states[groups[row]]);
-      KeyTable::Entry& entry = table.entry_of(keys[row]);
-      if (entry.touched_as >= touched.size() || touched[entry.touched_as].second != &entry) {
-        entry.touched_as = static_cast<uint32_t>(touched.size());
-        touched.emplace_back(&table, &entry);
+      const std::pair entry(&table, table.slot_of(keys[row]));
+      uint32_t& place = table.touched_as[entry.second];
+      if (place >= touched.size() || touched[place] != entry) {
+        place = static_cast<uint32_t>(touched.size());
+        touched.push_back(entry);
       }
-      places[row] = entry.touched_as;
+      places[row] = place;
     }
     for (size_t f = 0; f < functions_.size(); ++f) {
       OwnedStates aside(*functions_[f], touched.size());
       fill(f, aside.from(0), places);
       for (size_t i = 0; i < touched.size(); ++i) {
-        const auto [table, entry] = touched[i];
-        functions_[f]->merge(table->states[f].from(0), {&entry->slot, 1}, aside.from(i));
+        const auto [table, slot] = touched[i];
+        functions_[f]->merge(table->states[f].from(0), {&slot, 1}, aside.from(i));
       }
     }
   }

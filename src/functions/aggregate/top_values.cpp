@@ -3,10 +3,10 @@
 
 #include "functions/aggregate/binding.h"
 #include "functions/aggregate/combinators.h"
+#include "functions/aggregate/numbered_strings.h"
 #include "functions/aggregate/state.h"
 #include "functions/vector_tools.h"
 #include "stoa/columns/builder.h"
-#include "stoa/columns/string_table.h"
 
 namespace stoa {
 namespace {
@@ -29,8 +29,7 @@ class Counters {
   void merge(const Counters& later) {
     capacity_ = std::max(capacity_, later.capacity_);
     for (size_t i = 0; later.floor_ > 0 && i < counters_.size(); ++i) {
-      const std::string_view value = values_.strings()[i];
-      if (later.values_.find(value, hash_bytes(value))) continue;
+      if (later.values_.contains(values_[i])) continue;
       counters_[i].count += later.floor_;
       counters_[i].error += later.floor_;
     }
@@ -82,28 +81,14 @@ class Counters {
 
   [[nodiscard]] std::vector<Entry> entries() const {
     std::vector<Entry> all(counters_.size());
-    for (size_t i = 0; i < all.size(); ++i) all[i] = {values_.strings()[i], counters_[i]};
+    for (size_t i = 0; i < all.size(); ++i) all[i] = {values_[i], counters_[i]};
     return all;
   }
 
   Counter& counter_of(std::string_view value) {
-    const uint64_t hash = hash_bytes(value);
-    if (const std::optional<uint32_t> known = values_.find(value, hash)) return counters_[*known];
-    values_.reserve(1);
-    counters_.reserve(counters_.size() + 1);
-    values_.insert(value, hash, [this](std::string_view text) { return copy_of(text); });
-    counters_.push_back({.count = floor_, .error = floor_});
-    return counters_.back();
-  }
-
-  std::string_view copy_of(std::string_view text) {
-    if (blocks_.empty() || blocks_.back().size() + text.size() > blocks_.back().capacity()) {
-      const size_t before = blocks_.empty() ? 32 : blocks_.back().capacity();
-      blocks_.emplace_back().reserve(std::max(2 * before, text.size()));
-    }
-    const char* start = blocks_.back().end();
-    blocks_.back().append(text);
-    return {start, text.size()};
+    const uint32_t number = values_.number_of(value, [this] { counters_.reserve(counters_.size() + 1); });
+    if (number == counters_.size()) counters_.push_back({.count = floor_, .error = floor_});
+    return counters_[number];
   }
 
   void evict() {
@@ -117,10 +102,9 @@ class Counters {
     *this = std::move(kept);
   }
 
-  StringTable values_;
-  std::vector<Buffer<char>> blocks_;  ///< The bytes of the values, which never move.
-  Buffer<Counter> counters_;          ///< For each value.
-  uint64_t floor_ = 0;                ///< The most that a value without a counter may have had.
+  NumberedStrings values_;
+  Buffer<Counter> counters_;  ///< For each value.
+  uint64_t floor_ = 0;        ///< The most that a value without a counter may have had.
   size_t capacity_ = 0;
 };
 

@@ -65,6 +65,22 @@ Vector take_or_default(const Vector& values, Buffer<uint32_t> places, const Type
   return Vector::coded(Vector(std::move(places)), Dictionary::of(all, false, 0));
 }
 
+/// Numbers in a short array are all compared at once, into the padding, so that no branch depends on them.
+template <typename T>
+uint32_t find_place(const T* values, Places own, T wanted) {
+  if constexpr (std::is_integral_v<T> && sizeof(T) <= sizeof(uint32_t)) {
+    if (constexpr uint32_t lanes = buffer_padding / sizeof(uint32_t); own.size() <= lanes) {
+      const T* first = values + own.begin;
+      uint32_t least = lanes;
+#pragma GCC unroll 1
+      for (uint32_t i = 0; i < lanes; ++i) least = std::min(least, first[i] == wanted ? i : uint32_t{lanes});
+      return least < own.size() ? own.begin + least : nowhere;
+    }
+  }
+  const T* found = std::find(values + own.begin, values + own.end, wanted);
+  return found == values + own.end ? nowhere : static_cast<uint32_t>(found - values);
+}
+
 /// For each row, the place of the first of its `elements` that equals its needle. NULL equals NULL.
 Buffer<uint32_t> find_places(const Type& type, const Vector& arrays, Vector elements, const Vector& needles) {
   const size_t rows = needles.size();
@@ -87,8 +103,7 @@ Buffer<uint32_t> find_places(const Type& type, const Vector& arrays, Vector elem
     const Rows<T> keys(wanted);
     const ArrayRows bounds(arrays);
     for (size_t row = 0; row < rows; ++row) {
-      const T* found = std::find(values + bounds[row].begin, values + bounds[row].end, keys[row]);
-      places[row] = found == values + bounds[row].end ? nowhere : static_cast<uint32_t>(found - values);
+      places[row] = find_place(values, bounds[row], keys[row]);
     }
   });
   return places;

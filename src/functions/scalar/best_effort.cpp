@@ -1,4 +1,6 @@
 // Times from text in whatever order people write their parts. Files are read more strictly, by TextParser.
+#include "columns/digits.h"
+#include "columns/value_text_time.h"
 #include "functions/family.h"
 #include "functions/moments.h"
 #include "functions/number_types.h"
@@ -17,6 +19,10 @@ class LooseTimeReader {
 
   /// In units of 10^-scale seconds; nothing for other text. A date without a year is the latest up to `today`.
   std::optional<Int128> read(const TimeZone& zone, int32_t today, unsigned scale) {
+    if (WrittenTime usual;
+        rest_.size() <= longest_usual && read_usual_time(rest_, usual) && usual.exists() && usual.date.year != 0) {
+      return in_ticks(usual.utc_seconds(zone), usual.nanosecond, scale);
+    }
     if (const std::optional<Int128> time = unix_time()) return *time / power_of_ten(9 - scale);
     while (!rest_.empty()) {
       if (!(digits() > 0 ? read_digits() : read_other())) return std::nullopt;
@@ -34,11 +40,17 @@ class LooseTimeReader {
         second_.value_or(0) > 60 || clock > day_seconds)
       return std::nullopt;
     const int64_t local = (days_from_civil(date) * day_seconds) + clock;
-    return (Int128{offset_ ? local - *offset_ : zone.to_utc(local)} * power_of_ten(scale)) +
-           (nanosecond_ / static_cast<int32_t>(power_of_ten(9 - scale)));
+    return in_ticks(offset_ ? local - *offset_ : zone.to_utc(local), nanosecond_, scale);
   }
 
  private:
+  static constexpr size_t longest_usual = Text("2025-12-31T23:59:59.123456789Z").size();
+
+  static Int128 in_ticks(int64_t seconds, int32_t nanosecond, unsigned scale) {
+    return (seconds * integer_powers_of_ten[scale]) +
+           (nanosecond / static_cast<int32_t>(integer_powers_of_ten[9 - scale]));
+  }
+
   [[nodiscard]] size_t digits() const {
     return std::ranges::find_if(rest_, [](char c) { return c < '0' || c > '9'; }) - rest_.begin();
   }

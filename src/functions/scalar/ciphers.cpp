@@ -78,8 +78,9 @@ class Cipher {
   bool start(Text key, Text iv) {
     constexpr std::array<uint8_t, EVP_MAX_IV_LENGTH> zeros{};
     const int direction = encrypts_ ? 1 : 0;
-    return EVP_CipherInit_ex(context_.get(), cipher_, nullptr, nullptr, nullptr, direction) == 1 &&
-           (!has_tag_ || control(EVP_CTRL_AEAD_SET_IVLEN, static_cast<int>(iv.size()), nullptr)) &&
+    // Setting the cipher looks it up, which costs more than a short text does.
+    has_cipher_ = has_cipher_ || EVP_CipherInit_ex(context_.get(), cipher_, nullptr, nullptr, nullptr, direction) == 1;
+    return has_cipher_ && (!has_tag_ || control(EVP_CTRL_AEAD_SET_IVLEN, static_cast<int>(iv.size()), nullptr)) &&
            EVP_CipherInit_ex(context_.get(), nullptr, nullptr, unsigned_bytes(key),
                              iv.empty() ? zeros.data() : unsigned_bytes(iv), direction) == 1;
   }
@@ -87,6 +88,7 @@ class Cipher {
   const EVP_CIPHER* cipher_;
   bool encrypts_;
   bool has_tag_;
+  bool has_cipher_ = false;
   std::unique_ptr<EVP_CIPHER_CTX, decltype(&EVP_CIPHER_CTX_free)> context_{EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free};
 };
 

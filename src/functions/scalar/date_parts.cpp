@@ -95,8 +95,9 @@ Binding bind_week(Call& call) {
 
 Binding bind_offset(Call& call) {
   call.expect_count(1);
-  return moment_kernel(Clock::of(call, 0, 1), TypeId::int32,
-                       {.compute = [](const Moment& m) { return m.local - m.utc; }, .step_seconds = day_seconds});
+  return moment_kernel(
+      Clock::of(call, 0, 1), TypeId::int32,
+      {.compute = [](const Moment& m) { return m.local - m.utc; }, .step_seconds = day_seconds, .reads_offset = true});
 }
 
 Binding bind_zone_of(Call& call) {

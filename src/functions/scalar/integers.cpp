@@ -73,7 +73,16 @@ Binding bind_decimal_overflow(Call& call) {
   call.expect_count(1, 2);
   call.expect(0, call.type(0).is_decimal(), "a Decimal");
   const int64_t precision = call.size() == 2 ? call.constant_integer(1) : call.type(0).precision();
-  return call.call("greater", {call.call("countDigits", {call.argument(0)}), make_constant(precision, TypeId::int64)});
+  const auto run = [precision](Arguments arguments, size_t rows) {
+    return visit_integer(arguments[0].physical(), [&]<typename T>() {
+      if (precision < 1 || precision > std::numeric_limits<T>::digits10)
+        return constant_number<uint8_t>(precision < 1, rows);
+      return map_rows<T>(arguments[0], [bound = static_cast<T>(power_of_ten(precision))](T value) {
+        return value >= bound || value <= -bound;
+      });
+    });
+  };
+  return Kernel{.type = TypeId::uint8, .run = run, .input_count = 1};
 }
 
 /// The mean of the arguments that are not NULL, in their common type.
@@ -118,16 +127,20 @@ Binding bind_round_to_exp2(Call& call) {
   return call.cast(power, call.argument(0)->type);
 }
 
-uint16_t round_duration(double seconds) noexcept {
-  constexpr std::array<uint16_t, 16> steps = {0,   1,   10,   30,   60,   120,  180,   240,
-                                              300, 600, 1200, 1800, 3600, 7200, 18000, 36000};
-  return *(std::upper_bound(steps.begin() + 1, steps.end(), seconds) - 1);
+/// The highest of some rising steps that `x` is not below, or else the first. Without branches, so that it vectorizes.
+template <int32_t first, int32_t... steps>
+int32_t step_reached(double x) {
+  double reached = first;
+  ((reached = x < steps ? reached : steps), ...);
+  return static_cast<int32_t>(reached);
 }
 
-uint8_t round_age(double years) noexcept {
-  constexpr std::array<uint8_t, 5> steps = {18, 25, 35, 45, 55};
-  if (years < steps[0]) return years < 1 ? 0 : steps[0] - 1;
-  return *(std::upper_bound(steps.begin(), steps.end(), years) - 1);
+[[gnu::flatten]] uint16_t round_duration(double seconds) noexcept {
+  return step_reached<0, 1, 10, 30, 60, 120, 180, 240, 300, 600, 1200, 1800, 3600, 7200, 18000, 36000>(seconds);
+}
+
+[[gnu::flatten]] uint8_t round_age(double years) noexcept {
+  return years < 1 ? 0 : step_reached<17, 18, 25, 35, 45, 55>(years);
 }
 
 Binding bind_round_down(Call& call) {

@@ -59,9 +59,10 @@ class JsonResults : public VectorBuilder {
     return printer_.str();
   }
 
-  void push_packed(const ElementPacker& packer, Element element) {
+  /// `out` is this or one of its children.
+  void push_packed(const ElementPacker& packer, Element element, VectorBuilder& out) {
     packed_.clear();
-    packer.pack(element, Reach::whole, packed_) ? unpack_value(packed_, *this) : push_default();
+    packer.pack(element, Reach::whole, packed_) ? unpack_value(packed_, out) : out.push_default();
   }
 
  private:
@@ -110,47 +111,95 @@ Binder path_function(const char* type, void (*write)(const Extracted&, JsonResul
   };
 }
 
-/// Adds `element` if it is a number that the type T, of 64 bits, takes as it is or without its fraction.
+/// Adds `element` if it is a number that T takes as it is or without its fraction.
 template <typename T>
-bool push_json_number(Element element, JsonResults& out) {
-  T number = 0;
-  if (element.get(number) != simdjson::SUCCESS) {
-    double real = 0;
-    if (element.get(real) != simdjson::SUCCESS || real >= 0x1p53 || real <= (std::is_signed_v<T> ? -0x1p53 : 0))
-      return false;
-    number = static_cast<T>(real);
+bool push_json_number(Element element, JsonResults& /*results*/, VectorBuilder& out) {
+  const auto push = [&out](auto number) {
+    if constexpr (std::is_integral_v<T>) {
+      if (!std::in_range<T>(number)) return false;
+    }
+    out.push_number(static_cast<T>(number));
+    return true;
+  };
+  if constexpr (std::is_integral_v<T>) {
+    if (element.type() == JsonKind::INT64) return push(element.get_int64().value_unsafe());
+    if (element.type() == JsonKind::UINT64) return push(element.get_uint64().value_unsafe());
   }
-  out.push_number(number);
-  return true;
+  double real = 0;
+  if (element.get(real) != simdjson::SUCCESS) return false;
+  if constexpr (std::is_integral_v<T>) {
+    return std::abs(real) < 0x1p53 && push(static_cast<int64_t>(real));
+  } else {
+    return push(real);
+  }
 }
 
-bool push_json_text(Element element, JsonResults& out) {
+bool push_json_text(Element element, JsonResults& results, VectorBuilder& out) {
   if (element.is_null()) return false;
-  out.strings().push(element.is_string() ? element.get_string().value_unsafe() : out.minified(element));
+  out.strings().push(element.is_string() ? element.get_string().value_unsafe() : results.minified(element));
   return true;
 }
 
-/// For the commonest types, what adds the usual elements without packing them first, and returns false for others.
-auto shortcut_for(const Type& type) -> bool (*)(Element, JsonResults&) {
-  if (type.id() == TypeId::int64) return push_json_number<int64_t>;
-  if (type.id() == TypeId::uint64) return push_json_number<uint64_t>;
-  if (type.id() == TypeId::float64) return push_json_number<double>;
-  return type.id() == TypeId::string ? push_json_text : nullptr;
+/// Reads elements as one type: the usual ones of the common types directly, and all others by way of an ElementPacker.
+class ElementReader {
+ public:
+  ElementReader(const Type& type, const TimeZone& zone)
+      : packer_(type, {.zone = &zone}, ElementPacker::Misfits::use_default), shortcut_(shortcut_for(type)) {
+    if (type.id() == TypeId::array) items_ = std::make_shared<ElementReader>(type.element(), zone);
+  }
+
+  /// `out` is `results` or one of its children.
+  void read(Element element, JsonResults& results, VectorBuilder& out) const {
+    if (items_ && element.is_array()) {
+      for (const Element item : simdjson::dom::array(element)) items_->read(item, results, out.child());
+      out.end_row();
+    } else if (shortcut_ == nullptr || !shortcut_(element, results, out)) {
+      results.push_packed(packer_, element, out);
+    }
+  }
+
+ private:
+  /// Returns false, and adds nothing, for an unusual element.
+  using Shortcut = bool (*)(Element, JsonResults&, VectorBuilder&);
+
+  static Shortcut shortcut_for(const Type& type) {
+    if (type.id() == TypeId::string) return push_json_text;
+    if (!type.is_float() && (!type.is_integer() || type.id() == TypeId::boolean)) return nullptr;
+    return visit_number(type.physical(), []<typename T>() -> Shortcut {
+      if constexpr (sizeof(T) <= sizeof(uint64_t)) return push_json_number<T>;
+      return nullptr;
+    });
+  }
+
+  ElementPacker packer_;
+  Shortcut shortcut_;
+  std::shared_ptr<const ElementReader> items_;  ///< For an array.
+};
+
+Binding extract_as(Call& call, size_t count, const Type& type) {
+  return follow_path(call, count, type,
+                     [reader = ElementReader(type, call.session_zone())](const Extracted& target, JsonResults& out) {
+                       reader.read(*target.element, out, out);
+                     });
 }
 
-Binding extract_as(Call& call, size_t count, const Type& type, const Type& read_as) {
-  const ElementPacker packer(read_as, {.zone = &call.session_zone()}, ElementPacker::Misfits::use_default);
-  return follow_path(call, count, type,
-                     [packer, shortcut = shortcut_for(type)](const Extracted& target, JsonResults& out) {
-                       if (shortcut == nullptr || !shortcut(*target.element, out))
-                         out.push_packed(packer, *target.element);
-                     });
+/// Adds an array with a tuple for each member of an object: its key, and what `write(value, VectorBuilder&)` adds.
+template <typename WriteValue>
+void write_pairs(Element object, JsonResults& out, const WriteValue& write) {
+  if (!object.is_object()) return out.end_row();
+  VectorBuilder& pairs = out.child();
+  for (const auto [key, value] : simdjson::dom::object(object)) {
+    pairs.child(0).strings().push(key);
+    write(value, pairs.child(1));
+    pairs.end_row();
+  }
+  out.end_row();
 }
 
 Binder extract_function(TypeId type) {
   return [=](Call& call) {
     call.expect_count(1, SIZE_MAX);
-    return extract_as(call, call.size(), type, type);
+    return extract_as(call, call.size(), type);
   };
 }
 
@@ -161,13 +210,16 @@ Type last_argument_type(const Call& call) {
 
 Binding bind_extract(Call& call) {
   const Type type = last_argument_type(call);
-  return extract_as(call, call.size() - 1, type, type);
+  return extract_as(call, call.size() - 1, type);
 }
 
 Binding bind_keys_and_values(Call& call) {
   const Type value = last_argument_type(call);
-  return extract_as(call, call.size() - 1, Type::array(Type::tuple({TypeId::string, value})),
-                    Type::map(TypeId::string, value));
+  return follow_path(call, call.size() - 1, Type::array(Type::tuple({TypeId::string, value})),
+                     [reader = ElementReader(value, call.session_zone())](const Extracted& target, JsonResults& out) {
+                       write_pairs(*target.element, out,
+                                   [&](Element member, VectorBuilder& values) { reader.read(member, out, values); });
+                     });
 }
 
 void write_true(const Extracted& /*target*/, JsonResults& out) { out.push_number<uint8_t>(1); }
@@ -198,18 +250,16 @@ void write_raw_elements(const Extracted& target, JsonResults& out) {
   out.end_row();
 }
 
-template <bool with_values>
-void write_members(const Extracted& target, JsonResults& out) {
+void write_keys(const Extracted& target, JsonResults& out) {
   if (target.element->is_object()) {
-    for (const auto [key, value] : simdjson::dom::object(*target.element)) {
-      VectorBuilder& members = out.child();
-      (with_values ? members.child(0) : members).strings().push(key);
-      if (!with_values) continue;
-      members.child(1).strings().push(out.minified(value));
-      members.end_row();
-    }
+    for (const auto member : simdjson::dom::object(*target.element)) out.child().strings().push(member.key);
   }
   out.end_row();
+}
+
+void write_raw_members(const Extracted& target, JsonResults& out) {
+  write_pairs(*target.element, out,
+              [&](Element member, VectorBuilder& values) { values.strings().push(out.minified(member)); });
 }
 
 /// A path of SQL/JSON: `$`, then steps such as `.key`, `["key"]`, `[2]` and `[*]`.
@@ -336,9 +386,8 @@ void register_json_extraction(FunctionRegistry& registry) {
   add("JSONExtractRaw", path_function("String", write_raw), "the value as JSON.", ", 'a'", "[1,-2.5]");
   add("JSONExtractArrayRaw", path_function("Array(String)", write_raw_elements), "each element of an array as JSON.",
       ", 'a'", "['1','-2.5']");
-  add("JSONExtractKeys", path_function("Array(String)", write_members<false>), "the keys of an object.", "",
-      "['a','b']");
-  add("JSONExtractKeysAndValuesRaw", path_function("Array(Tuple(String, String))", write_members<true>),
+  add("JSONExtractKeys", path_function("Array(String)", write_keys), "the keys of an object.", "", "['a','b']");
+  add("JSONExtractKeysAndValuesRaw", path_function("Array(Tuple(String, String))", write_raw_members),
       "each key of an object, with its value as JSON.", "", R"([('a','[1,-2.5]'),('b','"x"')])");
   add("JSONExtract", bind_extract, "the value as the type that the last argument names.", ", 'a', 'Array(Float32)'",
       "[1,-2.5]");

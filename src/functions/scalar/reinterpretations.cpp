@@ -104,7 +104,7 @@ struct Address {
 
 std::optional<Address> parse_address(std::string_view text) {
   std::array<char, INET6_ADDRSTRLEN> terminated{};
-  if (text.size() >= terminated.size() || find_first<'\0'>(text) < text.size()) return std::nullopt;
+  if (text.size() >= terminated.size() || find_first(text, '\0') < text.size()) return std::nullopt;
   put_text(terminated.data(), text);
   if (uint32_t v4 = 0; inet_pton(AF_INET, terminated.data(), &v4) == 1) {
     return Address{.bits = (UInt128{0xFFFF} << 32) | std::byteswap(v4), .is_v4 = true};
@@ -116,6 +116,7 @@ std::optional<Address> parse_address(std::string_view text) {
 
 template <bool v4>
 bool is_address(std::string_view text) {
+  if (v4 == (find_first(text, ':') < text.size())) return false;
   const std::optional<Address> address = parse_address(text);
   return address && address->is_v4 == v4;
 }

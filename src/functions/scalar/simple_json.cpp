@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "columns/short_text.h"
+#include "functions/byte_set.h"
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "stoa/functions/registry.h"
@@ -16,7 +17,9 @@ using Text = std::string_view;
 
 /// The text after the first `"name":`, or nothing.
 std::optional<Text> after_name(Text json, Text name) {
-  for (size_t at = json.find(name, 1); at != Text::npos; at = json.find(name, at + 1)) {
+  for (size_t at = 1, skipped = 0; at <= json.size() && (skipped = find_needle(json.substr(at), name)) != Text::npos;
+       ++at) {
+    at += skipped;
     if (json[at - 1] == '"' && json.substr(at + name.size()).starts_with("\":")) {
       return json.substr(at + name.size() + 2);
     }

@@ -1,4 +1,5 @@
 // Functions that make new strings out of others.
+#include <fmt/format.h>
 #include <utf8proc.h>
 
 #include <charconv>
@@ -204,7 +205,10 @@ void require_repeats(int64_t count) {
 
 void repeat(Buffer<char>& out, Text text, int64_t count) {
   require_repeats(count);
-  for (int64_t i = 0; i < count; ++i) append_text(out, text);
+  if (count <= 0) return;
+  char* to = out.extend(text.size() * count);
+  if (text.size() == 1) return void(std::fill_n(to, count, text[0]));
+  for (int64_t i = 0; i < count; ++i) to = put_text(to, text);
 }
 
 void spaces(Buffer<char>& out, int64_t count) { repeat(out, " ", count); }
@@ -216,11 +220,13 @@ void pad(Buffer<char>& out, Text text, int64_t length, Text filler) {
   const auto first = [](Text any, size_t units) { return any.substr(0, utf8 ? character_bytes(any, units) : units); };
   const auto wanted = static_cast<size_t>(std::max<int64_t>(length, 0));
   if (count(filler) == 0) filler = " ";
+  const Text kept = first(text, wanted);
+  const size_t missing = wanted - std::min(wanted, count(text));
   const size_t step = count(filler);
-  if (!on_left) append_text(out, first(text, wanted));
-  for (size_t have = count(text); have < wanted; have += step)
-    append_text(out, wanted - have > step ? filler : first(filler, wanted - have));
-  if (on_left) append_text(out, first(text, wanted));
+  if (!on_left) append_text(out, kept);
+  repeat(out, filler, static_cast<int64_t>(step == 1 ? missing : missing / step));
+  if (step > 1 && missing % step != 0) append_text(out, first(filler, missing % step));
+  if (on_left) append_text(out, kept);
 }
 
 template <bool on_left, bool utf8>
@@ -231,7 +237,7 @@ Binding bind_pad(Call& call) {
 
 template <bool all>
 void replace(Buffer<char>& out, Text text, Text needle, Text replacement) {
-  for (size_t at = 0; !needle.empty() && (at = find_text(text, needle)) != Text::npos;) {
+  for (size_t at = 0; !needle.empty() && (at = find_needle(text, needle)) != Text::npos;) {
     append_text(out, text.substr(0, at));
     append_text(out, replacement);
     text.remove_prefix(at + needle.size());
@@ -346,12 +352,22 @@ template <int options>
 void normalize(Buffer<char>& out, Text text) {
   if (is_ascii(text))
     return (options & UTF8PROC_CASEFOLD) != 0 ? change_case<false>(out, text) : append_text(out, text);
-  uint8_t* normal = nullptr;
-  const ptrdiff_t size = utf8proc_map(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &normal,
-                                      static_cast<utf8proc_option_t>(options | UTF8PROC_STABLE));
-  const std::unique_ptr<uint8_t, decltype(&std::free)> owner(normal, std::free);
+  // The two steps of utf8proc_map(), which would decompose twice and allocate each time.
+  constexpr auto flags = static_cast<utf8proc_option_t>(options | UTF8PROC_STABLE);
+  fmt::basic_memory_buffer<int32_t, 256> codes;
+  const auto decompose = [&] {
+    // The last place is for the zero that ends the result.
+    return utf8proc_decompose(unsigned_bytes(text), std::ssize(text), codes.data(),
+                              static_cast<ptrdiff_t>(codes.capacity()) - 1, flags);
+  };
+  ptrdiff_t count = decompose();
+  if (std::cmp_greater_equal(count, codes.capacity())) {
+    codes.reserve(count + 1);
+    count = decompose();
+  }
+  const ptrdiff_t size = count < 0 ? count : utf8proc_reencode(codes.data(), count, flags);
   if (size < 0) throw Error(ErrorCode::bad_arguments, "Cannot normalize text that is not UTF-8");
-  out.append(Text(reinterpret_cast<const char*>(normal), size));
+  append_text(out, Text(reinterpret_cast<const char*>(codes.data()), size));
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include <iconv.h>
 #include <utf8proc.h>
 
-#include <cctype>
 #include <charconv>
 #include <cmath>
 
@@ -20,25 +19,27 @@ namespace {
 
 using Text = std::string_view;
 
-Text first_line(Text text) noexcept { return text.substr(0, find_first<'\r', '\n'>(text)); }
+Text first_line(Text text) noexcept { return text.substr(0, find_first(text, '\r', '\n')); }
 Text before_zero(Text text) noexcept { return text.substr(0, text.find('\0')); }
 
 void soundex(Buffer<char>& out, Text text) {
   constexpr Text digits = "01230120022455012623010202";
   constexpr size_t length = 4;
-  const size_t start = out.size();
+  char* code = out.extend(length);
+  std::fill_n(code, length, '0');
+  size_t size = 0;
   char previous = 0;
-  for (const uint8_t c : text) {
-    if (c >= 0x80 || std::isalpha(c) == 0 || out.size() == start + length) continue;
-    const char digit = digits[std::toupper(c) - 'A'];
-    if (out.size() == start) {
-      out.push_back(static_cast<char>(std::toupper(c)));
+  for (size_t i = 0; i < text.size() && size < length; ++i) {
+    if (!ascii_letters.has(text[i])) continue;
+    const auto capital = static_cast<char>(text[i] & ~0x20);
+    const char digit = digits[capital - 'A'];
+    if (size == 0) {
+      code[size++] = capital;
     } else if (digit != '0' && digit != previous) {
-      out.push_back(digit);
+      code[size++] = digit;
     }
     previous = digit;
   }
-  out.resize(start + length, '0');
 }
 
 template <bool utf8>
@@ -113,7 +114,7 @@ constexpr std::array<std::pair<char, Text>, 5> xml_entities = {
     {{'<', "&lt;"}, {'>', "&gt;"}, {'&', "&amp;"}, {'"', "&quot;"}, {'\'', "&apos;"}}};
 
 void encode_xml(Buffer<char>& out, Text text) {
-  for (size_t plain = 0; (plain = find_first<'<', '>', '&', '"', '\''>(text)) < text.size();
+  for (size_t plain = 0; (plain = find_first(text, '<', '>', '&', '"', '\'')) < text.size();
        text.remove_prefix(plain + 1)) {
     append_text(out, text.substr(0, plain));
     append_text(out, std::ranges::find(xml_entities, text[plain], &std::pair<char, Text>::first)->second);
@@ -124,7 +125,7 @@ void encode_xml(Buffer<char>& out, Text text) {
 /// Appends what the entity at the start of `text` stands for, and returns its length; 0 if there is none.
 size_t decode_entity(Buffer<char>& out, Text text) {
   for (const auto& [character, entity] : xml_entities) {
-    if (!text.starts_with(entity)) continue;
+    if (text.size() < entity.size() || text[1] != entity[1] || !text.starts_with(entity)) continue;
     out.push_back(character);
     return entity.size();
   }
@@ -139,11 +140,13 @@ size_t decode_entity(Buffer<char>& out, Text text) {
 }
 
 void decode_xml(Buffer<char>& out, Text text) {
-  while (!text.empty()) {
-    const size_t decoded = text[0] == '&' ? decode_entity(out, text) : 0;
-    if (decoded == 0) out.push_back(text[0]);
-    text.remove_prefix(std::max<size_t>(decoded, 1));
+  for (size_t plain = 0; (plain = find_first(text, '&')) < text.size();) {
+    append_text(out, text.substr(0, plain));
+    const size_t decoded = decode_entity(out, text.substr(plain));
+    if (decoded == 0) out.push_back('&');
+    text.remove_prefix(plain + std::max<size_t>(decoded, 1));
   }
+  append_text(out, text);
 }
 
 using Converter = std::unique_ptr<void, decltype(&iconv_close)>;

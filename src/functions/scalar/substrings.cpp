@@ -14,14 +14,20 @@ using Text = std::string_view;
 /// How strings are counted: in bytes, or with `utf8` in characters.
 template <bool utf8>
 struct Units {
-  static size_t count(Text text) { return utf8 ? count_characters(text) : text.size(); }
+  static size_t count(Text text) { return utf8 && !is_ascii(text) ? count_characters(text) : text.size(); }
   static size_t bytes(Text text, size_t units) {
-    return utf8 ? character_bytes(text, units) : std::min(units, text.size());
+    const size_t least = std::min(units, text.size());
+    // The byte after must not continue the last character.
+    return utf8 && !is_ascii(text.substr(0, least + 1)) ? character_bytes(text, units) : least;
   }
 };
 
 template <bool utf8>
 Text substring(Text text, int64_t offset, int64_t length) noexcept {
+  if (offset > 0 && length >= 0) {
+    text.remove_prefix(Units<utf8>::bytes(text, offset - 1));
+    return text.substr(0, Units<utf8>::bytes(text, length));
+  }
   const Int128 size = Units<utf8>::count(text);
   Int128 begin = offset > 0 ? offset - 1 : size + offset;
   // As in ClickHouse, what lies before the start counts towards the length only while characters are bytes.
@@ -69,11 +75,18 @@ Binding bind_trim(Call& call) {
   return lift<trim<from_left, from_right>>("text", "characters")(call);
 }
 
+/// The next one is seldom far enough for find_text() to pay off.
+size_t find_separator(Text text, Text separator) {
+  return separator.size() == 1 ? find_needle(text, separator) : text.find(separator);
+}
+
 Text substring_index(Text text, Text delimiter, int64_t count) noexcept {
   size_t at = count > 0 ? -delimiter.size() : text.size();
   for (int64_t left = count; left != 0 && !delimiter.empty(); left += count > 0 ? -1 : 1) {
-    at = count > 0 ? text.find(delimiter, at + delimiter.size()) : text.substr(0, at).rfind(delimiter);
-    if (at == Text::npos) return text;
+    const size_t from = count > 0 ? at + delimiter.size() : 0;
+    const size_t found = count > 0 ? find_separator(text.substr(from), delimiter) : text.substr(0, at).rfind(delimiter);
+    if (found == Text::npos) return text;
+    at = from + found;
   }
   if (count == 0 || delimiter.empty()) return text.substr(0, 0);
   return count > 0 ? text.substr(0, at) : text.substr(at + delimiter.size());
@@ -84,7 +97,7 @@ uint64_t position(Text text, Text needle, uint64_t start) noexcept {
   const size_t skipped = std::max<uint64_t>(start, 1) - 1;
   if (skipped > 0 && skipped > Units<utf8>::count(text)) return 0;
   const size_t from = Units<utf8>::bytes(text, skipped);
-  const size_t at = find_text(text.substr(from), needle);
+  const size_t at = find_needle(text.substr(from), needle);
   return at == Text::npos ? 0 : 1 + Units<utf8>::count(text.substr(0, from + at));
 }
 
@@ -92,7 +105,7 @@ template <bool utf8>
 uint64_t count_substrings(Text text, Text needle, uint64_t start) noexcept {
   text.remove_prefix(Units<utf8>::bytes(text, std::max<uint64_t>(start, 1) - 1));
   uint64_t count = 0;
-  for (size_t at = 0; !needle.empty() && (at = find_text(text, needle)) != Text::npos; ++count) {
+  for (size_t at = 0; !needle.empty() && (at = find_needle(text, needle)) != Text::npos; ++count) {
     text.remove_prefix(at + needle.size());
   }
   return count;
@@ -166,7 +179,7 @@ Binding bind_split_by_string(Call& call) {
     for (size_t i = 0; separator.empty() && i < text.size(); ++i) add(text.substr(i, 1));
     for (size_t at = 0; !separator.empty() && at != Text::npos;
          text.remove_prefix(at == Text::npos ? 0 : at + separator.size())) {
-      add(text.substr(0, at = text.find(separator)));
+      add(text.substr(0, at = find_separator(text, separator)));
     }
   });
 }
@@ -183,7 +196,7 @@ Binder split_into_words(IsWordByte is_word_byte) {
   };
 }
 
-uint64_t character_count(Text text) noexcept { return count_characters(text); }
+uint64_t character_count(Text text) noexcept { return Units<true>::count(text); }
 int32_t first_byte(Text text) noexcept { return text.empty() ? 0 : static_cast<uint8_t>(text[0]); }
 
 template <bool utf8>

@@ -20,7 +20,7 @@ Text from(Text text, size_t position) { return text.substr(std::min(position, te
 
 template <char... stops>
 [[gnu::always_inline]] inline Text until(Text text) {
-  return {text.data(), find_first<stops...>(text)};
+  return {text.data(), find_first(text, stops...)};
 }
 
 size_t scheme_length(Text url) {
@@ -55,7 +55,7 @@ Text leading_host(Text address) {
   static constexpr ByteSet stops(": \t<>%{}|\\^~[];=&");
   const Text host = address.substr(0, stops.find(address));
   const bool valid = (host.size() == address.size() || address[host.size()] == ':') &&
-                     find_first<'.'>(host) < host.size() && !host.ends_with('.');
+                     find_first(host, '.') < host.size() && !host.ends_with('.');
   return valid ? host : host.substr(0, 0);
 }
 
@@ -64,7 +64,7 @@ Text domain(Text url) noexcept { return leading_host(host_and_port(url)); }
 /// Also an IPv6 address in brackets, by RFC 3986.
 Text domain_or_address(Text url) noexcept {
   const Text host = host_and_port(url);
-  const size_t end = host.starts_with('[') ? find_first<']'>(host) : host.size();
+  const size_t end = host.starts_with('[') ? find_first(host, ']') : host.size();
   if (end == host.size()) return leading_host(host);
   static constexpr ByteSet address_bytes("0123456789abcdefABCDEF:.");
   const Text address = host.substr(1, end - 1);
@@ -119,9 +119,9 @@ Text path_full(Text url) noexcept {
 }
 
 Text path(Text url) noexcept { return until<'?', '#'>(path_full(url)); }
-Text query_with_mark(Text url) { return until<'#'>(from(url, find_first<'?'>(url))); }
-Text fragment_with_mark(Text url) { return from(url, find_first<'#'>(url)); }
-Text query_and_fragment_with_mark(Text url) { return from(url, find_first<'?', '#'>(url)); }
+Text query_with_mark(Text url) { return until<'#'>(from(url, find_first(url, '?'))); }
+Text fragment_with_mark(Text url) { return from(url, find_first(url, '#')); }
+Text query_and_fragment_with_mark(Text url) { return from(url, find_first(url, '?', '#')); }
 Text query_string(Text url) noexcept { return from(query_with_mark(url), 1); }
 Text fragment(Text url) noexcept { return from(fragment_with_mark(url), 1); }
 
