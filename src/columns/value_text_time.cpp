@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "columns/digits.h"
+#include "stoa/base/bytes.h"
 #include "stoa/base/text.h"
 
 namespace stoa {
@@ -13,20 +15,29 @@ constexpr std::array<std::string_view, 12> month_names = {"january",   "february
 constexpr std::array<std::string_view, 7> day_names = {"monday", "tuesday",  "wednesday", "thursday",
                                                        "friday", "saturday", "sunday"};
 
-/// The usual spelling, 2025-12-31 with or without 23:59:59, in straight-line code.
-bool read_usual(std::string_view text, WrittenTime& time) {
-  if ((text.size() != 10 && text.size() != 19) || text[4] != '-' || text[7] != '-') return false;
-  bool digits = true;
-  const auto pair = [&](size_t at) {
-    digits &= is_decimal_digit(text[at]) && is_decimal_digit(text[at + 1]);
-    return ((text[at] - '0') * 10) + (text[at + 1] - '0');
-  };
-  time.date = {.year = (pair(0) * 100) + pair(2), .month = pair(5), .day = pair(8)};
-  if (text.size() == 10) return digits;
-  time.hour = pair(11);
-  time.minute = pair(14);
-  time.second = pair(17);
-  return digits && (text[10] == ' ' || text[10] == 'T') && text[13] == ':' && text[16] == ':';
+/// Takes the digits of a fraction of a second off `rest`; false if there are none.
+bool take_fraction(std::string_view& rest, int32_t& nanosecond) {
+  size_t count = 0;
+  for (; count < rest.size() && is_decimal_digit(rest[count]); ++count) {
+    if (count < 9) nanosecond += (rest[count] - '0') * static_cast<int32_t>(integer_powers_of_ten[8 - count]);
+  }
+  rest.remove_prefix(count);
+  return count > 0;
+}
+
+/// Three numbers of two digits with `separator` between them, such as 23:59:59, read as one word.
+template <char separator>
+bool read_three_pairs(const char* text, int32_t& first, int32_t& second, int32_t& third) {
+  constexpr uint64_t at_separators = 0x0000'0100'0001'0000;
+  constexpr uint64_t at_digits = 0x0101'0001'0100'0101;
+  const uint64_t values = load<uint64_t>(text) ^ (('0' * at_digits) | (separator * at_separators));
+  const uint64_t pairs = (10 * values) + (values >> 8);
+  first = static_cast<uint8_t>(pairs);
+  second = static_cast<uint8_t>(pairs >> 24);
+  third = static_cast<uint8_t>(pairs >> 48);
+  // The sum sets the top bit of a digit above 9, and of a separator above 0.
+  const uint64_t excess = values + ((0x7F - 9) * at_digits) + (0x7F * at_separators);
+  return ((values | excess) & 0x8080'8080'8080'8080) == 0;
 }
 
 class TimeReader {
@@ -46,14 +57,19 @@ class TimeReader {
   [[nodiscard]] size_t digits() const { return std::ranges::find_if_not(rest_, is_decimal_digit) - rest_.begin(); }
 
   bool take(std::string_view choices) {
-    if (rest_.empty() || !choices.contains(rest_[0])) return false;
+    if (rest_.empty() || std::ranges::none_of(choices, [&](char choice) { return choice == rest_[0]; })) return false;
     rest_.remove_prefix(1);
     return true;
   }
 
-  void skip(std::string_view choices) { rest_.remove_prefix(std::min(rest_.find_first_not_of(choices), rest_.size())); }
+  void skip(std::string_view choices) {
+    while (take(choices)) {
+    }
+  }
 
+  /// `word` is in small letters.
   bool take_word(std::string_view word) {
+    if (rest_.empty() || (rest_[0] | 0x20) != word[0]) return false;
     if (!equals_ignoring_case(rest_.substr(0, word.size()), word)) return false;
     rest_.remove_prefix(word.size());
     return true;
@@ -61,9 +77,11 @@ class TimeReader {
 
   /// Reads up to `most` digits, and fails if there are none.
   bool number(size_t most, int32_t& value) {
-    const size_t count = std::min(most, digits());
-    value = 0;
-    for (const char c : rest_.substr(0, count)) value = (value * 10) + (c - '0');
+    const std::string_view field = rest_.substr(0, most);
+    size_t count = 0;
+    int32_t sum = 0;
+    for (; count < field.size() && is_decimal_digit(field[count]); ++count) sum = (sum * 10) + (field[count] - '0');
+    value = sum;
     rest_.remove_prefix(count);
     return count != 0;
   }
@@ -93,7 +111,7 @@ class TimeReader {
 
   bool year_last() {
     CivilDate& date = time_->date;
-    if (name(day_names) != 0) skip(", ");
+    if (digits() == 0 && name(day_names) != 0) skip(", ");
     const bool day_first = number(2, date.day);
     if (day_first && !take("-/. ")) return false;
     const bool numeric = digits() != 0;
@@ -122,12 +140,7 @@ class TimeReader {
       if (take(":") && !number(2, time_->minute)) return false;
       if (take(":") && !number(2, time_->second)) return false;
     }
-    if (take(".,")) {
-      const auto kept = static_cast<unsigned>(std::min<size_t>(digits(), 9));
-      if (!number(kept, time_->nanosecond)) return false;
-      time_->nanosecond *= static_cast<int32_t>(power_of_ten(9 - kept));
-      rest_.remove_prefix(digits());
-    }
+    if (take(".,") && !take_fraction(rest_, time_->nanosecond)) return false;
     skip(" ");
     if (take_word("pm")) {
       if (time_->hour < 12) time_->hour += 12;
@@ -159,8 +172,23 @@ class TimeReader {
 
 }  // namespace
 
+bool read_usual_time(std::string_view text, WrittenTime& time) {
+  if ((text.size() != 10 && text.size() < 19) || !is_decimal_digit(text[0]) || !is_decimal_digit(text[1]) ||
+      !read_three_pairs<'-'>(&text[2], time.date.year, time.date.month, time.date.day)) {
+    return false;
+  }
+  time.date.year += (1000 * (text[0] - '0')) + (100 * (text[1] - '0'));
+  if (text.size() == 10) return true;
+  if ((text[10] != ' ' && text[10] != 'T') || !read_three_pairs<':'>(&text[11], time.hour, time.minute, time.second))
+    return false;
+  text.remove_prefix(19);
+  if (text.starts_with('.') && !take_fraction(text = text.substr(1), time.nanosecond)) return false;
+  if (text == "Z") time.offset = 0;
+  return text.empty() || text == "Z";
+}
+
 ParseStatus read_written_time(std::string_view text, TimeInput form, bool refuse_ambiguous, WrittenTime& time) {
-  if (!read_usual(text, time)) {
+  if (!read_usual_time(text, time)) {
     time = {};
     TimeReader reader(text, form, time);
     if (!reader.read()) return ParseStatus::malformed;

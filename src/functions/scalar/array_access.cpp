@@ -1,7 +1,9 @@
 // Making, measuring and searching arrays and maps.
+#include "columns/short_text.h"
 #include "functions/array_tools.h"
 #include "functions/family.h"
 #include "functions/lift.h"
+#include "functions/scalar/joined_arrays.h"
 #include "functions/vector_tools.h"
 #include "stoa/columns/dictionary.h"
 #include "stoa/columns/hash.h"
@@ -63,6 +65,22 @@ Vector take_or_default(const Vector& values, Buffer<uint32_t> places, const Type
   return Vector::coded(Vector(std::move(places)), Dictionary::of(all, false, 0));
 }
 
+/// Numbers in a short array are all compared at once, into the padding, so that no branch depends on them.
+template <typename T>
+uint32_t find_place(const T* values, Places own, T wanted) {
+  if constexpr (std::is_integral_v<T> && sizeof(T) <= sizeof(uint32_t)) {
+    if (constexpr uint32_t lanes = buffer_padding / sizeof(uint32_t); own.size() <= lanes) {
+      const T* first = values + own.begin;
+      uint32_t least = lanes;
+#pragma GCC unroll 1
+      for (uint32_t i = 0; i < lanes; ++i) least = std::min(least, first[i] == wanted ? i : uint32_t{lanes});
+      return least < own.size() ? own.begin + least : nowhere;
+    }
+  }
+  const T* found = std::find(values + own.begin, values + own.end, wanted);
+  return found == values + own.end ? nowhere : static_cast<uint32_t>(found - values);
+}
+
 /// For each row, the place of the first of its `elements` that equals its needle. NULL equals NULL.
 Buffer<uint32_t> find_places(const Type& type, const Vector& arrays, Vector elements, const Vector& needles) {
   const size_t rows = needles.size();
@@ -85,8 +103,7 @@ Buffer<uint32_t> find_places(const Type& type, const Vector& arrays, Vector elem
     const Rows<T> keys(wanted);
     const ArrayRows bounds(arrays);
     for (size_t row = 0; row < rows; ++row) {
-      const T* found = std::find(values + bounds[row].begin, values + bounds[row].end, keys[row]);
-      places[row] = found == values + bounds[row].end ? nowhere : static_cast<uint32_t>(found - values);
+      places[row] = find_place(values, bounds[row], keys[row]);
     }
   });
   return places;
@@ -177,6 +194,13 @@ Binding bind_element(Call& call) {
                 }};
 }
 
+/// Requires: neither is negative.
+Int128 quotient_of(Int128 dividend, Int128 divisor) {
+  if (divisor == 1) return dividend;
+  if ((dividend | divisor) > UINT64_MAX) return dividend / divisor;
+  return static_cast<uint64_t>(dividend) / static_cast<uint64_t>(divisor);
+}
+
 Vector make_ranges(Arguments arguments, size_t rows, Physical physical) {
   constexpr Int128 most_elements = 500'000'000;
   Buffer<uint32_t> offsets(1, 0);
@@ -185,8 +209,7 @@ Vector make_ranges(Arguments arguments, size_t rows, Physical physical) {
     const Int128 step = bounds[2][row];
     const Int128 span = step > 0 ? bounds[1][row] - bounds[0][row] : bounds[0][row] - bounds[1][row];
     if (step == 0) throw Error(ErrorCode::argument_out_of_bound, "The step of range cannot be 0");
-    const Int128 end =
-        offsets.back() + (span <= 0 ? 0 : 1 + (step == 1 ? span - 1 : (span - 1) / (step > 0 ? step : -step)));
+    const Int128 end = offsets.back() + (span <= 0 ? 0 : 1 + quotient_of(span - 1, step > 0 ? step : -step));
     if (end > most_elements) {
       throw Error(ErrorCode::argument_out_of_bound, "range would make more than {} elements at once", most_elements);
     }
@@ -224,6 +247,14 @@ Binding bind_range(Call& call) {
                 .can_fail = true};
 }
 
+Vector join_arrays(Arguments arguments, size_t rows) {
+  const JoinedArrays joined(arguments);
+  return pick_elements(joined.elements(), rows, [&](Picks& picks, size_t row) {
+    for (size_t i = 0; i < arguments.size(); ++i)
+      picks.add_range(joined.places(i, row).begin, joined.places(i, row).end);
+  });
+}
+
 Binder concatenation(TypeId id) {
   return [id](Call& call) -> Binding {
     call.expect_count(1, SIZE_MAX);
@@ -232,15 +263,7 @@ Binder concatenation(TypeId id) {
     }
     const Type type = common_type(call.types());
     for (size_t i = 0; i < call.size(); ++i) call.convert(i, type);
-    return Kernel{.type = type, .run = [](Arguments arguments, size_t rows) {
-                    return pick_elements(
-                        Vector::concat(map_vectors(arguments, &Vector::elements)), rows, [&](Picks& picks, size_t row) {
-                          for (size_t first = 0; const Vector& arrays : arguments) {
-                            picks.add_range(first + ArrayRows(arrays)[row].begin, first + ArrayRows(arrays)[row].end);
-                            first += arrays.elements().size();
-                          }
-                        });
-                  }};
+    return Kernel{.type = type, .run = join_arrays};
   };
 }
 
@@ -263,15 +286,14 @@ Binding bind_string_concat(Call& call) {
   }
   const auto run = [separator = call.size() == 2 ? call.constant_string(1) : ""](Arguments arguments, size_t rows) {
     const Vector strings = arguments[0].elements().flatten();
-    return build_strings(
-        rows, [&, bounds = ArrayRows(arguments[0]), texts = strings.values<Text>()](Buffer<char>& out, size_t row) {
-          Text before;
-          for (size_t i = bounds[row].begin; i < bounds[row].end; ++i) {
-            if (strings.is_null(i)) continue;
-            out.append(std::exchange(before, separator));
-            out.append(texts[i]);
-          }
-        });
+    const auto join = [&, bounds = ArrayRows(arguments[0]), texts = strings.values<Text>()](char* to, size_t row) {
+      Text before;
+      for (size_t i = bounds[row].begin; i < bounds[row].end; ++i) {
+        if (!strings.is_null(i)) to = put_text(put_text(to, std::exchange(before, separator)), texts[i]);
+      }
+      return to;
+    };
+    return write_strings(rows, text_bytes(strings) + (strings.size() * separator.size()), join);
   };
   return Kernel{.type = TypeId::string, .run = run, .input_count = 1};
 }

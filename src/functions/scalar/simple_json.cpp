@@ -3,6 +3,8 @@
 
 #include <charconv>
 
+#include "columns/short_text.h"
+#include "functions/byte_set.h"
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "stoa/functions/registry.h"
@@ -15,7 +17,9 @@ using Text = std::string_view;
 
 /// The text after the first `"name":`, or nothing.
 std::optional<Text> after_name(Text json, Text name) {
-  for (size_t at = json.find(name, 1); at != Text::npos; at = json.find(name, at + 1)) {
+  for (size_t at = 1, skipped = 0; at <= json.size() && (skipped = find_needle(json.substr(at), name)) != Text::npos;
+       ++at) {
+    at += skipped;
     if (json[at - 1] == '"' && json.substr(at + name.size()).starts_with("\":")) {
       return json.substr(at + name.size() + 2);
     }
@@ -51,7 +55,7 @@ Text raw_field(Text json, Text name) noexcept {
       in_string = in_string != (text[i] == '"');
     } else if (text[i] == '[' || text[i] == '{') {
       ++depth;
-    } else if (Text(",]}").contains(text[i])) {
+    } else if (text[i] == ',' || text[i] == ']' || text[i] == '}') {
       if (depth == 0) return text.substr(0, i);
       if (text[i] != ',') --depth;
     }
@@ -60,8 +64,13 @@ Text raw_field(Text json, Text name) noexcept {
 }
 
 void string_field(Buffer<char>& out, Text json, Text name) {
-  thread_local simdjson::dom::parser parser;
   const Text raw = raw_field(json, name);
+  if (raw.size() >= 2 && raw.front() == '"' && raw.back() == '"') {
+    const Text inside = raw.substr(1, raw.size() - 2);
+    const auto is_plain = [](uint8_t byte) { return byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\'; };
+    if (std::ranges::all_of(inside, is_plain)) return append_text(out, inside);
+  }
+  thread_local simdjson::dom::parser parser;
   if (Text text; raw.starts_with('"') && parser.parse(raw.data(), raw.size()).get(text) == simdjson::SUCCESS) {
     out.append(text);
   }

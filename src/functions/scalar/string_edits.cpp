@@ -3,10 +3,11 @@
 #include <iconv.h>
 #include <utf8proc.h>
 
-#include <cctype>
 #include <charconv>
 #include <cmath>
 
+#include "columns/short_text.h"
+#include "functions/byte_set.h"
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "functions/number_types.h"
@@ -18,29 +19,27 @@ namespace {
 
 using Text = std::string_view;
 
-Text first_line(Text text) noexcept { return text.substr(0, text.find_first_of("\r\n")); }
+Text first_line(Text text) noexcept { return text.substr(0, find_first(text, '\r', '\n')); }
 Text before_zero(Text text) noexcept { return text.substr(0, text.find('\0')); }
-
-bool is_ascii(Text text) noexcept {
-  return std::ranges::none_of(text, [](char c) { return static_cast<uint8_t>(c) >= 0x80; });
-}
 
 void soundex(Buffer<char>& out, Text text) {
   constexpr Text digits = "01230120022455012623010202";
   constexpr size_t length = 4;
-  const size_t start = out.size();
+  char* code = out.extend(length);
+  std::fill_n(code, length, '0');
+  size_t size = 0;
   char previous = 0;
-  for (const uint8_t c : text) {
-    if (c >= 0x80 || std::isalpha(c) == 0 || out.size() == start + length) continue;
-    const char digit = digits[std::toupper(c) - 'A'];
-    if (out.size() == start) {
-      out.push_back(static_cast<char>(std::toupper(c)));
+  for (size_t i = 0; i < text.size() && size < length; ++i) {
+    if (!ascii_letters.has(text[i])) continue;
+    const auto capital = static_cast<char>(text[i] & ~0x20);
+    const char digit = digits[capital - 'A'];
+    if (size == 0) {
+      code[size++] = capital;
     } else if (digit != '0' && digit != previous) {
-      out.push_back(digit);
+      code[size++] = digit;
     }
     previous = digit;
   }
-  out.resize(start + length, '0');
 }
 
 template <bool utf8>
@@ -51,9 +50,9 @@ void overlay(Buffer<char>& out, Text text, Text piece, int64_t offset, int64_t l
   };
   const size_t kept = bytes(text, offset > 0 ? offset - 1 : std::max<int64_t>(count(text) + offset, 0));
   const Text rest = text.substr(kept);
-  out.append(text.substr(0, kept));
-  out.append(piece);
-  out.append(rest.substr(bytes(rest, length >= 0 ? length : count(piece))));
+  append_text(out, text.substr(0, kept));
+  append_text(out, piece);
+  append_text(out, rest.substr(bytes(rest, length >= 0 ? length : count(piece))));
 }
 
 template <bool utf8>
@@ -100,9 +99,7 @@ std::array<size_t, 256> byte_counts(Text text) {
   return counts;
 }
 
-uint16_t distinct_bytes(Text text) noexcept {
-  return static_cast<uint16_t>(std::ranges::count_if(byte_counts(text), [](size_t count) { return count > 0; }));
-}
+uint16_t distinct_bytes(Text text) noexcept { return static_cast<uint16_t>(bytes_in(text).count()); }
 
 double byte_entropy(Text text) noexcept {
   double entropy = 0;
@@ -117,16 +114,18 @@ constexpr std::array<std::pair<char, Text>, 5> xml_entities = {
     {{'<', "&lt;"}, {'>', "&gt;"}, {'&', "&amp;"}, {'"', "&quot;"}, {'\'', "&apos;"}}};
 
 void encode_xml(Buffer<char>& out, Text text) {
-  for (const char& c : text) {
-    const auto* entity = std::ranges::find(xml_entities, c, &std::pair<char, Text>::first);
-    out.append(entity != xml_entities.end() ? entity->second : Text(&c, 1));
+  for (size_t plain = 0; (plain = find_first(text, '<', '>', '&', '"', '\'')) < text.size();
+       text.remove_prefix(plain + 1)) {
+    append_text(out, text.substr(0, plain));
+    append_text(out, std::ranges::find(xml_entities, text[plain], &std::pair<char, Text>::first)->second);
   }
+  append_text(out, text);
 }
 
 /// Appends what the entity at the start of `text` stands for, and returns its length; 0 if there is none.
 size_t decode_entity(Buffer<char>& out, Text text) {
   for (const auto& [character, entity] : xml_entities) {
-    if (!text.starts_with(entity)) continue;
+    if (text.size() < entity.size() || text[1] != entity[1] || !text.starts_with(entity)) continue;
     out.push_back(character);
     return entity.size();
   }
@@ -141,11 +140,13 @@ size_t decode_entity(Buffer<char>& out, Text text) {
 }
 
 void decode_xml(Buffer<char>& out, Text text) {
-  while (!text.empty()) {
-    const size_t decoded = text[0] == '&' ? decode_entity(out, text) : 0;
-    if (decoded == 0) out.push_back(text[0]);
-    text.remove_prefix(std::max<size_t>(decoded, 1));
+  for (size_t plain = 0; (plain = find_first(text, '&')) < text.size();) {
+    append_text(out, text.substr(0, plain));
+    const size_t decoded = decode_entity(out, text.substr(plain));
+    if (decoded == 0) out.push_back('&');
+    text.remove_prefix(plain + std::max<size_t>(decoded, 1));
   }
+  append_text(out, text);
 }
 
 using Converter = std::unique_ptr<void, decltype(&iconv_close)>;

@@ -1,6 +1,5 @@
 // Measuring, cutting and searching strings.
-#include <cctype>
-
+#include "functions/byte_set.h"
 #include "functions/family.h"
 #include "functions/lift.h"
 #include "functions/regexp.h"
@@ -15,14 +14,20 @@ using Text = std::string_view;
 /// How strings are counted: in bytes, or with `utf8` in characters.
 template <bool utf8>
 struct Units {
-  static size_t count(Text text) { return utf8 ? count_characters(text) : text.size(); }
+  static size_t count(Text text) { return utf8 && !is_ascii(text) ? count_characters(text) : text.size(); }
   static size_t bytes(Text text, size_t units) {
-    return utf8 ? character_bytes(text, units) : std::min(units, text.size());
+    const size_t least = std::min(units, text.size());
+    // The byte after must not continue the last character.
+    return utf8 && !is_ascii(text.substr(0, least + 1)) ? character_bytes(text, units) : least;
   }
 };
 
 template <bool utf8>
 Text substring(Text text, int64_t offset, int64_t length) noexcept {
+  if (offset > 0 && length >= 0) {
+    text.remove_prefix(Units<utf8>::bytes(text, offset - 1));
+    return text.substr(0, Units<utf8>::bytes(text, length));
+  }
   const Int128 size = Units<utf8>::count(text);
   Int128 begin = offset > 0 ? offset - 1 : size + offset;
   // As in ClickHouse, what lies before the start counts towards the length only while characters are bytes.
@@ -56,8 +61,12 @@ Text right(Text text, int64_t count) noexcept {
 
 template <bool from_left, bool from_right>
 Text trim(Text text, Text characters) noexcept {
-  if (from_left) text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
-  return from_right ? text.substr(0, text.find_last_not_of(characters) + 1) : text;
+  const auto goes = [characters](char byte) {
+    return std::ranges::any_of(characters, [byte](char c) { return c == byte; });
+  };
+  while (from_left && !text.empty() && goes(text.front())) text.remove_prefix(1);
+  while (from_right && !text.empty() && goes(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 template <bool from_left, bool from_right>
@@ -66,11 +75,18 @@ Binding bind_trim(Call& call) {
   return lift<trim<from_left, from_right>>("text", "characters")(call);
 }
 
+/// The next one is seldom far enough for find_text() to pay off.
+size_t find_separator(Text text, Text separator) {
+  return separator.size() == 1 ? find_needle(text, separator) : text.find(separator);
+}
+
 Text substring_index(Text text, Text delimiter, int64_t count) noexcept {
   size_t at = count > 0 ? -delimiter.size() : text.size();
   for (int64_t left = count; left != 0 && !delimiter.empty(); left += count > 0 ? -1 : 1) {
-    at = count > 0 ? text.find(delimiter, at + delimiter.size()) : text.substr(0, at).rfind(delimiter);
-    if (at == Text::npos) return text;
+    const size_t from = count > 0 ? at + delimiter.size() : 0;
+    const size_t found = count > 0 ? find_separator(text.substr(from), delimiter) : text.substr(0, at).rfind(delimiter);
+    if (found == Text::npos) return text;
+    at = from + found;
   }
   if (count == 0 || delimiter.empty()) return text.substr(0, 0);
   return count > 0 ? text.substr(0, at) : text.substr(at + delimiter.size());
@@ -81,7 +97,7 @@ uint64_t position(Text text, Text needle, uint64_t start) noexcept {
   const size_t skipped = std::max<uint64_t>(start, 1) - 1;
   if (skipped > 0 && skipped > Units<utf8>::count(text)) return 0;
   const size_t from = Units<utf8>::bytes(text, skipped);
-  const size_t at = find_text(text.substr(from), needle);
+  const size_t at = find_needle(text.substr(from), needle);
   return at == Text::npos ? 0 : 1 + Units<utf8>::count(text.substr(0, from + at));
 }
 
@@ -89,7 +105,7 @@ template <bool utf8>
 uint64_t count_substrings(Text text, Text needle, uint64_t start) noexcept {
   text.remove_prefix(Units<utf8>::bytes(text, std::max<uint64_t>(start, 1) - 1));
   uint64_t count = 0;
-  for (size_t at = 0; !needle.empty() && (at = find_text(text, needle)) != Text::npos; ++count) {
+  for (size_t at = 0; !needle.empty() && (at = find_needle(text, needle)) != Text::npos; ++count) {
     text.remove_prefix(at + needle.size());
   }
   return count;
@@ -163,12 +179,13 @@ Binding bind_split_by_string(Call& call) {
     for (size_t i = 0; separator.empty() && i < text.size(); ++i) add(text.substr(i, 1));
     for (size_t at = 0; !separator.empty() && at != Text::npos;
          text.remove_prefix(at == Text::npos ? 0 : at + separator.size())) {
-      add(text.substr(0, at = text.find(separator)));
+      add(text.substr(0, at = find_separator(text, separator)));
     }
   });
 }
 
-Binder split_into_words(bool (*is_word_byte)(char)) {
+template <typename IsWordByte>
+Binder split_into_words(IsWordByte is_word_byte) {
   return [is_word_byte](Call& call) {
     return splitting(call, 0, [is_word_byte](Text text, const auto& add) {
       for (const char* start = text.begin(); (start = std::find_if(start, text.end(), is_word_byte)) != text.end();) {
@@ -179,7 +196,7 @@ Binder split_into_words(bool (*is_word_byte)(char)) {
   };
 }
 
-uint64_t character_count(Text text) noexcept { return count_characters(text); }
+uint64_t character_count(Text text) noexcept { return Units<true>::count(text); }
 int32_t first_byte(Text text) noexcept { return text.empty() ? 0 : static_cast<uint8_t>(text[0]); }
 
 template <bool utf8>
@@ -242,12 +259,12 @@ void register_substrings(FunctionRegistry& registry) {
              "['a','','b']");
   family.add("splitByString", bind_split_by_string, "As splitByChar, with any separator; an empty one gives each byte.",
              "', ', 'a, b'", "['a','b']");
-  family.add("splitByWhitespace", split_into_words([](char c) { return std::isspace(static_cast<uint8_t>(c)) == 0; }),
+  family.add("splitByWhitespace", split_into_words([](char c) { return c != ' ' && (c < '\t' || c > '\r'); }),
              "The words between white space.", "' a  b'", "['a','b']");
-  family.add("splitByNonAlpha", split_into_words(is_token_byte), "The runs of letters and digits.", "'a1, b'",
-             "['a1','b']");
-  family.add("alphaTokens", split_into_words([](char c) { return std::isalpha(static_cast<uint8_t>(c)) != 0; }),
-             "The runs of ASCII letters.", "'a1b'", "['a','b']", {"splitByAlpha"});
+  family.add("splitByNonAlpha", split_into_words([](char c) { return is_token_byte(c); }),
+             "The runs of letters and digits.", "'a1, b'", "['a1','b']");
+  family.add("alphaTokens", split_into_words([](char c) { return ascii_letters.has(c); }), "The runs of ASCII letters.",
+             "'a1b'", "['a','b']", {"splitByAlpha"});
 }
 
 }  // namespace stoa
