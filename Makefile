@@ -5,7 +5,7 @@ SERVER_FLAGS ?=
 BENCH_FLAGS ?=
 FUZZ_SECONDS ?= 600
 
-.PHONY: build configure run test test-conda torture fuzz package bench bench-kernels docs lint format clean
+.PHONY: build configure run test test-conda torture fuzz package bench bench-functions bench-requests bench-kernels docs lint format clean
 
 build: configure
 	cmake --build --preset $(PRESET) --target stoa
@@ -14,7 +14,7 @@ configure:
 	@tools/install-packages build
 	cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_FLAGS) > /dev/null
 
-run torture package bench bench-kernels docs lint: override PRESET = release
+run torture package bench bench-functions bench-requests bench-kernels docs lint: override PRESET = release
 
 run: build
 	build/stoa server --path data $(SERVER_FLAGS)
@@ -57,12 +57,20 @@ package: build
 bench: build
 	python3 -m benchmarks.race $(BENCH_FLAGS)
 
+bench-functions: build
+	python3 -m benchmarks.functions $(BENCH_FLAGS)
+
+bench-requests: build
+	@tools/install-packages bench
+	python3 -m benchmarks.small_requests $(BENCH_FLAGS)
+
 bench-kernels: configure
 	cmake --build --preset release --target kernel_benchmarks
 	build/benchmarks/kernel_benchmarks $(BENCH_FLAGS)
 
 docs: build
 	python3 -m tools.function_reference
+	python3 -m benchmarks.chart
 
 lint: configure
 	@tools/install-packages lint

@@ -16,7 +16,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.peers import ClickHouse
-from benchmarks.race import RUNS, WORKLOADS, same_answer
+from benchmarks.line import RUNS, same_answer
+from benchmarks.race import WORKLOADS
 from benchmarks.workload import Query, read_workload
 from tools.cluster import Cluster, Node, ZooKeeper
 from tools.harness import Client

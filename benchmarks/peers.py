@@ -20,7 +20,7 @@ def load_library(package: str, version: str, file_name: str) -> ctypes.CDLL:
 class ClickHouse:
     """ClickHouse 26.7, through chDB."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, database: str = "default") -> None:
         # The first keeps its AWS library from looking for a metadata service.
         os.environ.update(AWS_EC2_METADATA_DISABLED="true", TZ="UTC")
         self.lib = load_library(f"@chdb/lib-linux-{ARCH}-gnu", CHDB_VERSION, "libchdb.so")
@@ -36,20 +36,21 @@ class ClickHouse:
         self.handle = self.lib.chdb_connect(len(arguments), (text * len(arguments))(*arguments))
         if not self.handle:
             raise RuntimeError(f"ClickHouse could not open {path}")
+        self.execute(f"USE {database}")
 
-    def execute(self, sql: str) -> bytes:
+    def execute(self, sql: str, drop: bool = False) -> bytes:
         query, form = sql.encode(), b"TabSeparated"
         result = self.lib.chdb_query_n(self.handle[0], query, len(query), form, len(form))
         try:
             if error := self.lib.chdb_result_error(result):
                 raise QueryError(error.decode("utf-8", "replace"))
             length = self.lib.chdb_result_length(result)
-            return ctypes.string_at(self.lib.chdb_result_buffer(result), length) if length else b""
+            return ctypes.string_at(self.lib.chdb_result_buffer(result), length) if length and not drop else b""
         finally:
             self.lib.chdb_destroy_query_result(result)
 
     def load(self, table: str, file: Path) -> None:
-        self.execute(f"INSERT INTO {table} FROM INFILE '{file}' FORMAT Native")
+        self.execute(f"INSERT INTO {table} FROM INFILE '{file}' FORMAT {file.suffixes[0][1:]}")
 
     def close(self) -> None:
         self.lib.chdb_close_conn(self.handle)

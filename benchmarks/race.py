@@ -3,6 +3,7 @@
     make bench                                          every workload
     make bench BENCH_FLAGS='web --scale 0.2'            one workload, smaller
     make bench BENCH_FLAGS='web -k like --keep DIR'     some queries; the loaded tables stay in DIR
+    make bench BENCH_FLAGS='io'                         loads, exports, small inserts, lookups and changes
 
 A query's time is the median of 3 runs after a warm-up, with the engines taking turns. Every engine has its
 default settings. The peers are embedded, so only Stoa pays for HTTP. A ratio of times is
@@ -11,69 +12,26 @@ default settings. The peers are embedded, so only Stoa pays for HTTP. A ratio of
 
 import argparse
 import contextlib
-import math
 import os
 import re
 import statistics
 import sys
 import tempfile
-import time
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from benchmarks import transfers
+from benchmarks.line import ENGINES, ONE_THREAD, RUNS, Line, same_answer
 from benchmarks.peers import ClickHouse, DuckDB
 from benchmarks.workload import DUCKDB_MACROS, PEERS, Query, Table, Workload, for_duckdb, read_workload, statements
 from tools.harness import Client, QueryError, Server
 
 WORKLOADS = Path(__file__).parent / "workloads"
-ENGINES = ["stoa", *PEERS]
-RUNS = 3
-
-
-@dataclass
-class Line:
-    """Measurements of one thing on each engine: milliseconds or, in the group `size`, megabytes."""
-
-    group: str
-    name: str
-    samples: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
-    fault: str = ""
-
-    @contextlib.contextmanager
-    def timing(self, engine: str) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        self.samples[engine].append(1000 * (time.perf_counter() - start))
-
-    def cost(self, engine: str) -> float:
-        return statistics.median(self.samples[engine])
-
-    def ratio(self, peers: list[str]) -> float:
-        floor = 0 if self.group == "size" else 1
-        return (min(self.cost(peer) for peer in peers if peer in self.samples) + floor) / (self.cost("stoa") + floor)
-
-    def __str__(self) -> str:
-        costs = "".join(f"{self.cost(name):>12.1f}" if name in self.samples else f"{'-':>12}" for name in ENGINES)
-        verdict = self.fault or f"{self.ratio(['clickhouse']):>7.2f}x{self.ratio(PEERS):>7.2f}x"
-        return f"{self.group + '/' + self.name:<32}{costs}  {verdict}"
-
-
-def same_answer(want: bytes, got: bytes, approximate: bool) -> bool:
-    def same(a: bytes, b: bytes) -> bool:
-        with contextlib.suppress(ValueError):
-            if a != b and (approximate or b"." in a):
-                return math.isclose(float(a), float(b), rel_tol=0.1 if approximate else 1e-9)
-        return a == b
-
-    left, right = re.split(rb"[\t\n]", want), re.split(rb"[\t\n]", got)
-    return len(left) == len(right) and all(map(same, left, right))
 
 
 class Race:
-    def __init__(self, folder: Path, stack: contextlib.ExitStack) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, stack: contextlib.ExitStack, scaling: bool) -> None:
+        self.folder, self.scaling = folder, scaling
         self.server = Server(folder / "stoa")
         stack.callback(self.server.stop)
         self.stoa = stack.enter_context(contextlib.closing(Client(self.server.port, database="race")))
@@ -93,6 +51,13 @@ class Race:
                 self.stoa.execute(statement)
             for query in queries:
                 yield self.ask(workload, query)
+
+    def transfer(self, workload: Workload, pattern: str) -> Iterator[Line]:
+        connectors: transfers.Connectors = {
+            "clickhouse": lambda: ClickHouse(self.folder / "clickhouse", "race"),
+            "stoa": lambda: Client(self.server.port, database="race"),
+        }
+        yield from transfers.Transfers(connectors, workload.tables["hits"], self.clickhouse).run(pattern)
 
     def load(self, table: Table, peers: list[str]) -> Iterator[Line]:
         file = table.file(self.clickhouse)
@@ -151,6 +116,9 @@ class Race:
                     got = b"".join(map(self.stoa.execute, statements(sql)))
                 if not same_answer(want, got, "approximate" in query.flags):
                     line.fault = f"wrong answer at run {run}"
+                if self.scaling and len(statements(sql)) == 1 and "cold" not in query.flags:
+                    with timed.timing(ONE_THREAD):
+                        self.stoa.execute(f"{sql} SETTINGS max_threads = 1")
             except QueryError as error:
                 line.fault = str(error)[:160]
             if "duckdb" in workload.peers and "no-duckdb" not in query.flags:
@@ -173,20 +141,23 @@ def print_summary(lines: list[Line]) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("workloads", nargs="*", default=sorted(file.stem for file in WORKLOADS.glob("*.sql")))
+    parser.add_argument("workloads", nargs="*", default=[*sorted(file.stem for file in WORKLOADS.glob("*.sql")), "io"])
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of rows")
     parser.add_argument("--seed", type=int, default=1, help="of the generated data")
     parser.add_argument("-k", default="", metavar="REGEX", help="only queries whose name matches")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keeps the loaded tables for the next run")
+    parser.add_argument("--scaling", action="store_true", help="adds how much faster Stoa is than on one thread")
     options = parser.parse_args()
 
     lines = []
     with contextlib.ExitStack() as stack:
         folder = options.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        race = Race(folder.resolve(), stack)
+        race = Race(folder.resolve(), stack, options.scaling)
         print(f"{'ms (size: MB)':<32}" + "".join(f"{name:>12}" for name in ENGINES) + "     vs CH vs best")
         for name in options.workloads:
-            for line in race.run(read_workload(WORKLOADS / f"{name}.sql", options.scale, options.seed), options.k):
+            workload = read_workload(WORKLOADS / f"{'web' if name == 'io' else name}.sql", options.scale, options.seed)
+            run = race.transfer if name == "io" else race.run
+            for line in run(workload, options.k):
                 print(line, flush=True)
                 lines.append(line)
     print_summary(lines)

@@ -12,14 +12,15 @@ from pathlib import Path
 from tools.harness import HOST, Server
 
 COLUMNS = "(site UInt32, at DateTime, page String, ms UInt32) ENGINE = MergeTree ORDER BY (site, at)"
-ROWS = """SELECT intHash32(number) % 10000, 1782864000 + intDiv(number, 4), concat('/page/', toString(intHash64(number) % 50)),
-    intHash32(number + 1) % 900 FROM numbers({})"""
-# Lua expressions, in which `n` is a random number below 10,000.
+ROWS = """SELECT intHash32(number) % 10000, 1782864000 + intDiv(number, 4),
+    concat('/page/', toString(intHash64(number) % 50)), intHash32(number + 1) % 900 FROM numbers({})"""
+# Each $ stands for one random number below 10,000.
 REQUESTS = {
-    "one-row insert": """"INSERT INTO clicks VALUES (" .. n .. ", " .. os.time() .. ", '/page/" .. n % 50 .. "', 7)\"""",
-    "keyed query": """"SELECT page, count() AS c, avg(ms) FROM visits WHERE site = " .. n ..
-        " AND at >= '2026-07-08 00:00:00' GROUP BY page ORDER BY c DESC LIMIT 5\"""",
+    "one-row insert": "INSERT INTO clicks VALUES ($, 178286$, '/page/$', 7)",
+    "keyed query": "SELECT page, count() AS c, avg(ms) FROM visits WHERE site = $ AND at >= '2026-07-08 00:00:00' "
+    "GROUP BY page ORDER BY c DESC LIMIT 5",
 }
+SCRIPT = """function request() return wrk.format("POST", "/", nil, (("{}"):gsub("%$", math.random(0, 9999)))) end"""
 
 
 def run_wrk(server: Server, script: Path, connections: int, seconds: int) -> str:
@@ -64,8 +65,7 @@ def main() -> None:
         for beside, background in [("", contextlib.nullcontext()), (", beside a bulk load", bulk_load(server))]:
             with background:
                 for (name, body), connections in zip(REQUESTS.items(), (64, 8), strict=True):
-                    request = f'local n = math.random(0, 9999) return wrk.format("POST", "/", nil, {body})'
-                    script.write_text(f"function request() {request} end")
+                    script.write_text(SCRIPT.format(body))
                     print(f"{name + beside:<36}{run_wrk(server, script, connections, seconds)}", flush=True)
 
 

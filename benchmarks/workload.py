@@ -48,16 +48,16 @@ class Table:
     create: str
     generator: str = ""
 
-    def file(self, engine: ClickHouse) -> Path:
-        """The table's rows in arrival order, generated on first use."""
+    def file(self, engine: ClickHouse, suffix: str = "Native.zst") -> Path:
+        """The table's rows in arrival order, generated on first use. `suffix` starts with the name of a format."""
         key = hashlib.sha256(self.generator.encode()).hexdigest()[:12]
-        file = CACHE / "data" / f"{self.name}-{key}.Native.zst"
+        file = CACHE / "data" / f"{self.name}-{key}.{suffix}"
         if not file.exists():
             file.parent.mkdir(parents=True, exist_ok=True)
             partial = file.with_name("partial-" + file.name)
             partial.unlink(missing_ok=True)
             rows = re.sub(r"\{npm (\S+) (\S+)\}", lambda m: str(node_modules(m[1], m[2]) / m[1]), self.generator)
-            engine.execute(f"INSERT INTO FUNCTION file('{partial}', Native) {rows}")
+            engine.execute(f"INSERT INTO FUNCTION file('{partial}', {suffix.split('.')[0]}) {rows}")
             partial.rename(file)
         return file
 

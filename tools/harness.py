@@ -43,25 +43,34 @@ class Client:
         self.options = {"session_id": uuid.uuid4().hex, **options}
         self.last_used = time.monotonic()
 
-    def execute(self, sql: str, params: Mapping[str, str] | None = None) -> bytes:
+    def execute(self, sql: str, params: Mapping[str, str] | None = None, drop: bool = False) -> bytes:
+        """With `drop`, the answer is received but not kept."""
         bound = {f"param_{name}": value for name, value in (params or {}).items()}
-        return self._post(bound, sql.encode("utf-8", "surrogateescape"), {})
+        return self._post(bound, sql.encode("utf-8", "surrogateescape"), {}, drop)
 
     def load(self, table: str, file: Path) -> None:
-        """Inserts a file in the Native format, compressed with Zstandard."""
+        """Inserts a file whose name ends in that of its format, and then perhaps in .zst."""
         with file.open("rb") as body:
-            headers = {"Content-Length": str(file.stat().st_size), "Content-Encoding": "zstd"}
-            self._post({"query": f"INSERT INTO {table} FORMAT Native"}, body, headers)
+            headers = {"Content-Length": str(file.stat().st_size)}
+            if file.suffix == ".zst":
+                headers["Content-Encoding"] = "zstd"
+            self._post({"query": f"INSERT INTO {table} FORMAT {file.suffixes[0][1:]}"}, body, headers)
 
     def close(self) -> None:
         self.connection.close()
 
-    def _post(self, options: dict[str, str], body: bytes | BinaryIO, headers: dict[str, str]) -> bytes:
+    def _post(
+        self, options: dict[str, str], body: bytes | BinaryIO, headers: dict[str, str], drop: bool = False
+    ) -> bytes:
         if time.monotonic() - self.last_used > IDLE_SECONDS:
             self.close()
         try:
             self.connection.request("POST", "/?" + urllib.parse.urlencode(self.options | options), body, headers)
             response = self.connection.getresponse()
+            if drop and response.status == http.HTTPStatus.OK:
+                piece = bytearray(1 << 20)
+                while response.readinto(piece):
+                    pass
             answer = response.read()
         except (OSError, http.client.HTTPException) as error:
             self.close()

@@ -64,7 +64,7 @@ CREATE TABLE teams (team UInt16, name String, plan String) ENGINE = MergeTree OR
 -- rows: teams
 SELECT toUInt16(number) AS team, concat('Team ', toString(number)) AS name, ['free', 'pro'][1 + number % 2] AS plan FROM numbers({rows})
 
--- setup: rows that no merge has touched, and a part for each of 720 hours
+-- setup: rows that no merge has touched, a part for each of 720 hours, and a table that feeds two views
 DROP TABLE IF EXISTS fresh SYNC;
 CREATE TABLE fresh ENGINE = MergeTree ORDER BY (team, at) EMPTY AS SELECT team, at, event, person, session FROM events;
 SYSTEM STOP MERGES fresh;
@@ -77,7 +77,13 @@ INSERT INTO fresh SELECT team, at, event, person, session FROM events WHERE pers
 DROP TABLE IF EXISTS hourly SYNC;
 CREATE TABLE hourly AS fresh ENGINE = MergeTree PARTITION BY toStartOfHour(at) ORDER BY (team, at);
 INSERT INTO hourly SELECT * FROM fresh WHERE team > 8 SETTINGS max_partitions_per_insert_block = 1000;
-OPTIMIZE TABLE hourly FINAL
+OPTIMIZE TABLE hourly FINAL;
+CREATE OR REPLACE TABLE feed AS fresh;
+DROP TABLE IF EXISTS daily SYNC;
+CREATE MATERIALIZED VIEW daily ENGINE = AggregatingMergeTree ORDER BY (team, day, event) AS
+    SELECT team, toDate(at) AS day, event, countState() AS events, uniqState(person) AS people FROM feed GROUP BY team, day, event;
+DROP TABLE IF EXISTS last_seen SYNC;
+CREATE MATERIALIZED VIEW last_seen ENGINE = ReplacingMergeTree(at) ORDER BY person AS SELECT person, at, session FROM feed
 
 -- query: json-path
 SELECT properties.device.os::String AS os, count(), avg(properties.scroll::Int64) FROM events WHERE team > {run} GROUP BY os ORDER BY os
@@ -121,6 +127,14 @@ SELECT event, count(), uniqExact(person) FROM fresh WHERE team > {run} GROUP BY 
 SELECT session, count() AS c FROM fresh WHERE team > {run} GROUP BY session ORDER BY c, session LIMIT 10
 -- query: many-parts
 SELECT team, event, count() AS c FROM hourly WHERE person % 9 > {run} GROUP BY team, event ORDER BY c DESC, team, event LIMIT 10
+-- query: insert-through-views
+INSERT INTO feed SELECT * FROM fresh WHERE person % 5 = {run};
+SELECT countMerge(events) FROM daily
+-- query: merge
+CREATE OR REPLACE TABLE merged AS fresh;
+ALTER TABLE merged ATTACH PARTITION tuple() FROM fresh;
+OPTIMIZE TABLE merged FINAL;
+SELECT count() FROM merged
 -- query: cold-scan cold
 SELECT event, count(), max(person) FROM events WHERE toHour(at) > {run} GROUP BY event ORDER BY event
 -- query: cold-lookup cold

@@ -92,7 +92,7 @@ void send_result(Plan plan, StatementContext& context, const std::optional<Plan>
   sink.begin(info);
   std::unique_ptr<FormatWriter> writer = sink.open_writer(info);
   const bool has_statistics = writer || format.shows_statistics();
-  if (!writer) writer = write_format(format, sink, columns, settings, zone);
+  if (!writer) writer = write_format(format, sink, columns, settings, zone, context.resources().workers);
 
   const auto before_limit = has_statistics ? count_before_limit(plan) : nullptr;
   std::optional<Batch> extremes;

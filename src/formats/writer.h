@@ -11,6 +11,7 @@ struct Output {
   ByteSink* sink = nullptr;
   Schema schema;
   TextOptions text;
+  Workers workers;
 };
 
 /// A writer whose output is a prefix, its chunks, and a suffix.

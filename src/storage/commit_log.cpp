@@ -134,23 +134,26 @@ void CommitLog::wait(Ticket ticket) {
   while (last_durable_ < ticket) {
     throw_if_poisoned();
     if (writing_) {
-      batch_done_.wait(lock);
-    } else {
-      write_queue(lock);
-      // Those who wake would only queue for the mutex.
-      const bool is_durable = last_durable_ >= ticket;
-      lock.unlock();
-      batch_done_.notify_all();
-      if (is_durable) return;
-      lock.lock();
+      batch_done_[ticket <= last_written_ ? written_side_ : 1 - written_side_].wait(lock);
+      continue;
     }
+    write_queue(lock);
+    const bool is_durable = last_durable_ >= ticket;
+    const size_t side = written_side_;
+    lock.unlock();  // Or those who wake would only queue for the mutex.
+    batch_done_[side].notify_all();
+    // One of the next batch is to lead it. All must hear of a failure.
+    is_durable ? batch_done_[1 - side].notify_one() : batch_done_[1 - side].notify_all();
+    if (is_durable) return;
+    lock.lock();
   }
 }
 
 /// Leads one batch. Requires: `lock` is held, the queue is not empty and nobody is writing.
 void CommitLog::write_queue(std::unique_lock<std::mutex>& lock) {
   const std::string payload = std::exchange(queue_, {});
-  const Ticket last = last_enqueued_;
+  const Ticket last = last_written_ = last_enqueued_;
+  written_side_ = 1 - written_side_;
   writing_ = true;
   lock.unlock();
   try {
@@ -167,7 +170,9 @@ void CommitLog::write_queue(std::unique_lock<std::mutex>& lock) {
 
 /// Seals the segment and goes on in `next`.
 void CommitLog::switch_segment(std::unique_ptr<LogFileWriter> next, std::unique_lock<std::mutex>& lock) {
-  batch_done_.wait(lock, [&] { return !writing_; });
+  while (writing_) batch_done_[written_side_].wait(lock);
+  // This thread may be the only one that was woken to lead the next batch.
+  for (std::condition_variable& side : batch_done_) side.notify_all();
   throw_if_poisoned();
   try {
     // The seal gets a sync of its own: beside a torn batch it would look like proof of damage.

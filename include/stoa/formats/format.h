@@ -9,6 +9,7 @@
 #include "stoa/base/settings.h"
 #include "stoa/base/stream.h"
 #include "stoa/base/time_zone.h"
+#include "stoa/base/task_pool.h"
 #include "stoa/columns/batch_source.h"
 
 namespace stoa {
@@ -161,8 +162,8 @@ class FormatWriter {
   virtual void finish(const OutputStatistics& statistics) = 0;
 };
 
-/// `output` must outlive the result.
+/// `output` must outlive the result. `workers` help with what a format cannot do in encode().
 [[nodiscard]] std::unique_ptr<FormatWriter> write_format(const Format& format, ByteSink& output, Schema schema,
-                                                         const Settings& settings, const TimeZone& zone);
+                                                         const Settings& settings, const TimeZone& zone, Workers workers = {});
 
 }  // namespace stoa

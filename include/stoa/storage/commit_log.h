@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
@@ -108,11 +109,14 @@ class CommitLog {
   std::mutex checkpoint_mutex_;
 
   mutable std::mutex mutex_;  ///< Guards all that follows.
-  std::condition_variable batch_done_;
+  /// Those who wait for the batch that is being written, and those who wait for the next. The two swap roles.
+  std::array<std::condition_variable, 2> batch_done_;
+  size_t written_side_ = 0;
   std::unique_ptr<LogFileWriter> segment_;
   std::string queue_;          ///< The next batch's payload.
   uint64_t promised_end_ = 0;  ///< The segment ends here at most once every record enqueued is written.
   Ticket last_enqueued_ = 0;
+  Ticket last_written_ = 0;  ///< Or being written.
   Ticket last_durable_ = 0;
   bool writing_ = false;  ///< A leader is writing to the segment, without the mutex.
   uint64_t bytes_since_checkpoint_ = 0;

@@ -11,6 +11,8 @@ namespace {
 
 /// A row group ends early when it holds this much, compressed.
 constexpr size_t max_group_bytes = size_t{128} << 20;
+/// Rows wait until there are enough to share their columns out among the workers.
+constexpr size_t max_waiting_bytes = size_t{8} << 20;
 
 /// The levels of the values of a field, and of the empty lists above it.
 struct Entries {
@@ -59,6 +61,7 @@ class FileWriter final : public FormatWriter {
       : output_(std::move(output)), group_rows_(group_rows_of(settings)), pages_(page_options_of(settings)) {
     footer_.elements.push_back({.name = "schema", .children = static_cast<uint32_t>(output_.schema.size())});
     for (const Field& field : output_.schema) {
+      first_leaves_.push_back(leaves_.size());
       try {
         declare(field.name, field.type, {}, 1);
       } catch (const Error& error) {
@@ -76,7 +79,10 @@ class FileWriter final : public FormatWriter {
   void write(EncodedChunk chunk) override {
     for (size_t done = 0, rows = 0; done < chunk.rows; done += rows) {
       rows = std::min<uint64_t>({chunk.rows - done, batch_rows, group_rows_ - rows_});
-      add(chunk.batch.slice(done, rows));
+      waiting_bytes_ += waiting_.emplace_back(chunk.batch.slice(done, rows)).byte_size();
+      rows_ += rows;
+      if (rows_ < group_rows_ && waiting_bytes_ < max_waiting_bytes) continue;
+      add_waiting();
       size_t bytes = 0;
       for (const ChunkWriter& column : chunks_) bytes += column.size();
       if (rows_ == group_rows_ || bytes >= max_group_bytes) end_group();
@@ -84,6 +90,7 @@ class FileWriter final : public FormatWriter {
   }
 
   void finish(const OutputStatistics& /*statistics*/) override {
+    add_waiting();
     end_group();
     output_.sink->write(footer_bytes(footer_));
   }
@@ -122,14 +129,20 @@ class FileWriter final : public FormatWriter {
     }
   }
 
-  void add(const Batch& batch) {
+  void add_waiting() {
+    if (waiting_.empty()) return;
     for (const Leaf& leaf : std::span(leaves_).subspan(chunks_.size())) {
       chunks_.emplace_back(leaf.element, leaf.type, leaf.levels, pages_);
     }
-    const Entries rows{Buffer<uint8_t>(batch.rows, 0), Buffer<uint8_t>(batch.rows, 0)};
-    size_t leaf = 0;
-    for (size_t i = 0; i < batch.columns.size(); ++i) shred(output_.schema[i].type, batch.columns[i], rows, {}, leaf);
-    rows_ += batch.rows;
+    output_.workers.run(output_.schema.size(), [&](size_t column, size_t) {
+      for (const Batch& batch : waiting_) {
+        const Entries rows{Buffer<uint8_t>(batch.rows, 0), Buffer<uint8_t>(batch.rows, 0)};
+        size_t leaf = first_leaves_[column];
+        shred(output_.schema[column].type, batch.columns[column], rows, {}, leaf);
+      }
+    });
+    waiting_.clear();
+    waiting_bytes_ = 0;
   }
 
   /// Passes `values` to the chunks from `leaf` on, and moves that past them.
@@ -176,10 +189,14 @@ class FileWriter final : public FormatWriter {
   PageOptions pages_;
   Footer footer_;
   std::vector<Leaf> leaves_;
+  /// Of each column.
+  std::vector<size_t> first_leaves_;
   uint64_t offset_ = 0;
 
   // The row group that is being filled.
   std::deque<ChunkWriter> chunks_;
+  std::vector<Batch> waiting_;
+  size_t waiting_bytes_ = 0;
   uint64_t rows_ = 0;
 };
 
