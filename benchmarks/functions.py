@@ -3,20 +3,21 @@
     python3 -m benchmarks.functions                     all, the slowest against ClickHouse last
     python3 -m benchmarks.functions -k '^array' --rows 1000000
 
-The first argument of a scalar example becomes a column. Numbers, dates and times vary from row to row; a value of any
-other type is repeated. An aggregate runs on the whole input, and again in 1,000 groups. Both engines get one thread, at
-the same time. A call that would take either of them over a second runs on as many rows as fit in one.
+The first argument of a scalar example that need not be constant becomes a column. Numbers, dates and times vary from row
+to row; a value of any other type is repeated. An aggregate runs on the whole input, and again in 1,000 groups. The
+engines take turns on one core. A call runs on about as many rows as the slower of them gets through in 20 ms, and the
+best of three runs counts. A scalar without arguments is a constant, and is not timed.
 """
 
 import argparse
 import contextlib
 import math
+import os
 import re
 import statistics
 import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,9 +25,12 @@ from benchmarks.peers import ClickHouse
 from tools.function_reference import AGGREGATE_SOURCE, Function, registered_functions
 from tools.harness import Client, QueryError, Server
 
-TRIAL_ROWS = 20_000
+TRIAL_ROWS = 10_000
+TARGET_MILLISECONDS = 20
+RUNS = 3
 WORST_RATIO = 1.5
 VARYING_TYPES = re.compile(r"U?Int\d+|Float\d+|Date.*")
+FIRST_LITERAL = re.compile(r"\b\d+(\.\d+)?\b|'[^']*'")
 TOKENS = re.compile(r"'(?:\\.|[^'\\])*'|.", re.S)
 
 
@@ -45,28 +49,33 @@ class Timing:
         return f"{self.name:<44}{self.rows:>10}{self.stoa:>10.1f}{self.clickhouse:>12.1f}{self.ratio:>8.2f}x"
 
 
-def split_at_argument(example: str, name: str) -> tuple[str, str, str] | None:
-    """The text before, of and after the first argument of `name` that is not a lambda."""
-    call = re.search(rf"\b{name}\((?:(?:\w+|\([\w, ]+\)) -> )?", example)
+def split_at_arguments(example: str, name: str) -> Iterator[tuple[str, str, str]]:
+    """The text before, of and after each argument of `name` that is not a lambda; for an operator, its first literal."""
+    call = re.search(rf"\b{name}\(", example)
     if not call:
-        return None
-    start, depth, in_lambda = call.end(), 0, call[0].endswith("-> ")
+        if literal := FIRST_LITERAL.search(example):
+            yield example[: literal.start()], literal[0], example[literal.end() :]
+        return
+    start, depth = call.end(), 0
     for token in TOKENS.finditer(example, start):
         if depth == 0 and token[0] in ",)":
-            if not in_lambda or token[0] == ")":
-                return example[:start], example[start : token.start()], example[token.start() :]
-            start, in_lambda = token.end(), False
+            argument = example[start : token.start()]
+            if argument and " -> " not in argument:
+                yield example[:start], argument, example[token.start() :]
+            if token[0] == ")":
+                return
+            start = token.end()
         depth += (token[0] in "([") - (token[0] in ")]")
-    return None
 
 
 class Contest:
     def __init__(self, stoa: Client, clickhouse: ClickHouse, rows: int) -> None:
         self.engines: list[Client | ClickHouse] = [stoa, clickhouse]
         self.rows = rows
-        self.pool = ThreadPoolExecutor(len(self.engines))
         for engine in self.engines:
             engine.execute("SET max_threads = 1")
+        # It would drop the toString from the examples of uniq.
+        clickhouse.execute("SET optimize_injective_functions_inside_uniq = 0")
 
     def milliseconds(self, query: str, rows: int) -> list[float]:
         def run(engine: Client | ClickHouse) -> float:
@@ -74,33 +83,30 @@ class Contest:
             engine.execute(query.replace("{rows}", str(rows)) + " FORMAT Null")
             return 1000 * (time.perf_counter() - start)
 
-        return list(self.pool.map(run, self.engines))
+        return [run(engine) for engine in self.engines]
 
     def time(self, name: str, query: str) -> Timing:
         rows = TRIAL_ROWS
         times = self.milliseconds(query, rows)
-        while rows < self.rows and max(times) < 500:
-            rows = min(self.rows, 25 * rows, int(rows * 1000 / max(times)))
+        while rows < self.rows and max(times) < TARGET_MILLISECONDS * 0.6:
+            rows = min(self.rows, int(rows * TARGET_MILLISECONDS / max(times)))
             times = self.milliseconds(query, rows)
-        if times[0] > times[1]:  # Rule out noise.
+        for _ in range(RUNS - 1):
             times = list(map(min, times, self.milliseconds(query, rows)))
         return Timing(name, rows, *times)
 
     def scalar_calls(self, function: Function) -> Iterator[str]:
         """The example with one argument as a column, in the ways to try."""
         example = function.query.removeprefix("SELECT ")
-        before, argument, after = split_at_argument(example, function.name) or ("", "", "")
-        if not argument:
-            yield example
-            return
-        with contextlib.suppress(QueryError):
-            type_name = self.engines[0].execute(f"SELECT toTypeName({argument})").decode().strip()
-            if VARYING_TYPES.fullmatch(type_name):
-                yield f"{before}CAST({argument} + toUInt8(number % 128) AS {type_name.replace(chr(92), '')}){after}"
-        yield f"{before}materialize({argument}){after}"
+        for before, argument, after in split_at_arguments(example, function.name):
+            with contextlib.suppress(QueryError):
+                type_name = self.engines[0].execute(f"SELECT toTypeName({argument})").decode().strip().replace("\\", "")
+                if VARYING_TYPES.fullmatch(type_name):
+                    yield f"{before}CAST({argument} + toUInt8(bitAnd(number, 127)) AS {type_name}){after}"
+            yield f"{before}materialize({argument}){after}"
 
     def run(self, function: Function) -> list[Timing]:
-        """None if ClickHouse lacks the function, or if it takes nothing but constants."""
+        """Empty if ClickHouse lacks the function, or if it takes nothing but constants."""
         if function.is_aggregate:
             select = function.query.replace(AGGREGATE_SOURCE, " FROM numbers({rows})")
             ways = [{function.name: select, f"{function.name} in groups": f"{select} GROUP BY number % 1000"}]
@@ -119,6 +125,8 @@ def main() -> None:
     options = parser.parse_args()
     functions = [each for each in registered_functions() if each.query and re.search(options.k, each.name)]
 
+    # The cores of a virtual machine can differ in speed by half, from one moment to the next.
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         server = Server(folder / "stoa")
