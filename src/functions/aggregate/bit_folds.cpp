@@ -12,14 +12,28 @@ struct [[gnu::packed, gnu::aligned(8)]] Bits {
   UInt128 bits;
 
   void add(UInt128 more) { bits = Combine()(UInt128{bits}, inverted ? ~more : more); }
+
+  template <typename T>
+  void add_all(std::span<const T> values) {
+    constexpr auto flip = static_cast<T>(inverted ? ~T{0} : 0);
+    T folded = 0;
+    for (const T value : values) folded = static_cast<T>(Combine()(folded, value ^ flip));
+    add(static_cast<T>(folded ^ flip));
+  }
+
   void merge(const Bits& later) { add(later.result()); }
   [[nodiscard]] UInt128 result() const { return inverted ? ~bits : bits; }
 };
 
 template <typename State>
-class BitFold final : public PlainAggregate<State> {
+class BitFold final : public PlainAggregate<State, VersionedAggregate<State>> {
  public:
-  using PlainAggregate<State>::PlainAggregate;
+  using PlainAggregate<State, VersionedAggregate<State>>::PlainAggregate;
+
+  void add_all(char* state, Arguments arguments, size_t /*rows*/) const override {
+    const Vector flat = arguments[0].flatten();
+    visit_width(byte_width(flat.physical()), [&]<typename T>() { this->at(state).add_all(flat.values<T>()); });
+  }
 
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
     const Vector flat = arguments[0].flatten();

@@ -237,6 +237,10 @@ Binding bind_pad(Call& call) {
 
 template <bool all>
 void replace(Buffer<char>& out, Text text, Text needle, Text replacement) {
+  if (all && needle.size() == 1 && replacement.size() == 1) {
+    const auto swapped = [from = needle[0], to = replacement[0]](char byte) { return byte == from ? to : byte; };
+    return void(std::ranges::transform(text, out.extend(text.size()), swapped));
+  }
   for (size_t at = 0; !needle.empty() && (at = find_needle(text, needle)) != Text::npos;) {
     append_text(out, text.substr(0, at));
     append_text(out, replacement);
