@@ -3,8 +3,8 @@
     python3 -m benchmarks.functions                     all, the slowest against ClickHouse last
     python3 -m benchmarks.functions -k '^array' --rows 1000000
 
-The first argument of a scalar example that need not be constant becomes a column. Numbers, dates and times vary from row
-to row; a value of any other type is repeated. An aggregate runs on the whole input, and again in 1,000 groups. The
+The first argument of a scalar example that need not be constant becomes a column. Numbers, dates and times vary from
+row to row; a value of any other type is repeated. An aggregate runs on the whole input, and again in 1,000 groups. The
 engines take turns on one core. A call runs on about as many rows as the slower of them gets through in 20 ms, and the
 best of three runs counts. A scalar without arguments is a constant, and is not timed.
 """
@@ -50,7 +50,7 @@ class Timing:
 
 
 def split_at_arguments(example: str, name: str) -> Iterator[tuple[str, str, str]]:
-    """The text before, of and after each argument of `name` that is not a lambda; for an operator, its first literal."""
+    """The text before, of and after each argument of `name` that is no lambda; for an operator, its first literal."""
     call = re.search(rf"\b{name}\(", example)
     if not call:
         if literal := FIRST_LITERAL.search(example):

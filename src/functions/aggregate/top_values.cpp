@@ -11,13 +11,14 @@
 namespace stoa {
 namespace {
 
+struct Counter {
+  uint64_t count = 0;  ///< Never too low.
+  uint64_t error = 0;  ///< By how much it may be too high.
+};
+
 /// Space-Saving counters (Metwally et al.), evicted in bulk: exact until there are twice `capacity` different values.
 class Counters {
  public:
-  struct Counter {
-    uint64_t count = 0;  ///< Never too low.
-    uint64_t error = 0;  ///< By how much it may be too high.
-  };
   using Entry = std::pair<std::string_view, Counter>;
 
   void add(std::string_view value, uint64_t weight, size_t capacity) {
