@@ -87,6 +87,7 @@ class Contest:
 
     def time(self, name: str, query: str) -> Timing:
         rows = TRIAL_ROWS
+        self.milliseconds(query, rows)  # A first call loads code and tables.
         times = self.milliseconds(query, rows)
         while rows < self.rows and max(times) < TARGET_MILLISECONDS * 0.6:
             rows = min(self.rows, int(rows * TARGET_MILLISECONDS / max(times)))
