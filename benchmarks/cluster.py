@@ -15,8 +15,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.peers import ClickHouse
 from benchmarks.line import RUNS, same_answer
+from benchmarks.peers import ClickHouse
 from benchmarks.race import WORKLOADS
 from benchmarks.workload import Query, read_workload
 from tools.cluster import Cluster, Node, ZooKeeper

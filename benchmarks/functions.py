@@ -93,7 +93,7 @@ class Contest:
             rows = min(self.rows, int(rows * TARGET_MILLISECONDS / max(times)))
             times = self.milliseconds(query, rows)
         for _ in range(RUNS - 1):
-            times = list(map(min, times, self.milliseconds(query, rows)))
+            times = [min(pair) for pair in zip(times, self.milliseconds(query, rows), strict=True)]
         return Timing(name, rows, *times)
 
     def scalar_calls(self, function: Function) -> Iterator[str]:

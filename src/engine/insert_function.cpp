@@ -48,7 +48,8 @@ Plan rows_to_insert(const sql::Insert& insert, const std::string& structure, Sta
 
 void write_rows(const Plan& plan, const FileEncoding& encoding, ByteSink& out, StatementContext& context) {
   const std::unique_ptr<CompressingSink> sink = compressing(encoding.compression, out);
-  const auto writer = write_format(encoding.format, *sink, plan.schema, context.settings(), context.bind().zone, context.resources().workers);
+  const auto writer = write_format(encoding.format, *sink, plan.schema, context.settings(), context.bind().zone,
+                                   context.resources().workers);
   execute(plan, context.resources(), [&](const Batch& batch) -> Delivery {
     context.resources().control.written_rows += batch.rows;
     return [&, chunk = writer->encode(batch)]() mutable { writer->write(std::move(chunk)); };

@@ -17,7 +17,11 @@ std::unique_ptr<FormatWriter> write_format(const Format& format, ByteSink& outpu
   if (!format.writable()) {
     throw Error(ErrorCode::format_is_not_suitable_for_output, "The format {} is for input only", format.name);
   }
-  Output parts{.format = format, .sink = &output, .schema = std::move(schema), .text = TextOptions::of(settings, zone), .workers = workers};
+  Output parts{.format = format,
+               .sink = &output,
+               .schema = std::move(schema),
+               .text = TextOptions::of(settings, zone),
+               .workers = workers};
   switch (format.syntax) {
     case Syntax::null:
       return std::make_unique<NullWriter>();

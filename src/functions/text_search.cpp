@@ -40,7 +40,8 @@ size_t find_with_lanes(std::string_view text, std::string_view needle) {
       if (std::memcmp(bytes + start, needle.data(), needle.size()) == 0) return start;
     }
   }
-  // The tail, and text that defeats the filter, for which memmem stays linear.
+  if (at + last + lanes > text.size()) return text.find(needle, at);
+  // Text that defeats the filter, for which memmem stays linear.
   const void* found = memmem(bytes + at, text.size() - at, needle.data(), needle.size());
   return found == nullptr ? std::string_view::npos : static_cast<const uint8_t*>(found) - bytes;
 }

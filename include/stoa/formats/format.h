@@ -8,8 +8,8 @@
 
 #include "stoa/base/settings.h"
 #include "stoa/base/stream.h"
-#include "stoa/base/time_zone.h"
 #include "stoa/base/task_pool.h"
+#include "stoa/base/time_zone.h"
 #include "stoa/columns/batch_source.h"
 
 namespace stoa {
@@ -164,6 +164,7 @@ class FormatWriter {
 
 /// `output` must outlive the result. `workers` help with what a format cannot do in encode().
 [[nodiscard]] std::unique_ptr<FormatWriter> write_format(const Format& format, ByteSink& output, Schema schema,
-                                                         const Settings& settings, const TimeZone& zone, Workers workers = {});
+                                                         const Settings& settings, const TimeZone& zone,
+                                                         Workers workers = {});
 
 }  // namespace stoa

@@ -11,6 +11,8 @@
 #include "functions/aggregate/state.h"
 #include "functions/lift.h"
 #include "stoa/columns/order_key.h"
+#include "stoa/columns/runs.h"
+#include "stoa/columns/selection.h"
 
 namespace stoa {
 namespace {
@@ -146,8 +148,15 @@ class Sketch {
 
   void add_slots(const Sketch& exact) {
     if (exact.capacity_ == 0 && exact.size_ == 1) add(exact.only_);
-    for (size_t i = 0; i < exact.capacity_; ++i) {
-      if (exact.words_[i] != 0) add(exact.words_[i]);
+    // Whether a slot is taken cannot be predicted, so the hashes are gathered without a branch.
+    std::array<uint64_t, 64> hashes;
+    for (size_t begin = 0; begin < exact.capacity_; begin += hashes.size()) {
+      size_t count = 0;
+      for (size_t i = begin; i < std::min<size_t>(begin + hashes.size(), exact.capacity_); ++i) {
+        hashes[count] = exact.words_[i];
+        count += static_cast<size_t>(exact.words_[i] != 0);
+      }
+      for (size_t i = 0; i < count; ++i) add(hashes[i]);
     }
   }
 
@@ -181,18 +190,16 @@ class Uniq final : public VersionedAggregate<Sketch> {
   Uniq() : VersionedAggregate(TypeId::uint64) {}
 
   void add_all(char* state, Arguments arguments, size_t rows) const override {
-    Buffer<uint64_t> hashes = hash_rows(arguments, std::ranges::all_of(arguments, &Vector::is_constant) ? 1 : rows);
-    // Repeats of the value before are dropped without a branch: there are many in sorted data, at no regular places.
-    size_t kept = 0;
-    for (uint64_t previous = 0; const uint64_t hash : hashes) {
-      hashes[kept] = hash;
-      kept += static_cast<size_t>(std::exchange(previous, hash) != hash);
-    }
-    at(state).add_all({hashes.data(), kept});
+    const Batch fresh = without_repeats(arguments, std::ranges::all_of(arguments, &Vector::is_constant) ? 1 : rows);
+    at(state).add_all(hash_rows(fresh.columns, fresh.rows));
   }
 
   void add(States states, std::span<const uint32_t> groups, Arguments arguments) const override {
-    add_each(states, groups, hash_rows(arguments, groups.size()).data(),
+    std::vector<Vector> columns(std::from_range, arguments);
+    columns.emplace_back(Buffer<uint32_t>(groups));
+    const Batch fresh = without_repeats(columns, groups.size());
+    add_each(states, fresh.columns.back().values<uint32_t>(),
+             hash_rows(std::span(fresh.columns).first(arguments.size()), fresh.rows).data(),
              [](Sketch& sketch, uint64_t hash) { sketch.add(hash); });
   }
 
@@ -204,12 +211,22 @@ class Uniq final : public VersionedAggregate<Sketch> {
   void write(Sketch& sketch, ByteWriter& out) const override { sketch.write(out); }
   void read(ByteReader& in, Sketch& sketch) const override { sketch.read(in); }
 
+  /// The first `rows` rows, flat, less those with the same bits as the one before: sorted data has many.
+  static Batch without_repeats(Arguments columns, size_t rows) {
+    Batch bits{.rows = rows};
+    for (const Vector& column : columns) {
+      visit_width(byte_width(column.physical()), [&]<typename T>() {
+        bits.columns.push_back(column.slice(0, rows).flatten().reinterpret(physical_of<T>));
+      });
+    }
+    return bits.filter(Selection(mark_changes(bits.columns, rows)));
+  }
+
   static Buffer<uint64_t> hash_rows(Arguments arguments, size_t rows) {
     Buffer<uint64_t> hashes(rows, 0);
     for (const Vector& argument : arguments) {
-      const Vector flat = argument.slice(0, rows).flatten();
-      visit_width(byte_width(flat.physical()), [&]<typename T>() {
-        std::ranges::transform(flat.values<T>(), hashes, hashes.begin(),
+      visit_width(byte_width(argument.physical()), [&]<typename T>() {
+        std::ranges::transform(argument.values<T>(), hashes, hashes.begin(),
                                [](T value, uint64_t seed) { return sketch_hash(static_cast<uint64_t>(value), seed); });
       });
     }

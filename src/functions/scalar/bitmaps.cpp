@@ -18,10 +18,15 @@ const ExpressionPtr& bitmap_argument(const Call& call, size_t index) {
 ExpressionPtr members(const Call& call, size_t index) {
   const ExpressionPtr& bitmap = bitmap_argument(call, index);
   const Type type = bitmap->type.aggregate_arguments()[0].bare();
+  // The state of a Nullable argument starts with a byte that says whether it has seen a value.
+  const size_t skipped = bitmap->type.aggregate_arguments()[0].nullable() ? 1 : 0;
+  const auto run = [type, skipped](Arguments arguments, size_t) {
+    Buffer<std::string_view> states(arguments[0].values<std::string_view>());
+    for (std::string_view& state : states) state.remove_prefix(std::min(skipped, state.size()));
+    return distinct_states_to_arrays(type, Vector(std::move(states), arguments[0].bytes_owner()));
+  };
   return call.sibling("bitmapMembers", {bitmap}, NullHandling::by_kernel).bind([&](Call&) -> Binding {
-    return Kernel{.type = Type::array(type),
-                  .run = [type](Arguments arguments, size_t) { return distinct_states_to_arrays(type, arguments[0]); },
-                  .can_fail = true};
+    return Kernel{.type = Type::array(type), .run = run, .can_fail = true};
   });
 }
 
