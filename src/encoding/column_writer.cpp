@@ -57,7 +57,7 @@ void write_plain_strings(std::span<const std::string_view> strings, const Encodi
     join_block(index, bytes);
     text.encode(bytes, to);
   };
-  write_block_list(blocks, out, write_block, options.workers, 8);
+  write_block_list(blocks, out, write_block, options.workers, 2);
 }
 
 void write_strings(const Vector& strings, const EncodingOptions& options, std::string& out) {

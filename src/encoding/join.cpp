@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "stoa/columns/dictionary.h"
@@ -12,32 +13,39 @@ namespace {
 /// Fewer strings than this are stored plain.
 constexpr size_t least_coded_rows = 64;
 
-/// Strings are taken for unique if, among this many, over nine tenths of the bytes are new.
 constexpr size_t trial_rows = 200'000;
 
-/// `strings`, which are flat, as codes into a sorted dictionary; or nothing, with `unless_unique`, if few repeat.
-std::optional<Vector> code_strings(const Vector& strings, bool unless_unique, const Workers& workers) {
+/// Whether over nine tenths of the bytes of the first strings are in strings not seen before. A bit for each hash is
+/// enough to tell, and it ends as soon as too many have come again.
+bool are_mostly_unique(std::span<const std::string_view> texts) {
+  constexpr size_t bits_per_string = 64;
+  texts = texts.first(std::min(trial_rows, texts.size()));
+  size_t bytes = 0;
+  for (const std::string_view text : texts) bytes += text.size();
+  Buffer<uint64_t> seen(std::bit_ceil(texts.size() * bits_per_string) / 64, 0);
+  size_t repeated_bytes = 0;
+  for (size_t i = 0; i < texts.size() && 10 * repeated_bytes < bytes; ++i) {
+    const uint64_t hash = hash_bytes(texts[i]);
+    uint64_t& word = seen[(hash / 64) & (seen.size() - 1)];
+    repeated_bytes += texts[i].size() * ((word >> (hash % 64)) & 1);
+    word |= uint64_t{1} << (hash % 64);
+  }
+  return 10 * repeated_bytes < bytes;
+}
+
+/// `strings`, which are flat, as codes into a sorted dictionary.
+Vector code_strings(const Vector& strings, const Workers& workers) {
   constexpr size_t step = 256;
   const std::span<const std::string_view> texts = strings.values<std::string_view>();
   StringTable table;
   Buffer<uint32_t> codes(texts.size());
-  size_t bytes = 0;
-  size_t new_bytes = 0;
   for (size_t begin = 0; begin < texts.size(); begin += step) {
     const size_t count = std::min(step, texts.size() - begin);
     std::array<uint64_t, step> hashes;
     table.reserve(count);
     for (size_t i = 0; i < count; ++i) hashes[i] = hash_bytes(texts[begin + i]);
     table.prefetch({hashes.data(), count});
-    for (size_t i = 0; i < count; ++i) {
-      bytes += texts[begin + i].size();
-      codes[begin + i] = table.insert(texts[begin + i], hashes[i], [&](std::string_view text) {
-        new_bytes += text.size();
-        return text;
-      });
-    }
-    const bool judge = begin + count >= std::min(trial_rows, texts.size());
-    if (judge && std::exchange(unless_unique, false) && new_bytes > bytes / 10 * 9) return std::nullopt;
+    for (size_t i = 0; i < count; ++i) codes[begin + i] = table.insert(texts[begin + i], hashes[i], std::identity());
   }
 
   const SortColumn distinct{.values = Vector(Buffer<std::string_view>(table.strings()), strings.bytes_owner())};
@@ -148,8 +156,10 @@ Vector join_strings(std::span<const Vector> pieces, const Workers& workers) {
   std::optional<Vector> coded;
   if (!others.empty()) {
     const Vector flat = Vector::concat(others);
-    coded = code_strings(flat, flat.size() > rows / 2, workers);
-    if (!coded) return flat.size() == rows ? flat : Vector::concat(pieces).flatten();
+    if (flat.size() > rows / 2 && are_mostly_unique(flat.values<std::string_view>())) {
+      return flat.size() == rows ? flat : Vector::concat(pieces).flatten();
+    }
+    coded = code_strings(flat, workers);
   }
   if (!coded || coded->size() < rows) {
     std::vector<Vector> ready;

@@ -69,10 +69,11 @@ struct Kernels {
       const auto shift = static_cast<int>(bit % lane_bits);
       __builtin_prefetch(word + (prefetched_words * word_lanes));
       for (size_t lane = 0; lane < word_lanes; lane += hn::Lanes(tag)) {
-        const auto low = hn::ShiftRightSame(hn::LoadU(tag, word + lane), shift);
-        const auto next = hn::LoadU(tag, word + word_lanes + lane);
-        const auto high = hn::ShiftLeftSame(hn::Add(next, next), static_cast<int>(lane_bits - 1) - shift);
-        hn::StoreU(hn::Add(hn::And(hn::Or(low, high), mask), bases), tag, out + i + lane);
+        auto bits = hn::ShiftRightSame(hn::LoadU(tag, word + lane), shift);
+        if (shift + width > lane_bits) {
+          bits = hn::Or(bits, hn::ShiftLeftSame(hn::LoadU(tag, word + word_lanes + lane), lane_bits - shift));
+        }
+        hn::StoreU(hn::Add(hn::And(bits, mask), bases), tag, out + i + lane);
       }
     }
   }
@@ -121,9 +122,11 @@ struct Kernels {
   }
 
   static void accumulate(T first, size_t count, T* values) {
-#if HWY_TARGET == HWY_SCALAR
-    for (size_t i = 0; i < count; ++i) values[i] = first += values[i];
-#else
+    if (HWY_TARGET == HWY_SCALAR || sizeof(T) == 8) {
+      for (size_t i = 0; i < count; ++i) values[i] = first += values[i];
+      return;
+    }
+#if HWY_TARGET != HWY_SCALAR
     const hn::Full128<T> tag;
     const hn::Full128<uint8_t> bytes;
     const auto last_lane = hn::Or(hn::Iota(bytes, 0), hn::Set(bytes, 16 - sizeof(T)));

@@ -74,7 +74,7 @@ void append_compressed(size_t bound, std::string& out, const Compress& compress)
 
 size_t sample_size(size_t pieces, size_t total_bytes) {
   // Learning from a byte takes several times as long as encoding it.
-  const size_t bytes = std::clamp(total_bytes / 16, least_sample_bytes, sample_bytes);
+  const size_t bytes = std::clamp(total_bytes / 128, least_sample_bytes, sample_bytes);
   return total_bytes <= bytes ? pieces : std::max<size_t>(1, pieces * bytes / total_bytes);
 }
 
@@ -90,6 +90,7 @@ TextEncoder::TextEncoder(std::span<const std::string_view> strings, std::span<co
   const bool may_use_lz4 = pieces == Pieces::large && total_bytes <= LZ4_MAX_INPUT_SIZE;
   if (options.effort == Effort::light) {
     if (may_use_lz4) method_ = TextMethod::lz4;
+    lz4_haste_ = 6;
     return;
   }
 
@@ -146,7 +147,7 @@ void TextEncoder::encode(std::string_view piece, std::string& out) const {
       return;
     case TextMethod::lz4:
       append_compressed(LZ4_compressBound(static_cast<int>(piece.size())), out, [&](char* to, size_t room) {
-        return LZ4_compress_default(piece.data(), to, static_cast<int>(piece.size()), static_cast<int>(room));
+        return LZ4_compress_fast(piece.data(), to, static_cast<int>(piece.size()), static_cast<int>(room), lz4_haste_);
       });
       return;
     case TextMethod::zstd:

@@ -37,6 +37,7 @@ class TextEncoder {
   [[nodiscard]] size_t encoded_size(std::span<const std::string> sample) const;
 
   TextMethod method_ = TextMethod::raw;
+  int lz4_haste_ = 1;
   int zstd_level_ = 1;
   std::unique_ptr<SymbolEncoder> symbols_;
 };
