@@ -173,7 +173,7 @@ class Cluster(contextlib.ExitStack):
         with contextlib.ExitStack() as started:
             for number, shard in enumerate(self.shards):
                 for node in shard:
-                    elements = remote_servers(self.shards, extra)
+                    elements = remote_servers(self.shards, extra) + "<query_log/>"
                     elements += f"<macros><shard>{number}</shard><replica>{node.folder.name}</replica></macros>"
                     if keeper and relays:
                         node.keeper_relay = started.enter_context(contextlib.closing(Relay(keeper.port)))

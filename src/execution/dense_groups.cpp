@@ -70,7 +70,8 @@ size_t DenseGroups::gather(size_t begin, size_t end) {
   for (size_t key = begin; key < end; ++key, from += words) {
     const uint64_t has_come = from[0];
     to[0] = key;
-#pragma GCC novector
+    // Rows are a few words long, for which a vector loop only adds its set-up.
+#pragma GCC novector  // NOLINT(clang-diagnostic-unknown-pragmas)
     for (size_t word = 1; word < words; ++word) to[word] = from[word];
     to += has_come * words;
     count += has_come;

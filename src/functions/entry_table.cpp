@@ -6,6 +6,7 @@
 #include "functions/lift.h"
 #include "functions/vector_tools.h"
 #include "stoa/columns/runs.h"
+#include "stoa/columns/selection.h"
 
 namespace stoa {
 namespace {

@@ -12,7 +12,7 @@ template <typename Step>
 [[nodiscard]] Morsel wrap_morsel(Morsel morsel, Step step) {
   if (!morsel) return {};
   return [inner = std::move(morsel), step = std::move(step)](const BatchConsumer& consume) mutable {
-    inner([&](Batch batch) { step(std::move(batch), consume); });
+    inner([&](Batch&& batch) { step(std::move(batch), consume); });
   };
 }
 
