@@ -91,6 +91,7 @@ def mark_of_pass(file: Path, options: list[str]) -> Path:
 
 def tidy(file: Path, options: list[str], headers: Path) -> bool:
     command = ["clang-tidy-22", "--quiet", str(file), "--", *options, "-pthread", "-include-pch", str(headers)]
+    command.append("-Wno-unknown-pragmas")  # They are GCC's, which checks them.
     mark = mark_of_pass(file, options)  # before the file can be edited
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode == 0:

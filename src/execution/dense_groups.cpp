@@ -71,7 +71,7 @@ size_t DenseGroups::gather(size_t begin, size_t end) {
     const uint64_t has_come = from[0];
     to[0] = key;
     // Rows are a few words long, for which a vector loop only adds its set-up.
-#pragma GCC novector  // NOLINT(clang-diagnostic-unknown-pragmas)
+#pragma GCC novector
     for (size_t word = 1; word < words; ++word) to[word] = from[word];
     to += has_come * words;
     count += has_come;
