@@ -1,11 +1,25 @@
 #include "stoa/encoding/checked_bytes.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <tuple>
 
 #include "stoa/base/bytes.h"
 #include "stoa/base/checksum.h"
 
 namespace stoa {
+namespace {
+
+constexpr size_t most_pages_read_whole = 16;
+
+/// Has these bytes of a mapped file read, and no more: a page fault would also read a megabyte or so around them.
+void read_alone(std::string_view bytes) {
+  const size_t before = reinterpret_cast<uintptr_t>(bytes.data()) % static_cast<size_t>(::getpagesize());
+  ::posix_madvise(const_cast<char*>(bytes.data()) - before, before + bytes.size(), POSIX_MADV_WILLNEED);
+}
+
+}  // namespace
 
 void ChecksumSink::write(std::string_view bytes) {
   out_.write(bytes);
@@ -35,7 +49,10 @@ CheckedBytes::CheckedBytes(std::string_view bytes, std::string_view checksums, s
 
 void CheckedBytes::verify(size_t page) const {
   const size_t offset = page * checked_page_bytes;
-  if (checksum(bytes_.substr(offset, checked_page_bytes)) != load<uint64_t>(&checksums_[page * sizeof(uint64_t)])) {
+  const std::string_view bytes = bytes_.substr(offset, checked_page_bytes);
+  const bool in_scan = page >= 2 && verified_[page - 1] && verified_[page - 2];
+  if (!in_scan && verified_.size() > most_pages_read_whole) read_alone(bytes);
+  if (checksum(bytes) != load<uint64_t>(&checksums_[page * sizeof(uint64_t)])) {
     throw Error(ErrorCode::checksum_doesnt_match, "Part {} is damaged: the page at byte {} does not match its checksum",
                 name_, offset);
   }
