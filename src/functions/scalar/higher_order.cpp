@@ -18,6 +18,16 @@ namespace {
 
 using Offsets = std::span<const uint32_t>;
 
+/// At each place, and past the last, the sum of the values before it. Two of these give the sum of an array without
+/// a loop, whose end the processor would mispredict.
+template <typename Sum, typename T>
+Buffer<Sum> sums_before(std::span<const T> values) {
+  Buffer<Sum> sums(values.size() + 1);
+  sums[0] = 0;
+  std::inclusive_scan(values.begin(), values.end(), sums.begin() + 1, std::plus<Sum>(), Sum{0});
+  return sums;
+}
+
 /// What a kernel works on: a flat array, and a flat vector with the lambda's result for each of its elements.
 struct Mapped {
   Vector array;
@@ -45,10 +55,9 @@ struct Mapped {
   }
 
   [[nodiscard]] Vector keep(const Buffer<uint8_t>& flags) const {
-    Buffer<uint32_t> kept(rows() + 1, 0);
-    for (size_t row = 0; row < rows(); ++row) {
-      kept[row + 1] = std::accumulate(flags.begin() + offsets[row], flags.begin() + offsets[row + 1], kept[row]);
-    }
+    const Buffer<uint32_t> before = sums_before<uint32_t, uint8_t>(flags);
+    Buffer<uint32_t> kept(rows() + 1);
+    for (size_t row = 0; row <= rows(); ++row) kept[row] = before[offsets[row]];
     return Vector::array(std::move(kept), flags.empty() ? array.elements() : array.elements().filter(Selection(flags)));
   }
 };
@@ -92,17 +101,17 @@ Binding bind_filter(Call& call) { return test_kernel(call, call.type(0), &Mapped
 
 Binding bind_array_count(Call& call) {
   return test_kernel(call, TypeId::uint32, [](const Mapped& in, const Buffer<uint8_t>& holds) {
-    return Vector(in.for_rows<uint32_t>(
-        [&](size_t begin, size_t end) { return std::count(holds.begin() + begin, holds.begin() + end, 1); }));
+    const Buffer<uint32_t> before = sums_before<uint32_t, uint8_t>(holds);
+    return Vector(in.for_rows<uint32_t>([&](size_t begin, size_t end) { return before[end] - before[begin]; }));
   });
 }
 
 Binder quantifier(bool all) {
   return [all](Call& call) -> Binding {
     return test_kernel(call, TypeId::uint8, [all](const Mapped& in, const Buffer<uint8_t>& holds) {
-      return Vector(in.for_rows<uint8_t>([&](size_t begin, size_t end) {
-        return all == (std::find(holds.begin() + begin, holds.begin() + end, all ? 0 : 1) == holds.begin() + end);
-      }));
+      const Buffer<uint32_t> before = sums_before<uint32_t, uint8_t>(holds);
+      return Vector(in.for_rows<uint8_t>(
+          [&](size_t begin, size_t end) { return before[end] - before[begin] >= (all ? end - begin : 1); }));
     });
   };
 }
@@ -281,10 +290,15 @@ Binding bind_array_sum(Call& call) {
   return kernel(type, [physical = type.physical()](const Mapped& in) {
     const Vector numbers = cast_numbers(in.results, physical);
     return visit_number(physical, [&]<typename T>() {
-      const T* values = numbers.values<T>().data();
-      return Vector(in.for_rows<T>([&](size_t begin, size_t end) {
-        return std::accumulate(values + begin, values + end, T{0}, wrapping_sum<T>);
-      }));
+      const std::span<const T> values = numbers.values<T>();
+      if constexpr (std::floating_point<T>) {
+        return Vector(in.for_rows<T>([&](size_t begin, size_t end) {
+          return std::accumulate(values.data() + begin, values.data() + end, T{0});
+        }));
+      } else {
+        const auto before = sums_before<std::make_unsigned_t<T>>(values);
+        return Vector(in.for_rows<T>([&](size_t begin, size_t end) { return before[end] - before[begin]; }));
+      }
     });
   });
 }
