@@ -44,8 +44,8 @@ class Choice : public AggregateOf<State> {
   [[nodiscard]] Holder::Source source(const Vector& values) const { return holder_.source(values); }
   void put(const Vector& values, size_t row, Held& held) const { source(values.slice(row, 1)).put(held, 0); }
 
-  /// For arrays and tuples, of which only the rows that win are worth packing: `wins(state, row)` is asked of each row
-  /// in turn, and then `still_leads(state, row)` of the winners.
+  /// For values that are dear to copy, so that only the last winners are: `wins(state, row)` is asked of each row in
+  /// turn, and then `still_leads(state, row)` of the winners.
   template <typename Wins, typename StillLeads>
   void put_winners(States states, std::span<const uint32_t> groups, const Vector& values, const Wins& wins,
                    const StillLeads& still_leads) const {
@@ -204,7 +204,8 @@ class Best final : public Choice<BestState<By>> {
       state.set_key(keys[row]);
       return true;
     };
-    if (!is_scalar(arguments[0].physical())) {
+    const Physical physical = arguments[0].physical();
+    if (!is_scalar(physical) || (physical == Physical::string && !arguments[0].is_coded())) {
       return this->put_winners(states, groups, arguments[0], wins,
                                [keys](const BestState<By>& state, size_t row) { return state.key() == keys[row]; });
     }
