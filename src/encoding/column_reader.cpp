@@ -83,19 +83,29 @@ class NumberReader final : public ColumnReader {
   Owner owner_;
 };
 
+/// A column of strings that has no dictionary.
+struct PlainStrings {
+  explicit PlainStrings(EncodedColumn column)
+      : rows(column.rows),
+        text(column.bytes),
+        blocks(column.bytes, count_blocks(rows)),
+        owner(std::move(column.owner)) {}
+
+  size_t rows;
+  TextDecoder text;
+  BlockList blocks;
+  Owner owner;
+};
+
 class PlainStringReader final : public ColumnReader {
  public:
-  explicit PlainStringReader(EncodedColumn column)
-      : rows_(column.rows),
-        text_(column.bytes),
-        blocks_(column.bytes, count_blocks(rows_)),
-        owner_(std::move(column.owner)) {}
+  explicit PlainStringReader(EncodedColumn column) : stored_(std::move(column)) {}
 
   [[nodiscard]] Vector read(size_t begin, size_t count, const Selection* selection) const override {
     Buffer<uint32_t> sizes;
     std::vector<std::pair<BlockShare, std::string_view>> shares;
-    for_each_block(rows_, begin, count, selection, [&](const BlockShare& share) {
-      ByteReader in(blocks_[share.index]);
+    for_each_block(stored_.rows, begin, count, selection, [&](const BlockShare& share) {
+      ByteReader in(stored_.blocks[share.index]);
       decode_block(in, share.block_size, sizes.extend(share.block_size));
       shares.emplace_back(share, in.rest());
     });
@@ -106,7 +116,7 @@ class PlainStringReader final : public ColumnReader {
     const uint32_t* size = sizes.data();
     for (const auto& [share, encoded] : shares) {
       const size_t block_bytes = std::accumulate(size, size + share.block_size, size_t{0});
-      text_.decode(encoded, block_bytes, block);
+      stored_.text.decode(encoded, block_bytes, block);
       const char* text = std::accumulate(size, size + share.first, block);
       for (size_t i = 0; i < share.count; text += size[share.first + i++]) {
         views[share.place + i] = {text, size[share.first + i]};
@@ -118,25 +128,18 @@ class PlainStringReader final : public ColumnReader {
   }
 
  private:
-  size_t rows_;
-  TextDecoder text_;
-  BlockList blocks_;
-  Owner owner_;
+  PlainStrings stored_;
 };
 
 /// The lengths of plain strings.
 class PlainLengthReader final : public ColumnReader {
  public:
-  explicit PlainLengthReader(EncodedColumn column)
-      : rows_(column.rows),
-        text_(column.bytes),
-        blocks_(column.bytes, count_blocks(rows_)),
-        owner_(std::move(column.owner)) {}
+  explicit PlainLengthReader(EncodedColumn column) : stored_(std::move(column)) {}
 
   [[nodiscard]] Vector read(size_t begin, size_t count, const Selection* selection) const override {
     Buffer<uint64_t> lengths(count);
-    for_each_block(rows_, begin, count, selection, [&](const BlockShare& share) {
-      ByteReader in(blocks_[share.index]);
+    for_each_block(stored_.rows, begin, count, selection, [&](const BlockShare& share) {
+      ByteReader in(stored_.blocks[share.index]);
       alignas(64) Scratch<uint32_t> sizes;
       decode_block(in, share.block_size, sizes.data());
       std::copy_n(&sizes[share.first], share.count, &lengths[share.place]);
@@ -145,10 +148,7 @@ class PlainLengthReader final : public ColumnReader {
   }
 
  private:
-  size_t rows_;
-  TextDecoder text_;  ///< Only to pass its header.
-  BlockList blocks_;
-  Owner owner_;
+  PlainStrings stored_;
 };
 
 /// Reads codes into the dictionary that `open` makes of the stored one.
